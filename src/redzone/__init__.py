@@ -1,0 +1,1 @@
+"""Makes hidden bugs in native code crash at once, at the guilty line, and explains them."""

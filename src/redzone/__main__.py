@@ -1,0 +1,3 @@
+from redzone.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""Exit statuses, and the failures that end a command with one."""
+
+FOUND = 66
+
+
+class RedzoneError(Exception):
+    """redzone failed, or could check nothing. Shown as a message, never as a traceback."""
+
+    status = 125
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class UsageError(RedzoneError):
+    """A flag, a setting or an input file is wrong."""
+
+    status = 2
+
+
+class NotExecutableError(RedzoneError):
+    status = 126
+
+
+class CommandNotFoundError(RedzoneError):
+    status = 127

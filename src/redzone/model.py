@@ -1,0 +1,110 @@
+"""What a run found: plain data, produced by diagnosis and shown by every report format."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+
+class Kind(StrEnum):
+    HEAP_BUFFER_OVERFLOW = "heap-buffer-overflow"
+    HEAP_BUFFER_UNDERFLOW = "heap-buffer-underflow"
+    HEAP_USE_AFTER_FREE = "heap-use-after-free"
+    DOUBLE_FREE = "double-free"
+    BAD_FREE = "bad-free"
+    ALLOC_DEALLOC_MISMATCH = "alloc-dealloc-mismatch"
+    NEW_DELETE_TYPE_MISMATCH = "new-delete-type-mismatch"
+    OVERLAPPING_COPY = "overlapping-copy"
+    UNINITIALIZED_POINTER = "uninitialized-pointer"
+    NULL_DEREFERENCE = "null-dereference"
+    WILD_ACCESS = "wild-access"
+    STACK_OVERFLOW = "stack-overflow"
+
+
+# These always stop the program, and cannot be suppressed.
+CRASHES = frozenset({Kind.NULL_DEREFERENCE, Kind.WILD_ACCESS, Kind.STACK_OVERFLOW})
+
+
+@dataclass(frozen=True)
+class Frame:
+    function: str | None
+    file: str | None
+    line: int | None
+    module: str | None
+    language: Literal["native", "python"] = "native"
+    offset: int | None = None  # of the instruction, as the module's own addresses count
+    build_id: str | None = None
+    inlined: bool = False  # into the next frame
+
+
+@dataclass(frozen=True)
+class Stack:
+    frames: tuple[Frame, ...]  # innermost first; none of them is the runtime's
+    thread: int | None = None  # 1 is the main thread, then in order of creation
+    call: str | None = None  # the intercepted function that frames[0] called: "strcpy", "free"
+
+
+@dataclass(frozen=True)
+class Block:
+    address: int
+    size: int
+    offset: int  # of the first bad byte from the block's start
+    freed: bool = False
+    guarded: bool = False
+
+
+@dataclass(frozen=True)
+class MemoryView:
+    """The bytes around a bad access. Those inside the finding's block are valid while it lives."""
+
+    address: int  # of data[0]; a multiple of 16
+    data: tuple[int | None, ...]  # whole rows of 16; None where memory is inaccessible
+    fault_address: int
+    fault_size: int  # may reach beyond the data
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    command: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    message: str  # "write 1 byte past the end of a 2,240-byte block"
+    stacks: dict[str, Stack]  # "error", "freed", "allocated": those that are known
+    block: Block | None = None
+    memory: MemoryView | None = None
+    noticed_late: bool = False  # "error" is where the damage was noticed, not where it was done
+    hints: tuple[str, ...] = ()
+    rerun: str | None = None  # a shell command that stops at the guilty instruction
+    suppression: str | None = None  # the line that would suppress it
+    process: Process | None = None
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    program: str
+    reason: str  # "it is statically linked"
+
+
+@dataclass(frozen=True)
+class Coverage:
+    processes: int
+    allocations: int
+    guarded: int
+    backend: str  # "move", "markers", "mprotect", or "none" when guarding is off
+    # Allocations that got no guard page, by cause: "not-chosen" (an option left them out),
+    # "memory-limit", "mapping-limit".
+    unguarded: dict[str, int] = field(default_factory=dict)
+    scratch_pages: int = 0  # guard pages given up so that the program could go on
+    unchecked: tuple[Unchecked, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: tuple[Finding, ...]
+    coverage: Coverage
+    suppressed: dict[str, int] = field(default_factory=dict)  # times each rule matched; 0: unused
+    notes: tuple[str, ...] = ()  # sentences about the run as a whole
