@@ -1,0 +1,1 @@
+"""From an address in a module to its function, file and line."""

@@ -1,0 +1,39 @@
+"""Finds a module's separate debug file where gdb would."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from redzone.symbols.elf import UNREADABLE, ElfFile
+
+SYSTEM_DEBUG_DIRECTORY = Path("/usr/lib/debug")
+
+
+def find_debug_file(module: ElfFile, debug_directory: Path) -> ElfFile | None:
+    """The debug file of this very build, if one is installed."""
+    build_id, link = module.build_id(), module.debug_link()
+    for path in _candidates(module.path, build_id, link and link[0], debug_directory):
+        try:
+            candidate = ElfFile(path)
+            if build_id:
+                same_build = candidate.build_id() == build_id
+            else:
+                same_build = link is not None and zlib.crc32(candidate.data) == link[1]
+        except UNREADABLE:
+            continue
+        if same_build:
+            return candidate
+    return None
+
+
+def _candidates(
+    module: Path, build_id: str | None, linked_name: str | None, debug_directory: Path
+) -> Iterator[Path]:
+    if build_id:
+        yield debug_directory / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+    if linked_name:
+        module = module.resolve()
+        home = module.parent
+        for directory in (home, home / ".debug", debug_directory / home.relative_to("/")):
+            if directory / linked_name != module:
+                yield directory / linked_name

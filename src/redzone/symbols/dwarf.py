@@ -1,0 +1,106 @@
+"""Functions, inlining and lines from DWARF, decoded by symbolic one compilation unit at a time.
+
+symbolic converts all of a file before it answers anything, which takes seconds on a large one.
+So it is handed a copy of the debug sections in which the other units look empty.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from symbolic._lowlevel import ffi
+from symbolic.debuginfo import Archive
+from symbolic.exceptions import SymbolicError
+from symbolic.symcache import SymCache
+
+from redzone.symbols.elf import ElfFile, Section, build_image
+from redzone.symbols.location import Location
+from redzone.symbols.units import BLANK_ABBREVIATIONS, UnitIndex
+
+if TYPE_CHECKING:
+    from redzone.symbols.split_dwarf import SplitUnits
+
+_INFO = ".debug_info"
+_ABBREVIATIONS = ".debug_abbrev"
+_DECODED_SECTIONS = (
+    _INFO,
+    _ABBREVIATIONS,
+    ".debug_addr",
+    ".debug_line",
+    ".debug_line_str",
+    ".debug_ranges",
+    ".debug_rnglists",
+    ".debug_str",
+    ".debug_str_offsets",
+)
+_NO_NAME = ("", "?", "<unknown>", "<unnamed>")
+
+
+class _Patch(NamedTuple):
+    unit: int
+    place: slice  # in the image
+    original: bytearray
+    blank: bytes
+
+
+class Dwarf:
+    def __init__(self, file: ElfFile) -> None:
+        self._file = file
+        self._converted: dict[frozenset[int] | None, Any] = {}
+        self._index = None
+        self._patches = []
+        sections = {name: file.section(name) for name in _DECODED_SECTIONS}
+        indexed = (sections[_INFO], file.section(".debug_aranges"), sections[".debug_addr"])
+        abbreviations = sections[_ABBREVIATIONS]
+        if not any(section.compressed for section in (*indexed, abbreviations)):
+            self._index = UnitIndex(*(section.data for section in indexed))
+            sections[_ABBREVIATIONS] = Section(b"".join([abbreviations.data, BLANK_ABBREVIATIONS]))
+        self._image, starts = build_image(file.machine, sections)
+        blanks = self._index.blank_headers(len(abbreviations.data)) if self._index else ()
+        for unit, offset, blank in blanks:
+            place = slice(starts[_INFO] + offset, starts[_INFO] + offset + len(blank))
+            self._patches.append(_Patch(unit, place, self._image[place], blank))
+
+    def locations(self, address: int, function_start: int | None) -> list[Location]:
+        """Innermost first; empty where DWARF says nothing about `address`."""
+        units = self._index.candidates(address, function_start) if self._index else None
+        found = self._look_up(address, units) if units != frozenset() else []
+        if found is None or any(location.symbol is None for location in found):
+            # Link-time optimisation leaves a function's name in another unit than its code.
+            found = self._look_up(address, None) or found
+        if not found and self._split_units:
+            return self._split_units.locations(address, units or frozenset())
+        return found or []
+
+    @cached_property
+    def _split_units(self) -> "SplitUnits | None":
+        # Split units name their .dwo files. Looking spares other modules a slow import.
+        if not self._file.section(".debug_addr").data or b".dwo\0" not in self._image:
+            return None
+        from redzone.symbols.split_dwarf import SplitUnits
+
+        return SplitUnits(self._file)
+
+    def _look_up(self, address: int, units: frozenset[int] | None) -> list[Location] | None:
+        """Look in these units, or in all. None if they cannot be decoded."""
+        if units not in self._converted:
+            self._converted[units] = self._convert(units)
+        if self._converted[units] is None:
+            return None
+        return [
+            Location(
+                None if found.symbol in _NO_NAME else found.symbol,
+                found.full_path,
+                found.line or None,
+            )
+            for found in self._converted[units].lookup(address)
+        ]
+
+    def _convert(self, units: frozenset[int] | None) -> SymCache | None:
+        for patch in self._patches:
+            wanted = units is None or patch.unit in units
+            self._image[patch.place] = patch.original if wanted else patch.blank
+        try:
+            archive = Archive.from_bytes(ffi.from_buffer(self._image))
+            return next(archive.iter_objects()).make_symcache()
+        except SymbolicError:
+            return None

@@ -1,0 +1,150 @@
+"""The few parts of a 64-bit little-endian ELF file that symbol look-up needs.
+
+pyelftools reads them too, but importing it and walking one symbol table would take most of the
+time that a whole report may.
+"""
+
+import mmap
+import os
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+_MAGIC = b"\x7fELF\x02\x01"
+_FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
+_SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
+_COMPRESSION_HEADER = struct.Struct("<IIQQ")
+_NOTE_HEADER = struct.Struct("<III")
+_GNU_COMPRESSION_HEADER_SIZE = 12
+
+_ET_DYN = 3
+_SHT_PROGBITS, _SHT_STRTAB, _SHT_NOTE, _SHT_NOBITS = 1, 3, 7, 8
+_SHF_COMPRESSED = 0x800
+_ELFCOMPRESS_ZLIB = 1
+_NT_GNU_BUILD_ID = 3
+
+# What reading an absent, truncated or damaged file raises.
+UNREADABLE = (OSError, ValueError, IndexError, OverflowError, struct.error, zlib.error)
+
+
+class _SectionHeader(NamedTuple):
+    name: int
+    type: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int = 0
+    info: int = 0
+    alignment: int = 1
+    entry_size: int = 0
+
+
+@dataclass(frozen=True)
+class Section:
+    data: bytes | memoryview
+    compressed: bool = False  # still, with zstd: symbolic can read that, and Python cannot
+
+
+class ElfFile:
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():  # Opening a pipe would wait for ever.
+            raise FileNotFoundError(path)
+        self.path = path
+        with path.open("rb") as file:
+            self.data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        ident, _, machine, _, _, _, table, *_, count, names_index = _FILE_HEADER.unpack_from(
+            self.data
+        )
+        if not ident.startswith(_MAGIC):
+            raise ValueError(f"{path} is not a 64-bit little-endian ELF file")
+        self.machine: int = machine
+        table_data = self.data[table : table + count * _SECTION_HEADER.size]
+        headers = [_SectionHeader(*fields) for fields in _SECTION_HEADER.iter_unpack(table_data)]
+        names = bytes(self._stored(headers[names_index]))
+        self._headers = {
+            string_at(names, header.name): header
+            for header in headers
+            if header.type != _SHT_NOBITS
+        }
+
+    def _stored(self, header: _SectionHeader) -> memoryview:
+        return self.data[header.offset : header.offset + header.size]
+
+    def has_debug_info(self) -> bool:
+        return ".debug_info" in self._headers or ".zdebug_info" in self._headers
+
+    def section(self, name: str) -> Section:
+        """The section, inflated where possible. An absent one is empty."""
+        if gnu_style := self._headers.get(f".z{name[1:]}"):
+            return Section(zlib.decompress(self._stored(gnu_style)[_GNU_COMPRESSION_HEADER_SIZE:]))
+        header = self._headers.get(name)
+        if header is None:
+            return Section(b"")
+        stored = self._stored(header)
+        if not header.flags & _SHF_COMPRESSED:
+            return Section(stored)
+        if _COMPRESSION_HEADER.unpack_from(stored)[0] == _ELFCOMPRESS_ZLIB:
+            return Section(zlib.decompress(stored[_COMPRESSION_HEADER.size :]))
+        return Section(stored, compressed=True)
+
+    def build_id(self) -> str | None:
+        for kind, owner, content in self._notes():
+            if (kind, owner) == (_NT_GNU_BUILD_ID, b"GNU\0"):
+                return content.hex()
+        return None
+
+    def _notes(self) -> Iterator[tuple[int, bytes, memoryview]]:
+        for header in self._headers.values():
+            if header.type != _SHT_NOTE:
+                continue
+            notes, position = self._stored(header), 0
+            alignment = max(header.alignment, 4)
+            while position + _NOTE_HEADER.size <= len(notes):
+                owner_size, size, kind = _NOTE_HEADER.unpack_from(notes, position)
+                owner = position + _NOTE_HEADER.size
+                start = round_up(owner + owner_size, alignment)
+                yield kind, bytes(notes[owner : owner + owner_size]), notes[start : start + size]
+                position = round_up(start + size, alignment)
+
+    def debug_link(self) -> tuple[str, int] | None:
+        """The name and checksum of the separate debug file."""
+        link = bytes(self.section(".gnu_debuglink").data)
+        return (string_at(link, 0), int.from_bytes(link[-4:], "little")) if link else None
+
+
+def string_at(table: bytes, offset: int) -> str:
+    return os.fsdecode(table[offset : table.find(b"\0", offset)])
+
+
+def round_up(value: int, multiple: int) -> int:
+    return value + -value % multiple
+
+
+def build_image(machine: int, sections: Mapping[str, Section]) -> tuple[bytearray, dict[str, int]]:
+    """An ELF file that holds just these sections, and where in it each one starts."""
+    names = "".join(f"\0{name}" for name in [*sections, ".shstrtab"]).encode() + b"\0"
+    image = bytearray(_FILE_HEADER.size)
+    headers = [bytes(_SECTION_HEADER.size)]
+    starts = {}
+    for name, section in {**sections, ".shstrtab": Section(names)}.items():
+        starts[name] = len(image)
+        header = _SectionHeader(
+            name=names.index(f"\0{name}\0".encode()) + 1,
+            type=_SHT_STRTAB if section.data is names else _SHT_PROGBITS,
+            flags=_SHF_COMPRESSED if section.compressed else 0,
+            address=0,
+            offset=len(image),
+            size=len(section.data),
+        )
+        headers.append(_SECTION_HEADER.pack(*header))
+        image += section.data
+        image += bytes(-len(image) % 8)
+    identity = (_MAGIC + b"\x01", _ET_DYN, machine, 1)
+    tables = (0, 0, len(image), 0, _FILE_HEADER.size, 0, 0, _SECTION_HEADER.size)
+    _FILE_HEADER.pack_into(image, 0, *identity, *tables, len(headers), len(headers) - 1)
+    image += b"".join(headers)
+    return image, starts
