@@ -1,0 +1,1 @@
+"""Findings and coverage, as text for people and as JSON for programs."""

@@ -1,0 +1,121 @@
+"""Chooses the frames of a stack that are worth a line each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from redzone.model import Frame
+from redzone.reports.ownership import is_c_library, is_standard_library
+
+_START_UP = frozenset(
+    {
+        "_start",
+        "__libc_start_main",
+        "__libc_start_main_impl",
+        "__libc_start_call_main",
+        "call_init",
+        "start_thread",
+        "thread_start",
+        "clone",
+        "clone3",
+        "__clone",
+        "__clone3",
+    }
+)
+_LONGEST_CYCLE = 16
+_FEWEST_FOLDED = 2  # A line that stands for one frame saves nothing.
+
+
+@dataclass(frozen=True)
+class Shown:
+    frame: Frame
+    library_frames: int = 0  # inside this call into the standard library, and not shown
+
+
+@dataclass(frozen=True)
+class Omitted:
+    count: int
+    cycle: int = 0  # for recursion, how many of the frames above repeat
+
+
+Row = Shown | Omitted
+
+
+def fold(frames: Sequence[Frame], most_rows: int, keep: Frame | None) -> list[Row]:
+    """About `most_rows` rows that account for every frame but start-up's, and show `keep`."""
+    rows = list(_fold_recursion(list(_fold_library(without_start_up(frames)))))
+    kept = next((at for at, row in enumerate(rows) if row == Shown(keep)), 0) if keep else 0
+    if kept >= most_rows:
+        inner = most_rows // 2
+        return [*_cut(rows[:kept], inner), *_cut(rows[kept:], most_rows - inner)]
+    return _cut(rows, most_rows)
+
+
+def without_start_up(frames: Sequence[Frame]) -> Sequence[Frame]:
+    end = len(frames)
+    # In a stripped program `_start` has no name, but it is what calls libc's start-up.
+    if end > 1 and frames[-2].function in ("__libc_start_main", "__libc_start_main_impl"):
+        end -= 1
+    while end and _is_start_up(frames[end - 1]):
+        end -= 1
+    return frames[:end] or frames
+
+
+def _is_start_up(frame: Frame) -> bool:
+    if is_c_library(frame):  # Its other functions, such as `exit`, say when this happened.
+        return frame.function is None or frame.function in _START_UP
+    return frame.function == "_start" or is_standard_library(frame)
+
+
+def _fold_library(frames: Sequence[Frame]) -> Iterator[Shown]:
+    """Of a run of standard library frames, the user knows the outermost: the one they called."""
+    for in_library, group in groupby(frames, is_standard_library):
+        run = list(group)
+        if in_library:
+            yield Shown(run[-1], len(run) - 1)
+        else:
+            yield from map(Shown, run)
+
+
+def _fold_recursion(rows: list[Shown]) -> Iterator[Row]:
+    # By function, not by line: a tree walk calls itself from several lines in no fixed order.
+    keys = [row.frame.function or (row.frame.module, row.frame.offset) for row in rows]
+    start = 0
+    while start < len(rows):
+        cycle, end = _longest_repetition(keys, start)
+        # One frame more than the cycle, so that the call which closes it is seen too.
+        shown = start + cycle + 1
+        if end - shown >= max(cycle, _FEWEST_FOLDED):
+            yield from rows[start:shown]
+            yield Omitted(_frame_count(rows[shown:end]), cycle)
+            start = end
+        else:
+            yield rows[start]
+            start += 1
+
+
+def _longest_repetition(keys: Sequence[object], start: int) -> tuple[int, int]:
+    """The length of the cycle that repeats furthest from `start`, and where it stops."""
+    best = 1, start
+    for cycle in range(1, _LONGEST_CYCLE + 1):
+        end = start + cycle
+        while end < len(keys) and keys[end] == keys[end - cycle]:
+            end += 1
+        if end > max(best[1], start + 2 * cycle):
+            best = cycle, end
+    return best
+
+
+def _cut(rows: list[Row], most_rows: int) -> list[Row]:
+    # The line that explains a recursion is worth going a little over for.
+    for at, row in enumerate(rows[: 2 * most_rows]):
+        if at >= most_rows and isinstance(row, Omitted):
+            most_rows = at + 1
+            break
+    if len(rows) - most_rows < _FEWEST_FOLDED:
+        return rows
+    return [*rows[:most_rows], Omitted(_frame_count(rows[most_rows:]))]
+
+
+def _frame_count(rows: Sequence[Row]) -> int:
+    return sum(row.count if isinstance(row, Omitted) else 1 + row.library_frames for row in rows)

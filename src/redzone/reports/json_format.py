@@ -1,0 +1,56 @@
+"""The JSON report, which report.schema.json describes."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from redzone.model import Finding, Frame, Report, Stack
+
+VERSION = 1
+_STACK_NAMES = ("error", "allocated", "freed")
+
+
+def to_json(report: Report) -> str:
+    document = {
+        "version": VERSION,
+        "coverage": asdict(report.coverage),
+        "findings": [_finding(finding) for finding in report.findings],
+        "suppressed": report.suppressed,
+        "notes": report.notes,
+    }
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    # An undecodable byte is a lone surrogate by now, which strict parsers refuse.
+    return text.encode("utf-8", "replace").decode() + "\n"
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    stacks = dict.fromkeys(_STACK_NAMES, Stack(())) | finding.stacks
+    return {
+        "kind": finding.kind,
+        "message": finding.message,
+        "block": _with_hex(finding.block, "address"),
+        "stacks": {name: list(map(_frame, stack.frames)) for name, stack in stacks.items()},
+        "threads": {name: stack.thread for name, stack in stacks.items()},
+        "calls": {name: stack.call for name, stack in stacks.items()},
+        "memory": _with_hex(finding.memory, "address", "fault_address"),
+        "noticed_late": finding.noticed_late,
+        "hints": finding.hints,
+        "rerun": finding.rerun,
+        "suppression": finding.suppression,
+        "process": finding.process and asdict(finding.process),
+        "count": finding.count,
+    }
+
+
+def _frame(frame: Frame) -> dict[str, Any] | None:
+    return _with_hex(frame, "offset")
+
+
+def _with_hex(record: Any, *addresses: str) -> dict[str, Any] | None:
+    """Addresses are strings, because many parsers round integers beyond 53 bits."""
+    if record is None:
+        return None
+    return {
+        name: hex(value) if name in addresses and value is not None else value
+        for name, value in vars(record).items()
+    }

@@ -1,0 +1,50 @@
+"""Quotes lines of the checked program's source."""
+
+import textwrap
+from pathlib import Path
+
+from redzone.model import Frame
+from redzone.reports.styled import ERROR, HEADING, QUIET, Line, Span
+
+_SIZE_LIMIT = 32 * 1024 * 1024  # of what is searched for the line
+_WIDTH = 120
+
+
+def excerpt(frame: Frame) -> list[Line]:
+    """The frame's line, marked, between its neighbours. Empty if it cannot be read."""
+    lines = _read(frame, context=1)
+    width = len(str(max(lines, default=0)))
+    return [
+        [Span(f"  > {number:>{width}} | ", ERROR), Span(text, HEADING)]
+        if number == frame.line
+        else [Span(f"    {number:>{width}} | {text}", QUIET)]
+        for number, text in lines.items()
+    ]
+
+
+def statement(frame: Frame) -> list[Line]:
+    """The frame's line alone, to go under the frame in a stack."""
+    return [[Span("      | ", QUIET), Span(text)] for text in _read(frame, context=0).values()]
+
+
+def _read(frame: Frame, context: int) -> dict[int, str]:
+    if not frame.file or not frame.line:
+        return {}
+    path = Path(frame.file)
+    try:
+        if not path.is_file():  # A pipe or a terminal would wait for input.
+            return {}
+        with path.open("rb") as file:
+            data = file.read(_SIZE_LIMIT)
+    except (OSError, ValueError):
+        return {}
+    first, last = max(frame.line - context, 1), frame.line + context
+    wanted = data.split(b"\n", last)[first - 1 : last]
+    texts = [line.decode("utf-8-sig", "replace").rstrip().expandtabs(4) for line in wanted]
+    lines = enumerate(textwrap.dedent("\n".join(texts)).split("\n"), first)
+    shown = {number: _cut(text) for number, text in lines if text}
+    return shown if frame.line in shown else {}
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _WIDTH else text[:_WIDTH] + " ..."

@@ -1,0 +1,81 @@
+"""The lines that close every run. Clean runs print them too, so nothing slow is imported."""
+
+from collections.abc import Iterator
+
+from redzone.model import Coverage, Finding, Report
+from redzone.plain_text import printable
+from redzone.reports.wording import counted, place
+
+_UNGUARDED_CAUSES = {
+    "not-chosen": "left out by the guard options",
+    "memory-limit": "past --memory-limit",
+    "mapping-limit": "past the kernel's vm.max_map_count",
+}
+_MOST_LISTED = 5
+
+
+def summary_text(report: Report) -> str:
+    """One or more lines, with no final newline. The last says how much was checked."""
+    lines = [*_details(report), _verdict(report)]
+    return "\n".join(f"redzone: {printable(line)}" for line in lines)
+
+
+def _details(report: Report) -> Iterator[str]:
+    unchecked = list(dict.fromkeys(report.coverage.unchecked))
+    for skipped in unchecked[:_MOST_LISTED]:
+        yield f"did not check {skipped.program}: {skipped.reason}"
+    if rest := unchecked[_MOST_LISTED:]:
+        yield f"did not check {counted(len(rest), 'more program')}; --json lists them"
+    yield from (_repeats(finding) for finding in report.findings if finding.count > 1)
+    for rule, times in report.suppressed.items():
+        if times:
+            yield f"suppressed {counted(times, 'time')} by {rule}"
+    if unused := [rule for rule, times in report.suppressed.items() if not times]:
+        names = ", ".join(unused[:_MOST_LISTED])
+        if rest_count := len(unused[_MOST_LISTED:]):
+            names += f" and {rest_count:,} more; --json lists them"
+        yield f"{counted(len(unused), 'unused suppression')}: {names}"
+    yield from report.notes
+
+
+def _repeats(finding: Finding) -> str:
+    from redzone.reports.ownership import users_frame
+
+    frames = finding.stacks["error"].frames if "error" in finding.stacks else ()
+    frame = users_frame(frames) or next(iter(frames), None)
+    where = f" at {place(frame)}" if frame else ""
+    return f"{finding.kind}{where} happened {finding.count:,} times"
+
+
+def _verdict(report: Report) -> str:
+    coverage = report.coverage
+    found = counted(len(report.findings), "finding") if report.findings else "no findings"
+    if coverage.processes == 0:
+        return f"{found}; nothing else was checked" if report.findings else "nothing was checked"
+    if suppressed := sum(report.suppressed.values()):
+        found += f" ({suppressed:,} suppressed)"
+    allocations = counted(coverage.allocations, "allocation")
+    processes = counted(coverage.processes, "process", "processes")
+    parts = [found, f"checked {allocations} in {processes}{_guarding(coverage)}"]
+    if coverage.scratch_pages:
+        parts.append(f"gave up {counted(coverage.scratch_pages, 'guard page')} to keep going")
+    if coverage.unchecked:
+        parts.append(f"{counted(len(set(coverage.unchecked)), 'program')} not checked")
+    return "; ".join(parts)
+
+
+def _guarding(coverage: Coverage) -> str:
+    if coverage.allocations == 0:
+        return ""
+    if coverage.backend == "none":
+        return ", none guarded (guard pages are off)"
+    backend = f"({coverage.backend} backend)"
+    if coverage.guarded >= coverage.allocations:
+        return f", all guarded {backend}"
+    causes = ", ".join(
+        f"{number:,} {_UNGUARDED_CAUSES.get(cause, cause)}"
+        for cause, number in coverage.unguarded.items()
+        if number
+    )
+    guarded = f", {coverage.guarded:,} guarded {backend}"
+    return f"{guarded}; lighter checks on {causes}" if causes else guarded

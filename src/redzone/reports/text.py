@@ -1,0 +1,133 @@
+"""A finding as text: what happened, the evidence, the next step."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+from redzone.model import Finding, Frame, Stack
+from redzone.plain_text import printable
+from redzone.reports import source
+from redzone.reports.folding import Omitted, Row, Shown, fold
+from redzone.reports.function_names import short_name
+from redzone.reports.memory_view import memory_lines
+from redzone.reports.ownership import is_standard_library, users_frame
+from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
+from redzone.reports.wording import counted, place
+
+_MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
+_WIDEST_NAME_COLUMN = 48
+
+
+def print_finding(finding: Finding, stream: TextIO) -> None:
+    """Write it all at once, so that other processes' output cannot get in between."""
+    stacks = {name: finding.stacks[name] for name in _MOST_ROWS if name in finding.stacks}
+    rows = {
+        name: fold(stack.frames, _MOST_ROWS[name], keep=users_frame(stack.frames))
+        for name, stack in stacks.items()
+    }
+    shown = [row.frame for stack in rows.values() for row in stack if isinstance(row, Shown)]
+    widths = (len(_function(frame)) for frame in shown)
+    name_width = max((width for width in widths if width <= _WIDEST_NAME_COLUMN), default=0)
+    paragraphs = [
+        list(_headline(finding)),
+        list(_faulting_source(finding)),
+        [line for name in stacks for line in _stack(finding, name, rows[name], name_width)],
+        memory_lines(finding.memory, finding.block) if finding.memory else [],
+        list(_next_steps(finding, shown)),
+    ]
+    lines = [line for paragraph in paragraphs if paragraph for line in (*paragraph, [])]
+    stream.write(render(lines, stream))
+    stream.flush()
+
+
+def _headline(finding: Finding) -> Iterator[Line]:
+    yield [Span("redzone: ", ERROR), Span(finding.message, HEADING), Span(f" [{finding.kind}]")]
+    if process := finding.process:
+        yield [Span(f"  in process {process.pid}: {shlex.join(process.command)}", QUIET)]
+
+
+def _faulting_source(finding: Finding) -> Iterator[Line]:
+    if finding.noticed_late:  # The line that noticed the damage is innocent: do not point at it.
+        yield [Span("  The damage was found after the fact: the guilty write came earlier.")]
+        return
+    frame = users_frame(finding.stacks["error"].frames) if "error" in finding.stacks else None
+    if frame and (excerpt := source.excerpt(frame)):
+        yield [Span("  "), Span(place(frame), PLACE)]
+        yield from excerpt
+
+
+def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Iterator[Line]:
+    stack = finding.stacks[name]
+    yield [Span(_stack_title(name, stack, finding.noticed_late), HEADING)]
+    if not rows:
+        yield [Span("  (no stack was recorded)", QUIET)]
+    own = users_frame(stack.frames)
+    for row in rows:
+        if isinstance(row, Omitted):
+            yield [Span(f"  ... {_omission(row)}", QUIET)]
+            continue
+        yield _frame_line(row, name_width)
+        if row.frame is own and name != "error":
+            yield from source.statement(own)
+            own = None
+
+
+def _stack_title(name: str, stack: Stack, noticed_late: bool) -> str:
+    verb, preposition = name, "by"
+    if name == "error":
+        verb, preposition = "noticed" if noticed_late else "happened", "in"
+    call = f" {preposition} {stack.call}" if stack.call else ""
+    thread = "the main thread" if stack.thread == 1 else f"thread {stack.thread}"
+    return f"{verb}{call} on {thread}:" if stack.thread else f"{verb}{call}:"
+
+
+def _omission(row: Omitted) -> str:
+    frames = counted(row.count, "more frame")
+    if row.cycle == 0:
+        return frames
+    through = "" if row.cycle == 1 else f" through these {row.cycle} functions"
+    return f"{frames} of recursion{through}"
+
+
+def _function(frame: Frame) -> str:
+    return printable(short_name(frame.function)) if frame.function else "??"
+
+
+def _frame_line(row: Shown, name_width: int) -> Line:
+    frame = row.frame
+    notes = ["inlined"] if frame.inlined else []
+    if row.library_frames:
+        notes.append(f"{counted(row.library_frames, 'frame')} inside")
+    quiet = is_standard_library(frame)
+    return [
+        Span(f"  {_function(frame):<{name_width}}  ", QUIET if quiet else "none"),
+        Span(place(frame), QUIET if quiet else PLACE),
+        Span(f" ({', '.join(notes)})" if notes else "", QUIET),
+    ]
+
+
+def _next_steps(finding: Finding, shown: list[Frame]) -> Iterator[Line]:
+    for hint in (*finding.hints, *_symbol_hint(shown)):
+        yield [Span("hint: ", HEADING), Span(hint)]
+    if finding.rerun:
+        yield [Span("to stop at the guilty instruction: ", HEADING), Span(finding.rerun)]
+    if finding.suppression:
+        label = "to suppress, add to a --suppressions file: "
+        yield [Span(label, QUIET), Span(finding.suppression)]
+
+
+def _symbol_hint(shown: list[Frame]) -> Iterator[str]:
+    """One hint for all the modules whose lines are unknown, the standard libraries aside."""
+    described = {frame.module for frame in shown if frame.file}
+    modules = {
+        frame.module: frame.build_id
+        for frame in shown
+        if frame.module and frame.module not in described and not is_standard_library(frame)
+    }
+    if modules:
+        names = ", ".join(
+            Path(module).name + (f" (build id {build_id})" if build_id else "")
+            for module, build_id in modules.items()
+        )
+        yield f"no source lines for {names}: build with -g and do not strip, or install debug files"

@@ -1,0 +1,27 @@
+"""Small pieces of wording that the text formats share."""
+
+import contextlib
+from pathlib import Path
+
+from redzone.model import Frame
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def short_path(path: str) -> str:
+    """Relative to the current directory, if it is below that."""
+    with contextlib.suppress(ValueError, OSError):  # OSError: the directory has been removed.
+        if (here := Path.cwd()) != here.parent:
+            return str(Path(path).relative_to(here))
+    return path
+
+
+def place(frame: Frame) -> str:
+    """The file and line, or else the module and offset."""
+    if frame.file:
+        return short_path(frame.file) + (f":{frame.line}" if frame.line else "")
+    module = short_path(frame.module) if frame.module else None
+    offset = None if frame.offset is None else f"{frame.offset:#x}"
+    return "+".join(filter(None, (module, offset))) or "unknown code"
