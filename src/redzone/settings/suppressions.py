@@ -1,0 +1,192 @@
+"""Suppression files: `KIND:PATTERN` rules for findings that a user has chosen to live with."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from redzone.arguments import suggestion
+from redzone.errors import UsageError
+from redzone.model import CRASHES, Finding, Frame, Kind
+from redzone.reports.ownership import is_standard_library
+from redzone.settings.user_files import read_text
+
+# Accepted ahead of their checks, so that one file serves every version.
+_RESERVED_KINDS = (
+    "stack-buffer-overflow",
+    "stack-buffer-underflow",
+    "stack-use-after-return",
+    "stack-use-after-scope",
+    "global-buffer-overflow",
+    "container-overflow",
+    "use-after-poison",
+    "leak",
+    "zombie",
+    "double-close",
+    "use-after-close",
+    "foreign-close",
+    "handle-leak",
+    "unlock-not-held",
+    "relock",
+    "destroy-held-lock",
+    "free-held-lock",
+    "exit-holding-lock",
+    "lock-order-inversion",
+    "deadlock",
+)
+_INTERCEPTOR_RULES = ("interceptor_name", "interceptor_via_fun", "interceptor_via_lib")
+_KINDS = (*Kind, *_RESERVED_KINDS, *_INTERCEPTOR_RULES, "odr_violation", "*")
+
+# ASan's interceptor rules cover what a libc function reads or writes, never a wrong release.
+_ACCESS_KINDS = r".*-buffer-.*|.*-use-after-.*|use-after-poison|container-overflow|overlapping-copy"
+_COMMENT = r"(^|\s)#.*"  # Only after a space: `{lambda()#1}` is a name.
+_ENDS_IN_POSITION = r"(:\d+|\+0x[0-9a-f]+)\$?$"
+_LONGEST_SUGGESTED_NAME = 80
+
+
+def _pattern_matches(pattern: str, text: str) -> bool:
+    """The sanitizers' rules: a substring, with `*` for anything and `^` and `$` as anchors."""
+    body = pattern.removeprefix("^").removesuffix("$")
+    before = "" if pattern.startswith("^") else "*"
+    after = "" if pattern.endswith("$") else "*"
+    first, *rest = f"{before}{body}{after}".split("*")
+    if not rest:
+        return text == first
+    if not text.startswith(first):
+        return False
+    # The earliest place for each piece leaves most room for the rest: no need to backtrack.
+    position = len(first)
+    for piece in rest[:-1]:
+        position = text.find(piece, position)
+        if position < 0:
+            return False
+        position += len(piece)
+    return text.endswith(rest[-1], position)
+
+
+@dataclass(frozen=True)
+class _Rule:
+    kind: str
+    pattern: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.pattern}"
+
+    def matches(self, finding: Finding) -> bool:
+        pattern = self.pattern
+        if self.kind in _INTERCEPTOR_RULES:
+            texts = _interceptor_texts(self.kind, finding)
+        elif self.kind not in ("*", finding.kind):
+            return False
+        elif re.search(_ENDS_IN_POSITION, pattern):
+            texts = _positions(finding)
+            pattern = pattern.removesuffix("$") + "$"  # Line 12 is not line 120.
+        else:
+            texts = _names(finding)
+        return any(text and _pattern_matches(pattern, text) for text in texts)
+
+
+def _names(finding: Finding) -> Iterator[str | None]:
+    for stack in finding.stacks.values():
+        if finding.kind == "leak":  # To LeakSanitizer, `strdup` or `malloc` is a frame too.
+            yield stack.call
+        for frame in stack.frames:
+            yield from (frame.function, frame.file, frame.module)
+
+
+def _positions(finding: Finding) -> Iterator[str | None]:
+    for stack in finding.stacks.values():
+        for frame in stack.frames:
+            yield from (_source_position(frame), _module_position(frame))
+
+
+def _source_position(frame: Frame) -> str | None:
+    return f"{frame.file}:{frame.line}" if frame.file and frame.line else None
+
+
+def _module_position(frame: Frame) -> str | None:
+    known = frame.module and frame.offset is not None
+    return f"{frame.module}+{frame.offset:#x}" if known else None
+
+
+def _interceptor_texts(rule_kind: str, finding: Finding) -> Iterator[str | None]:
+    stack = finding.stacks.get("error")
+    if not stack or not stack.call or finding.noticed_late:
+        return
+    if not re.fullmatch(_ACCESS_KINDS, finding.kind):
+        return
+    if rule_kind == "interceptor_via_lib":
+        yield from (frame.module for frame in stack.frames)
+        return
+    yield stack.call
+    if rule_kind == "interceptor_via_fun":
+        yield from (frame.function for frame in stack.frames)
+
+
+def _parse_rule(text: str, place: str) -> _Rule:
+    kind, colon, pattern = (part.strip() for part in text.partition(":"))
+    if not colon:
+        nearest = suggestion(kind.split()[0].lower(), (f"{known}:" for known in _KINDS))
+        hint = nearest or "write, for example, 'heap-use-after-free:libvendor.so'"
+        raise UsageError(f"{place}: expected KIND:PATTERN, not '{text[:80]}'", hint)
+    if kind not in _KINDS:
+        hint = suggestion(kind.lower(), _KINDS) or "use the kind that a report names, or '*'"
+        raise UsageError(f"{place}: unknown kind '{kind[:80]}'", hint)
+    if not pattern:
+        hint = f"name a function, file or module; '{kind}:*' matches every one"
+        raise UsageError(f"{place}: no pattern after '{kind}:'", hint)
+    return _Rule(kind, pattern)
+
+
+class Suppressions:
+    def __init__(self, rules: Sequence[_Rule] = ()) -> None:
+        self._rules = tuple(dict.fromkeys(rules))
+        self.rules = tuple(map(str, self._rules))
+
+    @classmethod
+    def load(cls, paths: Sequence[Path]) -> "Suppressions":
+        return cls(
+            [
+                _parse_rule(text, f"{path}:{number}")
+                for path in paths
+                for number, line in enumerate(read_text(path).splitlines(), 1)
+                if (text := re.sub(_COMMENT, "", line).strip())
+            ]
+        )
+
+    def match(self, finding: Finding) -> str | None:
+        """The text of the first rule that suppresses `finding`."""
+        if finding.kind in CRASHES:
+            return None
+        return next((str(rule) for rule in self._rules if rule.matches(finding)), None)
+
+
+def suggest(finding: Finding) -> str | None:
+    """A line that suppresses this kind of finding at this place."""
+    if finding.kind in CRASHES:
+        return None
+    # Where damage is noticed says little about it; where the block came from says more.
+    order = ("allocated", "error") if finding.noticed_late else ("error", "allocated")
+    stacks = [finding.stacks[name] for name in (*order, "freed") if name in finding.stacks]
+    frames = [frame for stack in stacks for frame in stack.frames]
+    patterns = map(_narrowest_pattern, sorted(frames, key=is_standard_library))
+    return next((f"{finding.kind}:{pattern}" for pattern in patterns if pattern), None)
+
+
+def _narrowest_pattern(frame: Frame) -> str | None:
+    # A name outlives edits, unlike a position. But `main` is on nearly every stack, and every
+    # lambda is an `operator()`.
+    if frame.function and frame.function not in ("main", "operator()"):
+        name = frame.function
+        if len(name) > _LONGEST_SUGGESTED_NAME:
+            name = name[:_LONGEST_SUGGESTED_NAME] + "*"
+        return f"^{_literal(name)}$"
+    if position := _source_position(frame) or _module_position(frame):
+        _, slash, last_part = position.rpartition("/")
+        return (slash or "^") + _literal(last_part)
+    return f"^{frame.function}$" if frame.function else None
+
+
+def _literal(text: str) -> str:
+    """`text` with a wildcard for each character that would not survive a report or a file."""
+    return "".join(char if char.isprintable() and char != "#" else "*" for char in text)
