@@ -17,7 +17,7 @@ from redzone.symbols.location import Location
 from redzone.symbols.units import BLANK_ABBREVIATIONS, UnitIndex
 
 if TYPE_CHECKING:
-    from redzone.symbols.split_dwarf import SplitUnits
+    from redzone.symbols.line_tables import LineTables
 
 _INFO = ".debug_info"
 _ABBREVIATIONS = ".debug_abbrev"
@@ -62,23 +62,28 @@ class Dwarf:
 
     def locations(self, address: int, function_start: int | None) -> list[Location]:
         """Innermost first; empty where DWARF says nothing about `address`."""
-        units = self._index.candidates(address, function_start) if self._index else None
-        found = self._look_up(address, units) if units != frozenset() else []
+        if self._index is None:
+            return self._look_up(address, None) or []
+        units = self._index.candidates(address, function_start)
+        found = self._look_up(address, units) if units else []
         if found is None or any(location.symbol is None for location in found):
             # Link-time optimisation leaves a function's name in another unit than its code.
-            found = self._look_up(address, None) or found
-        if not found and self._split_units:
-            return self._split_units.locations(address, units or frozenset())
-        return found or []
+            found = self._look_up(address, units | self._index.unlisted) or found
+        if found or function_start is None:
+            return found or []
+        if not units and self._is_split:
+            units = self._index.unlisted_before_v5()
+        return self._line_tables.locations(address, units) if units else []
 
     @cached_property
-    def _split_units(self) -> "SplitUnits | None":
-        # Split units name their .dwo files. Looking spares other modules a slow import.
-        if not self._file.section(".debug_addr").data or b".dwo\0" not in self._image:
-            return None
-        from redzone.symbols.split_dwarf import SplitUnits
+    def _is_split(self) -> bool:
+        return bool(self._file.section(".debug_addr").data) and b".dwo\0" in self._image
 
-        return SplitUnits(self._file)
+    @cached_property
+    def _line_tables(self) -> "LineTables":
+        from redzone.symbols.line_tables import LineTables  # pyelftools is slow to import.
+
+        return LineTables(self._file)
 
     def _look_up(self, address: int, units: frozenset[int] | None) -> list[Location] | None:
         """Look in these units, or in all. None if they cannot be decoded."""

@@ -49,8 +49,10 @@ class UnitIndex:
         self._address_tables = bytes(address_tables)
         self._units = {unit.start: unit for unit in _records(info)}
         self._ranges = sorted(_listed_ranges(address_ranges))
-        listed = {unit for _, _, unit in self._ranges}
-        self._unlisted = [unit for unit in self._units.values() if unit.start not in listed]
+        # Units without address ranges: all of clang's, and those of gcc's that hold no code.
+        self.unlisted = frozenset(self._units) - {unit for _, _, unit in self._ranges}
+        self._unlisted = [self._units[start] for start in sorted(self.unlisted)]
+        self._by_function: dict[int, frozenset[int]] = {}
 
     def blank_headers(self, abbreviation_offset: int) -> Iterator[tuple[int, int, bytes]]:
         """For each unit: where to write what, so that it keeps its size but seems to be empty.
@@ -66,8 +68,14 @@ class UnitIndex:
         if end and address < self._ranges[end - 1][1]:
             return frozenset([self._ranges[end - 1][2]])
         if function_start is None:
-            return frozenset(unit.start for unit in self._unlisted)
-        return frozenset(self._mentioning(function_start))
+            return self.unlisted
+        if function_start not in self._by_function:
+            self._by_function[function_start] = frozenset(self._mentioning(function_start))
+        return self._by_function[function_start]
+
+    def unlisted_before_v5(self) -> frozenset[int]:
+        """Units that `candidates` misses if they are split: their address tables have no bounds."""
+        return frozenset(unit.start for unit in self._unlisted if self._info[unit.body] < 5)
 
     def _mentioning(self, function_start: int) -> Iterator[int]:
         """clang lists no ranges, but a function's unit must spell out where the function starts:
