@@ -58,13 +58,21 @@ def without_start_up(frames: Sequence[Frame]) -> Sequence[Frame]:
         end -= 1
     while end and _is_start_up(frames[end - 1]):
         end -= 1
-    return frames[:end] or frames
+    with_glue = frames[:end]
+    while end and _is_thread_glue(frames[end - 1]):
+        end -= 1
+    return frames[:end] or with_glue or frames[:1]
 
 
 def _is_start_up(frame: Frame) -> bool:
     if is_c_library(frame):  # Its other functions, such as `exit`, say when this happened.
         return frame.function is None or frame.function in _START_UP
-    return frame.function == "_start" or is_standard_library(frame)
+    return frame.function == "_start"
+
+
+def _is_thread_glue(frame: Frame) -> bool:
+    """Asked of the outermost frames, where the C++ and Rust libraries only start threads."""
+    return is_standard_library(frame) and not is_c_library(frame)
 
 
 def _fold_library(frames: Sequence[Frame]) -> Iterator[Shown]:

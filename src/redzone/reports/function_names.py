@@ -6,8 +6,8 @@ _WIDTH = 48
 _ANONYMOUS = "(anonymous namespace)::"
 _NOISE = r"\[abi:\w+\]|(?<=std::)(__cxx11|__1)::"
 _STRING = r"std::basic_string<char, std::char_traits<char>, std::allocator<char> ?> ?(?![\w(])"
-# The brackets in an operator's name are not a list's.
-_TOKEN = r"\boperator ?(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?|\w+)|->|."
+# The brackets in an operator's name are not a list's, though `operator<<T>` has one.
+_TOKEN = r"\boperator ?(?:\(\)|<=>|<<=?(?![\w:])|>>=?|->\*?|[<>]=?|\w+)|->|."
 _CLOSERS = {"<": ">", "(": ")"}
 
 

@@ -17,7 +17,7 @@ class _State(NamedTuple):
 
 _VALID = _State("=", "valid", VALID)
 _FREED = _State("f", "freed", INVALID)
-_OUTSIDE = _State(".", "outside the block", QUIET)
+_OUTSIDE = _State(".", "outside", QUIET)
 _FAULT = _State("!", "bad access", ERROR)
 
 

@@ -9,9 +9,11 @@ from redzone.reports.function_names import bare_name
 _C_LIBRARY = r"(^|/)(libc|libm|libdl|libpthread|ld-linux[\w-]*|ld)(-[\d.]+)?\.so[\d.]*$"
 _LANGUAGE_LIBRARY = r"(^|/)(libstdc\+\+|libc\+\+|libc\+\+abi|libgcc_s)\.so[\d.]*$"
 _STANDARD_SOURCE = (
-    r"/include/c\+\+/|/include/(.*/)?bits/\w*(fortified|2)\.h$|/lib/(gcc|clang)/.*/include/"
+    r"/include/(.*/)?bits/\w*(fortified|2)\.h$|/lib/(gcc|clang)/.*/include/"
     r"|^/rustc/|/rustlib/src/"
 )
+_CPP_HEADERS = "/include/c++/"
+_CPP_LIBRARY_NAMES = ("std::", "__gnu_cxx::", "__gthread", "operator new", "operator delete")
 _SYSTEM_MODULES = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 
 
@@ -23,9 +25,12 @@ def is_standard_library(frame: Frame) -> bool:
     """Whether this is the C, C++ or Rust library, be it compiled into the user's own module."""
     if is_c_library(frame) or re.search(_LANGUAGE_LIBRARY, frame.module or ""):
         return True
-    if frame.file:
-        return bool(re.search(_STANDARD_SOURCE, frame.file))
-    return bare_name(frame.function or "").startswith(("std::", "__gnu_cxx::"))
+    # A whole C++ function goes by its name, as its line may be that of code inlined into it. An
+    # inlined one goes by its file, as gcc often leaves its name unqualified.
+    in_cpp_header = _CPP_HEADERS in (frame.file or "")
+    if frame.function and not frame.inlined and (in_cpp_header or not frame.file):
+        return bare_name(frame.function).startswith(_CPP_LIBRARY_NAMES)
+    return in_cpp_header or bool(re.search(_STANDARD_SOURCE, frame.file or ""))
 
 
 def _is_system(frame: Frame) -> bool:
@@ -33,6 +38,7 @@ def _is_system(frame: Frame) -> bool:
         is_standard_library(frame)
         or (frame.module or "").startswith(_SYSTEM_MODULES)
         or (frame.file or "").startswith("/usr/include/")
+        or _CPP_HEADERS in (frame.file or "")
     )
 
 

@@ -27,6 +27,16 @@ def statement(frame: Frame) -> list[Line]:
     return [[Span("      | ", QUIET), Span(text)] for text in _read(frame, context=0).values()]
 
 
+def is_newer_than_module(frame: Frame) -> bool:
+    """Whether the source may have been edited since the build, so that its lines have moved."""
+    if not frame.file or not frame.module or frame.language != "native":
+        return False
+    try:
+        return Path(frame.file).stat().st_mtime > Path(frame.module).stat().st_mtime
+    except (OSError, ValueError):
+        return False
+
+
 def _read(frame: Frame, context: int) -> dict[int, str]:
     if not frame.file or not frame.line:
         return {}

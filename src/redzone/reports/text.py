@@ -53,7 +53,10 @@ def _faulting_source(finding: Finding) -> Iterator[Line]:
         return
     frame = users_frame(finding.stacks["error"].frames) if "error" in finding.stacks else None
     if frame and (excerpt := source.excerpt(frame)):
-        yield [Span("  "), Span(place(frame), PLACE)]
+        caution = (
+            " (this file is newer than the build)" if source.is_newer_than_module(frame) else ""
+        )
+        yield [Span("  "), Span(place(frame), PLACE), Span(caution)]
         yield from excerpt
 
 
