@@ -8,6 +8,7 @@ from pathlib import Path
 from redzone.arguments import suggestion
 from redzone.errors import UsageError
 from redzone.model import CRASHES, Finding, Frame, Kind
+from redzone.reports.folding import without_start_up
 from redzone.reports.ownership import is_standard_library
 from redzone.settings.user_files import read_text
 
@@ -125,8 +126,11 @@ def _interceptor_texts(rule_kind: str, finding: Finding) -> Iterator[str | None]
 
 def _parse_rule(text: str, place: str) -> _Rule:
     kind, colon, pattern = (part.strip() for part in text.partition(":"))
-    if not colon:
-        nearest = suggestion(kind.split()[0].lower(), (f"{known}:" for known in _KINDS))
+    if text == "{":
+        hint = "Valgrind's suppressions are not read; each report offers the line to use"
+        raise UsageError(f"{place}: expected KIND:PATTERN, not '{{'", hint)
+    if not colon or (kind not in _KINDS and pattern.startswith(":")):  # `ns::f` has no kind.
+        nearest = suggestion(text.split()[0].lower(), (f"{known}:" for known in _KINDS))
         hint = nearest or "write, for example, 'heap-use-after-free:libvendor.so'"
         raise UsageError(f"{place}: expected KIND:PATTERN, not '{text[:80]}'", hint)
     if kind not in _KINDS:
@@ -168,7 +172,7 @@ def suggest(finding: Finding) -> str | None:
     # Where damage is noticed says little about it; where the block came from says more.
     order = ("allocated", "error") if finding.noticed_late else ("error", "allocated")
     stacks = [finding.stacks[name] for name in (*order, "freed") if name in finding.stacks]
-    frames = [frame for stack in stacks for frame in stack.frames]
+    frames = [frame for stack in stacks for frame in without_start_up(stack.frames)]
     patterns = map(_narrowest_pattern, sorted(frames, key=is_standard_library))
     return next((f"{finding.kind}:{pattern}" for pattern in patterns if pattern), None)
 
