@@ -3,7 +3,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from redzone.errors import UsageError
@@ -190,6 +190,7 @@ NAMES = st.text(max_size=100) | st.text("a *^$#:1/\n", max_size=8) | st.binary()
 
 @settings(deadline=None, max_examples=300)
 @given(st.none() | NAMES, st.none() | NAMES, NAMES.filter(bool))
+@example("looks_like_a_line:1", None, "app")
 def test_a_suggestion_always_matches_its_finding(load, function, file, module):
     finding = at(Frame(function, file, 3, module, offset=16))
     line = suggest(finding)

@@ -74,17 +74,19 @@ class _Rule:
         return f"{self.kind}:{self.pattern}"
 
     def matches(self, finding: Finding) -> bool:
-        pattern = self.pattern
         if self.kind in _INTERCEPTOR_RULES:
-            texts = _interceptor_texts(self.kind, finding)
-        elif self.kind not in ("*", finding.kind):
+            return _any_matches(self.pattern, _interceptor_texts(self.kind, finding))
+        if self.kind not in ("*", finding.kind):
             return False
-        elif re.search(_ENDS_IN_POSITION, pattern):
-            texts = _positions(finding)
-            pattern = pattern.removesuffix("$") + "$"  # Line 12 is not line 120.
-        else:
-            texts = _names(finding)
-        return any(text and _pattern_matches(pattern, text) for text in texts)
+        if re.search(_ENDS_IN_POSITION, self.pattern):
+            anchored = self.pattern.removesuffix("$") + "$"  # Line 12 is not line 120.
+            if _any_matches(anchored, _positions(finding)):
+                return True
+        return _any_matches(self.pattern, _names(finding))
+
+
+def _any_matches(pattern: str, texts: Iterator[str | None]) -> bool:
+    return any(text and _pattern_matches(pattern, text) for text in texts)
 
 
 def _names(finding: Finding) -> Iterator[str | None]:
