@@ -1,0 +1,65 @@
+"""Fixtures for the tests that drive `redzone` from outside."""
+
+import functools
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--real-software",
+        action="store_true",
+        help="also compare real software's behaviour with and without redzone (slow)",
+    )
+
+
+def pytest_ignore_collect(collection_path, config):
+    if collection_path.is_relative_to(Path(__file__).with_name("real_software")):
+        return not config.getoption("--real-software") or None
+    return None
+
+
+@pytest.fixture(scope="session")
+def build(request, tmp_path_factory):
+    directory = tmp_path_factory.getbasetemp()
+    if hasattr(request.config, "workerinput"):  # The workers of pytest-xdist share one cache.
+        directory = directory.parent
+    return harness.Builder(directory / "programs")
+
+
+@pytest.fixture
+def native(tmp_path):
+    return functools.partial(harness.run_native, cwd=tmp_path)
+
+
+@pytest.fixture
+def checked(tmp_path):
+    return functools.partial(harness.run_checked, cwd=tmp_path)
+
+
+@pytest.fixture
+def twins(tmp_path):
+    return functools.partial(harness.compare_twins, cwd=tmp_path)
+
+
+@pytest.fixture(scope="session")
+def kernel_lacks(tmp_path_factory):
+    @functools.cache
+    def probe(backend):
+        options, cwd = f"--guard-backend {backend}", tmp_path_factory.getbasetemp()
+        return harness.run_checked("true", options=options, cwd=cwd).status == harness.CANNOT_CHECK
+
+    # Every kernel has mprotect, so a redzone that refuses everything cannot skip its way to a pass.
+    return lambda backend: backend != "mprotect" and probe(backend)
+
+
+@pytest.fixture(params=["move", "markers", "mprotect"])
+def backend(request, kernel_lacks):
+    if kernel_lacks(request.param):
+        pytest.skip(f"this kernel lacks the {request.param} backend")
+    return request.param

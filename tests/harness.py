@@ -1,0 +1,223 @@
+"""Builds real programs, runs them natively or under the installed `redzone`, and reads the result.
+
+Nothing here imports the package: these tests see only what a user sees.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import re
+import select
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+from needs import require, require_tool
+
+REDZONE = Path(sys.executable).with_name("redzone")
+INCLUDE = Path(__file__).parent / "run" / "include"
+FOUND = 66
+CANNOT_CHECK = 125
+TIMEOUT = 120  # Seconds. Only a hang comes near it.
+OPTIMISED = ("-O2", "-fomit-frame-pointer")
+SHARED = ("-shared", "-fPIC")
+
+# Calls stay calls, with their callers on the stack, so that a marked line is there to be found.
+_FLAGS = ("-g", "-O0", "-w", "-pthread", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", f"-I{INCLUDE}")
+_FLAGS += ("-fno-builtin", "-fno-optimize-sibling-calls")
+_CXX = {"gcc": "g++", "clang": "clang++"}
+_NOT_INHERITED = {"REDZONE_OPTIONS", "LD_PRELOAD", "NO_COLOR", "FORCE_COLOR"}
+_NOT_POSSIBLE_HERE = 77  # See NEED in testing.h.
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int  # Negative for death by a signal.
+    stdout: str
+    stderr: str
+    report: dict | None = None
+
+    @property
+    def findings(self):
+        assert self.report is not None, f"no JSON report; status {self.status}"
+        return self.report["findings"]
+
+    @property
+    def coverage(self):
+        assert self.report is not None, f"no JSON report; status {self.status}"
+        return self.report["coverage"]
+
+    def only_finding(self):
+        assert (self.status, len(self.findings)) == (FOUND, 1)
+        return self.findings[0]
+
+    def assert_clean(self, stdout="done\n", status=0):
+        assert (self.findings, self.status, self.stdout) == ([], status, stdout)
+        assert self.coverage["processes"] >= 1
+
+    def assert_same_as(self, native):
+        self.assert_clean(native.stdout, native.status)
+
+
+@contextmanager
+def started(command, *, cwd, env=None, **streams):
+    """Start `command` in a process group of its own, and end that group afterwards."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [str(word) for word in command],
+        cwd=cwd,
+        env=inherited | {name: str(value) for name, value in (env or {}).items()},
+        start_new_session=True,
+        bufsize=0,
+        **pipes | streams,
+    ) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def finish(process, stdin=b"", timeout=TIMEOUT):
+    streams = process.communicate(stdin, timeout)
+    stdout, stderr = ((data or b"").decode(errors="replace") for data in streams)
+    sys.stderr.write(stderr)  # pytest shows it if the test fails.
+    return Outcome(process.returncode, stdout, stderr)
+
+
+def read_until(stream, expected):
+    """Read from a pipe or terminal up to and including the bytes `expected`."""
+    seen = b""
+    while not seen.endswith(expected):
+        assert select.select([stream], [], [], TIMEOUT)[0], f"no {expected!r} after {seen!r}"
+        byte = os.read(stream.fileno(), 1)
+        assert byte, f"ended without {expected!r}: {seen!r}"
+        seen += byte
+    return seen
+
+
+def _run(*command, stdin=b"", timeout=TIMEOUT, **settings):
+    with started(command, **settings) as process:
+        return finish(process, stdin, timeout)
+
+
+def run_native(*command, **settings):
+    outcome = _run(*command, **settings)
+    if outcome.status == _NOT_POSSIBLE_HERE:
+        pytest.skip(outcome.stderr.strip())
+    return outcome
+
+
+def checked_command(*command, options=""):
+    return [REDZONE, "run", *shlex.split(options), "--", *command]
+
+
+def run_checked(*command, options="", within=(), **settings):
+    """Run `command` under `redzone run`, itself started by the command `within` if given."""
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory, "report.json")
+        options = f"--json {shlex.quote(str(path))} {options}"
+        outcome = _run(*within, *checked_command(*command, options=options), **settings)
+        text = path.read_text() if path.exists() else ""
+    return replace(outcome, report=json.loads(text) if text else None)
+
+
+def rerun(finding, *, cwd):
+    """Run the command that a finding offers, as a shell would, with a JSON report added."""
+    words = shlex.split(finding["rerun"])
+    assert words[:2] == ["redzone", "run"]
+    end = words.index("--")
+    return run_checked(*words[end + 1 :], options=shlex.join(words[2:end]), cwd=cwd)
+
+
+def compare_twins(*command, options="", **settings):
+    """Check that the correct twin runs as it does natively, and return the buggy twin's outcome."""
+    expected = run_native(*command, "--fixed", **settings)
+    assert (expected.status, expected.stdout[-5:]) == (0, "done\n")
+    run_checked(*command, "--fixed", options=options, **settings).assert_same_as(expected)
+    return run_checked(*command, options=options, **settings)
+
+
+def shell_with(setup):
+    """A prefix that runs the rest of a command after the shell command `setup`."""
+    return ("sh", "-c", f'{setup} && exec "$@"', "sh")
+
+
+class Builder:
+    """Compiles each distinct program once, however many test processes ask for it."""
+
+    def __init__(self, cache):
+        self._cache = cache
+
+    def __call__(self, source, *flags, compiler="gcc", name=None, needs=None):
+        """`needs` names the optional library without which this build fails."""
+        driver = require_tool(_CXX[compiler] if source.suffix == ".cpp" else compiler)
+        command = [driver, *_FLAGS, str(source), *map(str, flags)]
+        directory = self._cache / hashlib.sha256(repr(command).encode()).hexdigest()[:16]
+        directory.mkdir(parents=True, exist_ok=True)
+        output = directory / (name or source.stem)
+        with (directory / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not output.exists():
+                built = run_native(*command, "-o", output, cwd=directory).status == 0
+                if needs:
+                    require(needs, built)
+                assert built, f"cannot compile {source.name}"
+        return output
+
+
+def names_in(source, macro):
+    """The first arguments of the lines of `source` that begin with `macro(`."""
+    names = re.findall(rf"^{macro}\((\w+)", source.read_text(), re.MULTILINE)
+    assert names, f"no {macro} in {source}"
+    return names
+
+
+def lines_matching(source, pattern):
+    lines = source.read_text().splitlines()
+    return {number for number, line in enumerate(lines, 1) if re.search(pattern, line)}
+
+
+def lines_in(stack, source):
+    """The lines of `source` that a stack passes through, innermost first."""
+    return [frame["line"] for frame in stack if Path(frame["file"] or "").name == source.name]
+
+
+def assert_marked(finding, source, *, label=None, roles=("error", "allocated", "freed")):
+    """Each stack holds every line marked `// <- [LABEL] ROLE`, and enters the file at one."""
+    prefix = f"{label} " if label else ""
+    marks = {role: lines_matching(source, rf"// <- {prefix}{role}$") for role in roles}
+    assert any(marks.values()), f"nothing is marked in {source}"
+    for role, marked in marks.items():
+        if not marked:
+            continue
+        lines = lines_in(finding["stacks"].get(role, []), source)
+        assert marked <= set(lines), f"{role} stack"
+        # A full stack may run out anywhere in the function.
+        assert lines[0] in marked or finding["kind"] == "stack-overflow", f"{role} stack"
+
+
+def facts(finding):
+    """The kind, the block's size and the offset of the first bad byte."""
+    block = finding["block"] or {}
+    return finding["kind"], block.get("size"), block.get("offset")
+
+
+def assert_overrun(finding):
+    """This is the bug of `overrun()` in planted.h, caught at the instruction."""
+    assert facts(finding) == ("heap-buffer-overflow", 48, 48)
+    assert_marked(finding, INCLUDE / "planted.h", label="overrun")
+
+
+def assert_stale_read(finding):
+    """This is the bug of `stale_read()` in planted.h, caught at the instruction."""
+    assert facts(finding) == ("heap-use-after-free", 80, 8)
+    assert_marked(finding, INCLUDE / "planted.h", label="stale")
