@@ -1,0 +1,11 @@
+// finding: heap-use-after-free, size 150000, offset 70000
+#include "testing.h"
+
+int main(void)
+{
+    volatile char *tile = calloc(150000, 1);   // <- allocated
+    free(WRONG_OR_RIGHT((void *)tile, NULL));  // <- freed
+    char pixel = tile[70000];                  // <- error
+    CHECK(pixel == 0);
+    return done();
+}

@@ -1,0 +1,15 @@
+// finding: wild-access
+// without guards: exact
+#include <sys/mman.h>
+
+#include "testing.h"
+
+int main(void)
+{
+    volatile char *view = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!is_fixed)
+        munmap((void *)view, 4096);
+    char first = view[0];  // <- error
+    CHECK(first == 0);
+    return done();
+}

@@ -1,0 +1,11 @@
+// finding: heap-use-after-free, size 100, offset 60
+// without guards: late
+#include "testing.h"
+
+int main(void)
+{
+    volatile char *state = malloc(100);         // <- allocated
+    free(WRONG_OR_RIGHT((void *)state, NULL));  // <- freed
+    state[60] = 1;                              // <- error
+    return done();
+}

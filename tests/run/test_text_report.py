@@ -1,0 +1,26 @@
+"""What a user reads after a real run."""
+
+import re
+from pathlib import Path
+
+BUGS = Path(__file__).with_name("bugs")
+
+
+def test_report_leads_with_the_bug_shows_its_line_and_fits_a_screen(mistakes, checked):
+    lines = checked(mistakes, "overrun").stderr.splitlines()
+    assert "write 1 byte past the end of a 48-byte block" in lines[0]
+    assert any("block[WRONG_OR_RIGHT(48, 47)] = 1;" in line for line in lines)
+    assert [line for line in lines if re.search(r"\b_start\b|__libc_start|libredzone", line)] == []
+    assert len(lines) <= 40
+
+
+def test_each_stack_names_its_thread(build, checked):
+    finding = checked(build(BUGS / "read_freed_by_another_thread.c")).only_finding()
+    assert finding["threads"] == {"allocated": 2, "freed": 3, "error": 4}
+
+
+def test_cxx_names_are_demangled(build, checked):
+    outcome = checked(build(BUGS / "index_past_vector.cpp"))
+    functions = [frame["function"] or "" for frame in outcome.only_finding()["stacks"]["allocated"]]
+    assert any(function.startswith("std::vector<double") for function in functions)
+    assert "_ZN" not in outcome.stderr
