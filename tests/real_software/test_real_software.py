@@ -1,0 +1,88 @@
+"""Real software gives the same output and status under `redzone run` as it does natively.
+
+Collected only with `pytest --real-software`. Everything stays in the test's directory and on
+loopback. No program is excused: an alarm here is a bug in redzone or in that program.
+"""
+
+import importlib.util
+import re
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+from harness import checked_command, finish, read_until, run_checked, run_native, started
+from needs import require, require_tool
+
+SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.sh"))
+CPYTHON_TESTS = ["threading", "subprocess", "signal", "os", "mmap", "ctypes"]
+SLOW = 1800  # Seconds.
+
+
+@pytest.fixture
+def both_ways(tmp_path):
+    """Run a command natively and checked, each in an empty directory."""
+
+    def run(*command):
+        outcomes = []
+        for runner in (run_native, run_checked):
+            directory = tmp_path / runner.__name__
+            directory.mkdir()
+            outcomes.append(runner(*command, cwd=directory, timeout=SLOW))
+        return outcomes
+
+    return run
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_script_gives_the_same_output(script, both_ways):
+    for tool in re.search(r"^# needs: (.*)", script.read_text(), re.MULTILINE)[1].split():
+        require_tool(tool)
+    expected, outcome = both_ways(require_tool("bash"), "-euo", "pipefail", script)
+    assert expected.status == 0
+    assert expected.stdout
+    outcome.assert_same_as(expected)
+    assert outcome.coverage["unchecked"] == []
+    assert re.sub(r"(?m)^redzone: .*\n", "", outcome.stderr) == expected.stderr
+
+
+def verdicts(outcome):
+    """What CPython's test runner concluded, without its timings."""
+    return re.findall(r"(?m)^(?:(?:FAIL|ERROR): \w+|Ran \d+ tests|OK.*|FAILED.*)", outcome.stdout)
+
+
+@pytest.mark.parametrize("name", CPYTHON_TESTS)
+def test_cpythons_own_tests_give_the_same_verdicts(name, both_ways):
+    present = importlib.util.find_spec("test") and importlib.util.find_spec(f"test.test_{name}")
+    require("CPython's test package", present)
+    expected, outcome = both_ways(sys.executable, "-m", "test", "-v", f"test_{name}")
+    assert verdicts(expected)
+    assert verdicts(outcome) == verdicts(expected)
+    assert (outcome.findings, outcome.status) == ([], expected.status)
+
+
+def load_redis(wrap, directory):
+    """Start a server of our own, load it, and return its answers and exit status."""
+    server, client, benchmark = (
+        require_tool(f"redis-{name}") for name in ("server", "cli", "benchmark")
+    )
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    directory.mkdir()
+    address = ("-h", "127.0.0.1", "-p", port)
+    command = wrap(server, "--bind", "127.0.0.1", "--port", port, "--dir", directory)
+    with started(command, cwd=directory) as process:
+        read_until(process.stdout, b"Ready to accept connections")
+        load = ("-q", "-n", 5000, "-c", 8, "-t", "set,get,incr,lpush,hset,sadd")
+        assert run_native(benchmark, *address, *load, cwd=directory).status == 0
+        queries = b"dbsize\nllen mylist\nget counter:__rand_int__\nsave\nbgsave\n"
+        answers = run_native(client, *address, stdin=queries, cwd=directory).stdout
+        read_until(process.stdout, b"Background saving terminated with success")
+        process.terminate()
+        return answers, finish(process).status
+
+
+def test_redis_serves_the_same_under_load(tmp_path):
+    expected = load_redis(lambda *command: command, tmp_path / "native")
+    assert "5000\n5000\n" in expected[0]
+    assert load_redis(checked_command, tmp_path / "checked") == expected
