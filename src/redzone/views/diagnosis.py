@@ -1,0 +1,148 @@
+"""Finds the views whose content cannot be seen in full."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from redzone.views import binding, exemptions, naming
+from redzone.views.causes import CauseFinder, Shortage
+from redzone.views.model import (
+    AXES,
+    Finding,
+    FindingKind,
+    Placement,
+    Role,
+    Size,
+    Snapshot,
+    Span,
+    View,
+)
+from redzone.views.overlaps import find_overlaps
+
+_TOLERANCE = 2  # Pixels that can go unnoticed.
+_EVERYWHERE = Span(-(2**31), 2**31)
+
+
+class _Opening(NamedTuple):
+    """The part of an axis in which a view can be seen, and who closes it at either end."""
+
+    span: Span = _EVERYWHERE
+    closers: tuple[View | None, View | None] = (None, None)
+
+    def narrowed(self, span: Span, closer: View) -> "_Opening":
+        first = closer if span.start >= self.span.start else self.closers[0]
+        last = closer if span.end <= self.span.end else self.closers[1]
+        return _Opening(self.span & span, (first, last))
+
+
+def diagnose(toolkit: str, size: Size | None, records: list[dict[str, Any]]) -> Snapshot:
+    snapshot = Snapshot(toolkit, size, [View.decode(record) for record in records], [])
+    for number, view in enumerate(snapshot.views()):
+        view.id = number
+        binding.add_implied_rules(view, resized=size is not None)
+    for window in snapshot.windows:
+        naming.name_views(window.walk())
+        binding.mark_binding_rules(window)
+        found = list(_inspect(window, [_Opening(), _Opening()], judged=True))
+        causes = CauseFinder()
+        snapshot.findings.extend(
+            causes.explain(each) for each in found if isinstance(each, Shortage)
+        )
+        snapshot.findings.extend(each for each in found if isinstance(each, Finding))
+    return snapshot
+
+
+def _inspect(view: View, openings: list[_Opening], judged: bool) -> Iterator[Shortage | Finding]:
+    if judged:
+        flat = [axis for axis in AXES if view.size[axis] <= 1]
+        if flat and view.role is not Role.LAYOUT:
+            yield from _zero_sized(view, flat)
+            return
+        if view.has_content:
+            yield from filter(None, (_shortage(view, axis, openings[axis]) for axis in AXES))
+    children = exemptions.shown_on_purpose(view)
+    if judged:
+        yield from find_overlaps(children)
+    if view.role is not Role.LAYOUT:
+        openings = [openings[axis].narrowed(view.box[axis], view) for axis in AXES]
+    covered = [_covered_from(view, children, axis) for axis in AXES]
+    for child in children:
+        if exemptions.may_overhang(child, view):
+            inner = [_Opening(), _Opening()]
+        else:
+            inner = list(openings)
+            for axis in AXES:
+                if child in covered[axis]:
+                    uncovered = Span(_EVERYWHERE.start, covered[axis][child])
+                    inner[axis] = inner[axis].narrowed(uncovered, view)
+        is_part = child.placement is Placement.PART
+        yield from _inspect(
+            child, inner, judged=child.placement is Placement.SCROLLED or (judged and not is_part)
+        )
+
+
+def _covered_from(parent: View, children: list[View], axis: int) -> dict[View, int]:
+    """Where each child runs under the next one. A Qt layout that lacks room piles them up."""
+    if parent.size[axis] >= parent.needed[axis]:
+        return {}
+    starting_in = defaultdict(list)
+    for child in children:
+        if child.cell is not None and min(child.size):
+            starting_in[child.cell[axis].start].append(child)
+    tracks = sorted(starting_in)
+    covered = {}
+    for child in children:
+        if child.cell is None:
+            continue
+        at = bisect.bisect_left(tracks, child.cell[axis].end)
+        starts = [
+            other.box[axis].start
+            for track in tracks[at : at + 1]
+            for other in starting_in[track]
+            if (other.box[1 - axis] & child.box[1 - axis]).length > _TOLERANCE
+        ]
+        if starts:
+            covered[child] = min(starts)
+    return covered
+
+
+def _content_inside(view: View) -> Iterator[View]:
+    if view.has_content:
+        yield view
+    else:
+        for child in exemptions.shown_on_purpose(view):
+            yield from _content_inside(child)
+
+
+def _zero_sized(view: View, flat_axes: list[int]) -> Iterator[Shortage]:
+    lost = list(_content_inside(view))
+    for axis in reversed(flat_axes):
+        needs = max([view.needed[axis], *(each.needed[axis] for each in lost)])
+        is_hairline = view.size[axis] == 1 and view.has_content and needs <= 1 + _TOLERANCE
+        if lost and not is_hairline and not (view.role is Role.GAUGE and view.size[axis]):
+            hidden = tuple(each for each in lost if each is not view)
+            yield Shortage(FindingKind.ZERO_SIZED, view, axis, needs, view.size[axis], hides=hidden)
+            return
+
+
+def _shortage(view: View, axis: int, opening: _Opening) -> Shortage | None:
+    size, content = view.size[axis], view.content_span(axis)
+    has = (view.box[axis] & opening.span).length
+    needs = max(view.needed[axis], view.least[axis])
+    is_squeezed = view.least[axis] - size > _TOLERANCE
+    if content.length - (content & opening.span).length > _TOLERANCE + _frame_width(view, axis):
+        closer = opening.closers[content.end > opening.span.end]
+        wants = needs if is_squeezed or has < needs <= size else size
+        return Shortage(FindingKind.CLIPPED, view, axis, wants, has, clipped_by=closer)
+    if is_squeezed:
+        kind = FindingKind.CLIPPED if view.role is Role.DRAWING else FindingKind.SQUEEZED
+        return Shortage(kind, view, axis, needs, size)
+    return None
+
+
+def _frame_width(view: View, axis: int) -> int:
+    """A control can lose the edge of its frame, and still be read and used."""
+    if view.role in (Role.TEXT, Role.DRAWING):
+        return 0
+    return min(max(view.size[axis] - view.least[axis], 0) // 2, 3)

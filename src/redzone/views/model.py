@@ -1,0 +1,233 @@
+"""Views, their layout rules and findings, the same for every toolkit.
+
+An axis is 0 for horizontal and 1 for vertical. Positions are relative to the view's window.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+
+AXES = (0, 1)
+DIMENSIONS = ("width", "height")
+Size = tuple[int, int]
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    @property
+    def length(self) -> int:
+        return max(self.end - self.start, 0)
+
+    def __and__(self, other: "Span") -> "Span":
+        return Span(max(self.start, other.start), min(self.end, other.end))
+
+    def holds(self, other: "Span") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+Box = tuple[Span, Span]
+
+
+def box_of(rectangle: list[int]) -> Box:
+    x, y, width, height = rectangle
+    return Span(x, x + width), Span(y, y + height)
+
+
+class Role(StrEnum):
+    CONTAINER = "container"
+    LAYOUT = "layout"  # A nested Qt layout: it neither draws nor clips.
+    DECORATION = "decoration"  # Shows nothing that could be missed.
+    TEXT = "text"
+    CONTROL = "control"
+    FIELD = "field"
+    GAUGE = "gauge"  # Sliders and bars, which work at any length.
+    DRAWING = "drawing"
+    SCROLL = "scroll"
+
+
+class Placement(StrEnum):
+    WINDOW = "window"
+    LAYOUT = "layout"
+    MANUAL = "manual"  # At coordinates that the program chose.
+    SCROLLED = "scrolled"
+    PANE = "pane"  # The user can resize it, down to nothing.
+    PART = "part"  # Inside one of the toolkit's own controls.
+
+
+class RuleKind(StrEnum):
+    CONTENT = "content"
+    REQUESTED = "requested"
+    MINIMUM = "minimum"
+    MAXIMUM = "maximum"
+    FIXED = "fixed"
+    WINDOW = "window"
+    POLICY = "policy"  # The value is 1 if the view may grow.
+    STRETCH = "stretch"
+    MARGIN = "margin"  # Inside the view, around its children.
+    PADDING = "padding"  # Around the view.
+    INSET = "inset"
+    SPACING = "spacing"
+    SPACER = "spacer"
+    TRACK = "track"  # The minimum of a grid's row or column.
+    ALIGNMENT = "alignment"
+    POSITION = "position"
+    CELL = "cell"
+    ORDER = "order"
+
+
+@dataclass(eq=False)
+class Rule:
+    kind: RuleKind
+    axis: int | None
+    value: int
+    text: str
+    spelling: str = ""  # The toolkit's name for it.
+    end: int = 0  # Of a margin: 0 for left or top, 1 for right or bottom.
+    blank: int = 0  # Pixels that it keeps empty.
+    measured: int = 0  # The real size of a spacer or track.
+    binding: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.spelling})" if self.spelling else self.text
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str
+    line: int
+    function: str
+
+
+@dataclass(eq=False, repr=False)
+class View:
+    class_name: str
+    name: str
+    source: Source | None
+    role: Role
+    placement: Placement
+    visible: bool
+    box: Box
+    cell: Box | None  # Columns and rows in the parent's layout.
+    preferred: Size
+    needed: Size  # What the content takes, with its usual padding.
+    least: Size  # Below this, some of the content is lost. 0 if any size will do.
+    anchor: tuple[float, float]  # Where the content sits: 0 at the start, 1 at the end.
+    properties: dict[str, str]
+    rules: list[Rule]
+    image: dict[str, Any] | None
+    parent: "View | None" = None
+    children: list["View"] = field(default_factory=list)  # From back to front.
+    named_by_program: bool = False
+    id: int = 0
+
+    @classmethod
+    def decode(cls, record: dict[str, Any]) -> Self:
+        view = cls(
+            class_name=record["class"],
+            name=record["name"],
+            named_by_program=bool(record["name"]),
+            source=Source(**record["source"]) if record["source"] else None,
+            role=Role(record["role"]),
+            placement=Placement(record["placement"]),
+            visible=record["visible"],
+            box=box_of(record["frame"]),
+            cell=box_of(record["cell"]) if "cell" in record else None,
+            preferred=tuple(record["preferred"]),
+            needed=tuple(record["needed"]),
+            least=tuple(record["least"]),
+            anchor=tuple(record["anchor"]),
+            properties=record["properties"],
+            rules=[Rule(**{**rule, "kind": RuleKind(rule["kind"])}) for rule in record["rules"]],
+            image=record.get("image"),
+            children=[cls.decode(child) for child in record["children"]],
+        )
+        for child in view.children:
+            child.parent = view
+        return view
+
+    @property
+    def size(self) -> Size:
+        return self.box[0].length, self.box[1].length
+
+    @property
+    def window(self) -> "View":
+        return self.parent.window if self.parent else self
+
+    @property
+    def title(self) -> str:
+        return self.properties.get("windowTitle") or self.properties.get("title") or self.name
+
+    @property
+    def has_content(self) -> bool:
+        return self.role not in (Role.CONTAINER, Role.LAYOUT, Role.DECORATION)
+
+    def walk(self) -> Iterator["View"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def shown_children(self) -> list["View"]:
+        return [child for child in self.children if child.visible]
+
+    def rules_on(self, axis: int, *kinds: RuleKind) -> list[Rule]:
+        return [rule for rule in self.rules if rule.axis == axis and rule.kind in kinds]
+
+    def content_span(self, axis: int) -> Span:
+        """Where the content is. Text and pictures may fill little of their view."""
+        span = self.box[axis]
+        if self.role not in (Role.TEXT, Role.DRAWING) or not self.least[axis]:
+            return span
+        return self.inked_span(axis)
+
+    def inked_span(self, axis: int) -> Span:
+        span, length = self.box[axis], self.least[axis]
+        start = span.start + round(max(span.length - length, 0) * self.anchor[axis])
+        return Span(start, start + length) & span
+
+
+class FindingKind(StrEnum):
+    CLIPPED = "clipped-view"
+    SQUEEZED = "squeezed-view"
+    ZERO_SIZED = "zero-sized-view"
+    OVERLAPPING = "overlapping-views"
+
+    @property
+    def words(self) -> str:
+        return " ".join(self.rsplit("-", 1))
+
+
+class Cause(NamedTuple):
+    view: View
+    rule: Rule
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: FindingKind
+    view: View
+    message: str
+    cause: Cause
+    contributors: tuple[Cause, ...] = ()
+    axis: int | None = None
+    needs: int | None = None
+    has: int | None = None
+    other: View | None = None  # The view underneath, in an overlap.
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    toolkit: str
+    size: Size | None  # What --size asked for.
+    windows: list[View]
+    findings: list[Finding]
+
+    @property
+    def label(self) -> str:
+        return "{}x{}".format(*self.size) if self.size else "own size"
+
+    def views(self) -> Iterator[View]:
+        for window in self.windows:
+            yield from window.walk()

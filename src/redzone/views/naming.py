@@ -1,0 +1,33 @@
+"""Names the views that the program did not: after their variable, or else their class."""
+
+import linecache
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from redzone.views.model import View
+
+_ASSIGNED_CALL = re.compile(
+    r"\s*(?:\w+\.)*(?P<name>\w+)\s*(?::[^=]+)?=\s*(?:\w+\.)*(?P<call>\w+)\("
+)
+
+
+def _variable(view: View) -> str | None:
+    if view.source is None:
+        return None
+    match = _ASSIGNED_CALL.match(linecache.getline(view.source.file, view.source.line))
+    return match["name"] if match and match["call"] == view.class_name else None
+
+
+def name_views(views: Iterable[View]) -> None:
+    uses: Counter[str] = Counter()
+    unnamed = []
+    for view in views:
+        if view.name:
+            uses[view.name] += 1
+        else:
+            unnamed.append(view)
+    for view in unnamed:
+        name = _variable(view) or view.class_name
+        uses[name] += 1
+        view.name = name if uses[name] == 1 else f"{name}#{uses[name]}"

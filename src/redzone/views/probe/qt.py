@@ -1,0 +1,120 @@
+"""Connects a PySide6 or PyQt6 program to redzone, and resizes its windows."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from . import origins
+from .qt_objects import Binding, Native, pair
+from .qt_tree import describe_window
+from .session import Session
+
+_HOTKEY = "Ctrl+Shift+F12"
+_sessions: list[QtToolkit] = []
+
+
+def attach(widgets: Any) -> None:
+    bases = (widgets.QWidget, widgets.QLayout)
+    for name in dir(widgets):
+        cls = getattr(widgets, name)
+        # PySide6 gives every class its own __init__; in PyQt6 they all inherit one.
+        is_view = isinstance(cls, type) and issubclass(cls, bases)
+        if is_view and (cls in bases or "__init__" in vars(cls)):
+            origins.after_init(cls, origins.record)
+    qt = Binding(widgets)
+    origins.after_init(widgets.QApplication, lambda app: _sessions.append(QtToolkit(qt, app)))
+
+
+class QtToolkit:
+    def __init__(self, qt: Binding, app: Any) -> None:
+        self.name = qt.name
+        self._qt = qt
+        self._session = Session(self)
+        if not self._session.connect():
+            return
+        notifier = qt.core.QSocketNotifier
+        self._notifier = notifier(self._session.socket.fileno(), notifier.Type.Read, app)
+        self._notifier.activated.connect(lambda *_: self._session.on_readable())
+        self._hotkey = qt.gui.QShortcut(qt.gui.QKeySequence(_HOTKEY), app)
+        self._hotkey.setContext(qt.core.Qt.ShortcutContext.ApplicationShortcut)
+        self._hotkey.activated.connect(lambda: self._session.on_hotkey())
+
+    def later(self, milliseconds: int, callback: Callable[[], None]) -> None:
+        self._qt.core.QTimer.singleShot(milliseconds, lambda: callback())
+
+    def stop_listening(self) -> None:
+        self._notifier.setEnabled(False)
+
+    def windows(self) -> list[Native]:
+        # Widgets embedded in a graphics scene count as top-level, too.
+        embedded = self._qt.core.Qt.WidgetAttribute.WA_DontShowOnScreen
+        everything = map(Native, self._qt.widgets.QApplication.topLevelWidgets())
+        shown = [
+            each for each in everything if each.isVisible() and not each.testAttribute(embedded)
+        ]
+        return sorted(shown, key=lambda each: (each.inherits("QDialog"), each.windowTitle()))
+
+    def geometry(self) -> object:
+        geometry_of = self._qt.widgets.QWidget.geometry
+        widgets = self._qt.widgets.QApplication.allWidgets()
+        return sorted(geometry_of(widget).getRect() for widget in widgets)
+
+    def fit(self, window: Native, size: Sequence[int], undo: contextlib.ExitStack) -> None:
+        window_type = window.windowType().name
+        if window_type not in ("Window", "Dialog", "Tool"):
+            return
+        before, state = window.size(), window.windowState()
+        largest = pair(window.maximumSize() if window_type == "Window" else before)
+        minimum = window.explicit_minimum()
+        layout = window.layout()
+
+        def restore() -> None:
+            with self._quietly(), contextlib.suppress(RuntimeError):  # It may have been deleted.
+                window.setMinimumSize(*minimum)
+                if layout is not None:
+                    layout.setSizeConstraint(constraint)
+                    layout.activate()
+                window.resize(before)
+                window.setWindowState(state)
+
+        if layout is not None:
+            constraint = layout.sizeConstraint()
+            layout.setSizeConstraint(type(constraint).SetNoConstraint)
+        undo.callback(restore)
+        window.setWindowState(self._qt.core.Qt.WindowState.WindowNoState)
+        with self._quietly():
+            window.setMinimumSize(1, 1)
+        window.resize(min(size[0], largest[0]), min(size[1], largest[1]))
+
+    @contextlib.contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """The offscreen platform warns of every change to a window's minimum size."""
+        previous = self._qt.core.qInstallMessageHandler(lambda *_: None)
+        try:
+            yield
+        finally:
+            self._qt.core.qInstallMessageHandler(previous)
+
+    def describe(self, records: list[dict[str, Any]]) -> Iterator[None]:
+        with self._forgetting_layout_items():
+            records.extend(describe_window(self._qt, window) for window in self.windows())
+        yield from ()
+
+    @contextlib.contextmanager
+    def _forgetting_layout_items(self) -> Iterator[None]:
+        """PySide6 misses a layout item's deletion, and would reuse its wrapper for a new object."""
+        if self.name != "PySide6":
+            yield
+            return
+        shiboken = sys.modules["shiboken6"].Shiboken
+        known = {id(wrapper): wrapper for wrapper in shiboken.getAllValidWrappers()}
+        items = (self._qt.widgets.QWidgetItem, self._qt.widgets.QSpacerItem)
+        try:
+            yield
+        finally:
+            for wrapper in shiboken.getAllValidWrappers():
+                if isinstance(wrapper, items) and id(wrapper) not in known:
+                    shiboken.invalidate(wrapper)

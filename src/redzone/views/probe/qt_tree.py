@@ -1,0 +1,173 @@
+"""Records a Qt window as a tree of views. A nested layout is a view that draws nothing."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from . import origins, qt_content, qt_rules, records
+from .qt_objects import Binding, Native, pair
+from .records import Record
+
+_LARGEST_IMAGE = 2048  # A scroll area's content can be far larger than any screen.
+_WITH_CELLS = ("QBoxLayout", "QGridLayout", "QFormLayout")
+# Qt arranges the children of these itself, overlapping and hiding them as it sees fit.
+_COMPOSITES = (
+    *("QAbstractScrollArea", "QComboBox", "QAbstractSpinBox", "QLineEdit", "QCalendarWidget"),
+    *("QTabBar", "QMenuBar", "QMenu", "QToolBar", "QKeySequenceEdit"),
+)
+_PROPERTIES = (
+    *("windowTitle", "title", "text", "currentText", "placeholderText", "value", "checked"),
+    *("wordWrap", "enabled", "toolTip", "styleSheet"),
+)
+
+
+def describe_window(qt: Binding, window: Native) -> Record[str, Any]:
+    return _Walk(qt).widget(window, (0, 0), "window")
+
+
+class _Walk:
+    def __init__(self, qt: Binding) -> None:
+        self._qt = qt
+
+    def widget(
+        self, widget: Native, origin: tuple[int, int], placement: str, scrolls: bool = False
+    ) -> Record[str, Any]:
+        if placement != "window":
+            origin = (origin[0] + widget.x(), origin[1] + widget.y())
+        everything = (Native(each) for each in widget.children())
+        children = [each for each in everything if each.isWidgetType() and not each.isWindow()]
+        view = _identity(widget)
+        view.update(
+            qt_content.measure(widget, bool(children)),
+            frame=[*origin, *pair(widget.size())],
+            preferred=widget.hint("sizeHint"),
+            visible=widget.isVisible(),
+            placement=placement,
+            properties=_properties(widget),
+            rules=qt_rules.widget_rules(widget),
+            image=self._image(widget, origin),
+        )
+        if placement == "manual":
+            view["rules"] += qt_rules.manual_rules(widget)
+        unplaced = {id(child.target): child for child in children}
+        if widget.layout() is not None:
+            layout = Native(widget.layout())
+            view["name"] = view["name"] or layout.objectName()
+            view["properties"]["layout"] = type(layout.target).__name__
+            self._fill(view, layout, origin, unplaced)
+        viewport = widget.viewport() if widget.is_a("QScrollArea", "QMdiArea") else None
+        for child in unplaced.values():
+            where = "scrolled" if scrolls else _placement(widget, child)
+            view["children"].append(self.widget(child, origin, where, child.target is viewport))
+        return view
+
+    def _fill(
+        self,
+        view: Record[str, Any],
+        layout: Native,
+        origin: tuple[int, int],
+        unplaced: dict[int, Native],
+    ) -> None:
+        """Add the layout's rules and items to `view`, and take its widgets out of `unplaced`."""
+        view["rules"] += qt_rules.layout_rules(layout)
+        if not layout.is_a(*_WITH_CELLS):
+            return
+        for index in range(layout.count()):
+            item = layout.itemAt(index)
+            if isinstance(item, self._qt.widgets.QSpacerItem):
+                view["rules"] += qt_rules.spacer_rules(layout, item)
+                continue
+            if isinstance(item, self._qt.widgets.QLayout):
+                child = self._layout(Native(item), origin, unplaced, view["visible"])
+            elif item is not None and id(item.widget()) in unplaced:
+                placement = "part" if view["role"] in ("field", "gauge", "scroll") else "layout"
+                child = self.widget(unplaced.pop(id(item.widget())), origin, placement)
+            else:
+                continue
+            child["cell"] = qt_rules.cell_of(layout, index)
+            child["rules"] += qt_rules.item_rules(layout, index, item, child["cell"])
+            view["children"].append(child)
+
+    def _layout(
+        self, layout: Native, origin: tuple[int, int], unplaced: dict[int, Native], visible: bool
+    ) -> Record[str, Any]:
+        x, y, width, height = layout.geometry().getRect()
+        view = _identity(layout)
+        view.update(
+            records.content("layout", pair(layout.target.minimumSize())),
+            frame=[origin[0] + x, origin[1] + y, max(width, 0), max(height, 0)],
+            preferred=layout.hint("sizeHint"),
+            visible=visible,
+            placement="layout",
+        )
+        self._fill(view, layout, origin, unplaced)
+        return view
+
+    def _image(self, widget: Native, origin: tuple[int, int]) -> Record[str, Any] | None:
+        core, gui = self._qt.core, self._qt.gui
+        area = widget.rect()
+        if max(pair(area)) > _LARGEST_IMAGE:
+            corner = widget.visibleRegion().boundingRect().topLeft()
+            area &= core.QRect(corner, core.QSize(_LARGEST_IMAGE, _LARGEST_IMAGE))
+        if not widget.isVisible() or area.isEmpty() or _echo_mode(widget) == "PasswordEchoOnEdit":
+            return None
+        picture = gui.QImage(area.size(), gui.QImage.Format.Format_ARGB32_Premultiplied)
+        picture.fill(0)
+        flag = self._qt.widgets.QWidget.RenderFlag
+        without_children = flag.DrawWindowBackground if widget.isWindow() else flag(0)
+        widget.render(picture, core.QPoint(), gui.QRegion(area), without_children)
+        buffer = core.QBuffer()
+        picture.save(buffer, "PNG", 80)
+        frame = [origin[0] + area.x(), origin[1] + area.y(), *pair(area)]
+        return records.image(bytes(buffer.data().data()), frame)
+
+
+def _identity(item: Native) -> Record[str, Any]:
+    return {
+        "class": type(item.target).__name__,
+        "name": item.objectName(),
+        "source": origins.source_of(item.target),
+        "properties": {},
+        "rules": [],
+        "children": [],
+    }
+
+
+def _placement(parent: Native, child: Native) -> str:
+    if parent.is_a(*_COMPOSITES) or parent.objectName() == "qt_scrollarea_viewport":
+        return "part"
+    if parent.is_a("QSplitter") or child.is_a("QDockWidget"):
+        return "pane"
+    layout = parent.layout()
+    if parent.is_a("QTabWidget") or (layout is not None and _manages(layout, child)):
+        return "layout"
+    return "manual"
+
+
+def _manages(layout: Any, child: Native) -> bool:
+    nested = (each for each in layout.children() if each.inherits("QLayout"))
+    return layout.indexOf(child.target) >= 0 or any(_manages(each, child) for each in nested)
+
+
+def _echo_mode(widget: Native) -> str:
+    if widget.is_a("QComboBox") and widget.lineEdit() is not None:
+        widget = Native(widget.lineEdit())
+    return str(widget.echoMode().name) if widget.is_a("QLineEdit") else "Normal"
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033 - functools.cache is new in Python 3.9
+def _properties_of(qt_class: type) -> list[str]:
+    return [name for name in _PROPERTIES if hasattr(qt_class, f"set{name[0].upper()}{name[1:]}")]
+
+
+def _properties(widget: Native) -> dict[str, str]:
+    # Not through metaObject(): PySide6 would tie that shared object's life to this widget's.
+    values = {name: widget.property(name) for name in _properties_of(widget.qt_class)}
+    if _echo_mode(widget) != "Normal":
+        values.update(dict.fromkeys(values.keys() & {"text", "currentText"}, records.HIDDEN_TEXT))
+    font = widget.fontInfo()
+    values["font"] = f"{font.family()} {font.pixelSize()} px"
+    return {
+        name: records.shortened(value) for name, value in values.items() if value not in ("", None)
+    }

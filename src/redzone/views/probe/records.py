@@ -1,0 +1,55 @@
+"""Builds the toolkit-neutral records that `redzone.views.model` decodes and documents."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+Record = dict  # Subscripted only in annotations, which Python 3.8 does not evaluate.
+AXES = (0, 1)
+DIMENSIONS = ("width", "height")
+SIDES = (("left", "right"), ("top", "bottom"))
+LONGEST_TEXT = 200
+HIDDEN_TEXT = "(hidden)"
+
+
+def rule(
+    kind: str, axis: int | None, value: float, text: str, spelling: str = "", **more: Any
+) -> Record[str, Any]:
+    return {"kind": kind, "axis": axis, "value": value, "text": text, "spelling": spelling, **more}
+
+
+def size_rule(kind: str, axis: int, pixels: int, spelling: str) -> Record[str, Any]:
+    return rule(kind, axis, pixels, f"{kind} {DIMENSIONS[axis]} of {pixels} px", spelling)
+
+
+def margin_rules(
+    kind: str, axis: int, pixels: Sequence[int], spelling: str
+) -> list[Record[str, Any]]:
+    """A rule for each side that has one. `kind` is "margin" inside a view, "padding" around it."""
+    return [
+        rule(
+            kind, axis, size, f"{size} px {SIDES[axis][end]} margin", spelling, end=end, blank=size
+        )
+        for end, size in enumerate(pixels)
+        if size > 0
+    ]
+
+
+def content(
+    role: str,
+    needed: Sequence[int] = (0, 0),
+    least: Sequence[int] = (0, 0),
+    anchor: Sequence[float] = (0.5, 0.5),
+) -> Record[str, Any]:
+    return {"role": role, "needed": list(needed), "least": list(least), "anchor": list(anchor)}
+
+
+def shortened(value: object) -> str:
+    text = str(value)
+    return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "…"
+
+
+def image(png: bytes, frame: Sequence[int]) -> Record[str, Any]:
+    return {"png": base64.b64encode(png).decode(), "frame": list(frame)}

@@ -1,0 +1,92 @@
+"""Reads Tk widgets through Tcl, which also reaches those that Python did not create."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+
+class Widget:
+    def __init__(self, tcl: Any, path: str) -> None:
+        self.tcl = tcl
+        self.path = path
+
+    def words(self, *command: object) -> list[str]:
+        return [str(word) for word in self.tcl.splitlist(self.tcl.call(*command))]
+
+    def settings(self, *command: object) -> dict[str, Any]:
+        """The result of a command that returns `-option value` pairs."""
+        words = self.tcl.splitlist(self.tcl.call(*command))
+        return {str(words[at])[1:]: words[at + 1] for at in range(0, len(words), 2)}
+
+    def info(self, what: str) -> str:
+        return str(self.tcl.call("winfo", what, self.path))
+
+    def number(self, what: str) -> int:
+        return int(self.tcl.call("winfo", what, self.path))
+
+    def size(self) -> list[int]:
+        return [self.number("width"), self.number("height")]
+
+    def requested(self) -> list[int]:
+        return [self.number("reqwidth"), self.number("reqheight")]
+
+    def is_window(self) -> bool:
+        return self.info("toplevel") == self.path
+
+    def children(self) -> list[Widget]:
+        """From the bottom of the stacking order to the top."""
+        return [Widget(self.tcl, path) for path in self.words("winfo", "children", self.path)]
+
+    def descendants(self) -> Iterator[Widget]:
+        yield self
+        for child in self.children():
+            yield from child.descendants()
+
+    @functools.cached_property
+    def kind(self) -> str:
+        return self.info("class")
+
+    @functools.cached_property
+    def manager(self) -> str:
+        return self.info("manager")
+
+    @functools.cached_property
+    def placing(self) -> dict[str, Any]:
+        """The pack, grid or place options."""
+        if self.manager not in ("pack", "grid", "place"):
+            return {}
+        return self.settings(self.manager, "info", self.path)
+
+    def option(self, name: str) -> str:
+        """The option's value, or "" if this kind of widget lacks it."""
+        script = "{w o} {if {[catch {$w cget $o} value]} {return {}}; return $value}"
+        return self._text(self.tcl.call("apply", script, self.path, f"-{name}"))
+
+    def styled(self, name: str) -> str:
+        """An option that a themed widget may leave to its style."""
+        value = self.option(name)
+        if value or not self.is_themed():
+            return value
+        style = self.option("style") or self.kind
+        return self._text(self.tcl.call("ttk::style", "lookup", style, f"-{name}"))
+
+    def _text(self, value: Any) -> str:
+        """tkinter turns whatever Tcl has once used as a list into a tuple, text included."""
+        if not isinstance(value, tuple):
+            return str(value)
+        return str(self.tcl.call("string", "range", value, 0, "end"))
+
+    def is_themed(self) -> bool:
+        return self.kind == "Treeview" or (self.kind[:1] == "T" and self.kind[1:2].isupper())
+
+    def pixels(self, distances: Any) -> list[int]:
+        """Screen distances such as `2m` or `{10 0}`."""
+        parts = self._text(distances).split()
+        return [int(self.tcl.call("winfo", "pixels", self.path, part)) for part in parts]
+
+    def padding(self, axis: int) -> tuple[int, int]:
+        """The room that pack or grid leaves before and after the widget."""
+        pads = self.pixels(self.placing[f"pad{'xy'[axis]}"])
+        return pads[0], pads[-1]

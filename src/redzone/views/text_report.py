@@ -1,0 +1,50 @@
+"""A snapshot's findings for the terminal, grouped by the rule responsible."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from redzone.plain_text import printable
+from redzone.views.model import Cause, Finding, Role, Snapshot, View
+
+_MOST_PER_CAUSE = 5
+
+
+def render(snapshot: Snapshot) -> str:
+    by_cause: dict[Cause, list[Finding]] = defaultdict(list)
+    for finding in snapshot.findings:
+        by_cause[finding.cause].append(finding)
+    lines = [line for findings in by_cause.values() for line in _group(findings)]
+    views = sum(view.role is not Role.LAYOUT for view in snapshot.views())
+    lines.append(
+        f"redzone: {_count(len(snapshot.findings), 'finding')} in {_count(views, 'view')} of "
+        f"{_count(len(snapshot.windows), 'window')} ({snapshot.toolkit}, {snapshot.label})"
+    )
+    return "\n".join(map(printable, lines))
+
+
+def _group(findings: list[Finding]) -> Iterator[str]:
+    first, *others = findings
+    yield f"error: {first.kind.words}: {first.message}"
+    victim = first.view
+    yield f"  view   {victim.name}: {victim.class_name} in '{victim.window.title}'{_place(victim)}"
+    for label, causes in (("cause", [first.cause]), ("also", first.contributors[:2])):
+        for view, rule in causes:
+            yield f"  {label:<7}{view.name}: {rule}{_place(view)}"
+    if others:
+        names = ", ".join(finding.view.name for finding in others[:_MOST_PER_CAUSE])
+        more = len(others) - _MOST_PER_CAUSE
+        yield f"  the same rule affects {names}" + (f" and {more} more" if more > 0 else "")
+    yield ""
+
+
+def _place(view: View) -> str:
+    if view.source is None:
+        return ""
+    file = Path(view.source.file)
+    short = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
+    return f"  {short}:{view.source.line}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
