@@ -19,7 +19,7 @@ COMMANDS = {
 
 
 def _dispatch(words: list[str]) -> int:
-    if words and words[0] in COMMANDS:
+    if words and words[0] in (*COMMANDS, "_attend"):
         status: int = importlib.import_module(f"redzone.commands.{words[0]}").main(words[1:])
         return status
     listing = "\n".join(f"  {name:<8}{job}" for name, job in COMMANDS.items())

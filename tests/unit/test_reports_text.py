@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from redzone.frames.function_names import short_name
 from redzone.model import Block, Finding, Frame, Kind, MemoryView, Process, Stack
-from redzone.reports.function_names import short_name
 from redzone.reports.text import print_finding
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from redzone.model import Frame
 from redzone.reports.styled import ERROR, HEADING, QUIET, Line, Span
+from redzone.source_files import read_lines
 
-_SIZE_LIMIT = 32 * 1024 * 1024  # of what is searched for the line
 _WIDTH = 120
 
 
@@ -40,17 +40,8 @@ def is_newer_than_module(frame: Frame) -> bool:
 def _read(frame: Frame, context: int) -> dict[int, str]:
     if not frame.file or not frame.line:
         return {}
-    path = Path(frame.file)
-    try:
-        if not path.is_file():  # A pipe or a terminal would wait for input.
-            return {}
-        with path.open("rb") as file:
-            data = file.read(_SIZE_LIMIT)
-    except (OSError, ValueError):
-        return {}
-    first, last = max(frame.line - context, 1), frame.line + context
-    wanted = data.split(b"\n", last)[first - 1 : last]
-    texts = [line.decode("utf-8-sig", "replace").rstrip().expandtabs(4) for line in wanted]
+    first = max(frame.line - context, 1)
+    texts = read_lines(frame.file, first, frame.line + context)
     lines = enumerate(textwrap.dedent("\n".join(texts)).split("\n"), first)
     shown = {number: _cut(text) for number, text in lines if text}
     return shown if frame.line in shown else {}

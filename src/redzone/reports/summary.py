@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redzone.model import Coverage, Finding, Report
 from redzone.plain_text import printable
-from redzone.reports.wording import counted, place
+from redzone.wording import counted, place
 
 _UNGUARDED_CAUSES = {
     "not-chosen": "left out by the guard options",
@@ -39,7 +39,7 @@ def _details(report: Report) -> Iterator[str]:
 
 
 def _repeats(finding: Finding) -> str:
-    from redzone.reports.ownership import users_frame
+    from redzone.frames.ownership import users_frame
 
     frames = finding.stacks["error"].frames if "error" in finding.stacks else ()
     frame = users_frame(frames) or next(iter(frames), None)

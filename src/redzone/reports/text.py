@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+from redzone.frames.folding import Omitted, Row, Shown, fold
+from redzone.frames.function_names import short_name
+from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Finding, Frame, Stack
 from redzone.plain_text import printable
 from redzone.reports import source
-from redzone.reports.folding import Omitted, Row, Shown, fold
-from redzone.reports.function_names import short_name
 from redzone.reports.memory_view import memory_lines
-from redzone.reports.ownership import is_standard_library, users_frame
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
-from redzone.reports.wording import counted, place
+from redzone.wording import counted, place
 
 _MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
 _WIDEST_NAME_COLUMN = 48

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from redzone.arguments import suggestion
 from redzone.errors import UsageError
+from redzone.frames.folding import without_start_up
+from redzone.frames.ownership import is_standard_library
 from redzone.model import CRASHES, Finding, Frame, Kind
-from redzone.reports.folding import without_start_up
-from redzone.reports.ownership import is_standard_library
 from redzone.settings.user_files import read_text
 
 # Accepted ahead of their checks, so that one file serves every version.

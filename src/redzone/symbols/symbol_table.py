@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from redzone.symbols.elf import ElfFile, string_at
 
-_SYMBOL = struct.Struct("<IBxHQQ")
+SYMBOL = struct.Struct("<IBxHQQ")
 _FUNCTION_TYPES = (2, 10)  # STT_FUNC, STT_GNU_IFUNC
 
 
@@ -30,7 +30,7 @@ class SymbolTable:
                 self._names = bytes(file.section(names).data)
                 self._functions = sorted(
                     (address, size, name)
-                    for name, info, section, address, size in _SYMBOL.iter_unpack(table)
+                    for name, info, section, address, size in SYMBOL.iter_unpack(table)
                     if size and section and info & 0xF in _FUNCTION_TYPES
                 )
                 break

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from redzone.frames.function_names import bare_name
 from redzone.model import Frame
-from redzone.reports.function_names import bare_name
 
 _C_LIBRARY = r"(^|/)(libc|libm|libdl|libpthread|ld-linux[\w-]*|ld)(-[\d.]+)?\.so[\d.]*$"
 _LANGUAGE_LIBRARY = r"(^|/)(libstdc\+\+|libc\+\+|libc\+\+abi|libgcc_s)\.so[\d.]*$"

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from redzone.frames.ownership import is_c_library, is_standard_library
 from redzone.model import Frame
-from redzone.reports.ownership import is_c_library, is_standard_library
 
 _START_UP = frozenset(
     {

@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.18)
+project(redzone C)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+
+set(generated ${CMAKE_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+file(GLOB abi_sources CONFIGURE_DEPENDS src/redzone/abi/*.py)
+add_custom_command(
+    OUTPUT ${generated}/abi.h ${generated}/libc_interceptors.c
+    COMMAND ${Python_EXECUTABLE} -B -m redzone.abi ${generated}
+    WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}/src
+    DEPENDS ${abi_sources}
+    VERBATIM)
+
+include_directories(runtime ${generated})
+add_compile_definitions(_GNU_SOURCE)
+
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+add_library(redzone SHARED ${runtime_sources} ${generated}/abi.h ${generated}/libc_interceptors.c)
+set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
+target_compile_options(redzone PRIVATE
+    -Wall -Wextra
+    -O2
+    # Stacks, C++ exceptions and thread cancellation all pass through the runtime's frames.
+    -fasynchronous-unwind-tables
+    # A loop over a block must not become a call to the checking memset.
+    -fno-builtin
+    -fno-strict-aliasing -fno-stack-protector -fno-plt -U_FORTIFY_SOURCE)
+# Bound at load time: lazy binding needs more stack than a signal handler may have.
+target_link_options(redzone PRIVATE -Wl,-z,now,-z,defs,-z,nodelete,--hash-style=gnu)
+
+# The part of the runtime that Python calls too, without the interceptors.
+add_library(redzone_probe SHARED runtime/intercept/executable.c runtime/base/text.c)
+add_dependencies(redzone_probe redzone)
+
+install(TARGETS redzone redzone_probe LIBRARY DESTINATION redzone/lib)

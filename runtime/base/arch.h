@@ -1,0 +1,194 @@
+// Everything that depends on the processor.
+#pragma once
+
+#include "base/common.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <ucontext.h>
+
+// What the unwinder needs to know about a frame.
+struct registers {
+    uintptr_t pc, sp, fp;
+    uintptr_t link;  // where a leaf function returns to, on processors that keep it in a register
+};
+
+// A load that may fault, and where to go on with a result of zero if it does.
+struct load_fixup {
+    int32_t load, resume;  // each relative to its own address
+};
+
+#define LOAD_FIXUP                                         \
+    "\n2: .pushsection redzone_fixups, \"a\"\n.balign 4\n" \
+    ".long 1b - .\n.long 2b - .\n.popsection"
+
+#if defined(__x86_64__)
+
+#define ARCH_ELF_MACHINE EM_X86_64
+enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_RETURN = 16 };
+
+INLINE long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+// The word at `address`, or 0 if it cannot be read.
+INLINE uintptr_t safe_load(uintptr_t address)
+{
+    uintptr_t value;
+    __asm__ volatile("1: movq (%1), %0" LOAD_FIXUP : "=a"(value) : "r"(address));
+    return value;
+}
+
+INLINE void arch_resume_load(ucontext_t *context, uintptr_t resume)
+{
+    context->uc_mcontext.gregs[REG_RAX] = 0;
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)resume;
+}
+
+INLINE struct registers arch_registers_here(void)
+{
+    struct registers here = {0};
+    // The frame pointer first: it may be one of the outputs.
+    __asm__ volatile("movq %%rbp, %2\nmovq %%rsp, %1\nleaq 0(%%rip), %0"
+                     : "=r"(here.pc), "=r"(here.sp), "=r"(here.fp));
+    return here;
+}
+
+INLINE struct registers arch_registers_of(const ucontext_t *context)
+{
+    const greg_t *saved = context->uc_mcontext.gregs;
+    return (struct registers){safe_load((uintptr_t)&saved[REG_RIP]),
+                              safe_load((uintptr_t)&saved[REG_RSP]),
+                              safe_load((uintptr_t)&saved[REG_RBP]), 0};
+}
+
+// Undoes a call whose target never ran.
+INLINE void arch_return_from_call(struct registers *frame)
+{
+    frame->pc = safe_load(frame->sp);
+    frame->sp += sizeof(uintptr_t);
+}
+
+// Is `pc` the code that a signal handler returns to: mov $15, %rax; syscall?
+INLINE bool arch_returns_from_signal(uintptr_t pc)
+{
+    return safe_load(pc) == 0x0f0000000fc0c748;
+}
+
+INLINE const ucontext_t *arch_signal_context(uintptr_t sp)
+{
+    return (const ucontext_t *)sp;
+}
+
+INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *registers)
+{
+    static const uint8_t order[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
+                                    REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                    REG_R12, REG_R13, REG_R14, REG_R15};
+    enum { PAGE_FAULT = 14, WAS_WRITE = 2, WAS_FETCH = 16 };
+    const greg_t *saved = context->uc_mcontext.gregs;
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        registers[i] = (uint64_t)saved[order[i]];
+    if (saved[REG_TRAPNO] != PAGE_FAULT)
+        return ACCESS_UNKNOWN;
+    if (saved[REG_ERR] & WAS_FETCH)
+        return ACCESS_EXECUTE;
+    return saved[REG_ERR] & WAS_WRITE ? ACCESS_WRITE : ACCESS_READ;
+}
+
+#elif defined(__aarch64__)
+
+#define ARCH_ELF_MACHINE EM_AARCH64
+enum { DWARF_FP = 29, DWARF_SP = 31, DWARF_RETURN = 30 };
+
+INLINE long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long x8 __asm__("x8") = number;
+    register long x0 __asm__("x0") = a;
+    register long x1 __asm__("x1") = b;
+    register long x2 __asm__("x2") = c;
+    register long x3 __asm__("x3") = d;
+    register long x4 __asm__("x4") = e;
+    register long x5 __asm__("x5") = f;
+    __asm__ volatile("svc 0"
+                     : "+r"(x0)
+                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+                     : "memory");
+    return x0;
+}
+
+INLINE uintptr_t safe_load(uintptr_t address)
+{
+    register uintptr_t value __asm__("x0");
+    __asm__ volatile("1: ldr %0, [%1]" LOAD_FIXUP : "=r"(value) : "r"(address));
+    return value;
+}
+
+INLINE void arch_resume_load(ucontext_t *context, uintptr_t resume)
+{
+    context->uc_mcontext.regs[0] = 0;
+    context->uc_mcontext.pc = resume;
+}
+
+INLINE struct registers arch_registers_here(void)
+{
+    struct registers here = {0};
+    __asm__ volatile("mov %2, x29\nmov %1, sp\nadr %0, . + 4"
+                     : "=r"(here.pc), "=r"(here.sp), "=r"(here.fp));
+    return here;
+}
+
+INLINE struct registers arch_registers_of(const ucontext_t *context)
+{
+    const mcontext_t *saved = &context->uc_mcontext;
+    return (struct registers){safe_load((uintptr_t)&saved->pc), safe_load((uintptr_t)&saved->sp),
+                              safe_load((uintptr_t)&saved->regs[29]),
+                              safe_load((uintptr_t)&saved->regs[30])};
+}
+
+INLINE void arch_return_from_call(struct registers *frame)
+{
+    frame->pc = frame->link;
+}
+
+// mov x8, #139; svc #0
+INLINE bool arch_returns_from_signal(uintptr_t pc)
+{
+    return safe_load(pc) == 0xd4000001d2801168;
+}
+
+INLINE const ucontext_t *arch_signal_context(uintptr_t sp)
+{
+    return (const ucontext_t *)(sp + sizeof(siginfo_t));
+}
+
+INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *registers)
+{
+    enum { SYNDROME_MAGIC = 0x45535201, FETCH_ABORT = 0x20, DATA_ABORT = 0x24, WAS_WRITE = 64 };
+    const mcontext_t *saved = &context->uc_mcontext;
+    for (size_t i = 0; i < COUNT_OF(saved->regs); i++)
+        registers[i] = saved->regs[i];
+    const struct {
+        uint32_t magic, bytes;
+        uint64_t syndrome;
+    } *extra = (const void *)saved->__reserved;
+    while (extra->magic && extra->magic != SYNDROME_MAGIC)
+        extra = (const void *)((const char *)extra + extra->bytes);
+    if (extra->magic && (extra->syndrome >> 26 & 63) == FETCH_ABORT)
+        return ACCESS_EXECUTE;
+    if (extra->magic && (extra->syndrome >> 26 & 63) == DATA_ABORT)
+        return extra->syndrome & WAS_WRITE ? ACCESS_WRITE : ACCESS_READ;
+    return ACCESS_UNKNOWN;
+}
+
+#else
+#error "redzone supports x86-64 and aarch64"
+#endif

@@ -1,0 +1,100 @@
+#include "base/os.h"
+
+#include "base/lock.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+uintptr_t os_map(size_t bytes, int protection, int flags)
+{
+    long address = os(mmap, 0, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1);
+    return address < 0 ? 0 : (uintptr_t)address;
+}
+
+uintptr_t os_map_aligned(size_t bytes, size_t alignment, size_t skew, int protection, int flags)
+{
+    // Recent kernels align large mappings by themselves.
+    uintptr_t start = os_map(bytes, protection, flags);
+    if ((start + skew) % alignment == 0 || !start)
+        return start;
+    os(munmap, start, bytes);
+    start = os_map(bytes + alignment, protection, flags);
+    if (!start)
+        return 0;
+    uintptr_t aligned = round_up(start + skew, alignment) - skew;
+    if (aligned > start)
+        os(munmap, start, aligned - start);
+    os(munmap, aligned + bytes, start + alignment - aligned);
+    return aligned;
+}
+
+bool os_forbid(uintptr_t address, size_t bytes)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
+    return os(mmap, address, bytes, PROT_NONE, flags, -1) >= 0;
+}
+
+size_t os_address_space_limit(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    os(prlimit64, 0, RLIMIT_AS, 0, &limit);
+    return limit.rlim_cur;
+}
+
+long os_read_file(const char *path, char *text, size_t room)
+{
+    long fd = os(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = fd < 0 ? fd : os(read, fd, text, room - 1);
+    if (fd >= 0)
+        os(close, fd);
+    text[length < 0 ? 0 : length] = '\0';
+    return length;
+}
+
+uint64_t os_block_signals(void)
+{
+    // Faults must still arrive, and so must the signal by which glibc changes user ids.
+    enum { SIGSETXID = 33 };
+    uint64_t blocked = ~(1UL << (SIGSEGV - 1) | 1UL << (SIGBUS - 1) | 1UL << (SIGSETXID - 1));
+    uint64_t before = 0;
+    os(rt_sigprocmask, SIG_SETMASK, &blocked, &before, KERNEL_SIGSET_BYTES);
+    return before;
+}
+
+void os_restore_signals(uint64_t mask)
+{
+    os(rt_sigprocmask, SIG_SETMASK, &mask, 0, KERNEL_SIGSET_BYTES);
+}
+
+// An inaccessible page on each side keeps a runaway overflow away from the records.
+static uintptr_t map_fenced(size_t bytes)
+{
+    size_t page = root.page_bytes;
+    uintptr_t start = os_map(bytes + 2 * page, PROT_NONE, MAP_NORESERVE);
+    if (start && os(mprotect, start + page, bytes, PROT_READ | PROT_WRITE) == 0)
+        return start + page;
+    if (start)
+        os(munmap, start, bytes + 2 * page);
+    return 0;
+}
+
+void *metadata_allocate(size_t bytes)
+{
+    enum { CHUNK_BYTES = 4 * MB, CACHE_LINE = 64 };
+    static uintptr_t next, end;
+    bytes = round_up(bytes, CACHE_LINE);
+    if (bytes > CHUNK_BYTES / 4)
+        return (void *)map_fenced(round_up(bytes, root.page_bytes));
+
+    lock_acquire(LOCK_METADATA);
+    if (end - next < bytes) {
+        next = map_fenced(CHUNK_BYTES);
+        end = next ? next + CHUNK_BYTES : 0;
+    }
+    uintptr_t result = next;
+    if (result)
+        next += bytes;
+    lock_release(LOCK_METADATA);
+    return (void *)result;
+}

@@ -1,0 +1,44 @@
+// The runtime's own system calls. They bypass libc, so they leave errno alone, are not
+// cancellation points and never reach an interceptor. Failure is a negative errno.
+#pragma once
+
+#include "base/arch.h"
+
+#include <sys/syscall.h>
+
+#define OS_CALL(number, a, b, c, d, e, f, ...) \
+    arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define os(name, ...) OS_CALL(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+
+enum { KERNEL_SIGSET_BYTES = 8 };
+
+// Anonymous private memory; 0 on failure.
+uintptr_t os_map(size_t bytes, int protection, int flags);
+// The same, at an address that is `skew` bytes short of a multiple of `alignment`.
+uintptr_t os_map_aligned(size_t bytes, size_t alignment, size_t skew, int protection, int flags);
+// Drops the pages and makes the range inaccessible.
+bool os_forbid(uintptr_t address, size_t bytes);
+size_t os_address_space_limit(void);
+// Reads a small file as a string; returns its length, or a negative errno.
+long os_read_file(const char *path, char *text, size_t room);
+uint64_t os_block_signals(void);
+void os_restore_signals(uint64_t mask);
+
+// Zeroed memory for the runtime's own records, away from the heap. Never freed; NULL on failure.
+void *metadata_allocate(size_t bytes);
+
+INLINE int os_getpid(void)
+{
+    return (int)os(getpid, 0);
+}
+
+INLINE int os_gettid(void)
+{
+    return (int)os(gettid, 0);
+}
+
+INLINE _Noreturn void os_exit(int status)
+{
+    for (;;)
+        os(exit_group, status);
+}

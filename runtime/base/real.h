@@ -1,0 +1,24 @@
+// Defining a function that takes the place of libc's, and calling the one that it hides.
+#pragma once
+
+#include "base/common.h"
+
+// The C name differs from the symbol, so that it cannot clash with libc's own declaration.
+#define INTERCEPTOR(type, name, ...)                            \
+    EXPORT type intercepted_##name(__VA_ARGS__) __asm__(#name); \
+    type intercepted_##name(__VA_ARGS__)
+
+#define INTERCEPTOR_ALIAS(other_name, name)                                              \
+    extern EXPORT __typeof__(intercepted_##name) alias_##other_name __asm__(#other_name) \
+        __attribute__((alias(#name)))
+
+#define DECLARE_REAL(function) void *real_##function
+
+#define REAL_ADDRESS(function) \
+    (likely(real_##function) ? real_##function : real_resolve(&real_##function, #function))
+#define REAL(function) ((__typeof__(&(function)))REAL_ADDRESS(function))
+
+COLD void *real_resolve(void **address, const char *name);
+
+// Declared by the generated interceptors. Heap memory must not go through the checking ones.
+extern void *real_memcpy, *real_memset, *real_memcmp, *real_strnlen, *real_wcsnlen;

@@ -1,0 +1,81 @@
+#include "base/symbols.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+const struct link_map *link_map_holding(const void *address)
+{
+    struct dl_find_object found;
+    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
+const struct link_map *link_map_first(void)
+{
+    const struct link_map *module = link_map_holding(&root);
+    while (module->l_prev)
+        module = module->l_prev;
+    return module;
+}
+
+struct symbols symbols_of(const struct link_map *module)
+{
+    struct symbols symbols = {.bias = module->l_addr};
+    for (const Elf64_Dyn *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        // The loader adds the bias to these in place, except where they are read-only.
+        uintptr_t address =
+            entry->d_un.d_ptr + (entry->d_un.d_ptr < module->l_addr ? module->l_addr : 0);
+        if (entry->d_tag == DT_SYMTAB)
+            symbols.table = (Elf64_Sym *)address;
+        else if (entry->d_tag == DT_STRTAB)
+            symbols.names = (const char *)address;
+        else if (entry->d_tag == DT_VERSYM)
+            symbols.versions = (const Elf64_Versym *)address;
+        else if (entry->d_tag == DT_GNU_HASH)
+            symbols.hash = (const void *)address;
+    }
+    return symbols;
+}
+
+static bool are_equal(const char *a, const char *b)
+{
+    for (; *a && *a == *b; a++)
+        b++;
+    return *a == *b;
+}
+
+Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name)
+{
+    enum { OLD_VERSION = 0x8000 };
+    const struct gnu_hash *table = symbols->hash;
+    if (!table)
+        return NULL;
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (uint8_t)*letter;
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
+    const uint32_t *chains = buckets + table->bucket_count - table->first_defined;
+    for (uint32_t i = buckets[hash % table->bucket_count]; i; i = chains[i] & 1 ? 0 : i + 1) {
+        Elf64_Sym *symbol = &symbols->table[i];
+        if ((chains[i] | 1) == (hash | 1) && symbol->st_shndx != SHN_UNDEF &&
+            !(symbols->versions && symbols->versions[i] & OLD_VERSION) &&
+            are_equal(symbols->names + symbol->st_name, name))
+            return symbol;
+    }
+    return NULL;
+}
+
+void *symbols_next_definition(const char *name)
+{
+    for (const struct link_map *module = link_map_holding(&root)->l_next; module;
+         module = module->l_next) {
+        struct symbols symbols = symbols_of(module);
+        const Elf64_Sym *symbol = symbols_find(&symbols, name);
+        if (!symbol)
+            continue;
+        void *address = (void *)(symbols.bias + symbol->st_value);
+        bool needs_choosing = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+        return needs_choosing ? ((void *(*)(uint64_t, void *))address)(getauxval(AT_HWCAP), NULL)
+                              : address;
+    }
+    return NULL;
+}

@@ -1,0 +1,27 @@
+// Looks up loaded modules' dynamic symbols. Unlike dlsym, this takes no lock, allocates nothing
+// and leaves dlerror() alone, so it is safe anywhere.
+#pragma once
+
+#include "base/common.h"
+
+#include <link.h>
+
+struct symbols {
+    uintptr_t bias;
+    Elf64_Sym *table;  // imports come first
+    const char *names;
+    const Elf64_Versym *versions;
+    const struct gnu_hash {
+        uint32_t bucket_count, first_defined, filter_words, filter_shift;
+        uint64_t filter[];
+    } * hash;
+};
+
+const struct link_map *link_map_holding(const void *address);
+const struct link_map *link_map_first(void);
+
+struct symbols symbols_of(const struct link_map *module);
+// The default version, or NULL.
+Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name);
+// The first definition in a module that was loaded after the runtime, or NULL.
+void *symbols_next_definition(const char *name);

@@ -1,0 +1,89 @@
+#include "base/text.h"
+
+void text_add_part(struct text *text, const char *string, size_t most)
+{
+    for (; most && *string && text->next < text->last; most--)
+        *text->next++ = *string++;
+    *text->next = '\0';
+}
+
+void text_add(struct text *text, const char *string)
+{
+    text_add_part(text, string, SIZE_MAX);
+}
+
+void text_add_number(struct text *text, uint64_t number, unsigned base)
+{
+    char digits[24] = {0}, *first = &digits[sizeof digits - 1];
+    do {
+        *--first = "0123456789abcdef"[number % base];
+        number /= base;
+    } while (number);
+    text_add(text, first);
+}
+
+const char *base_name(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++) {
+        if (*path == '/')
+            name = path + 1;
+    }
+    return name;
+}
+
+static bool matches_glob(const char *glob, const char *name)
+{
+    const char *after_star = NULL, *retry = NULL;
+    while (*name) {
+        if (*glob == '*') {
+            after_star = ++glob;
+            retry = name;
+        } else if (*glob != '\n' && (*glob == *name || *glob == '?')) {
+            glob++;
+            name++;
+        } else if (after_star) {
+            glob = after_star;
+            name = ++retry;
+        } else {
+            return false;
+        }
+    }
+    while (*glob == '*')
+        glob++;
+    return !*glob || *glob == '\n';
+}
+
+bool matches_any_glob(const char *globs, const char *name)
+{
+    for (const char *at = globs; *at; at++) {
+        if ((at == globs || at[-1] == '\n') && matches_glob(at, name))
+            return true;
+    }
+    return false;
+}
+
+char **environment_entry(char *const *environment, const char *name)
+{
+    for (; environment && *environment; environment++) {
+        const char *entry = *environment, *wanted = name;
+        while (*wanted && *entry == *wanted) {
+            entry++;
+            wanted++;
+        }
+        if (!*wanted && *entry == '=')
+            return (char **)environment;
+    }
+    return NULL;
+}
+
+const char *environment_value(char *const *environment, const char *name)
+{
+    char **entry = environment_entry(environment, name);
+    if (!entry)
+        return NULL;
+    const char *value = *entry;
+    while (*value++ != '=') {
+    }
+    return value;
+}

@@ -1,0 +1,22 @@
+// Strings without stdio or the locale, which may allocate or lock.
+#pragma once
+
+#include "base/common.h"
+
+// Always terminated; what does not fit is dropped.
+struct text {
+    char *next, *last;
+};
+
+#define TEXT_IN(array) ((struct text){array, (array) + sizeof(array) - 1})
+
+void text_add(struct text *text, const char *string);
+void text_add_part(struct text *text, const char *string, size_t most);
+void text_add_number(struct text *text, uint64_t number, unsigned base);
+
+const char *base_name(const char *path);
+// `globs` has one pattern a line, with * and ? as wildcards.
+bool matches_any_glob(const char *globs, const char *name);
+// The entry NAME=VALUE of an environment, or NULL.
+char **environment_entry(char *const *environment, const char *name);
+const char *environment_value(char *const *environment, const char *name);

@@ -1,0 +1,146 @@
+#include "heap/guarded.h"
+
+#include "base/os.h"
+#include "heap/backend.h"
+#include "heap/policy.h"
+
+#include <sys/mman.h>
+
+int policy_opening_guards = 1024;
+
+static size_t open_bytes;  // of live blocks, and of open slots that wait for one
+static size_t reserved_bytes;
+
+struct span_record *guarded_new_span(unsigned size_class, size_t previous_bytes)
+{
+    size_t page = root.page_bytes, data_bytes = class_units(size_class) * page;
+    size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), 64 * MB);
+    // Under `ulimit -v`, most of the address space stays the program's.
+    if (reserved_bytes + bytes > os_address_space_limit() / 4)
+        return NULL;
+    uintptr_t mapping = os_map_aligned(bytes, GRANULE_BYTES, 0, backend->protection, MAP_NORESERVE);
+    if (!mapping)
+        return NULL;
+    if (backend->protection != PROT_NONE)
+        os(madvise, mapping, bytes, MADV_NOHUGEPAGE);
+    struct span_record *span = NULL;
+    if (backend->adopt(mapping, bytes)) {
+        span = span_add(&(struct span_record){
+            .kind = SPAN_KIND_GUARDED,
+            .size_class = size_class,
+            .has_guards = true,
+            .mapping = mapping,
+            .mapping_bytes = bytes,
+            .first_slot = mapping + page,
+            .slot_bytes = data_bytes + page,
+            .data_bytes = data_bytes,
+            .slot_count = (bytes - page) / (data_bytes + page),
+        });
+    }
+    if (span)
+        reserved_bytes += bytes;
+    else
+        os(munmap, mapping, bytes);
+    return span;
+}
+
+uintptr_t guarded_place(uintptr_t data, size_t data_bytes, size_t room, size_t alignment)
+{
+    return options.guard_before ? round_up(data, alignment)
+                                : round_down(data + data_bytes - room, alignment);
+}
+
+// The last eighth of each budget is kept for sites that have had few guards.
+static enum outcome claim_budget(struct thread *thread, stack_id stack, size_t bytes)
+{
+    size_t after = open_bytes + bytes, limit = options.memory_limit;
+    if (after > limit || session->memory_is_low ||
+        (after > limit - limit / 8 && !policy_site_is_due(thread, stack)))
+        return OUTCOME_MEMORY_LIMIT;
+    int mappings = backend->mappings_per_block;
+    if (mappings && ((mappings_are_scarce() && !policy_site_is_due(thread, stack)) ||
+                     !mappings_claim(mappings)))
+        return OUTCOME_MAPPING_LIMIT;
+    add_atomically(&open_bytes, bytes);
+    return OUTCOME_GUARDED;
+}
+
+static void return_budget(size_t bytes)
+{
+    add_atomically(&open_bytes, -bytes);
+    mappings_return(backend->mappings_per_block);
+}
+
+static uintptr_t open_new_slot(struct thread *thread, stack_id stack, unsigned size_class,
+                               enum outcome *outcome)
+{
+    size_t bytes = class_units(size_class) * root.page_bytes;
+    *outcome = claim_budget(thread, stack, bytes);
+    if (*outcome != OUTCOME_GUARDED)
+        return 0;
+    uintptr_t slot = pool_take(&thread->cache, POOL_CLOSED, size_class);
+    if (slot && backend->open(slot, bytes))
+        return slot;
+    if (slot)
+        pool_put(&thread->cache, POOL_CLOSED, size_class, slot);
+    return_budget(bytes);
+    *outcome = slot && backend->mappings_per_block ? OUTCOME_MAPPING_LIMIT : OUTCOME_MEMORY_LIMIT;
+    return 0;
+}
+
+uintptr_t guarded_take(struct thread *thread, stack_id stack, size_t room, size_t alignment,
+                       enum outcome *outcome)
+{
+    size_t page = root.page_bytes;
+    unsigned size_class = class_for(guarded_data_bytes(room, alignment) >> __builtin_ctzl(page));
+    *outcome = OUTCOME_GUARDED;
+    uintptr_t slot = pool_take(&thread->cache, POOL_OPEN, size_class);
+    if (!slot && !(slot = open_new_slot(thread, stack, size_class, outcome)))
+        return 0;
+    return guarded_place(slot, class_units(size_class) * page, room, alignment);
+}
+
+// Programs free in bursts and then allocate as much again, so pages are kept for a while.
+static bool wants_spare_pages(unsigned size_class, size_t bytes)
+{
+    size_t most =
+        size_class == 1 ? options.memory_limit / 2 : smaller(16 * MB, options.memory_limit / 64);
+    return pool_shared_slots(POOL_OPEN, size_class) * bytes < most && !session->memory_is_low;
+}
+
+static bool hand_pages_on(struct thread *thread, struct slot slot)
+{
+    unsigned size_class = slot.span->size_class;
+    if (!backend->move || !wants_spare_pages(size_class, slot.span->data_bytes))
+        return false;
+    uintptr_t heir = pool_take(&thread->cache, POOL_CLOSED, size_class);
+    bool moved = heir && backend->move(slot.address, heir, slot.span->data_bytes);
+    if (heir)
+        pool_put(&thread->cache, moved ? POOL_OPEN : POOL_CLOSED, size_class, heir);
+    return moved;
+}
+
+void guarded_retire(struct thread *thread, struct slot slot)
+{
+    // Record first: another thread can fault the moment the pages are gone.
+    store_release(&slot.block->state, BLOCK_STATE_FREED);
+    if (!hand_pages_on(thread, slot)) {
+        backend->close(slot.address, slot.span->data_bytes);
+        return_budget(slot.span->data_bytes);
+    }
+    quarantine_put(thread, slot.span->size_class == 1 ? QUEUE_GUARDED_SMALL : QUEUE_GUARDED_LARGE,
+                   slot.address, slot.span->slot_bytes);
+}
+
+void guarded_recycle(struct thread *thread, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        __builtin_prefetch(slot_of(batch->slots[i]).block, 1);
+    for (size_t i = 0; i < batch->count; i++) {
+        struct slot slot = slot_of(batch->slots[i]);
+        if (unlikely(slot.block->flags & BLOCK_WAS_EXCUSED))
+            backend->close(slot.address, slot.span->slot_bytes);
+        slot.block->state = BLOCK_STATE_RECYCLED;
+        pool_put(&thread->cache, POOL_CLOSED, slot.span->size_class, slot.address);
+    }
+}

@@ -1,0 +1,22 @@
+// Guarded blocks: each has pages of its own between inaccessible ones, and loses them when freed.
+#pragma once
+
+#include "process/thread.h"
+#include "stacks/depot.h"
+
+// The pages that hold `room` bytes at this alignment, in bytes.
+INLINE size_t guarded_data_bytes(size_t room, size_t alignment)
+{
+    size_t page = root.page_bytes;
+    return round_up(larger(room, 1), page) + (larger(alignment, page) - page);
+}
+
+// Where a block goes in its pages: against the guard on the chosen side.
+uintptr_t guarded_place(uintptr_t data, size_t data_bytes, size_t room, size_t alignment);
+
+// Returns where the block starts, or 0 with the reason in `outcome`.
+uintptr_t guarded_take(struct thread *thread, stack_id stack, size_t room, size_t alignment,
+                       enum outcome *outcome);
+void guarded_retire(struct thread *thread, struct slot slot);
+void guarded_recycle(struct thread *thread, const struct batch *batch);
+struct span_record *guarded_new_span(unsigned size_class, size_t previous_bytes);

@@ -1,0 +1,52 @@
+#include "heap/light.h"
+
+#include "base/os.h"
+
+#include <sys/mman.h>
+
+struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
+{
+    size_t slot_bytes = class_units(size_class) * LIGHT_UNIT;
+    size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), 16 * MB);
+    uintptr_t mapping = os_map_aligned(bytes, GRANULE_BYTES, 0, PROT_READ | PROT_WRITE, 0);
+    if (!mapping)
+        return NULL;
+    // Small slots fill every page, so once a class is busy, huge pages save faults and waste
+    // little.
+    bool is_dense = previous_bytes && slot_bytes <= SCRIBBLE_LIMIT;
+    os(madvise, mapping, bytes, is_dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    // A margin at each end keeps a short overrun of the first or last block inside the span.
+    size_t margin = 1024 + LIGHT_SKEW;
+    struct span_record *span = span_add(&(struct span_record){
+        .kind = SPAN_KIND_LIGHT,
+        .size_class = size_class,
+        .mapping = mapping,
+        .mapping_bytes = bytes,
+        .first_slot = mapping + margin,
+        .slot_bytes = slot_bytes,
+        .data_bytes = slot_bytes,
+        .slot_count = (bytes - 2 * margin) / slot_bytes,
+    });
+    if (!span)
+        os(munmap, mapping, bytes);
+    return span;
+}
+
+void light_recycle(struct thread *thread, const struct batch *batch)
+{
+    // These slots left the cache long ago: ask for all of them before waiting for any.
+    for (size_t i = 0; i < batch->count; i++) {
+        __builtin_prefetch((void *)batch->slots[i], 1);
+        __builtin_prefetch((void *)(batch->slots[i] + 64), 1);
+        __builtin_prefetch(slot_of(batch->slots[i]).block, 1);
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        struct slot slot = slot_of(batch->slots[i]);
+        struct zones zones = zones_of(slot);
+        if (unlikely(!(is_filled(zones.start, scribbled_bytes(zones), FREED_BYTE) &
+                       redzones_are_whole(zones))))
+            patterns_report_damage(slot, true, "quarantine");
+        slot.block->state = BLOCK_STATE_RECYCLED;
+        pool_put(&thread->cache, POOL_LIGHT, slot.span->size_class, slot.address);
+    }
+}

@@ -1,0 +1,47 @@
+// Light blocks: packed between redzones, and checked by their patterns after the fact.
+#pragma once
+
+#include "heap/patterns.h"
+#include "process/thread.h"
+
+enum {
+    LIGHT_UNIT = 16,
+    // Slots start this far past a multiple of 16, so that the least redzone is 8 bytes, not 16.
+    LIGHT_SKEW = 8,
+    LIGHT_SMALL_SLOT = 256,
+    // Any slot weighs this much in quarantine: that of a 64-byte block.
+    LIGHT_LEAST_WEIGHT = 80,
+};
+
+// The redzone on each side grows with the block.
+INLINE size_t light_redzone(size_t size)
+{
+    return LIGHT_SKEW + (size <= 96 ? 0 : size <= 448 ? 16 : size <= 3968 ? 48 : 112);
+}
+
+// The slot size for a block with `room` bytes; more than LARGEST_SLOT if it cannot be light.
+INLINE size_t light_slot_bytes(size_t room, size_t alignment)
+{
+    return larger(room, 1) + 2 * light_redzone(room) + (larger(alignment, LIGHT_UNIT) - LIGHT_UNIT);
+}
+
+// Returns where the block starts, or 0.
+INLINE uintptr_t light_take(struct thread *thread, size_t room, size_t alignment)
+{
+    unsigned size_class =
+        class_for((light_slot_bytes(room, alignment) + LIGHT_UNIT - 1) / LIGHT_UNIT);
+    uintptr_t slot = pool_take(&thread->cache, POOL_LIGHT, size_class);
+    return likely(slot) ? round_up(slot + light_redzone(room), larger(alignment, LIGHT_UNIT)) : 0;
+}
+
+INLINE void light_retire(struct thread *thread, struct slot slot, struct zones zones)
+{
+    fill(zones.start, scribbled_bytes(zones), FREED_BYTE);
+    store_release(&slot.block->state, BLOCK_STATE_FREED);
+    size_t bytes = slot.span->slot_bytes;
+    quarantine_put(thread, bytes <= LIGHT_SMALL_SLOT ? QUEUE_LIGHT_SMALL : QUEUE_LIGHT_LARGE,
+                   slot.address, larger(bytes, LIGHT_LEAST_WEIGHT));
+}
+
+void light_recycle(struct thread *thread, const struct batch *batch);
+struct span_record *light_new_span(unsigned size_class, size_t previous_bytes);

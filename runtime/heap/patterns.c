@@ -1,0 +1,95 @@
+#include "heap/patterns.h"
+
+#include "base/arch.h"
+#include "session/report.h"
+
+// The first byte that is not `byte`, walking from `at` by `direction`; 0 if there is none.
+static uintptr_t first_changed(uintptr_t at, size_t bytes, int direction, uint8_t byte)
+{
+    for (; bytes; bytes--, at += direction) {
+        if ((uint8_t)(safe_load(round_down(at, 8)) >> at % 8 * 8) != byte)
+            return at;
+    }
+    return 0;
+}
+
+static uintptr_t find_damage(struct zones zones, bool freed)
+{
+    uintptr_t damage =
+        freed ? first_changed(zones.start, scribbled_bytes(zones), 1, FREED_BYTE) : 0;
+    if (!damage)
+        damage = first_changed(zones.end, zones.rear, 1, REDZONE_BYTE);
+    return damage ? damage : first_changed(zones.start - 1, zones.front, -1, REDZONE_BYTE);
+}
+
+static void report_damage(struct slot slot, uintptr_t damage, const char *call)
+{
+    if (slot.block->flags & BLOCK_WAS_EXCUSED)
+        return;
+    struct event *event = report_begin(TRIGGER_DAMAGE, call, damage);
+    event->access = ACCESS_WRITE;
+    event->other_address = block_start(slot);
+    report_send(NULL, slot.block->allocated_stack);
+    block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
+}
+
+// An overrun of one light block goes on into the next, whose own damage is then only a symptom.
+static struct slot first_overrun_before(struct slot slot)
+{
+    while (slot.span->kind == SPAN_KIND_LIGHT && slot.address > slot.span->first_slot &&
+           *(uint8_t *)slot.address != REDZONE_BYTE) {
+        struct slot before = slot_in(slot.span, slot.address - 1);
+        if (before.block->state != BLOCK_STATE_LIVE)
+            break;
+        struct zones zones = zones_of(before);
+        if (*(uint8_t *)zones.end == REDZONE_BYTE)
+            break;
+        slot = before;
+    }
+    return slot;
+}
+
+void patterns_report_damage(struct slot slot, bool freed, const char *call)
+{
+    struct slot culprit = first_overrun_before(slot);
+    uintptr_t damage = find_damage(zones_of(culprit), freed && culprit.block == slot.block);
+    if (damage)
+        report_damage(culprit, damage, call);
+}
+
+// Like is_filled, for memory that another thread may unmap meanwhile.
+static bool seems_filled(uintptr_t start, size_t bytes, uint8_t byte)
+{
+    if (bytes < 8)
+        return !first_changed(start, bytes, 1, byte);
+    uint64_t changed = safe_load(start + bytes - 8) ^ repeated(byte);
+    for (size_t at = 0; at + 8 < bytes; at += 8)
+        changed |= safe_load(start + at) ^ repeated(byte);
+    return !changed;
+}
+
+static void check_block(struct slot slot)
+{
+    uint8_t state = load_acquire(&slot.block->state);
+    bool freed = state == BLOCK_STATE_FREED && slot.span->kind == SPAN_KIND_LIGHT;
+    if ((state != BLOCK_STATE_LIVE && !freed) || slot.block->flags & BLOCK_WAS_REPROTECTED)
+        return;
+    uint64_t extent = slot.block->extent;
+    struct zones zones = zones_of(slot);
+    if (seems_filled(zones.start - zones.front, zones.front, REDZONE_BYTE) &&
+        seems_filled(zones.end, zones.rear, REDZONE_BYTE) &&
+        (!freed || seems_filled(zones.start, scribbled_bytes(zones), FREED_BYTE)))
+        return;
+    uintptr_t damage = find_damage(zones, freed);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (damage && slot.block->state == state && slot.block->extent == extent)
+        report_damage(slot, damage, "exit");
+}
+
+void patterns_check_heap(void)
+{
+    FOR_EACH_SPAN (span) {
+        for (size_t number = 0; number < load_acquire(&span->slots_carved); number++)
+            check_block(slot_number(span, number));
+    }
+}

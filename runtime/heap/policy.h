@@ -1,0 +1,40 @@
+// Which allocations are given a guard page.
+#pragma once
+
+#include "process/thread.h"
+#include "session/session.h"
+#include "stacks/depot.h"
+
+enum {
+    FIRST_GUARDS = 8,         // a site's first allocations are all guarded
+    RAREST_GUARD_SHIFT = 12,  // then its rate halves with every second guard, down to 1 in 2^this
+};
+
+// Guards that cost too little to be worth saving: a short program gets them for every block.
+extern int policy_opening_guards;
+
+// Spends guards by site: bugs survive in code that runs rarely.
+INLINE bool policy_site_is_due(struct thread *thread, stack_id stack)
+{
+    struct stack_record *site = stack_record(stack_record(stack)->site);
+    unsigned spent = site->guards_spent;
+    unsigned shift = spent < FIRST_GUARDS ? 0 : 1 + (spent - FIRST_GUARDS) / 2;
+    if (likely(thread_random(thread) > UINT32_MAX >> shift))
+        return false;
+    // Threads may race here, which only spends a guard more.
+    if (shift < RAREST_GUARD_SHIFT)
+        site->guards_spent = spent + 1;
+    return true;
+}
+
+INLINE bool policy_chooses(struct thread *thread, stack_id stack, size_t size)
+{
+    if (options.guard == GUARD_NONE || size < options.guard_size_min ||
+        size > options.guard_size_end - 1 ||
+        (options.guard_modules[0] && !stack_record(stack)->in_chosen_module) ||
+        (options.guard_skip && thread_random(thread) < options.guard_skip))
+        return false;
+    if (options.guard == GUARD_ALL || size > LARGEST_SLOT || policy_site_is_due(thread, stack))
+        return true;
+    return unlikely(policy_opening_guards > 0) && policy_opening_guards--;
+}

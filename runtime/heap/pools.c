@@ -1,0 +1,105 @@
+#include "heap/pools.h"
+
+#include "base/lock.h"
+#include "base/os.h"
+#include "heap/guarded.h"
+#include "heap/light.h"
+
+static struct shared_pool {
+    struct batch *batches;
+    size_t slots;
+    struct span_record *newest_span;
+} shared[POOL_COUNT][CLASS_COUNT];
+
+static struct batch *empty_batches;
+
+struct batch *batch_new(void)
+{
+    lock_acquire(LOCK_POOLS);
+    struct batch *batch = empty_batches;
+    if (batch)
+        empty_batches = batch->next;
+    lock_release(LOCK_POOLS);
+    if (!batch && !(batch = metadata_allocate(sizeof *batch)))
+        return NULL;
+    batch->next = NULL;
+    batch->count = batch->limit = 0;
+    return batch;
+}
+
+void batch_delete(struct batch *batch)
+{
+    lock_acquire(LOCK_POOLS);
+    batch->next = empty_batches;
+    empty_batches = batch;
+    lock_release(LOCK_POOLS);
+}
+
+size_t pool_shared_slots(enum pool pool, unsigned size_class)
+{
+    return shared[pool][size_class].slots;
+}
+
+static struct batch *new_batch_for(enum pool pool, unsigned size_class)
+{
+    // So that one thread does not sit on much memory.
+    size_t unit = pool == POOL_LIGHT ? LIGHT_UNIT : root.page_bytes;
+    struct batch *batch = batch_new();
+    if (batch)
+        batch->limit = smaller(BATCH_CAPACITY, 1 + 256 * KB / (class_units(size_class) * unit));
+    return batch;
+}
+
+static void carve(struct batch *batch, enum pool pool, unsigned size_class)
+{
+    struct span_record **newest = &shared[pool][size_class].newest_span, *span = *newest;
+    if (!span || span->slots_carved == span->slot_count) {
+        size_t previous_bytes = span ? span->mapping_bytes : 0;
+        span = pool == POOL_LIGHT ? light_new_span(size_class, previous_bytes)
+                                  : guarded_new_span(size_class, previous_bytes);
+        if (!span)
+            return;
+        *newest = span;
+    }
+    batch->count = smaller(batch->limit, span->slot_count - span->slots_carved);
+    for (size_t i = 0; i < batch->count; i++)
+        batch->slots[batch->count - 1 - i] = slot_number(span, span->slots_carved + i).address;
+    store_release(&span->slots_carved, span->slots_carved + batch->count);
+}
+
+uintptr_t pool_refill_and_take(struct slot_cache *cache, enum pool pool, unsigned size_class)
+{
+    struct shared_pool *from = &shared[pool][size_class];
+    struct batch **batch = &cache->batches[pool][size_class];
+    if (pool == POOL_OPEN && !from->slots)
+        return 0;
+    lock_acquire(LOCK_POOLS);
+    if (from->batches) {
+        if (*batch)
+            batch_delete(*batch);
+        *batch = from->batches;
+        from->batches = (*batch)->next;
+        from->slots -= (*batch)->count;
+    } else if (pool != POOL_OPEN && (*batch || (*batch = new_batch_for(pool, size_class)))) {
+        carve(*batch, pool, size_class);
+    }
+    lock_release(LOCK_POOLS);
+    return *batch && (*batch)->count ? (*batch)->slots[--(*batch)->count] : 0;
+}
+
+void pool_spill_and_put(struct slot_cache *cache, enum pool pool, unsigned size_class,
+                        uintptr_t slot)
+{
+    struct shared_pool *to = &shared[pool][size_class];
+    struct batch **batch = &cache->batches[pool][size_class];
+    lock_acquire(LOCK_POOLS);
+    if (*batch) {
+        (*batch)->next = to->batches;
+        to->batches = *batch;
+        to->slots += (*batch)->count;
+    }
+    *batch = new_batch_for(pool, size_class);
+    lock_release(LOCK_POOLS);
+    if (*batch)
+        (*batch)->slots[(*batch)->count++] = slot;
+}

@@ -1,0 +1,77 @@
+#include "heap/quarantine.h"
+
+#include "base/lock.h"
+#include "base/os.h"
+#include "heap/guarded.h"
+#include "heap/huge.h"
+#include "heap/light.h"
+#include "session/session.h"
+
+static struct {
+    struct batch *oldest, *newest;
+    size_t weight, limit;
+} queues[QUEUE_COUNT];
+
+size_t quarantine_batch_weight[QUEUE_COUNT];
+
+void quarantine_start(void)
+{
+    // Light blocks hold memory while they wait. The others hold only addresses and page tables.
+    size_t addresses = os_address_space_limit() / 16;
+    size_t memory =
+        smaller(options.quarantine_bytes ? options.quarantine_bytes : SIZE_MAX, addresses);
+    queues[QUEUE_LIGHT_SMALL].limit =
+        smaller(memory, (size_t)SMALL_BLOCK_REACH * LIGHT_LEAST_WEIGHT);
+    queues[QUEUE_LIGHT_LARGE].limit = smaller(memory, 16 * MB);
+    queues[QUEUE_GUARDED_SMALL].limit = smaller(addresses, 2 * root.page_bytes * SMALL_BLOCK_REACH);
+    queues[QUEUE_GUARDED_LARGE].limit = smaller(addresses, 2 * GB);
+    queues[QUEUE_HUGE].limit = smaller(addresses, 8 * GB);
+    for (int queue = 0; queue < QUEUE_HUGE; queue++)
+        quarantine_batch_weight[queue] = queues[queue].limit / 64;
+}
+
+static struct batch *take_oldest_beyond(enum queue queue, size_t limit)
+{
+    lock_acquire(LOCK_QUARANTINE);
+    struct batch *oldest = queues[queue].oldest;
+    if (oldest && queues[queue].weight - oldest->limit >= limit) {
+        queues[queue].oldest = oldest->next;
+        queues[queue].weight -= oldest->limit;
+    } else {
+        oldest = NULL;
+    }
+    lock_release(LOCK_QUARANTINE);
+    return oldest;
+}
+
+static bool release_beyond(struct thread *thread, enum queue queue, size_t limit)
+{
+    bool released = false;
+    for (struct batch *batch; (batch = take_oldest_beyond(queue, limit)); released = true) {
+        if (queue == QUEUE_HUGE)
+            huge_recycle(batch);
+        else if (queue >= QUEUE_GUARDED_SMALL)
+            guarded_recycle(thread, batch);
+        else
+            light_recycle(thread, batch);
+        batch_delete(batch);
+    }
+    return released;
+}
+
+void quarantine_rotate(struct thread *thread, enum queue queue)
+{
+    struct batch *full = thread->quarantined[queue];
+    thread->quarantined[queue] = NULL;
+    lock_acquire(LOCK_QUARANTINE);
+    *(queues[queue].oldest ? &queues[queue].newest->next : &queues[queue].oldest) = full;
+    queues[queue].newest = full;
+    queues[queue].weight += full->limit;
+    lock_release(LOCK_QUARANTINE);
+    release_beyond(thread, queue, queues[queue].limit);
+}
+
+bool quarantine_release_all(struct thread *thread, enum queue queue)
+{
+    return release_beyond(thread, queue, 0);
+}

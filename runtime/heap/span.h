@@ -1,0 +1,109 @@
+// From any address to its block, in constant time and without a lock.
+#pragma once
+
+#include "base/common.h"
+
+#define GRANULE_BYTES ((size_t)1 << GRANULE_SHIFT)
+
+// Above this a block gets a mapping of its own.
+#define LARGEST_SLOT MB
+
+enum { CLASS_COUNT = 65, LEAF_ENTRIES = 1 << (LEAF_SHIFT - GRANULE_SHIFT) };
+
+enum block_flag {
+    BLOCK_IS_LINK_MAP = 1,
+    BLOCK_WAS_REPROTECTED = 2,  // by the program
+    BLOCK_WAS_EXCUSED = 4,      // the program went on after a finding; its guard may be open
+    BLOCK_REGROWTH = 16,        // the upper bits count small resizes in a row
+};
+
+struct slot {
+    struct span_record *span;  // NULL outside the heap
+    struct block_record *block;
+    uintptr_t address;
+};
+
+extern struct span_record **span_map[1 << (ADDRESS_BITS - LEAF_SHIFT)];
+
+INLINE struct span_record *span_at(uintptr_t address)
+{
+    if (unlikely(address >> ADDRESS_BITS))
+        return NULL;
+    struct span_record **leaf = span_map[address >> LEAF_SHIFT];
+    return leaf ? leaf[(address >> GRANULE_SHIFT) % LEAF_ENTRIES] : NULL;
+}
+
+INLINE struct slot slot_number(struct span_record *span, size_t number)
+{
+    return (struct slot){span, (struct block_record *)span->blocks + number,
+                         span->first_slot + number * span->slot_bytes};
+}
+
+INLINE struct slot slot_in(struct span_record *span, uintptr_t address)
+{
+    size_t number = ((unsigned __int128)(address - span->first_slot) * span->slot_reciprocal) >> 64;
+    return slot_number(span, smaller(number, span->slot_count));
+}
+
+INLINE struct slot slot_at(uintptr_t address)
+{
+    struct span_record *span = span_at(address);
+    return span ? slot_in(span, address) : (struct slot){0};
+}
+
+// For an address that is known to be in the heap.
+INLINE struct slot slot_of(uintptr_t address)
+{
+    return slot_in(span_map[address >> LEAF_SHIFT][(address >> GRANULE_SHIFT) % LEAF_ENTRIES],
+                   address);
+}
+
+INLINE size_t block_size(struct slot slot)
+{
+    return slot.block->extent >> OFFSET_BITS;
+}
+
+INLINE uintptr_t block_start(struct slot slot)
+{
+    return slot.address + slot.block->extent % (1 << OFFSET_BITS);
+}
+
+INLINE uintptr_t slot_data_end(struct slot slot)
+{
+    return slot.address + slot.span->data_bytes;
+}
+
+INLINE void block_set_flag(struct block_record *block, enum block_flag flag)
+{
+    __atomic_fetch_or(&block->flags, flag, __ATOMIC_RELAXED);
+}
+
+// Size classes are exact up to 16 units, then four to each doubling.
+INLINE unsigned class_for(size_t units)
+{
+    if (likely(units <= 16))
+        return units;
+    unsigned step_shift = 61 - __builtin_clzl(units - 1);
+    return 4 * step_shift + 5 + ((units - 1) >> step_shift);
+}
+
+INLINE size_t class_units(unsigned size_class)
+{
+    return size_class <= 16 ? size_class
+                            : (size_t)(5 + (size_class - 1) % 4) << (size_class - 9) / 4;
+}
+
+// Makes a mapping part of the heap. `layout` lacks only blocks, slot_reciprocal and next.
+struct span_record *span_add(const struct span_record *layout);
+// Huge spans only. The caller then unmaps it.
+void span_remove(struct span_record *span);
+// Newest first, by `next`. Records are reused but stay listed: an idle one has no slots.
+struct span_record *spans_first(void);
+
+#define FOR_EACH_SPAN(span) \
+    for (struct span_record *span = spans_first(); span; span = (struct span_record *)span->next)
+
+// Mappings are limited by vm.max_map_count, and a quarter of them is left to the program.
+bool mappings_claim(int count);
+void mappings_return(int count);
+bool mappings_are_scarce(void);

@@ -1,0 +1,51 @@
+#include "intercept/checks.h"
+
+#include "session/report.h"
+
+#include <limits.h>
+#include <sys/uio.h>
+
+void report_range(const char *call, enum access access, const void *pointer, size_t bytes)
+{
+    struct slot slot = slot_at((uintptr_t)pointer);
+    struct event *event = report_begin(TRIGGER_RANGE, call, (uintptr_t)pointer);
+    event->access = access;
+    event->size = bytes;
+    report_send(NULL, slot.span ? slot.block->allocated_stack : 0);
+    if (slot.span && access == ACCESS_WRITE)
+        block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
+}
+
+void report_overlap(const char *call, const void *to, size_t to_bytes, const void *from,
+                    size_t from_bytes)
+{
+    struct event *event = report_begin(TRIGGER_OVERLAP, call, (uintptr_t)to);
+    event->size = to_bytes;
+    event->other_address = (uintptr_t)from;
+    event->other_size = from_bytes;
+    report_send(NULL, 0);
+}
+
+// The kernel answers a wild pointer with EFAULT, so these must not fault on one.
+#define FIELD(place) safe_load((uintptr_t) & (place))
+
+void check_vector(const char *call, enum access access, const struct iovec *vector, size_t count)
+{
+    if (count > IOV_MAX)
+        return;
+    check_range(call, ACCESS_READ, vector, count * sizeof *vector);
+    for (size_t i = 0; i < count; i++)
+        check_range(call, access, (const void *)FIELD(vector[i].iov_base),
+                    FIELD(vector[i].iov_len));
+}
+
+void check_message(const char *call, enum access access, const struct msghdr *message)
+{
+    check_range(call, ACCESS_READ, message, sizeof *message);
+    check_range(call, access, (const void *)FIELD(message->msg_name),
+                (socklen_t)FIELD(message->msg_namelen));
+    check_range(call, access, (const void *)FIELD(message->msg_control),
+                FIELD(message->msg_controllen));
+    check_vector(call, access, (const struct iovec *)FIELD(message->msg_iov),
+                 FIELD(message->msg_iovlen));
+}

@@ -1,0 +1,99 @@
+// The rules that the generated libc interceptors call. Memory outside the heap always passes.
+#pragma once
+
+#include "base/real.h"
+#include "heap/span.h"
+
+#include <poll.h>
+#include <stdarg.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+COLD void report_range(const char *call, enum access access, const void *pointer, size_t bytes);
+COLD void report_overlap(const char *call, const void *to, size_t to_bytes, const void *from,
+                         size_t from_bytes);
+
+// How many bytes from `pointer` on belong to a live block; SIZE_MAX outside the heap.
+INLINE size_t room_at(const void *pointer)
+{
+    struct span_record *span = span_at((uintptr_t)pointer);
+    if (!span)
+        return SIZE_MAX;
+    struct slot slot = slot_in(span, (uintptr_t)pointer);
+    size_t offset = (uintptr_t)pointer - block_start(slot), size = block_size(slot);
+    return likely(slot.block->state == BLOCK_STATE_LIVE && offset < size) ? size - offset : 0;
+}
+
+INLINE void check_range(const char *call, enum access access, const void *pointer, size_t bytes)
+{
+    if (unlikely(bytes > room_at(pointer)))
+        report_range(call, access, pointer, bytes);
+}
+
+INLINE void check_disjoint(const char *call, const void *to, size_t to_bytes, const void *from,
+                           size_t from_bytes)
+{
+    uintptr_t distance = (uintptr_t)from - (uintptr_t)to;
+    if (unlikely((distance < to_bytes || -distance < from_bytes) && to_bytes && from_bytes))
+        report_overlap(call, to, to_bytes, from, from_bytes);
+}
+
+// In characters of `unit` bytes.
+INLINE size_t length_within(const void *text, size_t limit, size_t unit)
+{
+    void *function = unit == 1 ? REAL_ADDRESS(strnlen) : REAL_ADDRESS(wcsnlen);
+    return ((size_t(*)(const void *, size_t))function)(text, smaller(limit, SIZE_MAX / 16));
+}
+
+INLINE size_t measure_in_room(const char *call, enum access access, const void *text, size_t limit,
+                              size_t unit, size_t room)
+{
+    size_t length = length_within(text, smaller(limit, room / unit), unit);
+    if (unlikely(length == room / unit && length < limit)) {
+        report_range(call, access, text, (length + 1) * unit);
+        length = length_within(text, limit, unit);
+    }
+    return length * unit;
+}
+
+// The string's bytes before its terminator, or before `limit` characters.
+INLINE size_t measure_string(const char *call, const void *text, size_t limit, size_t unit)
+{
+    return measure_in_room(call, ACCESS_READ, text, limit, unit, room_at(text));
+}
+
+INLINE void check_string(const char *call, const void *text, size_t limit, size_t unit)
+{
+    size_t room = room_at(text);
+    if (room != SIZE_MAX && room / unit < limit)
+        measure_in_room(call, ACCESS_READ, text, limit, unit, room);
+}
+
+INLINE void check_written_string(const char *call, const void *text, size_t unit)
+{
+    if (room_at(text) != SIZE_MAX)
+        check_range(call, ACCESS_WRITE, text, (length_within(text, SIZE_MAX, unit) + 1) * unit);
+}
+
+// A comparison runs out of a block only if the strings are equal and unterminated up to its end.
+INLINE void check_comparison(const char *call, const void *a, const void *b, size_t limit,
+                             size_t unit, void *bounded_compare)
+{
+    size_t room_a = room_at(a), room_b = room_at(b), bytes = smaller(room_a, room_b);
+    size_t room = bytes / unit;
+    const char *shorter = room_a <= room_b ? a : b;
+    if (bytes == SIZE_MAX || room >= limit || (unit == 1 && room && !shorter[room - 1]))
+        return;
+    if (((int (*)(const void *, const void *, size_t))bounded_compare)(a, b, room) == 0 &&
+        length_within(a, room, unit) == room)
+        report_range(call, ACCESS_READ, shorter, (room + 1) * unit);
+}
+
+void check_vector(const char *call, enum access access, const struct iovec *vector, size_t count);
+void check_message(const char *call, enum access access, const struct msghdr *message);
+
+// Both leave `arguments` as they found them.
+void check_printf(const char *call, const void *format, size_t unit, va_list arguments);
+void check_scanf(const char *call, const char *format, int assigned, va_list arguments);

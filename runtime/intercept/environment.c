@@ -1,0 +1,123 @@
+#include "intercept/environment.h"
+
+#include "base/os.h"
+#include "base/real.h"
+#include "base/text.h"
+#include "process/lifecycle.h"
+#include "session/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PRELOAD "LD_PRELOAD"
+// Lists what the parent added: P for the runtime in LD_PRELOAD, S for the session's variable.
+#define ADDED "REDZONE_ADDED"
+
+enum { MOST_ADDED = 3 };
+
+static void remove_entry(char **entry)
+{
+    for (; entry && *entry; entry++)
+        entry[0] = entry[1];
+}
+
+// Takes the runtime out of an LD_PRELOAD entry. False if nothing else was in it.
+static bool remove_runtime(char *entry)
+{
+    char *found = strstr(entry, runtime_path);
+    if (!found)
+        return true;
+    char *rest = found + strlen(runtime_path);
+    bool was_alone = !*rest && found == entry + sizeof PRELOAD;
+    rest += *rest != '\0';
+    memmove(found, rest, strlen(rest) + 1);
+    return !was_alone;
+}
+
+DECLARE_REAL(setenv);
+
+void environment_settle(void)
+{
+    const char *added = environment_value(environ, ADDED);
+    if (added) {
+        char **preload = environment_entry(environ, PRELOAD);
+        if (preload && strchr(added, 'P') && !remove_runtime(*preload))
+            remove_entry(preload);
+        if (strchr(added, 'S'))
+            remove_entry(environment_entry(environ, SESSION_VARIABLE));
+        // A runtime that looks for the auxiliary vector after the environment now finds it empty.
+        remove_entry(environment_entry(environ, ADDED));
+    } else if (session_is_joined() && !environment_entry(environ, SESSION_VARIABLE)) {
+        REAL(setenv)(SESSION_VARIABLE, session_path, true);
+    }
+}
+
+static size_t count_entries(char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
+static size_t text_room(char *const *environment)
+{
+    const char *preload = environment_value(environment, PRELOAD);
+    return (preload ? strlen(preload) : 0) + strlen(runtime_path) + strlen(session_path) + 80;
+}
+
+size_t environment_room_in_words(char *const *environment)
+{
+    return count_entries(environment) + MOST_ADDED + 2 + text_room(environment) / sizeof(char *);
+}
+
+static char *add_entry(struct text *text, const char *first, const char *second, const char *third)
+{
+    char *entry = text->next;
+    text_add(text, first);
+    text_add(text, second);
+    if (third) {
+        text_add(text, ":");
+        text_add(text, third);
+    }
+    text->next++;
+    return entry;
+}
+
+char *const *environment_for_child(char *const *environment, enum environment_change change,
+                                   char **room)
+{
+    const char *preload = environment_value(environment, PRELOAD);
+    bool has_runtime = preload && strstr(preload, base_name(runtime_path));
+    bool has_session = environment_entry(environment, SESSION_VARIABLE);
+    if (change == ENVIRONMENT_KEEP ||
+        (change == ENVIRONMENT_ADD_RUNTIME ? has_runtime && has_session : !has_runtime))
+        return environment;
+
+    size_t count = count_entries(environment);
+    for (size_t i = 0; i <= count + MOST_ADDED; i++)
+        room[i] = i < count ? environment[i] : NULL;
+    char *strings = (char *)&room[count + MOST_ADDED + 1];
+    struct text text = {strings, strings + text_room(environment) - 1};
+    char **entry = preload ? environment_entry(room, PRELOAD) : &room[count++];
+    if (change == ENVIRONMENT_REMOVE_RUNTIME) {
+        *entry = add_entry(&text, PRELOAD "=", preload, NULL);
+        if (!remove_runtime(*entry))
+            remove_entry(entry);
+        return room;
+    }
+    if (!has_runtime)
+        *entry = add_entry(&text, PRELOAD "=", runtime_path, preload);
+    if (!has_session)
+        room[count++] = add_entry(&text, SESSION_VARIABLE "=", session_path, NULL);
+    room[count] =
+        add_entry(&text, has_runtime ? ADDED "=" : ADDED "=P", has_session ? "" : "S", NULL);
+    return room;
+}
+
+bool environment_is_for_this_session(char *const *environment)
+{
+    const char *path = environment_value(environment, SESSION_VARIABLE);
+    return !path || strcmp(path, session_path) == 0;
+}

@@ -1,0 +1,272 @@
+#include "intercept/signals.h"
+
+#include "base/lock.h"
+#include "base/os.h"
+#include "base/real.h"
+#include "process/faults.h"
+#include "process/lifecycle.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/select.h>
+
+#define BIT_OF(number) (1UL << ((number)-1))
+#define FAULT_BITS (BIT_OF(SIGSEGV) | BIT_OF(SIGBUS))
+
+// The program's handlers that ask for a signal stack run on it too. Unused pages cost nothing.
+enum { SIGNAL_STACK_BYTES = 256 * KB };
+
+THREAD_LOCAL uint64_t signals_blocked_faults;
+
+static bool is_in_charge;
+static struct sigaction program_actions[2];  // changed under LOCK_SIGNALS
+static uint64_t faults_in_action_masks[NSIG];
+
+DECLARE_REAL(sigaction);
+DECLARE_REAL(sigaltstack);
+
+static bool is_fault(int number)
+{
+    return number == SIGSEGV || number == SIGBUS;
+}
+
+static uint64_t *bits(sigset_t *set)
+{
+    return (uint64_t *)set;
+}
+
+static const sigset_t *without_faults(const sigset_t *set, sigset_t *copy)
+{
+    if (!set || !is_in_charge)
+        return set;
+    *copy = (sigset_t){0};
+    *bits(copy) = *(const uint64_t *)set & ~FAULT_BITS;
+    return copy;
+}
+
+// The kernel prepares the stack and the mask as the program's own handler would have them.
+static void install_handler(int number)
+{
+    const struct sigaction *wanted = &program_actions[number == SIGBUS];
+    bool has_handler = wanted->sa_handler != SIG_DFL && wanted->sa_handler != SIG_IGN;
+    struct sigaction ours = {.sa_sigaction = faults_handle, .sa_flags = SA_SIGINFO | SA_NODEFER};
+    ours.sa_flags |=
+        has_handler ? wanted->sa_flags & (SA_ONSTACK | SA_RESTART) : SA_ONSTACK | SA_RESTART;
+    without_faults(&wanted->sa_mask, &ours.sa_mask);
+    REAL(sigaction)(number, &ours, NULL);
+}
+
+void signals_start(void)
+{
+    is_in_charge = true;
+    for (int i = 0; i < 2; i++) {
+        REAL(sigaction)(i ? SIGBUS : SIGSEGV, NULL, &program_actions[i]);
+        install_handler(i ? SIGBUS : SIGSEGV);
+    }
+}
+
+static void use_own_stack(const struct thread *thread)
+{
+    stack_t ours = {.ss_sp = (void *)thread->signal_stack, .ss_size = SIGNAL_STACK_BYTES};
+    if (thread->signal_stack)
+        os(sigaltstack, &ours, 0);
+}
+
+void signals_begin_thread(struct thread *thread)
+{
+    uint64_t faults = FAULT_BITS, before = 0;
+    os(rt_sigprocmask, SIG_UNBLOCK, &faults, &before, KERNEL_SIGSET_BYTES);
+    signals_blocked_faults |= before & FAULT_BITS;
+
+    size_t page = root.page_bytes;
+    if (!thread->signal_stack) {
+        uintptr_t mapping =
+            os_map(page + SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE, MAP_NORESERVE);
+        if (mapping && os(mprotect, mapping, page, PROT_NONE) == 0)
+            thread->signal_stack = mapping + page;
+    }
+    stack_t current = {0};
+    os(sigaltstack, 0, &current);
+    if (current.ss_flags & SS_DISABLE)
+        use_own_stack(thread);
+}
+
+static void exchange_action(int number, const struct sigaction *wanted, struct sigaction *before)
+{
+    uint64_t mask = os_block_signals();
+    lock_acquire(LOCK_SIGNALS);
+    struct sigaction old = program_actions[number == SIGBUS];
+    if (wanted) {
+        program_actions[number == SIGBUS] = *wanted;
+        install_handler(number);
+    }
+    lock_release(LOCK_SIGNALS);
+    os_restore_signals(mask);
+    if (before)
+        *before = old;
+}
+
+struct sigaction signals_take_action(int number)
+{
+    struct sigaction action = program_actions[number == SIGBUS];
+    if (action.sa_flags & SA_RESETHAND)
+        exchange_action(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    return action;
+}
+
+bool signals_keep_pending(int number, siginfo_t *info, ucontext_t *context)
+{
+    uint64_t bit = BIT_OF(number);
+    if (!(signals_blocked_faults & bit))
+        return false;
+    *bits(&context->uc_sigmask) |= bit;
+    os(rt_sigprocmask, SIG_BLOCK, &bit, 0, KERNEL_SIGSET_BYTES);
+    if (info->si_code == SI_TKILL)
+        os(tgkill, os_getpid(), os_gettid(), number);
+    else
+        os(kill, os_getpid(), number);
+    return true;
+}
+
+void signals_die_by(int number)
+{
+    REAL(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    os(tgkill, os_getpid(), os_gettid(), number);
+}
+
+static bool keeps_action(int number)
+{
+    runtime_start();
+    return is_in_charge && is_fault(number) && runtime_owns_process();
+}
+
+INTERCEPTOR(int, sigaction, int number, const struct sigaction *wanted, struct sigaction *before)
+{
+    struct sigaction copy = wanted ? *wanted : (struct sigaction){0};
+    if (keeps_action(number)) {
+        exchange_action(number, wanted ? &copy : NULL, before);
+        return 0;
+    }
+    uint64_t faults = is_in_charge ? *bits(&copy.sa_mask) & FAULT_BITS : 0;
+    *bits(&copy.sa_mask) &= ~faults;
+    int result = REAL(sigaction)(number, wanted ? &copy : NULL, before);
+    if (result == 0 && before)
+        *bits(&before->sa_mask) |= faults_in_action_masks[number];
+    if (result == 0 && wanted)
+        faults_in_action_masks[number] = faults;
+    return result;
+}
+INTERCEPTOR_ALIAS(__sigaction, sigaction);
+
+#define SETS_HANDLER(name, flags)                                                             \
+    DECLARE_REAL(name);                                                                       \
+    INTERCEPTOR(sighandler_t, name, int number, sighandler_t handler)                         \
+    {                                                                                         \
+        if (!keeps_action(number) || handler == SIG_ERR || handler == SIG_HOLD)               \
+            return ((sighandler_t(*)(int, sighandler_t))REAL_ADDRESS(name))(number, handler); \
+        struct sigaction before, wanted = {.sa_handler = handler, .sa_flags = (flags)};       \
+        exchange_action(number, &wanted, &before);                                            \
+        return before.sa_handler;                                                             \
+    }
+
+SETS_HANDLER(signal, SA_RESTART)
+SETS_HANDLER(__sysv_signal, SA_RESETHAND | SA_NODEFER)
+SETS_HANDLER(sigset, 0)
+INTERCEPTOR_ALIAS(bsd_signal, signal);
+INTERCEPTOR_ALIAS(sysv_signal, __sysv_signal);
+
+INTERCEPTOR(int, sigaltstack, const stack_t *wanted, stack_t *before)
+{
+    bool disables = wanted && wanted->ss_flags & SS_DISABLE;
+    int result = REAL(sigaltstack)(wanted, before);
+    const struct thread *thread = this_thread;
+    if (result == 0 && thread && before && (uintptr_t)before->ss_sp == thread->signal_stack)
+        *before = (stack_t){.ss_flags = SS_DISABLE};
+    if (result == 0 && thread && disables)
+        use_own_stack(thread);
+    return result;
+}
+
+static int change_mask(int (*real)(int, const sigset_t *, sigset_t *), int how, const sigset_t *set,
+                       sigset_t *before)
+{
+    runtime_start();
+    sigset_t copy;
+    uint64_t old = signals_blocked_faults;
+    if (set && is_in_charge && (how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK)) {
+        uint64_t named = *(const uint64_t *)set & FAULT_BITS;
+        // First, because a pending signal arrives as soon as the real mask changes.
+        signals_blocked_faults = how == SIG_BLOCK     ? old | named
+                                 : how == SIG_SETMASK ? named
+                                                      : old & ~named;
+    }
+    int result = real(how, how == SIG_UNBLOCK ? set : without_faults(set, &copy), before);
+    if (result == 0 && before)
+        *bits(before) |= old;
+    return result;
+}
+
+DECLARE_REAL(sigprocmask);
+INTERCEPTOR(int, sigprocmask, int how, const sigset_t *set, sigset_t *before)
+{
+    return change_mask(REAL(sigprocmask), how, set, before);
+}
+
+DECLARE_REAL(pthread_sigmask);
+INTERCEPTOR(int, pthread_sigmask, int how, const sigset_t *set, sigset_t *before)
+{
+    return change_mask(REAL(pthread_sigmask), how, set, before);
+}
+
+// Handlers that run during these calls run under the mask that they are given.
+DECLARE_REAL(sigsuspend);
+INTERCEPTOR(int, sigsuspend, const sigset_t *set)
+{
+    sigset_t copy;
+    return REAL(sigsuspend)(without_faults(set, &copy));
+}
+
+DECLARE_REAL(ppoll);
+INTERCEPTOR(int, ppoll, struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+            const sigset_t *set)
+{
+    sigset_t copy;
+    return REAL(ppoll)(fds, count, timeout, without_faults(set, &copy));
+}
+
+DECLARE_REAL(pselect);
+INTERCEPTOR(int, pselect, int count, fd_set *in, fd_set *out, fd_set *urgent,
+            const struct timespec *timeout, const sigset_t *set)
+{
+    sigset_t copy;
+    return REAL(pselect)(count, in, out, urgent, timeout, without_faults(set, &copy));
+}
+
+DECLARE_REAL(epoll_pwait);
+INTERCEPTOR(int, epoll_pwait, int fd, struct epoll_event *events, int count, int timeout,
+            const sigset_t *set)
+{
+    sigset_t copy;
+    return REAL(epoll_pwait)(fd, events, count, timeout, without_faults(set, &copy));
+}
+
+static const ucontext_t *unblock_faults_in(const ucontext_t *context)
+{
+    uint64_t *mask = bits((sigset_t *)&context->uc_sigmask);
+    if (is_in_charge && *mask & FAULT_BITS)
+        *mask &= ~FAULT_BITS;
+    return context;
+}
+
+DECLARE_REAL(setcontext);
+INTERCEPTOR(int, setcontext, const ucontext_t *next)
+{
+    return REAL(setcontext)(unblock_faults_in(next));
+}
+
+DECLARE_REAL(swapcontext);
+INTERCEPTOR(int, swapcontext, ucontext_t *current, const ucontext_t *next)
+{
+    return REAL(swapcontext)(current, unblock_faults_in(next));
+}

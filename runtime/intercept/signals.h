@@ -1,0 +1,21 @@
+// Keeps our handler for SIGSEGV and SIGBUS installed and unblocked, while the program sees the
+// actions and masks that it set. A blocked fault would kill the process with no report.
+#pragma once
+
+#include "process/thread.h"
+
+#include <signal.h>
+#include <ucontext.h>
+
+// Which of the two signals the program believes that this thread blocks, as a kernel mask.
+extern THREAD_LOCAL uint64_t signals_blocked_faults;
+
+void signals_start(void);
+// Gives the thread a stack on which its own overflow can be reported.
+void signals_begin_thread(struct thread *thread);
+
+// For the fault handler: the program's action for one delivery.
+struct sigaction signals_take_action(int number);
+// For a signal that was sent while the program blocks it. False if it does not.
+bool signals_keep_pending(int number, siginfo_t *info, ucontext_t *context);
+void signals_die_by(int number);

@@ -1,0 +1,119 @@
+#include "process/faults.h"
+
+#include "base/os.h"
+#include "heap/backend.h"
+#include "heap/heap.h"
+#include "heap/patterns.h"
+#include "intercept/signals.h"
+#include "session/report.h"
+#include "session/session.h"
+
+extern const struct load_fixup __start_redzone_fixups[], __stop_redzone_fixups[];
+
+struct fault {
+    const siginfo_t *info;
+    const ucontext_t *context;
+    uintptr_t pc;
+};
+
+// The fault that the program's handler is dealing with. A long jump can leave it stale.
+static THREAD_LOCAL struct fault passed_on;
+
+static bool resume_safe_load(ucontext_t *context, uintptr_t pc)
+{
+    for (const struct load_fixup *fixup = __start_redzone_fixups; fixup < __stop_redzone_fixups;
+         fixup++) {
+        if ((uintptr_t)&fixup->load + fixup->load == pc) {
+            arch_resume_load(context, (uintptr_t)&fixup->resume + fixup->resume);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void report(struct fault fault)
+{
+    struct event *event = report_begin(TRIGGER_FAULT, NULL, (uintptr_t)fault.info->si_addr);
+    event->signal = fault.info->si_signo;
+    event->signal_code = fault.info->si_code;
+    event->access = arch_describe_fault(fault.context, event->registers);
+    struct slot slot = slot_at(event->address);
+    report_send(fault.context, slot.span ? slot.block->allocated_stack : 0);
+}
+
+static _Noreturn void report_crash(struct fault fault)
+{
+    report(fault);
+    os_exit(FOUND_STATUS);  // whatever the answer, the instruction cannot run
+}
+
+static bool follows_a_pattern(struct fault fault)
+{
+    uint64_t registers[32] = {0};
+    arch_describe_fault(fault.context, registers);
+    if (fault.info->si_code != SI_KERNEL && !((uintptr_t)fault.info->si_addr >> ADDRESS_BITS))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(registers); i++) {
+        uint64_t top = registers[i] >> 32;
+        if (top == repeated(NEW_BYTE) >> 32 || top == repeated(FREED_BYTE) >> 32 ||
+            top == repeated(REDZONE_BYTE) >> 32)
+            return true;
+    }
+    return false;
+}
+
+static bool handle_heap_fault(struct fault fault)
+{
+    uintptr_t address = (uintptr_t)fault.info->si_addr;
+    struct slot slot = slot_at(address);
+    if (!slot.span || slot.span->kind == SPAN_KIND_LIGHT)
+        return false;
+    uint8_t state = load_acquire(&slot.block->state);
+    if ((state == BLOCK_STATE_LIVE || state == BLOCK_STATE_CHANGING) &&
+        address - slot.address < slot.span->data_bytes) {
+        // The program has protected its own block, or dropped its pages and expects zeros.
+        return fault.info->si_signo == SIGBUS && slot.span->kind == SPAN_KIND_GUARDED &&
+               userfault_refill(round_down(address, root.page_bytes), root.page_bytes);
+    }
+    report(fault);
+    if (address == fault.pc || !heap_open_scratch_page(address))
+        os_exit(FOUND_STATUS);
+    return true;
+}
+
+// A crash handler commonly restores the default action and raises the signal again.
+static bool is_raised_by_crash_handler(const ucontext_t *context)
+{
+    return passed_on.context && (uintptr_t)passed_on.context - (uintptr_t)context < MB &&
+           arch_registers_of(passed_on.context).pc == passed_on.pc;
+}
+
+void faults_handle(int number, siginfo_t *info, void *untyped_context)
+{
+    ucontext_t *context = untyped_context;
+    struct fault fault = {info, context, arch_registers_of(context).pc};
+    bool was_sent = info->si_code <= 0;
+    if (was_sent) {
+        if (signals_keep_pending(number, info, context))
+            return;
+    } else if ((in_runtime(fault.pc) && resume_safe_load(context, fault.pc)) ||
+               handle_heap_fault(fault)) {
+        return;
+    } else if (follows_a_pattern(fault)) {
+        report_crash(fault);
+    }
+
+    struct sigaction action = signals_take_action(number);
+    if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
+        struct fault outer = passed_on;
+        passed_on = was_sent ? outer : fault;
+        action.sa_sigaction(number, info, context);
+        passed_on = outer;
+    } else if (!was_sent) {
+        report_crash(fault);
+    } else if (action.sa_handler == SIG_DFL) {
+        if (is_raised_by_crash_handler(context))
+            report_crash(passed_on);
+        signals_die_by(number);
+    }
+}

@@ -1,0 +1,18 @@
+// Start-up, fork and exit.
+#pragma once
+
+#include "base/common.h"
+
+// As the loader was given it.
+extern const char *runtime_path;
+
+// Other libraries' constructors can run before ours, so each interceptor that needs the runtime
+// calls this. False if the program has an allocator of its own that must stay in charge.
+bool runtime_start(void);
+
+// False in a vfork child, which shares the runtime's memory but not its descriptors or handlers.
+bool runtime_owns_process(void);
+// For a child that was forked without running fork handlers.
+void runtime_adopt_fork_child(void);
+// Stops or resumes counting this process, around an exec that will count it again.
+void runtime_count_process(int change);

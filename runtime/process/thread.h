@@ -1,0 +1,62 @@
+// What the runtime keeps for each thread. A record outlives its thread and serves a later one.
+#pragma once
+
+#include "heap/pools.h"
+#include "heap/quarantine.h"
+
+struct thread {
+    bool is_busy;     // inside the allocator
+    uint16_t number;  // 1 is the main thread; saturates
+    uint64_t random;
+    struct counters *counters;
+    struct batch *quarantined[QUEUE_COUNT];
+    struct slot_cache cache;
+    struct thread *understudy;  // for a signal handler that allocates while this one is busy
+    struct thread *next_retired;
+    int tid;
+    uintptr_t signal_stack;
+};
+
+extern THREAD_LOCAL struct thread *this_thread;
+
+// The first call in a process starts the runtime. NULL if the heap is not ours to manage.
+COLD struct thread *thread_enter_slowly(void);
+
+INLINE struct thread *thread_enter(void)
+{
+    struct thread *thread = this_thread;
+    if (unlikely(!thread || thread->is_busy) && !(thread = thread_enter_slowly()))
+        return NULL;
+    thread->is_busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return thread;
+}
+
+INLINE void thread_leave(struct thread *thread)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->is_busy = false;
+}
+
+INLINE uint32_t thread_random(struct thread *thread)
+{
+    thread->random = thread->random * 6364136223846793005 + 1442695040888963407;
+    return thread->random >> 32;
+}
+
+INLINE void quarantine_put(struct thread *thread, enum queue queue, uintptr_t slot, size_t weight)
+{
+    struct batch *batch = thread->quarantined[queue];
+    if (unlikely(!batch) && !(batch = thread->quarantined[queue] = batch_new()))
+        return;
+    batch->slots[batch->count++] = slot;
+    batch->limit += weight;
+    if (unlikely(batch->count == BATCH_CAPACITY || batch->limit >= quarantine_batch_weight[queue]))
+        quarantine_rotate(thread, queue);
+}
+
+// Taken by the creator, so that numbers follow the order of creation.
+unsigned thread_next_number(void);
+void thread_begin(unsigned number);
+unsigned thread_number(void);
+void threads_after_fork(void);

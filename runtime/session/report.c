@@ -1,0 +1,149 @@
+#include "session/report.h"
+
+#include "base/lock.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "process/thread.h"
+#include "session/attendant.h"
+#include "session/mailbox.h"
+#include "session/session.h"
+#include "stacks/modules.h"
+#include "stacks/unwind.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+bool report_flushes_streams;
+
+// LOCK_REPORT covers all of these.
+static struct event event;
+static uint64_t signals_before;
+static struct session_file *late_session;
+static struct {
+    uint64_t key;
+    uint64_t *repeats;
+} answers[4096];
+
+static struct session_file *reporting_session(void)
+{
+    return late_session ? late_session : session;
+}
+
+static bool ask(struct answer *answer)
+{
+    static char path[PATH_MAX];
+    if (reporting_session()->magic && mailbox_ask(&reporting_session()->mailbox, &event, answer))
+        return true;
+    if (event.trigger == TRIGGER_FINISH || !attendant_start(environ, ATTEND_LATE_FINDINGS, path))
+        return false;
+    late_session = session_open(path);
+    return late_session && mailbox_ask(&late_session->mailbox, &event, answer);
+}
+
+static void print_raw_facts(void)
+{
+    static const char *const triggers[] = {
+        [TRIGGER_FAULT] = "invalid access",
+        [TRIGGER_RANGE] = "range outside a live block",
+        [TRIGGER_OVERLAP] = "overlapping copy",
+        [TRIGGER_INVALID_RELEASE] = "invalid free",
+        [TRIGGER_MISMATCHED_RELEASE] = "mismatched free",
+        [TRIGGER_DAMAGE] = "damaged heap pattern",
+    };
+    static char lines[16 * KB];
+    struct text text = TEXT_IN(lines);
+    text_add(&text, "redzone: error: ");
+    text_add(&text, triggers[event.trigger]);
+    text_add(&text, " at 0x");
+    text_add_number(&text, event.address, 16);
+    struct slot slot = slot_at(event.address);
+    if (slot.span && slot.block->state != BLOCK_STATE_UNUSED) {
+        text_add(&text, slot.block->state >= BLOCK_STATE_FREED ? ", by the freed " : ", by the ");
+        text_add_number(&text, block_size(slot), 10);
+        text_add(&text, "-byte block at 0x");
+        text_add_number(&text, block_start(slot), 16);
+    }
+    lock_acquire(LOCK_STACKS);
+    for (size_t i = 0; i < smaller(event.frame_count, STACK_DEPTH); i++) {
+        const struct module_record *module = module_at(event.frames[i] - 1);
+        text_add(&text, "\n  ");
+        text_add(&text, module ? module->path : "?");
+        text_add(&text, "+0x");
+        text_add_number(&text, event.frames[i] - 1 - (module ? module->bias : 0), 16);
+    }
+    lock_release(LOCK_STACKS);
+    text_add(&text, "\nredzone: the reporter could not start, so these are the raw facts\n");
+    os(write, STDERR_FILENO, lines, text.next - lines);
+}
+
+// The status to exit with, or a negative number for the program's own.
+static int close_owned_session(void)
+{
+    struct answer answer;
+    if (reporting_session()->owner_pid != os_getpid())
+        return -1;
+    event.trigger = TRIGGER_FINISH;
+    return ask(&answer) ? answer.exit_status : -1;
+}
+
+static _Noreturn void stop(int status)
+{
+    if (report_flushes_streams)
+        fcloseall();
+    os_exit(status);
+}
+
+struct event *report_begin(enum trigger trigger, const char *call, uintptr_t address)
+{
+    uint64_t mask = os_block_signals();
+    lock_acquire(LOCK_REPORT);
+    signals_before = mask;
+    event = (struct event){
+        .trigger = trigger,
+        .address = address,
+        .pid = (int32_t)os_getpid(),
+        .thread = thread_number(),
+        .root = (uintptr_t)&root,
+    };
+    text_add(&TEXT_IN(event.call), call ? call : "");
+    return &event;
+}
+
+void report_send(const ucontext_t *context, uint32_t detail)
+{
+    int saved_errno = errno;
+    unwind_into_event(&event, context);
+    uint64_t key = hash_combine(event.trigger + 1, detail);
+    for (size_t i = 0; i < smaller(event.frame_count, STACK_DEPTH); i++)
+        key = hash_combine(key, event.frames[i]);
+
+    __auto_type known = &answers[key % COUNT_OF(answers)];
+    struct answer answer;
+    if (known->key == key) {
+        add_atomically(known->repeats, 1);
+    } else if (!ask(&answer)) {
+        print_raw_facts();
+        stop(FOUND_STATUS);
+    } else if (answer.verdict == VERDICT_STOP) {
+        close_owned_session();
+        stop(answer.exit_status);
+    } else {
+        known->key = key;
+        known->repeats = &reporting_session()->repeats[answer.repeat_counter];
+    }
+    uint64_t mask = signals_before;
+    lock_release(LOCK_REPORT);
+    os_restore_signals(mask);
+    errno = saved_errno;
+}
+
+void report_finish(void)
+{
+    lock_acquire(LOCK_REPORT);
+    int status = close_owned_session();
+    if (status >= 0)
+        stop(status);
+    lock_release(LOCK_REPORT);
+}

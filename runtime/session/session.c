@@ -1,0 +1,88 @@
+#include "session/session.h"
+
+#include "base/os.h"
+#include "base/text.h"
+#include "session/attendant.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/auxv.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+struct runtime_options options;
+struct session_file *session;
+char session_path[PATH_MAX];
+
+struct session_file *session_open(const char *path)
+{
+    long fd = os(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0)
+        return NULL;
+    long address = -1;
+    // The mapping keeps the lock after the descriptor is closed, through fork, until exit or exec.
+    if (os(lseek, fd, 0, SEEK_END) == sizeof *session && os(flock, fd, LOCK_SH) == 0)
+        address = os(mmap, 0, sizeof *session, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+    os(close, fd);
+    if (address < 0)
+        return NULL;
+    if (((struct session_file *)address)->magic == SESSION_MAGIC)
+        return (struct session_file *)address;
+    os(munmap, address, sizeof *session);
+    return NULL;
+}
+
+static void start_private_session(void)
+{
+    struct sysinfo machine = {0};
+    os(sysinfo, &machine);
+    options.memory_limit = machine.freeram * machine.mem_unit / 2;
+    options.align = 16;
+    session_path[0] = '\0';
+    session = metadata_allocate(sizeof *session);
+    if (!session)
+        session_fail("there is not enough address space to start");
+}
+
+void session_start(char *const *environment)
+{
+    const char *given = environment_value(environment, SESSION_VARIABLE);
+    if (given)
+        text_add(&TEXT_IN(session_path), given);
+    // A privileged program must not write where its caller's environment points.
+    if (!getauxval(AT_SECURE) &&
+        (given || attendant_start(environment, ATTEND_WHOLE_RUN, session_path)))
+        session = session_open(session_path);
+    if (!session) {
+        start_private_session();
+        return;
+    }
+    __builtin_memcpy(&options, &session->options,
+                     offsetof(struct runtime_options, reporter_launch));
+}
+
+bool session_is_joined(void)
+{
+    return session_path[0];
+}
+
+struct counters *session_claim_counters(void)
+{
+    // After a wrap, two threads may share a cell and lose a count now and then.
+    return &session->counters[(add_atomically(&session->counters_claimed, 1) - 1) % COUNTER_CELLS];
+}
+
+void session_fail(const char *message)
+{
+    if (message) {
+        char line[200];
+        struct text text = TEXT_IN(line);
+        text_add(&text, "redzone: error: ");
+        text_add(&text, message);
+        text_add(&text, "\n");
+        os(write, STDERR_FILENO, line, text.next - line);
+    }
+    os_exit(FAILED_STATUS);
+}

@@ -1,0 +1,131 @@
+#include "stacks/modules.h"
+
+#include "base/lock.h"
+#include "base/os.h"
+#include "base/text.h"
+#include "heap/span.h"
+#include "session/session.h"
+#include "stacks/depot.h"
+#include "stacks/unwind.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+// Libraries whose allocations are made on behalf of whoever called them.
+static const char CALLERS_AGENTS[] =
+    "libc.so.*\nld-linux*\nlibstdc++.so*\nlibc++.so*\nlibc++abi.so*";
+
+static void copy_build_id(struct module_record *module, const Elf64_Phdr *notes)
+{
+    uintptr_t at = module->bias + notes->p_vaddr, end = at + notes->p_memsz;
+    size_t alignment = larger(notes->p_align, 4);
+    while (at + sizeof(Elf64_Nhdr) <= end) {
+        const Elf64_Nhdr *note = (const void *)at;
+        uintptr_t content = round_up(at + sizeof *note + note->n_namesz, alignment);
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
+            note->n_descsz <= sizeof module->build_id) {
+            module->build_id_bytes = (uint8_t)note->n_descsz;
+            memcpy(module->build_id, (const void *)content, note->n_descsz);
+        }
+        at = round_up(content + note->n_descsz, alignment);
+    }
+}
+
+// The program's own name is empty, and a relative one depends on a directory that may have changed.
+static void find_path(struct module_record *module, const char *name, const Elf64_Phdr *first)
+{
+    if (*name != '/' && first) {
+        char link[64];
+        struct text text = TEXT_IN(link);
+        text_add(&text, "/proc/self/map_files/");
+        text_add_number(&text, round_down(module->bias + first->p_vaddr, root.page_bytes), 16);
+        text_add(&text, "-");
+        text_add_number(
+            &text, round_up(module->bias + first->p_vaddr + first->p_filesz, root.page_bytes), 16);
+        if (os(readlinkat, AT_FDCWD, link, module->path, sizeof module->path - 1) > 0)
+            return;
+    }
+    if (!*name &&
+        os(readlinkat, AT_FDCWD, "/proc/self/exe", module->path, sizeof module->path - 1) > 0)
+        return;
+    text_add(&TEXT_IN(module->path), *name ? name : (const char *)getauxval(AT_EXECFN));
+}
+
+static void read_headers(struct module_record *module, const char *name)
+{
+    const Elf64_Ehdr *header = (const void *)module->start;
+    const Elf64_Phdr *segments = NULL, *first = NULL;
+    size_t count = 0;
+    if (!*name) {
+        segments = (const void *)getauxval(AT_PHDR);
+        count = getauxval(AT_PHNUM);
+    } else if ((uint32_t)safe_load(module->start) == *(const uint32_t *)ELFMAG) {
+        segments = (const void *)(module->start + header->e_phoff);
+        count = header->e_phnum;
+    }
+    // Tools that edit libraries can move the segment table out of the mapped file.
+    if (count && !safe_load((uintptr_t)&segments[count - 1]))
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (segments[i].p_type == PT_NOTE)
+            copy_build_id(module, &segments[i]);
+        if (segments[i].p_type == PT_LOAD && !first)
+            first = &segments[i];
+    }
+    find_path(module, name, first);
+}
+
+static bool named_in(const char *globs, const struct module_record *module)
+{
+    const char *name = base_name(module->path);
+    return matches_any_glob(globs, name) || matches_any_glob(globs, module->path);
+}
+
+static struct module_record *remember(const struct dl_find_object *found)
+{
+    struct module_record *module = metadata_allocate(sizeof *module);
+    if (!module)
+        return NULL;
+    module->start = (uintptr_t)found->dlfo_map_start;
+    module->end = (uintptr_t)found->dlfo_map_end;
+    module->bias = found->dlfo_link_map->l_addr;
+    module->link_map = (uintptr_t)found->dlfo_link_map;
+    module->unwind_index = (uintptr_t)found->dlfo_eh_frame;
+    read_headers(module, found->dlfo_link_map->l_name);
+    module->acts_for_caller = in_runtime(module->start) || named_in(CALLERS_AGENTS, module);
+    module->is_chosen = named_in(options.guard_modules, module);
+
+    struct slot holder = slot_at(module->link_map);
+    if (holder.span)
+        block_set_flag(holder.block, BLOCK_IS_LINK_MAP);
+    module->next = root.modules;
+    store_release(&root.modules, (uintptr_t)module);
+    return module;
+}
+
+struct module_record *module_at(uintptr_t pc)
+{
+    struct module_record *module = (struct module_record *)root.modules;
+    while (module && (module->unloaded_at || pc - module->start >= module->end - module->start))
+        module = (struct module_record *)module->next;
+    struct dl_find_object found;
+    if (!module && _dl_find_object((void *)pc, &found) == 0)
+        module = remember(&found);
+    return module;
+}
+
+void module_unloaded(uintptr_t link_map)
+{
+    lock_acquire(LOCK_STACKS);
+    for (struct module_record *module = (struct module_record *)root.modules; module;
+         module = (struct module_record *)module->next) {
+        if (module->link_map == link_map && !module->unloaded_at) {
+            unwind_forget(module->start, module->end);
+            module->unloaded_at = depot_forget(module->start, module->end);
+        }
+    }
+    lock_release(LOCK_STACKS);
+}

@@ -1,0 +1,10 @@
+"""The build calls `python -m redzone.abi DIRECTORY` to generate the runtime's C there."""
+
+import sys
+from pathlib import Path
+
+from redzone.abi import header, interceptors, libc_table
+
+directory = Path(sys.argv[1])
+(directory / "abi.h").write_text(header.render())
+(directory / "libc_interceptors.c").write_text(interceptors.render(libc_table.FUNCTIONS))

@@ -1,0 +1,57 @@
+"""Writes the records and constants of this package as a C header."""
+
+import ctypes
+import json
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any
+
+from redzone.abi import process, session
+from redzone.errors import FOUND, RedzoneError
+
+
+def _snake(name: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
+
+
+def _declaration(name: str, ctype: Any) -> str:
+    if issubclass(ctype, ctypes.Array):
+        return _declaration(f"{name}[{ctype._length_}]", ctype._type_)
+    if issubclass(ctype, ctypes.Structure):
+        return f"struct {_snake(ctype.__name__)} {name}"
+    if ctype is ctypes.c_char:
+        return f"char {name}"
+    sign = "" if ctype(-1).value < 0 else "u"
+    return f"{sign}int{8 * ctypes.sizeof(ctype)}_t {name}"
+
+
+def _structure(record: Any) -> Iterator[str]:
+    tag = f"struct {_snake(record.__name__)}"
+    yield f"{tag} {{"
+    yield from (f"    {_declaration(*field)};" for field in record._fields_)
+    yield "};"
+    yield f'_Static_assert(sizeof({tag}) == {ctypes.sizeof(record)}, "size");'
+    for name, _ in record._fields_:
+        yield f'_Static_assert(offsetof({tag}, {name}) == {getattr(record, name).offset}, "offset");'
+
+
+def _enumeration(members: type[IntEnum]) -> Iterator[str]:
+    tag = _snake(members.__name__)
+    yield f"enum {tag} {{"
+    yield from (f"    {tag.upper()}_{member.name} = {member.value}," for member in members)
+    yield "};"
+
+
+def render() -> str:
+    lines = ["// Generated from redzone.abi.", "#pragma once"]
+    lines += ["#include <stddef.h>", "#include <stdint.h>"]
+    lines += [f"#define FOUND_STATUS {FOUND}", f"#define FAILED_STATUS {RedzoneError.status}"]
+    for module in (session, process):
+        for name, value in vars(module).items():
+            if name.isupper():
+                literal = json.dumps(value) if isinstance(value, str) else hex(value)
+                lines.append(f"#define {name} {literal}")
+            elif isinstance(value, type) and value.__module__ == module.__name__:
+                lines += _enumeration(value) if issubclass(value, IntEnum) else _structure(value)
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,113 @@
+"""The vocabulary of the libc table, and the C that it stands for.
+
+Each rule is a call into runtime/intercept/checks.h. Sizes are C expressions, in bytes.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+
+def reads(pointer: str, size: str) -> str:
+    return f"check_range(call, ACCESS_READ, {pointer}, {size});"
+
+
+def writes(pointer: str, size: str) -> str:
+    return f"check_range(call, ACCESS_WRITE, {pointer}, {size});"
+
+
+def disjoint(to: str, to_size: str, source: str, source_size: str) -> str:
+    return f"check_disjoint(call, {to}, {to_size}, {source}, {source_size});"
+
+
+def string(pointer: str, limit: str = "SIZE_MAX") -> str:
+    """Reads characters up to the terminator or `limit` of them."""
+    return f"check_string(call, {pointer}, {limit}, sizeof *{pointer});"
+
+
+def measured(pointer: str, limit: str = "SIZE_MAX") -> str:
+    """Like `string`, and defines POINTER_bytes: its size without the terminator."""
+    return f"size_t {pointer}_bytes = measure_string(call, {pointer}, {limit}, sizeof *{pointer});"
+
+
+def compares(limit: str = "SIZE_MAX", *, bounded: str) -> str:
+    """Reads `a` and `b` as far as the function `bounded` finds them equal."""
+    return f"check_comparison(call, a, b, {limit}, sizeof *a, REAL_ADDRESS({bounded}));"
+
+
+def prints(pointer: str = "format") -> str:
+    return f"check_printf(call, {pointer}, sizeof *{pointer}, arguments);"
+
+
+def when(condition: str, rule: str) -> str:
+    return f"if ({condition}) {rule}"
+
+
+@dataclass(frozen=True)
+class Function:
+    """Parameters in [brackets] belong to the fortified form, __NAME_chk, alone.
+
+    A function that ends in `...` is passed on to its va_list form, which gets the same rules.
+    `before` and `after` may use the parameters; `after` also has `result`.
+    """
+
+    prototype: str
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()  # other names with the same prototype and rules
+    answer: str | None = None  # the result, where the rules have worked it out already
+
+
+def _wrapper(function: Function, returns: str, name: str, parameters: list[str]) -> Iterator[str]:
+    names = [re.findall(r"\w+", parameter)[-1] for parameter in parameters if parameter != "..."]
+    shown = re.sub(r"^__(isoc\d+_)?|_chk$", "", name)
+    variadic = parameters[-1] == "..."
+    target, types = name, parameters
+    if variadic:
+        target, types = _va_list_name(name), [*parameters[:-1], "va_list"]
+    else:
+        yield f"DECLARE_REAL({name});"
+    real = f"(({returns} (*)({', '.join(types)}))REAL_ADDRESS({target}))"
+    yield f"INTERCEPTOR({returns}, {name}, {', '.join(parameters)})"
+    yield "{"
+    yield f'    const char *call = "{shown}";'
+    if variadic:
+        yield f"    va_list arguments; va_start(arguments, {names[-1]});"
+        names.append("arguments")
+    yield from (f"    {rule}" for rule in function.before)
+    invocation = function.answer or f"{real}({', '.join(names)})"
+    yield f"    {invocation};" if returns == "void" else f"    {returns} result = {invocation};"
+    yield from (f"    {rule}" for rule in function.after)
+    if variadic:
+        yield "    va_end(arguments);"
+    if returns != "void":
+        yield "    return result;"
+    yield "}"
+
+
+def _va_list_name(name: str) -> str:
+    return re.sub(r"^(__(isoc\d+_)?)?", r"\g<0>v", name)
+
+
+def _forms(function: Function) -> Iterator[tuple[str, str, list[str]]]:
+    match = re.fullmatch(r"(.+?) ?(\w+)\((.*)\)", function.prototype)
+    assert match, function.prototype
+    returns, first_name, listed = match.groups()
+    parameters = listed.split(", ")
+    plain = [parameter for parameter in parameters if not parameter.startswith("[")]
+    for name in (first_name, *function.also):
+        forms = [(name, plain)]
+        if plain != parameters:
+            forms.append((f"__{name}_chk", [parameter.strip("[]") for parameter in parameters]))
+        for form, taken in forms:
+            if taken[-1] == "...":
+                yield returns, _va_list_name(form), [*taken[:-1], "va_list arguments"]
+            yield returns, form, taken
+
+
+def render(functions: Iterable[Function]) -> str:
+    lines = ["// Generated from redzone.abi.libc_table.", '#include "intercept/checks.h"']
+    for function in functions:
+        for form in _forms(function):
+            lines += _wrapper(function, *form)
+    return "\n".join(lines) + "\n"

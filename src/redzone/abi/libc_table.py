@@ -1,0 +1,318 @@
+"""Which memory each intercepted libc function reads and writes.
+
+A function that may stop early is charged only for what it consumed. One that hands a buffer to
+the kernel is charged for the size it claims, since the kernel would answer with a silent EFAULT.
+"""
+
+from collections.abc import Iterator
+
+from redzone.abi.interceptors import (
+    Function,
+    compares,
+    disjoint,
+    measured,
+    prints,
+    reads,
+    string,
+    when,
+    writes,
+)
+
+ROOM = "[size_t room]"
+FLAG = "[int flag]"
+THROUGH_RESULT = "(const char *)result - (const char *)text + sizeof *text"
+
+
+def _memory(w: str, unit: str, element: str) -> Iterator[Function]:
+    """The mem* functions, or with w = "w" their wide twins."""
+    n = f"product(n, sizeof({element}))"
+    moves = (reads("from", n), writes("to", n))
+    copy = f"({unit} *to, const {unit} *from, size_t n, {ROOM})"
+    yield Function(
+        f"{unit} *{w}memcpy{copy}",
+        # Compilers turn `*a = *a` into memcpy.
+        (*moves, when("to != from", disjoint("to", n, "from", n))),
+        also=(f"{w}mempcpy",),
+    )
+    yield Function(f"{unit} *{w}memmove{copy}", moves)
+    yield Function(f"{unit} *{w}memset({unit} *to, int c, size_t n, {ROOM})", (writes("to", n),))
+    yield Function(
+        f"int {w}memcmp(const {unit} *a, const {unit} *b, size_t n)",
+        (reads("a", n), reads("b", n)),
+        also=() if w else ("bcmp", "__memcmpeq"),
+    )
+    yield Function(
+        f"{unit} *{w}memchr(const {element} *text, int c, size_t n)",
+        after=(reads("text", f"result ? (size_t)({THROUGH_RESULT}) : {n}"),),
+    )
+
+
+def _strings(s: str, p: str, char: str) -> Iterator[Function]:
+    """The str* and stp* functions, or their wcs* and wcp* twins."""
+    unit = f"sizeof({char})"
+    text, to_from = f"const {char} *text", f"{char} *to, const {char} *from"
+    a_b = f"const {char} *a, const {char} *b"
+    whole = f"from_bytes + {unit}"
+    n = f"product(n, {unit})"
+    bounded = f"smaller({whole}, {n})"
+    tail = f"to + to_bytes / {unit}"
+    length = f"text_bytes / {unit}"
+    yield Function(f"size_t {s}len({text})", (measured("text"),), answer=length)
+    yield Function(f"size_t {s}nlen({text}, size_t n)", (measured("text", "n"),), answer=length)
+    yield Function(
+        f"{char} *{s}cpy({to_from}, {ROOM})",
+        (measured("from"), writes("to", whole), disjoint("to", whole, "from", whole)),
+        also=(f"{p}cpy",),
+    )
+    yield Function(
+        f"{char} *{s}ncpy({to_from}, size_t n, {ROOM})",
+        (measured("from", "n"), writes("to", n), disjoint("to", bounded, "from", bounded)),
+        also=(f"{p}ncpy",),
+    )
+    for name, extra, limit, taken in (
+        ("cat", "", "SIZE_MAX", whole),
+        ("ncat", "size_t n, ", "n", bounded),
+    ):
+        yield Function(
+            f"{char} *{s}{name}({to_from}, {extra}{ROOM})",
+            (
+                measured("to"),
+                measured("from", limit),
+                writes(tail, whole),
+                disjoint("to", f"to_bytes + {whole}", "from", taken),
+            ),
+        )
+    for case in ("", "case"):
+        limited = f"{s}n{case}cmp"
+        yield Function(f"int {limited}({a_b}, size_t n)", (compares("n", bounded=limited),))
+        yield Function(f"int {s}{case}cmp({a_b})", (compares(bounded=limited),))
+    yield Function(f"int {s}coll({a_b})", (string("a"), string("b")))
+    yield Function(f"{char} *{s}dup({text})", (string("text"),))
+    yield Function(f"{char} *{s}rchr({text}, int c)", (string("text"),))
+    searched = (when("result", reads("text", THROUGH_RESULT)), when("!result", string("text")))
+    yield Function(f"{char} *{s}chr({text}, int c)", after=searched, also=(f"{s}chrnul",))
+    yield Function(
+        f"{char} *{s}pbrk({text}, const {char} *wanted)",
+        (string("wanted"),),
+        searched,
+        also=(f"{s}str",) if s == "wcs" else ("strstr", "strcasestr"),
+    )
+    yield Function(
+        f"size_t {s}spn({text}, const {char} *set)",
+        (string("set"),),
+        (when("*set", reads("text", f"(result + 1) * {unit}")),),
+        also=(f"{s}cspn",),
+    )
+
+
+def _other_memory_and_strings() -> Iterator[Function]:
+    yield Function("void bzero(void *to, size_t n)", (writes("to", "n"),))
+    yield Function(f"void explicit_bzero(void *to, size_t n, {ROOM})", (writes("to", "n"),))
+    yield Function(
+        "void bcopy(const void *from, void *to, size_t n)", (reads("from", "n"), writes("to", "n"))
+    )
+    copied = "result ? (size_t)(result - to) : n"
+    yield Function(
+        "char *memccpy(char *to, const void *from, int c, size_t n)",
+        after=(reads("from", copied), writes("to", copied)),
+    )
+    yield Function(
+        "char *memrchr(const char *text, int c, size_t n)",
+        after=(reads("result ? result : text", "result ? (size_t)(text + n - result) : n"),),
+    )
+    yield Function(
+        "char *memmem(const char *text, size_t n, const void *wanted, size_t wanted_bytes)",
+        (reads("wanted", "wanted_bytes"),),
+        (reads("text", "result ? (size_t)(result - text) + wanted_bytes : n"),),
+    )
+    yield Function("char *strndup(const char *text, size_t n)", (string("text", "n"),))
+    yield Function("char *strtok(char *text, const char *set)", (string("text"), string("set")))
+    yield Function(
+        "char *strtok_r(char *text, const char *set, char **rest)", (string("text"), string("set"))
+    )
+    # A number's end is not a string's: only where parsing starts is known to be read.
+    first = (reads("text", "1"),)
+    yield Function("int atoi(const char *text)", first)
+    yield Function("long atol(const char *text)", first, also=("atoll",))
+    yield Function("double strtod(const char *text, char **end)", first)
+    yield Function(
+        "long strtol(const char *text, char **end, int base)",
+        first,
+        also=("strtoul", "strtoll", "strtoull"),
+    )
+    yield Function(
+        "size_t strftime(char *to, size_t n, const char *format, const void *time)",
+        (string("format"),),
+        (when("result", writes("to", "result + 1")),),
+    )
+    for name, to, source in (("mbstowcs", "wchar_t", "char"), ("wcstombs", "char", "wchar_t")):
+        yield Function(
+            f"size_t {name}({to} *to, const {source} *from, size_t n, {ROOM})",
+            after=(
+                when("result != SIZE_MAX", writes("to", "smaller(result + 1, n) * sizeof *to")),
+            ),
+        )
+
+
+def _formatted() -> Iterator[Function]:
+    for w, char in (("", "char"), ("w", "wchar_t")):
+        rest = f"const {char} *format, ..."
+        yield Function(f"int {w}printf({FLAG}, {rest})", (prints(),))
+        yield Function(f"int f{w}printf(void *stream, {FLAG}, {rest})", (prints(),))
+        yield Function(
+            f"int s{w or 'n'}printf({char} *to, size_t n, {FLAG}, {ROOM}, {rest})",
+            (prints(), writes("to", "n ? sizeof *to : 0")),
+            (when("result >= 0", writes("to", "smaller((size_t)result + 1, n) * sizeof *to")),),
+        )
+    rest = "const char *format, ..."
+    yield Function(
+        f"int sprintf(char *to, {FLAG}, {ROOM}, {rest})",
+        (prints(), writes("to", "1")),
+        (when("result >= 0", writes("to", "(size_t)result + 1")),),
+    )
+    yield Function(f"int dprintf(int fd, {FLAG}, {rest})", (prints(),))
+    yield Function(f"int asprintf(char **to, {FLAG}, {rest})", (prints(),))
+    for name, source, rules in (
+        ("scanf", "", ()),
+        ("fscanf", "void *stream, ", ()),
+        ("sscanf", "const char *text, ", (string("text"),)),
+    ):
+        yield Function(
+            f"int __isoc99_{name}({source}{rest})",
+            (*rules, string("format"), "va_list targets; va_copy(targets, arguments);"),
+            ("check_scanf(call, format, result, targets); va_end(targets);",),
+            also=(f"__isoc23_{name}",),
+        )
+
+
+def _streams() -> Iterator[Function]:
+    items = "size_t size, size_t n, void *stream"
+    yield Function(
+        f"size_t fread(void *to, {ROOM}, {items})",
+        (writes("to", "product(size, n)"),),
+        also=("fread_unlocked",),
+    )
+    yield Function(
+        f"size_t fwrite(const void *from, {items})",
+        (reads("from", "product(size, n)"),),
+        also=("fwrite_unlocked",),
+    )
+    for w, char in (("", "char"), ("w", "wchar_t")):
+        yield Function(
+            f"{char} *fget{w}s({char} *to, {ROOM}, int n, void *stream)",
+            (writes("to", "n > 0 ? sizeof *to : 0"),),
+            ("if (result) check_written_string(call, to, sizeof *to);",),
+            also=(f"fget{w}s_unlocked",),
+        )
+        yield Function(
+            f"int fput{w}s(const {char} *text, void *stream)",
+            (string("text"),),
+            also=(f"fput{w}s_unlocked",),
+        )
+    yield Function("int puts(const char *text)", (string("text"),))
+    yield Function("void perror(const char *text)", (string("text"),))
+    yield Function(
+        "void *fopen(const char *path, const char *mode)",
+        (string("path"), string("mode")),
+        also=("fopen64",),
+    )
+
+
+def _descriptors_and_sockets() -> Iterator[Function]:
+    fills, sends = writes("to", "n"), reads("from", "n")
+    into, out_of = f"int fd, void *to, size_t n, {ROOM}", "int fd, const void *from, size_t n"
+    yield Function(f"ssize_t read({into})", (fills,))
+    yield Function(f"ssize_t write({out_of})", (sends,))
+    yield Function(
+        f"ssize_t pread(int fd, void *to, size_t n, off_t at, {ROOM})", (fills,), also=("pread64",)
+    )
+    yield Function(f"ssize_t pwrite({out_of}, off_t at)", (sends,), also=("pwrite64",))
+    for verb, access in (("read", "ACCESS_WRITE"), ("write", "ACCESS_READ")):
+        vector = "int fd, const void *vector, int n"
+        rules = (f"check_vector(call, {access}, vector, (size_t)n);",)
+        yield Function(f"ssize_t {verb}v({vector})", rules)
+        yield Function(f"ssize_t p{verb}v({vector}, off_t at)", rules, also=(f"p{verb}v64",))
+        yield Function(
+            f"ssize_t p{verb}v2({vector}, off_t at, int flags)", rules, also=(f"p{verb}v64v2",)
+        )
+    address = "void *address, socklen_t *address_bytes"
+    gets_address = when("address && address_bytes", writes("address", "*address_bytes"))
+    takes_address = reads("address", "address_bytes")
+    yield Function(f"ssize_t recv({into}, int flags)", (fills,))
+    yield Function(f"ssize_t recvfrom({into}, int flags, {address})", (fills, gets_address))
+    yield Function(f"ssize_t send({out_of}, int flags)", (sends,))
+    yield Function(
+        f"ssize_t sendto({out_of}, int flags, const void *address, socklen_t address_bytes)",
+        (sends, takes_address),
+    )
+    for name, access in (("recvmsg", "ACCESS_WRITE"), ("sendmsg", "ACCESS_READ")):
+        yield Function(
+            f"ssize_t {name}(int fd, void *message, int flags)",
+            (f"check_message(call, {access}, message);",),
+        )
+    yield Function(
+        "int connect(int fd, const void *address, socklen_t address_bytes)",
+        (takes_address,),
+        also=("bind",),
+    )
+    yield Function(
+        f"int accept(int fd, {address})", (gets_address,), also=("getsockname", "getpeername")
+    )
+    yield Function(f"int accept4(int fd, {address}, int flags)", (gets_address,))
+    yield Function(
+        "int setsockopt(int fd, int level, int name, const void *from, socklen_t n)", (sends,)
+    )
+    yield Function(
+        "int getsockopt(int fd, int level, int name, void *to, socklen_t *n)",
+        (when("n", writes("to", "*n")),),
+    )
+    yield Function(
+        f"int poll(struct pollfd *to, nfds_t n, int timeout, {ROOM})",
+        (writes("to", "product(n, sizeof *to)"),),
+    )
+    yield Function(
+        "int epoll_wait(int fd, struct epoll_event *to, int n, int timeout)",
+        (when("n > 0", writes("to", "(size_t)n * sizeof *to")),),
+    )
+    yield Function("ssize_t getrandom(void *to, size_t n, unsigned flags)", (fills,))
+
+
+def _paths() -> Iterator[Function]:
+    path = (string("path"),)
+    # The mode is variadic in C, and travels in the same register on both processors.
+    yield Function("int open(const char *path, int flags, int mode)", path, also=("open64",))
+    yield Function(
+        "int openat(int fd, const char *path, int flags, int mode)", path, also=("openat64",)
+    )
+    yield Function("int __open_2(const char *path, int flags)", path, also=("__open64_2",))
+    yield Function("int access(const char *path, int mode)", path, also=("mkdir", "chmod"))
+    yield Function("int unlink(const char *path)", path, also=("remove", "rmdir", "chdir"))
+    yield Function("void *opendir(const char *path)", path)
+    yield Function(
+        "int rename(const char *path, const char *other)",
+        (*path, string("other")),
+        also=("link", "symlink"),
+    )
+    yield Function(
+        "int stat(const char *path, struct stat *to)",
+        (*path, writes("to", "sizeof *to")),
+        also=("stat64", "lstat", "lstat64"),
+    )
+    yield Function(
+        f"ssize_t readlink(const char *path, char *to, size_t n, {ROOM})",
+        (*path, writes("to", "n")),
+    )
+    yield Function(f"char *getcwd(char *to, size_t n, {ROOM})", (writes("to", "n"),))
+
+
+FUNCTIONS = (
+    *_memory("", "void", "char"),
+    *_memory("w", "wchar_t", "wchar_t"),
+    *_strings("str", "stp", "char"),
+    *_strings("wcs", "wcp", "wchar_t"),
+    *_other_memory_and_strings(),
+    *_formatted(),
+    *_streams(),
+    *_descriptors_and_sockets(),
+    *_paths(),
+)

@@ -1,0 +1,122 @@
+"""The records in a checked process's own memory, all reachable from its Root."""
+
+from ctypes import Structure, c_char, c_int32, c_uint8, c_uint16, c_uint32, c_uint64
+from enum import IntEnum
+
+ROOT_MAGIC = 0x01_54_4F_4F_52_5A_52_7F  # the top byte is the layout's version
+
+# Repeated to fill a pointer, none of these is an address that a program can have.
+NEW_BYTE = 0xAA
+FREED_BYTE = 0x55
+REDZONE_BYTE = 0xDB
+
+# Root.span_map[address >> LEAF_SHIFT][(address >> GRANULE_SHIFT) % entries] is a SpanRecord.
+GRANULE_SHIFT = 21
+LEAF_SHIFT = 35
+ADDRESS_BITS = 48
+
+OFFSET_BITS = 22
+STACK_DEPTH = 32
+
+
+class SpanKind(IntEnum):
+    LIGHT = 0
+    GUARDED = 1
+    HUGE = 2  # one block in a mapping of its own
+
+
+class BlockState(IntEnum):
+    UNUSED = 0
+    LIVE = 1
+    CHANGING = 2  # being freed or resized by some thread
+    FREED = 3
+    RECYCLED = 4  # out of quarantine; the history holds until the slot is handed out again
+
+
+class Family(IntEnum):
+    MALLOC = 0
+    NEW = 1
+    NEW_ARRAY = 2
+
+
+class SpanRecord(Structure):
+    """Equal slots, side by side. The first `data_bytes` of each can hold a block."""
+
+    _fields_ = (
+        ("first_slot", c_uint64),
+        ("slot_bytes", c_uint64),
+        ("slot_reciprocal", c_uint64),
+        ("blocks", c_uint64),  # BlockRecord[slot_count], and a spare that stays UNUSED
+        ("data_bytes", c_uint64),
+        ("slot_count", c_uint32),
+        ("slots_carved", c_uint32),  # the rest have never been handed out
+        ("kind", c_uint8),
+        ("size_class", c_uint8),
+        ("has_guards", c_uint8),
+        ("mapping", c_uint64),
+        ("mapping_bytes", c_uint64),
+        ("next", c_uint64),
+    )
+
+
+class BlockRecord(Structure):
+    _fields_ = (
+        ("extent", c_uint64),  # size << OFFSET_BITS | offset of the block in its slot
+        ("allocated_stack", c_uint32),
+        ("freed_stack", c_uint32),
+        ("allocated_thread", c_uint16),
+        ("freed_thread", c_uint16),
+        ("state", c_uint8),
+        ("family", c_uint8),
+        ("flags", c_uint8),
+        ("alignment_shift", c_uint8),  # of an over-aligned operator new, else 0
+    )
+
+
+class StackRecord(Structure):
+    """The first `depth` frames of `parent`, then `count` of its own.
+
+    A stack's id is its record's offset in the depot, in units of 8 bytes. The frames follow
+    the record, a word each, with the return address in the low ADDRESS_BITS.
+    """
+
+    _fields_ = (
+        ("parent", c_int32),  # at depth 0: where the called function's name is, from the Root
+        ("site", c_uint32),  # the record that stands for this stack's innermost frames
+        ("guards_spent", c_uint16),
+        ("depth", c_uint8),
+        ("count", c_uint8),
+        ("in_chosen_module", c_uint8),
+        ("is_stale", c_uint8),  # passes through a module that has been unloaded
+        ("padding", c_uint16),
+    )
+
+
+class ModuleRecord(Structure):
+    _fields_ = (
+        ("next", c_uint64),  # loaded earlier
+        ("start", c_uint64),
+        ("end", c_uint64),
+        ("bias", c_uint64),
+        ("link_map", c_uint64),
+        ("unwind_index", c_uint64),
+        ("unloaded_at", c_uint32),  # stacks from this id on are younger; 0 while loaded
+        ("is_chosen", c_uint8),
+        ("acts_for_caller", c_uint8),
+        ("build_id_bytes", c_uint8),
+        ("build_id", c_uint8 * 33),
+        ("path", c_char * 1024),
+    )
+
+
+class Root(Structure):
+    _fields_ = (
+        ("magic", c_uint64),
+        ("span_map", c_uint64),
+        ("depot", c_uint64),
+        ("modules", c_uint64),
+        ("runtime_start", c_uint64),
+        ("runtime_end", c_uint64),
+        ("arguments", c_uint64),  # argv, as the process started
+        ("page_bytes", c_uint64),
+    )

@@ -1,0 +1,178 @@
+"""The session file: one per run, mapped by the reporter and by every checked process."""
+
+from ctypes import Structure, c_char, c_int32, c_uint8, c_uint32, c_uint64
+from enum import IntEnum
+
+SESSION_VARIABLE = "REDZONE_SESSION"
+SESSION_MAGIC = 0x01_53_53_45_53_5A_52_7F  # the top byte is the layout's version
+ERROR_FRAMES = 256
+COUNTER_CELLS = 4096
+LAUNCH_SLOTS = 2048
+REPEAT_COUNTERS = 8192
+
+
+class Guard(IntEnum):
+    ALL = 0
+    AUTO = 1
+    NONE = 2
+
+
+class Backend(IntEnum):
+    BEST = 0
+    MOVE = 1
+    MARKERS = 2
+    MPROTECT = 3
+
+
+class Outcome(IntEnum):
+    """Whether an allocation got a guard page, or why not."""
+
+    GUARDED = 0
+    NOT_CHOSEN = 1
+    MEMORY_LIMIT = 2
+    MAPPING_LIMIT = 3
+
+
+class Executable(IntEnum):
+    """What would become of the runtime if a file were executed."""
+
+    UNKNOWN = 0  # missing, unreadable, or nothing that the kernel runs by itself
+    LOADS_RUNTIME = 1
+    STATIC = 2
+    # With these, the loader would complain or the program would not start.
+    OTHER_PROCESSOR = 3
+    OTHER_LIBC = 4
+    HAS_SANITIZER = 5
+
+
+class Trigger(IntEnum):
+    """What the runtime saw. Which kind of finding that is, diagnosis decides."""
+
+    FAULT = 0  # a signal at `address`
+    RANGE = 1  # a libc call would use `size` bytes at `address`, which no live block holds
+    OVERLAP = 2  # a copy's ranges meet
+    INVALID_RELEASE = 3  # `address` is not the start of a live block
+    MISMATCHED_RELEASE = 4  # the wrong family, `size` or `alignment` for the block at `address`
+    DAMAGE = 5  # the pattern byte at `address` changed; `other_address` is its block
+    FINISH = 6  # the process that owns the session is ending
+
+
+class Access(IntEnum):
+    UNKNOWN = 0
+    READ = 1
+    WRITE = 2
+    EXECUTE = 3
+
+
+class Verdict(IntEnum):
+    STOP = 0
+    CONTINUE = 1
+
+
+class RuntimeOptions(Structure):
+    """The settings that act inside the process."""
+
+    _fields_ = (
+        ("seed", c_uint64),
+        ("memory_limit", c_uint64),
+        ("quarantine_bytes", c_uint64),
+        ("guard_size_min", c_uint64),
+        ("guard_size_end", c_uint64),  # exclusive; 0 is no limit
+        ("guard_skip", c_uint64),  # of 2**32 candidates, this many are left light
+        ("align", c_uint32),
+        ("guard", c_uint8),
+        ("guard_before", c_uint8),
+        ("backend", c_uint8),
+        ("guard_modules", c_char * 2048),  # globs, a line each
+        # To start another reporter if this one has gone: its arguments and environment,
+        # as NUL-terminated strings with an empty one after each list.
+        ("reporter_launch", c_uint8 * 16384),
+    )
+
+
+class Counters(Structure):
+    """One thread's allocations by Outcome, on a cache line of their own."""
+
+    _fields_ = (("outcomes", c_uint64 * 8),)
+
+
+class Launch(Structure):
+    """Starts of one executable that have not (yet) joined the session."""
+
+    _fields_ = (
+        ("name_hash", c_uint64),
+        ("pending", c_int32),
+        ("own_allocator", c_uint32),  # it joined, but its heap cannot be checked
+        ("path", c_char * 240),
+    )
+
+
+class Event(Structure):
+    _fields_ = (
+        ("trigger", c_uint32),
+        ("access", c_uint32),
+        ("address", c_uint64),
+        ("size", c_uint64),
+        ("other_address", c_uint64),
+        ("other_size", c_uint64),
+        ("alignment", c_uint64),
+        ("family", c_uint32),
+        ("signal", c_int32),
+        ("signal_code", c_int32),
+        ("pid", c_int32),
+        ("thread", c_uint32),
+        ("frame_count", c_uint32),
+        ("root", c_uint64),  # address of the process's Root
+        ("stack_pointer", c_uint64),
+        ("call", c_char * 32),
+        ("registers", c_uint64 * 32),  # in the order that instructions number them
+        ("frames", c_uint64 * ERROR_FRAMES),  # each is one past a byte of its instruction
+    )
+
+
+class Mailbox(Structure):
+    """A process posts an Event, then serves reads of its memory until it has an answer.
+
+    Each field has one writer. The semaphores only wake the other side; the serial numbers
+    say what there is to do.
+    """
+
+    _fields_ = (
+        ("reporter_lock", c_uint64 * 8),  # robust mutex, held for as long as a reporter listens
+        ("client_lock", c_uint64 * 8),  # robust mutex, held for one conversation
+        ("wake_reporter", c_uint64 * 4),
+        ("wake_client", c_uint64 * 4),
+        # Written by the process.
+        ("posted", c_uint32),
+        ("served", c_uint32),
+        ("served_bytes", c_uint64),
+        ("event", Event),
+        ("window", c_uint8 * 65536),
+        # Written by the reporter.
+        ("requested", c_uint32),
+        ("answered", c_uint32),
+        ("request_address", c_uint64),
+        ("request_bytes", c_uint64),
+        ("verdict", c_uint32),
+        ("repeat_counter", c_uint32),
+        ("exit_status", c_int32),  # negative: keep the program's own
+    )
+
+
+class SessionFile(Structure):
+    _fields_ = (
+        ("counters", Counters * COUNTER_CELLS),
+        ("magic", c_uint64),
+        ("owner_pid", c_int32),  # the process that ends the session; 0 under `redzone run`
+        ("memory_is_low", c_uint32),
+        ("processes", c_int32),
+        ("counters_claimed", c_uint32),
+        ("scratch_pages", c_uint32),
+        ("backends_used", c_uint32),  # a bit for each Backend
+        ("backend_refusals", c_uint32),  # processes that could not have the forced backend
+        ("launches_pending", c_int32),
+        ("options", RuntimeOptions),
+        ("mailbox", Mailbox),
+        ("repeats", c_uint64 * REPEAT_COUNTERS),
+        ("launches", Launch * LAUNCH_SLOTS),
+    )

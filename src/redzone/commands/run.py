@@ -1,0 +1,26 @@
+"""`redzone run`"""
+
+import io
+import sys
+
+from redzone.arguments import Parser
+from redzone.session.program import die_by
+from redzone.session.run import run_checked
+from redzone.settings import sources
+
+
+def main(words: list[str]) -> int:
+    parser = Parser(
+        "redzone run",
+        usage="redzone run [OPTIONS] [--] CMD...",
+        description="Check CMD, unmodified, and every process it starts.\n"
+        "Each option is also a key in redzone.toml or [tool.redzone].",
+        example="redzone run --guard auto --json report.json -- make test",
+    )
+    sources.add_flags(parser)
+    flags, command = parser.parse_with_command(words)
+    # Python has no stderr if the descriptor was closed when it started.
+    status = run_checked(sources.load(flags), command, sys.stderr or io.StringIO())
+    if status < 0:
+        die_by(-status)
+    return status

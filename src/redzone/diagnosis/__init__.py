@@ -1,0 +1,1 @@
+"""Turns what the runtime saw into findings."""

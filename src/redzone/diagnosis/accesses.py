@@ -1,0 +1,128 @@
+"""Reads and writes that miss a live heap block."""
+
+import dataclasses
+from collections.abc import Collection
+
+from redzone.abi.process import FREED_BYTE, REDZONE_BYTE
+from redzone.abi.session import Access
+from redzone.diagnosis import hints
+from redzone.diagnosis.evidence import Evidence
+from redzone.model import Finding, Kind
+from redzone.target.heap import Heap, HeapBlock
+from redzone.wording import counted
+
+_SLOTS_SEARCHED = 64
+VERBS = {Access.READ: "read", Access.WRITE: "write", Access.EXECUTE: "jump"}
+
+
+def a_block(block: HeapBlock) -> str:
+    number = f"{block.size:,}"
+    lead = number.partition(",")[0]
+    article = "an" if (lead[0] == "8" or lead in ("11", "18")) and not block.is_freed else "a"
+    return f"{article} {'freed ' if block.is_freed else ''}{number}-byte block"
+
+
+def intended_block(heap: Heap, address: int, pointers: Collection[int] = ()) -> HeapBlock | None:
+    """The block that an access at `address` was most likely meant for."""
+
+    def implausibility(block: HeapBlock) -> float:
+        weight = 4.0 if address < block.start else 1.0  # Overruns are commoner than underruns.
+        if block.is_freed:
+            weight *= 4
+        if block.start in pointers or (address in block.slot and not block.is_guarded):
+            weight /= 16
+        return block.distance(address) * weight
+
+    return min(heap.blocks_around(address, _SLOTS_SEARCHED), key=implausibility, default=None)
+
+
+def classify(block: HeapBlock, address: int) -> Kind:
+    # Lifetime outranks bounds: correcting the index would not make a freed block usable.
+    if block.is_freed:
+        return Kind.HEAP_USE_AFTER_FREE
+    return Kind.HEAP_BUFFER_UNDERFLOW if address < block.start else Kind.HEAP_BUFFER_OVERFLOW
+
+
+def _position(block: HeapBlock, first: int, last: int) -> str:
+    if first < block.start:
+        return f"{counted(block.distance(first), 'byte')} before the start of {a_block(block)}"
+    if block.is_freed and (first < block.end or first == block.start):
+        return f"at offset {first - block.start:,} of {a_block(block)}"
+    return f"{counted(block.distance(last), 'byte')} past the end of {a_block(block)}"
+
+
+def bad_access(
+    evidence: Evidence, block: HeapBlock, address: int, size: int = 1, detail: str = ""
+) -> Finding:
+    """`size` bytes from `address` on are the bad ones."""
+    verb = VERBS.get(evidence.event.access, "access")
+    message = f"{verb} {_position(block, address, address + size - 1)}{detail}"
+    finding = evidence.finding(
+        classify(block, address), message, block=block, address=address, shown_bytes=size
+    )
+    return dataclasses.replace(finding, hints=tuple(hints.for_bad_access(finding)))
+
+
+def stray_access(evidence: Evidence, address: int) -> Finding:
+    verb = VERBS.get(evidence.event.access, "access")
+    message = f"{verb} at {address:#x}, in the heap but far from any block"
+    return evidence.finding(Kind.WILD_ACCESS, message)
+
+
+def bad_range(evidence: Evidence) -> Finding:
+    """A libc function was about to use, or has used, a range that no live block holds."""
+    start, size = evidence.event.address, max(evidence.event.size, 1)
+    heap = evidence.target.heap
+    block = heap.block_at(start) or intended_block(heap, start)
+    if block is None:
+        return stray_access(evidence, start)
+    first, end = start, start + size
+    if start < block.start:
+        end = min(end, block.start)
+    elif not block.is_freed:
+        first = max(start, block.end)
+    detail = ""
+    if size >> 63:
+        detail = f": {evidence.call} was given a negative size, {size - 2**64:,}"
+        end = first + 1
+    elif size > 1 and not block.is_freed:
+        verb, offset = VERBS.get(evidence.event.access, "use"), start - block.start
+        detail = f": {evidence.call} {verb}s {size:,} bytes" + (
+            f" from offset {offset:,}" if offset else ""
+        )
+    return bad_access(evidence, block, first, max(end - first, 1), detail)
+
+
+def damage(evidence: Evidence) -> Finding:
+    """A pattern byte has changed, so the write is in the past."""
+    address = evidence.event.address
+    block = evidence.target.heap.block_at(evidence.event.other_address)
+    if block is None:
+        message = f"write at {address:#x}, outside any live block"
+        return dataclasses.replace(
+            evidence.finding(Kind.HEAP_BUFFER_OVERFLOW, message), noticed_late=True
+        )
+    pattern = FREED_BYTE if block.distance(address) == 0 else REDZONE_BYTE
+    memory = evidence.target.memory
+    if address < block.start:
+        reach = min(address + 1 - block.slot.start, 64)
+        run = memory.read(address + 1 - reach, reach)[::-1]
+    else:
+        run = memory.read(address, min(block.slot.stop - address, 64))
+    size = max(len(run.partition(bytes([pattern]))[0]), 1)
+    first = address + 1 - size if address < block.start else address
+    return dataclasses.replace(bad_access(evidence, block, first, size), noticed_late=True)
+
+
+def overlapping_copy(evidence: Evidence) -> Finding:
+    event = evidence.event
+    first = max(event.address, event.other_address)
+    shared = min(event.address + event.size, event.other_address + event.other_size) - first
+    return evidence.finding(
+        Kind.OVERLAPPING_COPY,
+        f"{evidence.call}'s source and destination overlap by {counted(shared, 'byte')}",
+        f"{evidence.call} may copy in any order; memmove is made for ranges that overlap",
+        block=evidence.target.heap.block_at(event.address),
+        address=first,
+        shown_bytes=shared,
+    )

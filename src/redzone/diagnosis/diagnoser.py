@@ -1,0 +1,97 @@
+"""From an event to a finding that is ready to show."""
+
+import dataclasses
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from redzone.abi.session import Event, Trigger
+from redzone.diagnosis import accesses, faults, releases
+from redzone.diagnosis.evidence import Evidence
+from redzone.model import CRASHES, Finding, Kind, Process, Stack
+from redzone.settings.options import Settings, as_flags
+from redzone.settings.suppressions import suggest
+from redzone.symbols.symbolizer import Symbolizer
+from redzone.target.memory import Memory
+from redzone.target.process import Target
+
+_DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
+    Trigger.FAULT: faults.fault,
+    Trigger.RANGE: accesses.bad_range,
+    Trigger.OVERLAP: accesses.overlapping_copy,
+    Trigger.DAMAGE: accesses.damage,
+    Trigger.INVALID_RELEASE: releases.invalid_release,
+    Trigger.MISMATCHED_RELEASE: releases.mismatched_release,
+}
+
+
+class Diagnoser:
+    def __init__(self, settings: Settings, command: Sequence[str] | None) -> None:
+        """`command` is the whole run's, where there is one."""
+        self._settings, self._command = settings, command
+        self._symbolizer = Symbolizer()
+
+    def diagnose(self, event: Event, memory: Memory) -> Finding | None:
+        """None if the program has done nothing wrong."""
+        try:
+            return self._diagnose(Evidence(event, Target(memory, event.root), self._symbolizer))
+        except Exception as error:  # A fault of ours must not lose the program's.
+            return Finding(
+                Kind.WILD_ACCESS,
+                f"invalid use of {event.address:#x}",
+                {"error": Stack(())},
+                hints=(f"redzone failed to explain it ({error!r}); please report that",),
+            )
+
+    def _diagnose(self, evidence: Evidence) -> Finding | None:
+        process = Process(evidence.event.pid, evidence.target.command())
+        finding = _DIAGNOSES[evidence.event.trigger](evidence)
+        if finding is None:
+            return None
+        return dataclasses.replace(
+            finding,
+            process=process,
+            hints=(*finding.hints, *self._caveats(evidence, finding)),
+            rerun=self._rerun(evidence, finding, self._command or process.command),
+            suppression=None if finding.kind in CRASHES else suggest(finding),
+        )
+
+    def _caveats(self, evidence: Evidence, finding: Finding) -> list[str]:
+        modules = {frame.module for stack in finding.stacks.values() for frame in stack.frames}
+        caveats = [
+            f"{path} has been rebuilt since it was loaded, so its frames have no names"
+            for path in sorted(self._symbolizer.rebuilt & modules)
+        ]
+        if not evidence.target.is_readable:
+            caveats.append("the process was killed or stopped before it could be examined")
+        if self._settings.align < 16 and "misaligned" in finding.message:
+            caveats.append(f"--align {self._settings.align} may be the cause: try without it")
+        return caveats
+
+    def _rerun(self, evidence: Evidence, finding: Finding, command: Sequence[str]) -> str | None:
+        """For damage found late: a command that puts a guard page where it was done."""
+        if not finding.noticed_late or finding.block is None:
+            return None
+        block = evidence.target.heap.block_at(finding.block.address)
+        stack_id = block.allocated_stack if block else 0
+        stacks = evidence.target.stacks
+        modules = (
+            stacks.module_at(each - 1, stack_id)
+            for each in stacks.recorded(stack_id).return_addresses
+        )
+        responsible = next((each for each in modules if each and not each.acts_for_caller), None)
+        is_overflow = finding.kind is Kind.HEAP_BUFFER_OVERFLOW
+        wanted = Settings(
+            guard_size=(finding.block.size, finding.block.size),
+            guard_module=(Path(responsible.path).name,) if responsible else (),
+            guard_side="before" if finding.kind is Kind.HEAP_BUFFER_UNDERFLOW else "after",
+            align=1 if is_overflow else 16,
+            suppressions=self._settings.suppressions,
+        )
+        # These may come from a settings file, which would still apply.
+        overrides = ["--guard", "all"]
+        if self._settings.guard_rate != wanted.guard_rate:
+            overrides += ["--guard-rate", "100"]
+        if self._settings.guard_side == "before" and wanted.guard_side == "after":
+            overrides += ["--guard-side", "after"]
+        return shlex.join(["redzone", "run", *overrides, *as_flags(wanted), "--", *command])

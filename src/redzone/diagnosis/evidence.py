@@ -1,0 +1,76 @@
+"""One event and the process that it came from, in the terms that findings use."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from redzone.abi.session import ERROR_FRAMES, Event
+from redzone.model import Block, Finding, Frame, Kind, MemoryView, Stack
+from redzone.symbols.symbolizer import Symbolizer
+from redzone.target.heap import HeapBlock
+from redzone.target.process import Target
+from redzone.target.stacks import NOW
+
+_ROW_BYTES = 16
+
+
+class Evidence:
+    def __init__(self, event: Event, target: Target, symbolizer: Symbolizer) -> None:
+        self.event, self.target, self._symbolizer = event, target, symbolizer
+        self.call = event.call.decode(errors="replace") or None
+
+    def _frames(self, return_addresses: Iterable[int], stack_id: int) -> tuple[Frame, ...]:
+        frames: list[Frame] = []
+        for address in (each - 1 for each in return_addresses):
+            if address in self.target.runtime:
+                continue
+            if module := self.target.stacks.module_at(address, stack_id):
+                offset = address - module.bias
+                frames += self._symbolizer.frames(module.path, module.build_id, offset)
+            else:
+                frames.append(Frame(None, None, None, None, offset=max(address, 0)))
+        return tuple(frames)
+
+    @cached_property
+    def error_addresses(self) -> list[int]:
+        return list(self.event.frames[: min(self.event.frame_count, ERROR_FRAMES)])
+
+    @cached_property
+    def error_stack(self) -> Stack:
+        return Stack(self._frames(self.error_addresses, NOW), self.event.thread or None, self.call)
+
+    def recorded_stack(self, stack_id: int, thread: int) -> Stack:
+        call, return_addresses = self.target.stacks.recorded(stack_id)
+        return Stack(self._frames(return_addresses, stack_id), thread or None, call)
+
+    def finding(
+        self,
+        kind: Kind,
+        message: str,
+        *hints: str,
+        block: HeapBlock | None = None,
+        address: int = 0,
+        shown_bytes: int = 0,
+    ) -> Finding:
+        """`address` is the first bad byte. With `shown_bytes`, the finding has a memory view."""
+        stacks = {"error": self.error_stack}
+        if block is None:
+            return Finding(kind, message, stacks, hints=hints)
+        stacks["allocated"] = self.recorded_stack(block.allocated_stack, block.allocated_thread)
+        if block.is_freed:
+            stacks["freed"] = self.recorded_stack(block.freed_stack, block.freed_thread)
+        return Finding(
+            kind,
+            message,
+            stacks,
+            Block(block.start, block.size, address - block.start, block.is_freed, block.is_guarded),
+            self._memory_view(address, shown_bytes) if shown_bytes else None,
+            hints=hints,
+        )
+
+    def _memory_view(self, address: int, size: int) -> MemoryView:
+        first = address - address % _ROW_BYTES - _ROW_BYTES
+        data: list[int | None] = []
+        for row in range(first, first + 3 * _ROW_BYTES, _ROW_BYTES):
+            content = self.target.memory.read(row, _ROW_BYTES)
+            data += [*content, *[None] * (_ROW_BYTES - len(content))]
+        return MemoryView(first, tuple(data), address, size)

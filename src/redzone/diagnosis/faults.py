@@ -1,0 +1,150 @@
+"""SIGSEGV and SIGBUS."""
+
+import signal
+
+from redzone.abi.process import ADDRESS_BITS, FREED_BYTE, NEW_BYTE, REDZONE_BYTE
+from redzone.abi.session import Access
+from redzone.diagnosis import accesses
+from redzone.diagnosis.evidence import Evidence
+from redzone.diagnosis.instructions import jump_target
+from redzone.model import Finding, Kind
+from redzone.target.heap import HeapBlock
+from redzone.target.memory import read_words
+
+_SENT_BY_KERNEL = 0x80  # x86-64 gives no address for a pointer beyond 48 bits
+_NULL_REACH = 64 * 1024
+_BELOW_STACK_POINTER = 64 * 1024
+_LARGEST_FRAME = 2**40
+
+_PATTERNS = {
+    NEW_BYTE: (Kind.UNINITIALIZED_POINTER, "heap memory that was never written"),
+    FREED_BYTE: (Kind.HEAP_USE_AFTER_FREE, "a freed block"),
+    REDZONE_BYTE: (Kind.HEAP_BUFFER_OVERFLOW, "just outside a block"),
+}
+
+
+def pattern_origin(pointer: int) -> tuple[Kind, str] | None:
+    """Where a pointer made of one of our patterns, perhaps plus an offset, was read from."""
+    top = (pointer >> 32).to_bytes(4)
+    return _PATTERNS.get(top[0]) if top == top[:1] * 4 else None
+
+
+def fault(evidence: Evidence) -> Finding:
+    event = evidence.event
+    verb = accesses.VERBS.get(event.access, "access")
+    if event.signal_code == _SENT_BY_KERNEL or event.address >> ADDRESS_BITS:
+        return _impossible_pointer(evidence)
+    if evidence.target.heap.holds(event.address):
+        return _in_heap(evidence, verb)
+    if event.address < _NULL_REACH:
+        how = "call" if event.access == Access.EXECUTE else verb
+        offset = f", at offset {event.address:,}" if event.address else ""
+        return evidence.finding(Kind.NULL_DEREFERENCE, f"{how} through a null pointer{offset}")
+    if _is_stack_overflow(evidence):
+        return _stack_overflow(evidence)
+    if event.signal == signal.SIGBUS:
+        message = f"{verb} at {event.address:#x}, in a mapping that has nothing behind it"
+        hint = "a mapped file may be shorter than its mapping, or its disk may be full"
+        return evidence.finding(Kind.WILD_ACCESS, message, hint)
+    if event.access == Access.EXECUTE:
+        return evidence.finding(
+            Kind.WILD_ACCESS, f"jump to {event.address:#x}, which holds no code"
+        )
+    if event.access == Access.WRITE and evidence.target.memory.read(event.address, 1):
+        hints = ["string literals and const globals cannot be changed: copy the data first"]
+        return evidence.finding(
+            Kind.WILD_ACCESS,
+            f"write to read-only memory at {event.address:#x}",
+            *(hints if evidence.target.stacks.module_at(event.address) else []),
+        )
+    return evidence.finding(
+        Kind.WILD_ACCESS, f"{verb} at {event.address:#x}, where the program has no usable memory"
+    )
+
+
+def _in_heap(evidence: Evidence, verb: str) -> Finding:
+    event = evidence.event
+    block = accesses.intended_block(evidence.target.heap, event.address, set(event.registers))
+    if block is None:
+        return accesses.stray_access(evidence, event.address)
+    if not block.is_freed and event.address in block.slot:
+        why = (
+            "holds data, not code"
+            if event.access == Access.EXECUTE
+            else "the program has protected"
+        )
+        message = f"{verb} in {accesses.a_block(block)} that {why}"
+        return evidence.finding(Kind.WILD_ACCESS, message, block=block, address=event.address)
+    return accesses.bad_access(evidence, block, event.address)
+
+
+def _is_stack_overflow(evidence: Evidence) -> bool:
+    distance = evidence.event.address - evidence.event.stack_pointer
+    if -_BELOW_STACK_POINTER <= distance <= 0:
+        return True
+    # A large frame moves the stack pointer out of the stack first, and then writes above it.
+    return 0 < distance < _LARGEST_FRAME and (
+        not evidence.target.memory.read(evidence.event.stack_pointer, 1)
+    )
+
+
+def _stack_overflow(evidence: Evidence) -> Finding:
+    addresses = evidence.error_addresses
+    if len(set(addresses)) * 2 < len(addresses):
+        hint = "the same calls repeat: check that the recursion ends, and how deep it can get"
+    else:
+        hint = "look for a large local array, variable-length array or alloca; use the heap for it"
+    return evidence.finding(Kind.STACK_OVERFLOW, "the thread ran out of stack", hint)
+
+
+def _impossible_pointer(evidence: Evidence) -> Finding:
+    target = jump_target(evidence)
+    how = "access" if target is None else "call"
+    # The instruction does not say which register it used, but these values arise in no other way.
+    suspects = [target or 0, *evidence.event.registers]
+    for pointer in suspects:
+        if origin := pattern_origin(pointer):
+            return _pointer_from_pattern(evidence, how, pointer, *origin)
+    return evidence.finding(
+        Kind.WILD_ACCESS,
+        f"{how} through an invalid pointer, or one that is misaligned for its instruction",
+        "the pointer may have been overwritten with other data, such as text",
+    )
+
+
+def _pointer_from_pattern(
+    evidence: Evidence, how: str, pointer: int, kind: Kind, origin: str
+) -> Finding:
+    message = f"{how} through a pointer that was read from {origin} ({pointer:#x})"
+    if kind is not Kind.UNINITIALIZED_POINTER:
+        return evidence.finding(
+            kind, message, "that read was not caught, as no guard page was there"
+        )
+    hint = "malloc and new leave memory as it is: set every pointer in it, or use calloc"
+    sources = _unwritten_pointers_at_hand(evidence)
+    if len(sources) != 1:
+        return evidence.finding(kind, message, hint)
+    ((block, address),) = sources.items()
+    guess = f"it probably came from offset {address - block.start:,} of {accesses.a_block(block)}, shown above"
+    return evidence.finding(kind, message, guess, hint, block=block, address=address, shown_bytes=8)
+
+
+def _unwritten_pointers_at_hand(evidence: Evidence) -> dict[HeapBlock, int]:
+    """Live blocks that the registers or the innermost frames point at, and that have such a word."""
+    memory, unwritten = evidence.target.memory, int.from_bytes(bytes([NEW_BYTE]) * 8)
+    nearby = read_words(memory, evidence.event.stack_pointer - 64, 32)
+    found = {}
+    for pointer in {*evidence.event.registers, *nearby}:
+        block = evidence.target.heap.block_at(pointer)
+        if block and not block.is_freed and _is_from_users_code(evidence, block):
+            words = read_words(memory, block.start, min(block.size // 8, 512))
+            if unwritten in words:
+                found[block] = block.start + 8 * words.index(unwritten)
+    return found
+
+
+def _is_from_users_code(evidence: Evidence, block: HeapBlock) -> bool:
+    """Rules out the likes of stdio's buffers, which are mostly unwritten too."""
+    addresses = evidence.target.stacks.recorded(block.allocated_stack).return_addresses
+    module = evidence.target.stacks.module_at(addresses[0]) if addresses else None
+    return module is not None and not module.acts_for_caller

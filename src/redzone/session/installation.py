@@ -1,0 +1,22 @@
+"""Where this installation's compiled parts are, and how to start it again."""
+
+import os
+import sys
+from pathlib import Path
+
+from redzone.errors import RedzoneError
+
+_PACKAGE = Path(__file__).absolute().parent.parent
+
+
+def library(name: str) -> Path:
+    path = _PACKAGE / "lib" / name
+    if not path.exists():
+        raise RedzoneError(f"{path} is missing", "install redzone again; pip builds it")
+    return path
+
+
+def own_command() -> list[str]:
+    """Isolated from the checked program's directory and PYTHON* variables."""
+    program = "import sys; sys.path.append(sys.argv.pop(1)); from redzone.cli import main; main()"
+    return [sys.executable, "-I", "-c", program, os.fspath(_PACKAGE.parent)]

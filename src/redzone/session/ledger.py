@@ -1,0 +1,65 @@
+"""Keeps the findings of a run: each distinct one once, with a count, unless it is suppressed."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from redzone.model import Finding
+
+if TYPE_CHECKING:
+    from redzone.settings.suppressions import Suppressions
+
+_IDENTIFYING_FRAMES = 4
+UNCOUNTED = 0  # the repeat counter that belongs to nothing
+
+
+class Entry(NamedTuple):
+    repeat_counter: int  # where the runtime counts it from now on, without asking
+    is_new: bool
+    is_suppressed: bool
+
+
+def _identity(finding: Finding) -> Hashable:
+    # Damage is noticed wherever the block happens to be freed, but its origin stays the same.
+    stack = finding.stacks.get("allocated" if finding.noticed_late else "error")
+    places = tuple(
+        (frame.file, frame.line) if frame.line else (frame.module, frame.offset)
+        for frame in (stack.frames[:_IDENTIFYING_FRAMES] if stack else ())
+    )
+    return finding.kind, places
+
+
+class Ledger:
+    def __init__(self, suppressions: "Suppressions | None", repeats: Sequence[int]) -> None:
+        self._suppressions = suppressions
+        self._repeats = repeats
+        self._findings: dict[Hashable, Finding] = {}
+        self._counters: dict[Hashable, int] = {}
+        self._asked: Counter[Hashable] = Counter()
+
+    def enter(self, finding: Finding) -> Entry:
+        rule = self._suppressions.match(finding) if self._suppressions else None
+        key = rule or _identity(finding)
+        is_new = key not in self._counters
+        if is_new:
+            next_counter = len(self._counters) + 1
+            self._counters[key] = next_counter if next_counter < len(self._repeats) else UNCOUNTED
+            if not rule:
+                self._findings[key] = finding
+        self._asked[key] += 1
+        return Entry(self._counters[key], is_new and not rule, bool(rule))
+
+    def _count(self, key: Hashable) -> int:
+        counter = self._counters.get(key, UNCOUNTED)
+        return self._asked[key] + (0 if counter == UNCOUNTED else self._repeats[counter])
+
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(
+            dataclasses.replace(finding, count=self._count(key))
+            for key, finding in self._findings.items()
+        )
+
+    def suppressed(self) -> dict[str, int]:
+        rules = self._suppressions.rules if self._suppressions else ()
+        return {rule: self._count(rule) for rule in rules}

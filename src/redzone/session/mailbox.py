@@ -1,0 +1,74 @@
+"""The reporter's side of the mailbox in the session file."""
+
+import ctypes
+import time
+
+from redzone.abi.session import Event, Mailbox, Verdict
+
+_CLOCK_MONOTONIC = 1
+_PROCESS_SHARED = 1
+_ROBUST = 1
+# A process that does not serve a read within this time has been killed or stopped.
+_PATIENCE_SECONDS = 5.0
+
+_libc = ctypes.CDLL(None)
+
+
+class ReporterMailbox:
+    """Every method but `wake` is for the one thread that listens."""
+
+    def __init__(self, shared: Mailbox) -> None:
+        self._shared = shared
+        self._client_is_gone = False
+        attributes = (ctypes.c_uint64 * 2)()
+        _libc.pthread_mutexattr_init(attributes)
+        _libc.pthread_mutexattr_setpshared(attributes, _PROCESS_SHARED)
+        _libc.pthread_mutexattr_setrobust(attributes, _ROBUST)
+        for mutex in (shared.reporter_lock, shared.client_lock):
+            _libc.pthread_mutex_init(mutex, attributes)
+        for semaphore in (shared.wake_reporter, shared.wake_client):
+            _libc.sem_init(semaphore, _PROCESS_SHARED, 0)
+
+    def open(self) -> None:
+        _libc.pthread_mutex_lock(self._shared.reporter_lock)
+
+    def close(self) -> None:
+        _libc.pthread_mutex_unlock(self._shared.reporter_lock)
+
+    def wake(self) -> None:
+        _libc.sem_post(self._shared.wake_reporter)
+
+    def wait(self, seconds: float) -> None:
+        whole, fraction = divmod(time.monotonic() + seconds, 1)
+        deadline = (ctypes.c_long * 2)(int(whole), int(fraction * 1e9))
+        _libc.sem_clockwait(self._shared.wake_reporter, _CLOCK_MONOTONIC, deadline)
+
+    def event(self) -> Event | None:
+        """The event that awaits an answer, if there is one."""
+        if self._shared.posted == self._shared.answered:
+            return None
+        self._client_is_gone = False
+        return Event.from_buffer_copy(self._shared.event)
+
+    def read(self, address: int, size: int) -> bytes:
+        """The asking process's memory, up to the first byte that cannot be read."""
+        shared = self._shared
+        if self._client_is_gone:
+            return b""
+        shared.request_address, shared.request_bytes = address, size
+        shared.requested += 1
+        _libc.sem_post(shared.wake_client)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while shared.served != shared.requested:
+            if time.monotonic() > deadline:
+                self._client_is_gone = True
+                return b""
+            self.wait(0.1)
+        return bytes(memoryview(shared.window)[: min(shared.served_bytes, size)])
+
+    def answer(self, verdict: Verdict, exit_status: int, repeat_counter: int = 0) -> None:
+        shared = self._shared
+        shared.verdict, shared.exit_status = verdict, exit_status
+        shared.repeat_counter = repeat_counter
+        shared.answered = shared.posted
+        _libc.sem_post(shared.wake_client)

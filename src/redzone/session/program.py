@@ -1,0 +1,179 @@
+"""Starts the checked program, and stands in for it towards whoever started redzone."""
+
+import contextlib
+import ctypes
+import errno
+import os
+import resource
+import shutil
+import signal
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from redzone.abi.session import SESSION_VARIABLE
+from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError
+from redzone.session import executables
+from redzone.session.installation import library
+
+_RELAYED = {
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGABRT,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+    signal.SIGTERM,
+    signal.SIGWINCH,
+    signal.SIGPWR,
+    *range(signal.SIGRTMIN, signal.SIGRTMAX + 1),
+}
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+def find(name: str) -> str:
+    """The file that the shell would run, if it can be checked."""
+    path = name if "/" in name else shutil.which(name) or shutil.which(name, os.F_OK)
+    if not path or not os.access(path, os.F_OK):
+        is_here = path is None and name and os.access(name, os.X_OK)
+        hint = f"for the one in this directory, write ./{name}" if is_here else None
+        raise CommandNotFoundError(f"{name}: command not found", hint)
+    if Path(path).is_dir() or not os.access(path, os.X_OK):
+        cause = "is a directory" if Path(path).is_dir() else "permission denied"
+        raise NotExecutableError(f"{name}: {cause}")
+    if found := executables.obstacle(path):
+        hint = f"{found.remedy}, and run again. Nothing was checked."
+        raise RedzoneError(f"cannot check {name}: {found.reason}", hint)
+    return path
+
+
+def checked_environment(session_file: Path) -> dict[bytes, bytes]:
+    # Not os.environ: Python changes LC_CTYPE as it starts.
+    entries = Path("/proc/self/environ").read_bytes().split(b"\0")
+    environment = dict(entry.partition(b"=")[::2] for entry in entries if entry.find(b"=") > 0)
+    runtime = library("libredzone.so")
+    if any(separator in str(runtime) for separator in " :"):  # LD_PRELOAD has no quoting
+        link = session_file.with_name(runtime.name)
+        link.symlink_to(runtime)
+        runtime = link
+    others = environment.get(b"LD_PRELOAD")
+    environment[b"LD_PRELOAD"] = bytes(runtime) + (b":" + others if others else b"")
+    environment[SESSION_VARIABLE.encode()] = bytes(session_file)
+    return environment
+
+
+class _Witness:
+    """Tells a signal sent to our process group, which the program has had, from one sent to us.
+
+    It is an idle process in the group that blocks every signal, so they show as pending.
+    """
+
+    def __init__(self) -> None:
+        self._pid = 0
+        reading, self._lifeline = os.pipe()
+        actions = [(os.POSIX_SPAWN_DUP2, reading, 0)]
+        with contextlib.suppress(OSError):
+            self._pid = os.posix_spawn(
+                "/bin/cat", ["cat"], {}, file_actions=actions, setsigmask=signal.valid_signals()
+            )
+        os.close(reading)
+
+    def saw(self, number: int) -> bool:
+        with contextlib.suppress(OSError):
+            status = Path(f"/proc/{self._pid}/status").read_text()
+            return bool(int(status.partition("ShdPnd:")[2].split()[0], 16) >> (number - 1) & 1)
+        return False
+
+    def dismiss(self) -> None:
+        os.close(self._lifeline)
+        if self._pid:
+            os.kill(self._pid, signal.SIGKILL)
+            os.waitpid(self._pid, 0)
+
+
+class Program:
+    def __init__(
+        self,
+        path: str,
+        command: Sequence[str],
+        environment: dict[bytes, bytes],
+        before_it_runs: Callable[[], None],
+    ) -> None:
+        """`before_it_runs` is called after the fork, so it may start threads."""
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_RELAYED, signal.SIGCHLD})
+        on_child_exit = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        go_reading, go_writing = os.pipe()
+        error_reading, error_writing = os.pipe()
+        self._pid = os.fork()
+        if self._pid == 0:
+            try:
+                # Whoever kills redzone outright meant to kill the program.
+                ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+                for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
+                    signal.signal(number, signal.SIG_DFL)
+                if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+                    signal.signal(signal.SIGINT, signal.SIG_DFL)
+                signal.signal(signal.SIGCHLD, on_child_exit)
+                os.close(go_writing)
+                os.read(go_reading, 1)
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+                _execute(path, command, environment)
+            except OSError as error:
+                os.write(error_writing, bytes([error.errno or errno.EINVAL]))
+            finally:
+                os._exit(RedzoneError.status)
+        os.close(error_writing)
+        before_it_runs()
+        os.close(go_writing)
+        self._witness = _Witness()
+        failure = os.read(error_reading, 1)
+        os.close(go_reading)
+        os.close(error_reading)
+        if failure:
+            self.wait()
+            if failure[0] == errno.ENOENT:
+                raise CommandNotFoundError(f"{command[0]}: its interpreter was not found")
+            raise NotExecutableError(f"{command[0]}: {os.strerror(failure[0])}")
+
+    def wait(self) -> int:
+        """Relays signals until it ends. Returns its status, or minus the signal that killed it."""
+        while True:
+            info = signal.sigwaitinfo({*_RELAYED, signal.SIGCHLD})
+            if info.si_signo != signal.SIGCHLD:
+                self._relay(info)
+                continue
+            pid, status = os.waitpid(self._pid, os.WNOHANG)
+            if pid:
+                self._witness.dismiss()
+                return os.waitstatus_to_exitcode(status)
+
+    def _relay(self, info: signal.struct_siginfo) -> None:
+        went_to_group = self._witness.saw(info.si_signo)
+        if went_to_group:
+            seen, self._witness = self._witness, _Witness()
+            seen.dismiss()
+        has_it = went_to_group and os.getpgid(self._pid) == os.getpgrp()
+        if not has_it and info.si_pid != self._pid:
+            with contextlib.suppress(PermissionError):
+                os.kill(self._pid, info.si_signo)
+
+
+def _execute(path: str, command: Sequence[str], environment: dict[bytes, bytes]) -> NoReturn:
+    try:
+        os.execve(path, list(command), environment)
+    except OSError as error:
+        with Path(path).open("rb") as file:
+            if error.errno != errno.ENOEXEC or b"\0" in file.read(128):
+                raise error from None
+    os.execve("/bin/sh", ["sh", path, *command[1:]], environment)  # a script with no #! line
+
+
+def die_by(number: int) -> NoReturn:
+    """End as the program did, without a core file of our own."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(OSError):
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {number})
+    signal.raise_signal(number)
+    os._exit(128 + number)

@@ -1,0 +1,148 @@
+"""Listens to the processes of one run, answers their events, and gives the run's result."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
+
+from redzone.abi.session import Event, Trigger, Verdict
+from redzone.errors import RedzoneError
+from redzone.model import CRASHES, Coverage, Report
+from redzone.output_files import require_writable, write_atomically
+from redzone.reports.summary import summary_text
+from redzone.session import runtime_options
+from redzone.session.free_memory import FreeMemory
+from redzone.session.ledger import UNCOUNTED, Ledger
+from redzone.session.mailbox import ReporterMailbox
+from redzone.session.shared_file import SharedFile
+from redzone.settings.options import Settings
+
+if TYPE_CHECKING:
+    from redzone.diagnosis.diagnoser import Diagnoser
+
+# Guarded memory grows by at most about 100 MB in this time.
+_MEMORY_WATCH_SECONDS = 0.05
+# What a guarded block costs at the least, for telling when guarding dominates a run.
+_SECONDS_PER_GUARD = 2e-6
+KEEP_OWN_STATUS = -1
+
+
+class Reporter:
+    """Use as a context manager, which removes the session file."""
+
+    def __init__(self, settings: Settings, command: Sequence[str] | None, text: TextIO) -> None:
+        self._settings, self._command, self._text = settings, command, text
+        suppressions = None
+        if settings.suppressions:
+            from redzone.settings.suppressions import Suppressions
+
+            suppressions = Suppressions.load(settings.suppressions)
+        if settings.json:
+            require_writable(settings.json)
+        self._memory = FreeMemory()
+        free = self._memory.now()
+        # Shared by all processes, so that many of them together cannot exhaust the machine.
+        self._least_free = free // (2 if settings.memory_limit is None else 8)
+        self.file = SharedFile()
+        try:
+            runtime_options.fill(self.file.content.options, settings, free)
+        except RedzoneError:
+            self.file.remove()
+            raise
+        self._mailbox = ReporterMailbox(self.file.content.mailbox)
+        self._ledger = Ledger(suppressions, self.file.content.repeats)
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._is_open, self._is_closing = threading.Event(), threading.Event()
+        self._started_at = time.monotonic()
+        self.owner_is_finishing = threading.Event()
+
+    def __enter__(self) -> "Reporter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.file.remove()
+
+    def start_listening(self) -> None:
+        self._listener.start()
+        self._is_open.wait()
+
+    def stop_listening(self) -> None:
+        """Returns once the event in hand, if any, has been dealt with."""
+        self._is_closing.set()
+        self._mailbox.wake()
+        self._listener.join()
+
+    def _listen(self) -> None:
+        self._mailbox.open()
+        self._is_open.set()
+        try:
+            while (event := self._mailbox.event()) or not self._is_closing.is_set():
+                if event is None:
+                    self._mailbox.wait(_MEMORY_WATCH_SECONDS)
+                    if not self._is_closing.is_set():
+                        self.file.content.memory_is_low = self._memory.now() < self._least_free
+                elif event.trigger == Trigger.FINISH:
+                    self.owner_is_finishing.set()
+                    self._is_closing.wait(_MEMORY_WATCH_SECONDS)
+                else:
+                    self._answer(event)
+        finally:
+            self._mailbox.close()
+
+    def dismiss_owner(self, exit_status: int) -> None:
+        """Answers the FINISH of the process that owns the session."""
+        self._mailbox.answer(Verdict.CONTINUE, exit_status)
+
+    @cached_property
+    def _diagnoser(self) -> "Diagnoser":
+        from redzone.diagnosis.diagnoser import Diagnoser
+
+        return Diagnoser(self._settings, self._command)
+
+    def _answer(self, event: Event) -> None:
+        from redzone.reports.text import print_finding
+
+        status = self._settings.error_exitcode
+        finding = self._diagnoser.diagnose(event, self._mailbox)
+        if finding is None:
+            self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
+            return
+        entry = self._ledger.enter(finding)
+        if entry.is_new:
+            with contextlib.suppress(OSError):  # The other outputs must still be written.
+                print_finding(finding, self._text)
+        goes_on = entry.is_suppressed or (self._settings.keep_going and finding.kind not in CRASHES)
+        self._mailbox.answer(
+            Verdict.CONTINUE if goes_on else Verdict.STOP, status, entry.repeat_counter
+        )
+
+    def report(self, notes: Sequence[str] = ()) -> Report:
+        coverage = self.file.coverage()
+        notes = [*notes, *self._advice(coverage)]
+        return Report(self._ledger.findings(), coverage, self._ledger.suppressed(), tuple(notes))
+
+    def _advice(self, coverage: Coverage) -> list[str]:
+        seconds = time.monotonic() - self._started_at
+        guarding = coverage.guarded * _SECONDS_PER_GUARD
+        if self._settings.guard == "all" and guarding > max(1, seconds / 8):
+            return ["guard pages took much of this run's time; --guard auto is near native speed"]
+        return []
+
+    def publish(self, report: Report) -> int:
+        """Write the outputs. Returns the run's exit status, or KEEP_OWN_STATUS."""
+        if self.file.content.backend_refusals and not report.findings:
+            raise RedzoneError(
+                f"the {self._settings.guard_backend} backend is unavailable here",
+                "`redzone doctor` says why; without --guard-backend the best available is used",
+            )
+        with contextlib.suppress(OSError):
+            print(summary_text(report), file=self._text, flush=True)
+        if self._settings.json:
+            from redzone.reports.json_format import to_json
+
+            write_atomically(self._settings.json, to_json(report))
+        if report.findings:
+            return self._settings.error_exitcode
+        return KEEP_OWN_STATUS if report.coverage.processes else RedzoneError.status

@@ -1,0 +1,37 @@
+"""One whole run: start the program, listen until it ends, give the result."""
+
+import time
+from collections.abc import Sequence
+from typing import TextIO
+
+from redzone.errors import CommandNotFoundError
+from redzone.session import program
+from redzone.session.late_findings import late_findings_path
+from redzone.session.reporter import KEEP_OWN_STATUS, Reporter
+from redzone.settings.options import Settings
+
+# Long enough for a child that is about to end, and no burden after starting a daemon.
+_GRACE_SECONDS = 1.0
+
+
+def run_checked(settings: Settings, command: Sequence[str], text: TextIO) -> int:
+    """Returns the exit status, or minus the signal to die by."""
+    path = program.find(command[0])
+    with Reporter(settings, command, text) as reporter:
+        environment = program.checked_environment(reporter.file.path)
+        own_status = program.Program(path, command, environment, reporter.start_listening).wait()
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while reporter.file.is_in_use() and time.monotonic() < deadline:
+            time.sleep(0.005)
+        reporter.stop_listening()
+        notes = []
+        if reporter.file.has_live_processes():
+            notes.append(
+                "some checked processes are still running; what they find goes to their stderr, "
+                f"or to {late_findings_path('PID')} if they have none"
+            )
+        report = reporter.report(notes)
+        status = reporter.publish(report)
+    # The loader exits with 127 when a library is missing, before the runtime can start.
+    never_started = not report.coverage.processes and own_status == CommandNotFoundError.status
+    return own_status if status == KEEP_OWN_STATUS or never_started else status

@@ -1,0 +1,50 @@
+"""Translates settings into the block of options that the runtime reads."""
+
+import ctypes
+import dataclasses
+import os
+import shlex
+
+from redzone.abi.session import Backend, Guard, RuntimeOptions
+from redzone.errors import UsageError
+from redzone.session.installation import own_command
+from redzone.settings.options import Settings, as_flags
+from redzone.settings.sources import OPTIONS_VARIABLE
+
+_PASSED_ON = ("HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL", "LD_LIBRARY_PATH")
+
+
+def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
+    options.seed = settings.seed
+    options.memory_limit = (
+        free_bytes // 2 if settings.memory_limit is None else settings.memory_limit
+    )
+    options.quarantine_bytes = max(free_bytes // 8, 1)
+    if settings.guard_size:
+        options.guard_size_min = settings.guard_size[0]
+        options.guard_size_end = settings.guard_size[1] + 1
+    options.guard_skip = round((1 - settings.guard_rate / 100) * 2**32)
+    options.align = settings.align
+    options.guard = Guard[settings.guard.upper()]
+    options.guard_before = settings.guard_side == "before"
+    options.backend = Backend[settings.guard_backend.upper()]
+
+    globs = os.fsencode("\n".join(settings.guard_module))
+    if len(globs) >= RuntimeOptions.guard_modules.size:
+        limit = RuntimeOptions.guard_modules.size - 1
+        raise UsageError(f"--guard-module: the patterns may have {limit:,} bytes in all")
+    options.guard_modules = globs
+
+    launch = _reporter_launch(settings)
+    if len(launch) < RuntimeOptions.reporter_launch.size:
+        ctypes.memmove(options.reporter_launch, launch, len(launch))
+
+
+def _reporter_launch(settings: Settings) -> bytes:
+    """A process that outlives the run reports by the same rules, but leaves its outputs alone."""
+    flags = shlex.join(as_flags(dataclasses.replace(settings, json=None)))
+    environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    entries = [
+        f"{name}={value}" for name, value in {**environment, OPTIONS_VARIABLE: flags}.items()
+    ]
+    return os.fsencode("\0".join([*own_command(), "", *entries, "", ""]))

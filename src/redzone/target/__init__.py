@@ -1,0 +1,1 @@
+"""Reads a checked process: its memory, blocks and stacks. Any of it may be corrupt."""

@@ -1,0 +1,25 @@
+"""A checked process, as seen through its memory."""
+
+from redzone.abi.process import ROOT_MAGIC, Root
+from redzone.target.heap import Heap
+from redzone.target.memory import Memory, read_record, read_string, read_words
+from redzone.target.stacks import Stacks
+
+_MOST_ARGUMENTS = 64
+
+
+class Target:
+    """If the root cannot be read, every question gets an empty answer."""
+
+    def __init__(self, memory: Memory, root_address: int) -> None:
+        root = read_record(memory, Root, root_address)
+        self._root = root if root and root.magic == ROOT_MAGIC else Root()
+        self.is_readable = self._root.magic == ROOT_MAGIC
+        self.memory = memory
+        self.runtime = range(self._root.runtime_start, self._root.runtime_end)
+        self.heap = Heap(memory, self._root)
+        self.stacks = Stacks(memory, self._root, root_address)
+
+    def command(self) -> tuple[str, ...]:
+        pointers = [*read_words(self.memory, self._root.arguments, _MOST_ARGUMENTS), 0]
+        return tuple(read_string(self.memory, each, 4096) for each in pointers[: pointers.index(0)])

@@ -1,0 +1,76 @@
+"""Recorded stacks, and the modules that their addresses were in at the time."""
+
+import ctypes
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from redzone.abi.process import ADDRESS_BITS, STACK_DEPTH, ModuleRecord, Root, StackRecord
+from redzone.target.memory import Memory, read_record, read_string, read_words
+
+_MOST_MODULES = 100_000
+NOW = 2**32  # as a stack id: younger than any
+
+
+@dataclass(frozen=True)
+class Module:
+    path: str
+    build_id: str | None
+    addresses: range
+    bias: int
+    unloaded_at: int  # stacks from this id on are younger
+    acts_for_caller: bool
+
+
+class RecordedStack(NamedTuple):
+    call: str | None
+    return_addresses: list[int]
+
+
+class Stacks:
+    def __init__(self, memory: Memory, root: Root, root_address: int) -> None:
+        self._memory, self._root, self._root_address = memory, root, root_address
+
+    @cached_property
+    def _modules(self) -> list[Module]:
+        """In the order of loading."""
+        modules: dict[int, Module] = {}
+        address = self._root.modules
+        while address not in modules and len(modules) < _MOST_MODULES:
+            record = read_record(self._memory, ModuleRecord, address)
+            if record is None:
+                break
+            modules[address] = Module(
+                path=os.fsdecode(record.path),
+                build_id=bytes(record.build_id[: record.build_id_bytes]).hex() or None,
+                addresses=range(record.start, record.end),
+                bias=record.bias,
+                unloaded_at=record.unloaded_at or NOW + 1,
+                acts_for_caller=bool(record.acts_for_caller),
+            )
+            address = record.next
+        return list(reversed(modules.values()))
+
+    def module_at(self, address: int, stack_id: int = NOW) -> Module | None:
+        for module in self._modules:
+            if address in module.addresses and stack_id < module.unloaded_at:
+                return module
+        return None
+
+    def recorded(self, stack_id: int) -> RecordedStack:
+        frames: list[int] = []
+        branch_depth = STACK_DEPTH
+        while stack_id > 0:
+            address = self._root.depot + 8 * stack_id
+            record = read_record(self._memory, StackRecord, address)
+            if record is None or record.depth >= branch_depth:
+                break
+            count = min(record.count, branch_depth - record.depth)
+            frames[:0] = read_words(self._memory, address + ctypes.sizeof(StackRecord), count)
+            if record.depth == 0:
+                call = read_string(self._memory, self._root_address + record.parent)
+                addresses = [frame % (1 << ADDRESS_BITS) for frame in frames]
+                return RecordedStack(call, [each for each in addresses if each])
+            stack_id, branch_depth = record.parent, record.depth
+        return RecordedStack(None, [])
