@@ -69,6 +69,7 @@ def main(words: list[str]) -> int:
     given, command = _parser().parse_with_command(words)
     for path in filter(None, (given.html, given.json)):
         require_writable(path)
+    sys.setrecursionlimit(10_000)  # Any hierarchy that the probe can walk, we can.
     snapshots: list[Snapshot] = []
 
     def report(new: list[Snapshot]) -> None:

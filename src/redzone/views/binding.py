@@ -72,8 +72,11 @@ def _binds(view: View, rule: Rule, around: _Neighbours | None, inner: _Neighbour
     if rule.axis is None:
         return True
     axis, size = rule.axis, view.size[rule.axis]
-    room = [around.free_room(view, axis, end) if around else 0 for end in (0, 1)]
     resized = size != view.preferred[axis]
+
+    def has_room(*ends: int) -> bool:
+        return around is not None and any(around.free_room(view, axis, e) > _BORDER for e in ends)
+
     match rule.kind:
         case RuleKind.CONTENT:
             return rule.value > 0 and size in (rule.value, view.preferred[axis])
@@ -87,11 +90,11 @@ def _binds(view: View, rule: Rule, around: _Neighbours | None, inner: _Neighbour
             limits = view.rules_on(axis, RuleKind.FIXED, RuleKind.MINIMUM, RuleKind.MAXIMUM)
             return resized == bool(rule.value) and all(size != each.value for each in limits)
         case RuleKind.STRETCH:
-            return rule.value > 0 and (resized or max(room) > _BORDER)
+            return rule.value > 0 and (resized or has_room(0, 1))
         case RuleKind.ALIGNMENT:
-            return max(room) > _BORDER
+            return has_room(0, 1)
         case RuleKind.PADDING:
-            return room[rule.end] <= _BORDER
+            return not has_room(rule.end)
         case RuleKind.MARGIN:
             edges = [span[rule.end] for span in inner.padded[axis]]
             gaps = (inner.gap_to_margin(axis, rule.end, edge) for edge in edges)

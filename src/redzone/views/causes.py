@@ -2,7 +2,7 @@
 
 The walk ends at a *limit*: a fixed or maximum size, a manual position, or the window. On the way
 it collects *takers*: rules that spend room inside that limit on nothing. The largest taker is
-blamed if it is out of the ordinary and explains at least half of the shortage; else the limit is.
+blamed if it is out of the ordinary and explains enough of the shortage; else the limit is.
 """
 
 import heapq
@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from redzone.views.exemptions import shown_on_purpose
 from redzone.views.model import (
     DIMENSIONS,
     Cause,
@@ -24,7 +25,7 @@ from redzone.views.model import (
 )
 
 _USUAL_MARGIN = 12  # Toolkits and style guides use up to this much by default.
-_STRAY_MARGIN = 24  # Enough to be blamed ahead of a size that the program set.
+_STRAY_MARGIN = 24
 _MOST_CONTRIBUTORS = 4
 _SIZES = (RuleKind.FIXED, RuleKind.MINIMUM, RuleKind.REQUESTED)
 
@@ -49,27 +50,23 @@ class CauseFinder:
     def __init__(self) -> None:
         self._within: dict[tuple[View, int], list[_Taker]] = {}
         self._ranked: dict[tuple[View, int], list[View]] = {}
-        self._scrolls: dict[View, bool] = {}
+        self._inflated: dict[View, bool] = {}
 
     def explain(self, shortage: Shortage) -> Finding:
         view, axis = shortage.view, shortage.axis
         path, limit = _walk_to_limit(shortage)
         takers = _largest(self._takers_along(path, axis))
         missing = shortage.needs - shortage.has
-        if not self._has_scrolling_view(limit.view):  # Whose wishes would inflate the total.
+        if not self._is_inflated(limit.view):
             missing = max(missing, limit.view.needed[axis] - limit.view.size[axis])
-        threshold = _USUAL_MARGIN + 1 if limit.rule.kind is RuleKind.WINDOW else _STRAY_MARGIN
-        suspects = [
-            t for t in takers if t.cause.rule.value >= threshold and 2 * t.pixels >= missing
-        ]
+        suspects = [each for each in takers if _explains(each, shortage, missing, limit)]
         # Empty space goes before a scrolling view's size, which is at least in use.
         blamed = min(suspects, key=lambda t: t.cause.view.role is Role.SCROLL, default=None)
         if blamed is None:
             cause, reason = limit, _limit_reason(view, limit)
         else:
             cause = blamed.cause
-            enough = blamed.pixels >= shortage.needs - shortage.has
-            share = "the rest" if enough else f"{blamed.pixels} px of the rest"
+            share = "the rest" if blamed.pixels >= missing else f"{blamed.pixels} px of the rest"
             reason = f"{_mention(cause, view)} takes {share}"
         cause.rule.binding = True
         others = [each for each in (limit, *(t.cause for t in takers)) if each != cause]
@@ -84,10 +81,11 @@ class CauseFinder:
             shortage.has,
         )
 
-    def _has_scrolling_view(self, root: View) -> bool:
-        if root not in self._scrolls:
-            self._scrolls[root] = any(each.role is Role.SCROLL for each in root.walk())
-        return self._scrolls[root]
+    def _is_inflated(self, root: View) -> bool:
+        """Whether the view's total need counts room that something in it could do without."""
+        if root not in self._inflated:
+            self._inflated[root] = any(map(_is_greedy, root.walk()))
+        return self._inflated[root]
 
     def _takers_along(self, path: list[View], axis: int) -> Iterator[_Taker]:
         for view, parent in itertools.pairwise(path):
@@ -104,7 +102,9 @@ class CauseFinder:
     def _by_waste(self, parent: View, axis: int) -> list[View]:
         """The children that waste any room, worst first."""
         if (parent, axis) not in self._ranked:
-            wasteful = [each for each in parent.shown_children() if self._takers_within(each, axis)]
+            wasteful = [
+                each for each in shown_on_purpose(parent) if self._takers_within(each, axis)
+            ]
             wasteful.sort(key=lambda child: -self._takers_within(child, axis)[0].pixels)
             self._ranked[parent, axis] = wasteful
         return self._ranked[parent, axis]
@@ -114,10 +114,20 @@ class CauseFinder:
             takers = [*_blanks(view, axis, RuleKind.PADDING), *_oversize(view, axis)]
             takers += _inner_blanks(view, axis)
             if not view.has_content and not view.rules_on(axis, RuleKind.FIXED):
-                for child in view.shown_children():
+                for child in shown_on_purpose(view):
                     takers += self._takers_within(child, axis)
             self._within[view, axis] = _largest(iter(takers)) if view.size[axis] else []
         return self._within[view, axis]
+
+
+def _explains(taker: _Taker, shortage: Shortage, missing: int, limit: Cause) -> bool:
+    """`missing` is what all the views inside the limit lack together."""
+    is_stray = taker.cause.rule.value >= _STRAY_MARGIN
+    if limit.view.placement is not Placement.WINDOW:  # The limit is itself a likely mistake.
+        return is_stray and taker.pixels >= missing
+    if is_stray:
+        return 2 * taker.pixels >= shortage.needs - shortage.has and 4 * taker.pixels >= missing
+    return taker.cause.rule.value > _USUAL_MARGIN and taker.pixels >= missing
 
 
 def _largest(takers: Iterator[_Taker]) -> list[_Taker]:
@@ -134,13 +144,16 @@ def _inner_blanks(view: View, axis: int) -> list[_Taker]:
     return _blanks(view, axis, *kinds)
 
 
+def _is_greedy(view: View) -> bool:
+    """Tk gives a text or a list all that it asks for, though it could scroll in less."""
+    return view.role is Role.SCROLL and any(rule.kind is RuleKind.REQUESTED for rule in view.rules)
+
+
 def _oversize(view: View, axis: int) -> list[_Taker]:
     """The room that a view holds beyond what it has to show."""
     sizes = [rule for rule in view.rules_on(axis, *_SIZES) if rule.binding]
-    if view.role is Role.SCROLL and view.size[axis] <= view.preferred[axis]:
-        # Tk gives a text or list all it asks for, even by default, ahead of later widgets.
-        is_rigid = view.rules_on(axis, RuleKind.ORDER) or view.size[axis] == view.needed[axis]
-        sizes = sizes or (view.rules_on(axis, RuleKind.CONTENT) if is_rigid else [])
+    if _is_greedy(view) and view.size[axis] <= view.preferred[axis]:
+        sizes = view.rules_on(axis, RuleKind.REQUESTED) or sizes
     used = {
         Role.SCROLL: 0,
         Role.DECORATION: 0,

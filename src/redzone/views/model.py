@@ -43,7 +43,7 @@ class Role(StrEnum):
     TEXT = "text"
     CONTROL = "control"
     FIELD = "field"
-    GAUGE = "gauge"  # Sliders and bars, which work at any length.
+    GAUGE = "gauge"  # Sliders, bars and eliding labels, which work at any length.
     DRAWING = "drawing"
     SCROLL = "scroll"
 

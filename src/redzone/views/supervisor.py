@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,7 @@ from redzone.views.probe import imports
 from redzone.views.probe.session import SOCKET_NAME
 
 HOTKEY = "Ctrl+Shift+F12"
-_WINDOW_PATIENCE = 5.0  # Seconds past --after, for a program that is slow to start.
+_WINDOW_PATIENCE = 5.0  # Seconds to wait for a program that is slow to start.
 _ANSWER_PATIENCE = 10.0
 _CAPTURE_PATIENCE = 60.0  # For each size.
 _EXIT_PATIENCE = 2.0
@@ -43,6 +44,8 @@ class _Probe:
 
     async def capture(self, sizes: list[Size | None]) -> dict[str, Any] | None:
         """None if the process has gone."""
+        while not self.answers.empty():  # Late answers to a request that timed out.
+            self.answers.get_nowait()
         self.writer.write(json.dumps({"sizes": sizes}).encode() + b"\n")
         answer = await asyncio.wait_for(self.answers.get(), _ANSWER_PATIENCE)
         while answer["event"] == "started":
@@ -160,12 +163,16 @@ class Supervisor:
             _say(f"to take a snapshot, press {HOTKEY} or run: kill -USR1 {os.getpid()}")
         deadline = None if self._plan.after is None else loop.time() + self._plan.after
         while await self._next_request(deadline):
-            if not await self._capture():
+            if not await self._capture_patiently():
                 _say("no snapshot: no window is on show, or its event loop is busy")
             self._wanted.clear()
-        give_up = loop.time() + _WINDOW_PATIENCE
-        while not await self._capture() and loop.time() < give_up:
+        await self._capture_patiently()
+
+    async def _capture_patiently(self) -> bool:
+        give_up = time.monotonic() + _WINDOW_PATIENCE
+        while not (captured := await self._capture()) and time.monotonic() < give_up:
             await asyncio.sleep(_RETRY_INTERVAL)
+        return captured
 
     async def _next_request(self, deadline: float | None) -> bool:
         with contextlib.suppress(TimeoutError):

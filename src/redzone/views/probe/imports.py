@@ -30,6 +30,7 @@ OTHER_TOOLKITS = {
 
 # Read now: the program may clear its environment.
 folder = os.environ.get(FOLDER_VARIABLE, "")
+_startup_path = list(sys.path)
 
 
 def _leave_note(name: str) -> None:
@@ -68,7 +69,21 @@ class _AttachingLoader:
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
         _leave_note(self._spec.name)
-        importlib.import_module(f".{DRIVERS[self._spec.name]}", __package__).attach(module)
+        _import_driver(DRIVERS[self._spec.name]).attach(module)
+
+
+def _import_driver(name: str) -> ModuleType:
+    """A program may have its own `select.py`: neither side must get the other's."""
+    own_folders = [entry or "." for entry in sys.path if entry not in _startup_path]
+    loaded = set(sys.modules)
+    sys.path[:0] = _startup_path
+    try:
+        return importlib.import_module(f".{name}", __package__)
+    finally:
+        del sys.path[: len(_startup_path)]
+        for new in set(sys.modules) - loaded:
+            if any(os.access(f"{entry}/{new}.py", os.F_OK) for entry in own_folders):
+                del sys.modules[new]
 
 
 def watch() -> None:

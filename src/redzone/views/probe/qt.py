@@ -13,7 +13,7 @@ from .qt_tree import describe_window
 from .session import Session
 
 _HOTKEY = "Ctrl+Shift+F12"
-_sessions: list[QtToolkit] = []
+_connected: list[QtToolkit] = []
 
 
 def attach(widgets: Any) -> None:
@@ -25,22 +25,28 @@ def attach(widgets: Any) -> None:
         if is_view and (cls in bases or "__init__" in vars(cls)):
             origins.after_init(cls, origins.record)
     qt = Binding(widgets)
-    origins.after_init(widgets.QApplication, lambda app: _sessions.append(QtToolkit(qt, app)))
+
+    def connect(app: Any) -> None:
+        if _connected:  # A second application means that the first, and its notifier, are gone.
+            _connected.pop().session.socket.close()
+        _connected.append(QtToolkit(qt, app))
+
+    origins.after_init(widgets.QApplication, connect)
 
 
 class QtToolkit:
     def __init__(self, qt: Binding, app: Any) -> None:
         self.name = qt.name
         self._qt = qt
-        self._session = Session(self)
-        if not self._session.connect():
+        self.session = Session(self)
+        if not self.session.connect():
             return
         notifier = qt.core.QSocketNotifier
-        self._notifier = notifier(self._session.socket.fileno(), notifier.Type.Read, app)
-        self._notifier.activated.connect(lambda *_: self._session.on_readable())
+        self._notifier = notifier(self.session.socket.fileno(), notifier.Type.Read, app)
+        self._notifier.activated.connect(lambda *_: self.session.on_readable())
         self._hotkey = qt.gui.QShortcut(qt.gui.QKeySequence(_HOTKEY), app)
         self._hotkey.setContext(qt.core.Qt.ShortcutContext.ApplicationShortcut)
-        self._hotkey.activated.connect(lambda: self._session.on_hotkey())
+        self._hotkey.activated.connect(lambda: self.session.on_hotkey())
 
     def later(self, milliseconds: int, callback: Callable[[], None]) -> None:
         self._qt.core.QTimer.singleShot(milliseconds, lambda: callback())

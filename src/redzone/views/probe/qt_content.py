@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from .qt_objects import Native, pair
-from .records import AXES, Record, content
+from .records import AXES, CAPITAL_HEIGHT, Record, content
 
 _SMALLEST_PICTURE = 16
 _ARROW_WIDTH = 12
@@ -75,7 +75,7 @@ def _declared_size(widget: Native, hint: list[int]) -> list[int]:
 
 def _leading(widget: Native) -> int:
     """The part of a line's height that letters rarely reach."""
-    return int(widget.fontMetrics().height() * 0.3)
+    return int(widget.fontMetrics().height() * (1 - CAPITAL_HEIGHT))
 
 
 def _label(label: Native, hint: list[int], paints: bool) -> Record[str, Any]:
@@ -97,9 +97,12 @@ def _label(label: Native, hint: list[int], paints: bool) -> Record[str, Any]:
         picture = pair(label.pixmap().deviceIndependentSize().toSize())
         return content("drawing", picture, picture, anchor)
     needed = _text_size(label, hint, chrome)
-    least = [needed[0] - chrome[0], needed[1] - chrome[1] - _leading(label)]
-    if paints or ("…" in text and label.overrides("resizeEvent", "setText")):
-        least = [0, 0]  # It elides, or draws the text its own way.
+    trailing = label.fontMetrics().horizontalAdvance(text[len(text.rstrip(" ")) :])
+    least = [needed[0] - chrome[0] - trailing, needed[1] - chrome[1] - _leading(label)]
+    if paints:  # It elides, scrolls or scales its text.
+        return content("gauge", needed)
+    if "…" in text and label.overrides("resizeEvent", "setText"):
+        least[0] = 0
     return content("text", needed, least, anchor)
 
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from . import origins, qt_content, qt_rules, records
+from . import origins, qt_content, qt_pictures, qt_rules, records
 from .qt_objects import Binding, Native, pair
 from .records import Record
 
-_LARGEST_IMAGE = 2048  # A scroll area's content can be far larger than any screen.
 _WITH_CELLS = ("QBoxLayout", "QGridLayout", "QFormLayout")
 # Qt arranges the children of these itself, overlapping and hiding them as it sees fit.
 _COMPOSITES = (
@@ -46,8 +45,9 @@ class _Walk:
             placement=placement,
             properties=_properties(widget),
             rules=qt_rules.widget_rules(widget),
-            image=self._image(widget, origin),
         )
+        if view["visible"]:
+            self._add_picture(view, widget, origin)
         if placement == "manual":
             view["rules"] += qt_rules.manual_rules(widget)
         unplaced = {id(child.target): child for child in children}
@@ -104,23 +104,12 @@ class _Walk:
         self._fill(view, layout, origin, unplaced)
         return view
 
-    def _image(self, widget: Native, origin: tuple[int, int]) -> Record[str, Any] | None:
-        core, gui = self._qt.core, self._qt.gui
-        area = widget.rect()
-        if max(pair(area)) > _LARGEST_IMAGE:
-            corner = widget.visibleRegion().boundingRect().topLeft()
-            area &= core.QRect(corner, core.QSize(_LARGEST_IMAGE, _LARGEST_IMAGE))
-        if not widget.isVisible() or area.isEmpty() or _echo_mode(widget) == "PasswordEchoOnEdit":
-            return None
-        picture = gui.QImage(area.size(), gui.QImage.Format.Format_ARGB32_Premultiplied)
-        picture.fill(0)
-        flag = self._qt.widgets.QWidget.RenderFlag
-        without_children = flag.DrawWindowBackground if widget.isWindow() else flag(0)
-        widget.render(picture, core.QPoint(), gui.QRegion(area), without_children)
-        buffer = core.QBuffer()
-        picture.save(buffer, "PNG", 80)
-        frame = [origin[0] + area.x(), origin[1] + area.y(), *pair(area)]
-        return records.image(bytes(buffer.data().data()), frame)
+    def _add_picture(self, view: Record[str, Any], widget: Native, origin: tuple[int, int]) -> None:
+        if _echo_mode(widget) != "PasswordEchoOnEdit":  # Which shows its text while it is edited.
+            view["image"] = qt_pictures.picture_of(self._qt, widget, origin)
+        if view["role"] == "drawing" and widget.overrides("paintEvent"):
+            for axis in qt_pictures.axes_that_spill(self._qt, widget):
+                view["needed"][axis] = view["least"][axis] = view["preferred"][axis]
 
 
 def _identity(item: Native) -> Record[str, Any]:

@@ -10,6 +10,7 @@ Record = dict  # Subscripted only in annotations, which Python 3.8 does not eval
 AXES = (0, 1)
 DIMENSIONS = ("width", "height")
 SIDES = (("left", "right"), ("top", "bottom"))
+CAPITAL_HEIGHT = 0.63  # Of a line. The rest is blank in most text.
 LONGEST_TEXT = 200
 HIDDEN_TEXT = "(hidden)"
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import json
 import socket
-import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, Protocol
 
@@ -81,9 +80,9 @@ class Session:
             next(self._steps)
         except StopIteration:
             self._steps = None
-        except Exception:  # Our failure must not become the program's.
+        except Exception as error:  # Our failure must not become the program's.
             self._steps = None
-            self._send({"event": "failed", "error": traceback.format_exc().splitlines()[-1]})
+            self._send({"event": "failed", "error": repr(error)})
         else:
             self._toolkit.later(_TICK_MS, self._advance)
 

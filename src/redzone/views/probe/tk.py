@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -79,7 +80,9 @@ class TkToolkit:
         width, height = (size[a] if grows[a] else min(size[a], before[a]) for a in (0, 1))
         # An empty geometry lets the window follow its content again.
         follows_content = before == window.requested()
-        undo.callback(restore, "geometry", "" if follows_content else wm("geometry").split("+")[0])
+        undo.callback(
+            restore, "geometry", "" if follows_content else re.split("[+-]", wm("geometry"))[0]
+        )
         undo.callback(restore, "minsize", *self._tcl.splitlist(wm("minsize")))
         grid = self._tcl.splitlist(wm("grid"))
         if grid:  # A gridded window is measured in characters.

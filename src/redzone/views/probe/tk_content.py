@@ -9,7 +9,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from .records import AXES, Record, content
+from .records import AXES, CAPITAL_HEIGHT, Record, content
 from .tk_objects import Widget
 
 LABELS = {"Label", "TLabel"}
@@ -20,6 +20,7 @@ SCROLLING = {"Text", "Listbox", "Treeview"}
 _GAUGES = {"Scale", "TScale", "TProgressbar", "Scrollbar", "TScrollbar"}
 _SMALLEST_PICTURE = 16
 _INDICATOR_WIDTH = 12
+_THICK_OUTLINE = 1.15
 _OUTLINE = 2  # A canvas overestimates the bounding box of its items by this much.
 
 
@@ -46,7 +47,7 @@ def measure(widget: Widget, ruler: Widget, has_children: bool) -> Record[str, An
         return content("text", requested, least)
     if widget.kind in FIELDS:
         line = _line_height(widget)
-        return content("field", requested, [line // 2, int(line * 0.7)])
+        return content("field", requested, [line // 2, int(line * CAPITAL_HEIGHT)])
     if widget.kind in SCROLLING:
         return content("scroll", requested)
     if widget.kind in _GAUGES:
@@ -88,7 +89,7 @@ def _label(widget: Widget, ruler: Widget, requested: list[int]) -> Record[str, A
         *(ruler.path, "configure", "-text", text.rstrip(), "-font", _font(widget)),
         *("-image", "" if compound == "text" else image),
         *("-compound", compound if compound not in ("", "text", "image") else "none"),
-        *("-wraplength", widget.styled("wraplength") or 0),
+        *("-wraplength", max(widget.pixels(widget.styled("wraplength")), default=0)),
     )
     least = ruler.requested()
     if (
@@ -100,7 +101,7 @@ def _label(widget: Widget, ruler: Widget, requested: list[int]) -> Record[str, A
     sized = [widget.option(name) not in ("", "0") for name in ("width", "height")]
     needed = [least[axis] if sized[axis] else max(requested[axis], least[axis]) for axis in AXES]
     if not image:
-        least[1] -= int(_line_height(widget) * 0.3)  # Letters rarely reach the edges of a line.
+        least[1] -= int(_line_height(widget) * (1 - CAPITAL_HEIGHT))
     elif role == "control":
         least = [min(least[axis], requested[axis]) for axis in AXES]  # Icons have blank borders.
     else:
@@ -124,7 +125,7 @@ def _canvas(canvas: Widget, requested: list[int], has_children: bool) -> Record[
     least = []
     for axis in AXES:
         extent = box[axis + 2] - min(box[axis] + _OUTLINE, 0) - _OUTLINE
-        # What lies beyond the size it asked for was never meant to show.
-        overdraws = extent > requested[axis] + _OUTLINE
-        least.append(0 if redraws and overdraws else max(min(extent, requested[axis]), 0))
+        # A drawing larger than the size asked for, such as a map, was never meant to show whole.
+        overdraws = extent > requested[axis] * (1 if redraws else _THICK_OUTLINE) + _OUTLINE
+        least.append(0 if overdraws else max(min(extent, requested[axis]), 0))
     return content("drawing", requested, least, (0, 0))

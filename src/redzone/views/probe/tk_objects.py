@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Iterator
 from typing import Any
+
+_options_by_class: dict[str, set[str]] = {}
 
 
 class Widget:
@@ -59,10 +62,21 @@ class Widget:
             return {}
         return self.settings(self.manager, "info", self.path)
 
+    def attempt(self, *command: object) -> str:
+        """The command's result, or "" if it fails. Themed widgets accept any value unchecked."""
+        try:
+            return self._text(self.tcl.call(*command))
+        except sys.modules["tkinter"].TclError:
+            return ""
+
     def option(self, name: str) -> str:
         """The option's value, or "" if this kind of widget lacks it."""
-        script = "{w o} {if {[catch {$w cget $o} value]} {return {}}; return $value}"
-        return self._text(self.tcl.call("apply", script, self.path, f"-{name}"))
+        # Editors intercept their widget's commands, and may log those that fail.
+        if self.kind not in _options_by_class:
+            listing = self.tcl.splitlist(self.attempt(self.path, "configure"))
+            _options_by_class[self.kind] = {each.partition(" ")[0] for each in listing}
+        known = f"-{name}" in _options_by_class[self.kind]
+        return self.attempt(self.path, "cget", f"-{name}") if known else ""
 
     def styled(self, name: str) -> str:
         """An option that a themed widget may leave to its style."""
@@ -83,8 +97,10 @@ class Widget:
 
     def pixels(self, distances: Any) -> list[int]:
         """Screen distances such as `2m` or `{10 0}`."""
+        if isinstance(distances, int):
+            return [distances]
         parts = self._text(distances).split()
-        return [int(self.tcl.call("winfo", "pixels", self.path, part)) for part in parts]
+        return [int(self.attempt("winfo", "pixels", self.path, part) or 0) for part in parts]
 
     def padding(self, axis: int) -> tuple[int, int]:
         """The room that pack or grid leaves before and after the widget."""

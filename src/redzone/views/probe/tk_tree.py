@@ -16,6 +16,7 @@ _PLACEMENTS = {
     "place": "manual",
     "panedwindow": "pane",
 }
+_DEFAULT_GREY = b"\xd9\xd9\xd9"
 _PROPERTIES = ("text", "state", "font", "foreground", "background", "relief", "style")
 
 
@@ -135,14 +136,14 @@ class _Walk:
         name = widget.path.rpartition(".")[2]
         return {
             "class": widget.kind if python_object is None else type(python_object).__name__,
-            "name": "" if name.startswith("!") else name,  # tkinter's own numbering
+            "name": "" if name.startswith(("!", "#")) else name,  # Generated names.
             "source": origins.source_of(python_object),
         }
 
 
 def _background(widget: Widget) -> bytes:
-    colour = widget.styled("background") or "#d9d9d9"
-    return bytes(int(level) >> 8 for level in widget.words("winfo", "rgb", widget.path, colour))
+    levels = widget.attempt("winfo", "rgb", widget.path, widget.styled("background")).split()
+    return bytes(int(level) >> 8 for level in levels) or _DEFAULT_GREY
 
 
 def _properties(widget: Widget) -> dict[str, str]:

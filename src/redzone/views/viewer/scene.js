@@ -10,7 +10,9 @@ function stack(view, layer, planes) {
   planes.push({ view, layer, x, y, width, height });
   let top = layer;
   const placed = [];
-  for (const child of view.children.filter((each) => each.visible)) {
+  // Qt keeps a dock that is behind a tab "visible", far outside its window.
+  const isParked = (child) => child.placement === "pane" && !covers(child.frame, view.frame);
+  for (const child of view.children.filter((each) => each.visible && !isParked(each))) {
     let base = layer;
     for (const other of placed) {
       if (other.top > base && covers(other.frame, child.frame)) base = other.top;
@@ -126,17 +128,22 @@ class Scene {
       context.lineWidth = 1.5 * pixel * devicePixelRatio;
       for (const plane of planes) {
         markFaults(context, colour, plane);
-        if (plane.view === this.selected) selection = { plane, matrix, pixel };
+        if (plane.view !== this.selected) continue;
+        selection = { matrix, pixel };
+        wash(context, colour("accent"), 0.14, plane.view.frame);
+        context.strokeStyle = colour(plane.view.findings.length ? "error" : "accent");
+        context.lineWidth *= 1.7;
+        context.strokeRect(...plane.view.frame);
+        context.lineWidth /= 1.7;
       }
     }
     if (!selection) return;
-    // Drawn last, so that it can be found behind other layers.
-    const { view, x, y, width, height } = selection.plane;
+    // Traced again on top, so that it can be found behind other layers.
     context.setTransform(selection.matrix);
-    wash(context, colour("accent"), 0.12, [x, y, width, height]);
-    context.strokeStyle = colour(view.findings.length ? "error" : "accent");
-    context.lineWidth = 2.5 * selection.pixel * devicePixelRatio;
-    context.strokeRect(x, y, width, height);
+    context.strokeStyle = colour(this.selected.findings.length ? "error" : "accent");
+    context.lineWidth = selection.pixel * devicePixelRatio;
+    context.setLineDash([4 * context.lineWidth]);
+    context.strokeRect(...this.selected.frame);
   }
 }
 

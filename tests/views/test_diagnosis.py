@@ -1,0 +1,107 @@
+"""Each layout bug is traced to its rule, and its twin and look-alike designs are clean."""
+
+import functools
+
+import pytest
+from views.driver import EXAMPLES, PROGRAMS, snapshot
+
+CLIPPED, SQUEEZED = "clipped-view", "squeezed-view"
+ZERO_SIZED, OVERLAPPING = "zero-sized-view", "overlapping-views"
+# The window's title: the kind, the view, and the view and rule that are the cause.
+QT_BUGS = {
+    "margin_above_a_fixed_drawing": (CLIPPED, "dial", "stack", "60 px top margin"),
+    "drawing_runs_under_the_next_widget": (CLIPPED, "dial", "window", "60 px top margin"),
+    "drawing_that_does_not_scale": (CLIPPED, "dial", "window", "110 px top margin"),
+    "margin_of_a_nested_layout": (CLIPPED, "dial", "window", "140 px right margin"),
+    "margin_inside_a_sibling": (CLIPPED, "dial", "header", "100 px top margin"),
+    "spacer": (CLIPPED, "dial", "window", "130 px spacer"),
+    "maximum_of_an_ancestor": (CLIPPED, "dial", "card", "maximum height of 150 px"),
+    "label_of_fixed_width": (SQUEEZED, "caption", "caption", "fixed width of 50 px"),
+    "wrapped_label_of_fixed_height": (SQUEEZED, "caption", "caption", "fixed height of 20 px"),
+    "narrow_button": (SQUEEZED, "save", "save", "maximum width of 40 px"),
+    "drawing_without_a_size": (ZERO_SIZED, "dial", "dial", "content height of 0 px"),
+    "container_without_a_layout": (ZERO_SIZED, "panel", "panel", "content height of 0 px"),
+    "moved_over_the_edge": (CLIPPED, "save", "save", "position x = 260"),
+    "moved_onto_another": (OVERLAPPING, "cancel", "cancel", "position x = 60"),
+    "same_grid_cell": (OVERLAPPING, "pace", "pace", "cell at row 0, column 0"),
+    "squeezed_inside_a_scroll_area": (SQUEEZED, "caption", "caption", "maximum width of 60 px"),
+}
+TK_BUGS = {
+    "padding_in_a_grid": (CLIPPED, "dial", "stack", "140 px top margin (grid pady=(140, 0))"),
+    "padding_of_a_themed_frame": (CLIPPED, "dial", "card", "150 px left margin"),
+    "padding_of_a_sibling": (CLIPPED, "dial", "header", "120 px bottom margin"),
+    "empty_grid_row": (CLIPPED, "dial", "window", "150 px minimum of row 0"),
+    "frame_that_does_not_propagate": (CLIPPED, "dial", "card", "pack_propagate(False)"),
+    "packed_after_a_text": (ZERO_SIZED, "save", "editor", "height=24"),
+    "label_of_fixed_width": (SQUEEZED, "caption", "caption", "width=6"),
+    "label_wider_than_the_window": (SQUEEZED, "caption", "window", "window width of 300 px"),
+    "frame_of_placed_children": (ZERO_SIZED, "panel", "panel", "content height of 1 px"),
+    "placed_over_the_edge": (CLIPPED, "save", "save", "place y=285"),
+    "placed_onto_another": (OVERLAPPING, "cancel", "cancel", "place x=60"),
+    "same_grid_cell": (OVERLAPPING, "pace", "pace", "cell at row 0, column 0"),
+}
+BUGS = {"PySide6": QT_BUGS, "PyQt6": QT_BUGS, "Tk": TK_BUGS}
+
+
+@pytest.fixture(scope="module")
+def gallery(tmp_path_factory, environment_for):
+    @functools.cache
+    def run(toolkit, group):
+        folder, environment = tmp_path_factory.mktemp(group), environment_for(toolkit)
+        if toolkit == "Tk":
+            return snapshot(folder, environment, PROGRAMS / "tk_gallery.py", group)
+        sizes = [] if group == "dialogs" else ["300x300"]
+        program = PROGRAMS / "qt_gallery.py"
+        return snapshot(folder, environment, program, toolkit, group, sizes=sizes)
+
+    return run
+
+
+@pytest.mark.parametrize(("toolkit", "case"), [(t, case) for t in BUGS for case in BUGS[t]])
+def test_a_bug_is_traced_to_its_rule(gallery, toolkit, case):
+    kind, view, culprit, rule = BUGS[toolkit][case]
+    (finding,) = [each for each in gallery(toolkit, "bugs").findings if each["window"] == case]
+    assert (finding["kind"], finding["view"], finding["cause"]["view"]) == (kind, view, culprit)
+    assert rule in finding["cause"]["constraint"]
+
+
+@pytest.mark.parametrize(
+    ("toolkit", "group", "windows"),
+    [
+        *((toolkit, "twins", len(BUGS[toolkit])) for toolkit in ("PySide6", "Tk")),
+        *((toolkit, "designs", 7) for toolkit in BUGS),
+        *((toolkit, "dialogs", 9) for toolkit in ("PySide6", "PyQt6")),
+    ],
+)
+def test_correct_windows_are_clean(gallery, toolkit, group, windows):
+    result = gallery(toolkit, group)
+    assert (result.status, result.findings) == (0, [])
+    assert len(result.report["snapshots"][0]["windows"]) == windows
+
+
+@pytest.mark.parametrize(
+    ("toolkit", "example"), [("PySide6", "timer_qt.py"), ("Tk", "timer_tk.py")]
+)
+def test_the_jogging_timer(tmp_path, environment_for, toolkit, example):
+    run = functools.partial(snapshot, tmp_path, environment_for(toolkit), EXAMPLES / example)
+    broken = run(sizes=["360x560", "320x400"])
+    (finding,) = broken.findings
+    assert broken.status == 66
+    assert (finding["kind"], finding["view"], finding["size"]) == (CLIPPED, "ring", [320, 400])
+    assert (finding["needs"], finding["has"]) == (249, broken.views(1)["ring"]["frame"][3])
+    assert finding["cause"]["view"] == "stack"
+    assert "the 50 px top margin of `stack` takes the rest" in broken.stderr
+    source = (EXAMPLES / example).read_text().splitlines()
+    assert source[finding["source"]["line"] - 1].startswith("ring = ")
+
+    fixed = run("--fixed", sizes=["320x400", "320x300"])
+    assert {(each["snapshot"], each["cause"]["constraint"]) for each in fixed.findings} == {
+        (1, "window height of 300 px (--size)")  # A screen too small for any margin to matter.
+    }
+
+
+def test_idle_and_its_dialogs_are_clean(tmp_path, environment_for):
+    environment = {**environment_for("Tk"), "HOME": str(tmp_path)}
+    result = snapshot(tmp_path, environment, PROGRAMS / "idle_dialogs.py", after=1)
+    assert (result.status, result.findings) == (0, [])
+    assert len(result.report["snapshots"][0]["windows"]) >= 10
