@@ -1,6 +1,6 @@
 """Times `redzone views` on a window of 2,000 widgets, and the viewer's frames on the result.
 
-    QT_QPA_PLATFORM=offscreen xvfb-run -s "-screen 0 1920x1200x24" python benchmarks/views.py
+    QT_QPA_PLATFORM=offscreen xvfb-run -s "-screen 0 1600x1200x24" python benchmarks/views.py
 
 A capture is timed from SIGUSR1 until the HTML and JSON files are written.
 """

@@ -144,6 +144,14 @@ def test_another_environment_behind_a_launcher(tmp_path, environment_for):
     assert not stat.exists() or not stat.read_text()  # --after has ended the launcher's child.
 
 
+def test_a_window_measured_in_characters_is_resized_to_fit(tmp_path, environment_for):
+    program = "import tkinter as tk; tk.Text(setgrid=True).pack(); tk.mainloop()"
+    result = snapshot(tmp_path, environment_for("Tk"), "-c", program, sizes=["300x200"])
+    _, _, width, height = result.report["snapshots"][0]["windows"][0]["frame"]
+    assert 280 < width <= 300
+    assert 170 < height <= 200
+
+
 def test_two_thousand_widgets_that_do_not_fit(tmp_path, environment_for):
     program = (
         "import tkinter as tk; root = tk.Tk(); root.geometry('200x200')\n"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from redzone.plain_text import printable
-from redzone.views.model import Cause, Finding, Role, Snapshot, View
+from redzone.views.model import AXES, Cause, Finding, Role, Snapshot, View
 
 _MOST_PER_CAUSE = 5
 
@@ -15,6 +15,12 @@ def render(snapshot: Snapshot) -> str:
     for finding in snapshot.findings:
         by_cause[finding.cause].append(finding)
     lines = [line for findings in by_cause.values() for line in _group(findings)]
+    for window in snapshot.windows:
+        if snapshot.size and any(window.size[axis] > snapshot.size[axis] for axis in AXES):
+            size = "{}x{}".format(*window.size)
+            lines.append(
+                f"redzone: '{window.title}' could not be resized, and was checked at {size}"
+            )
     views = sum(view.role is not Role.LAYOUT for view in snapshot.views())
     lines.append(
         f"redzone: {_count(len(snapshot.findings), 'finding')} in {_count(views, 'view')} of "

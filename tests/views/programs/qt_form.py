@@ -30,6 +30,7 @@ def answer():
         modifiers = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
         QTest.keyClick(window.windowHandle(), Qt.Key.Key_F12, modifiers)
     else:
+        app.processEvents()
         names = [each.metaObject().className() for each in (held_item.widget(), swatch, password)]
         print(window.size(), window.minimumSize(), swatch.geometry(), names, vars(swatch).keys())
 

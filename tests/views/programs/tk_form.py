@@ -27,6 +27,7 @@ def answer(*_):
         window.update()
         password.event_generate("<Control-Shift-F12>")
     else:
+        window.update()
         children = window.tk.call("winfo", "children", ".")
         print(window.geometry(), window.minsize(), swatch.winfo_geometry(), children, destroyed)
 

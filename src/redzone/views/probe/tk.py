@@ -84,10 +84,12 @@ class TkToolkit:
             restore, "geometry", "" if follows_content else re.split("[+-]", wm("geometry"))[0]
         )
         undo.callback(restore, "minsize", *self._tcl.splitlist(wm("minsize")))
-        grid = self._tcl.splitlist(wm("grid"))
-        if grid:  # A gridded window is measured in characters.
-            undo.callback(restore, "grid", *grid)
-            wm("grid", "", "", "", "")
+        grid = [int(each) for each in self._tcl.splitlist(wm("grid"))]
+        if grid:  # A gridded window is measured in characters, counted from its requested size.
+            width, height = (
+                max(grid[axis] + (pixels - window.requested()[axis]) // grid[axis + 2], 1)
+                for axis, pixels in enumerate((width, height))
+            )
         if int(wm("attributes", "-zoomed")):
             undo.callback(restore, "attributes", "-zoomed", 1)
             wm("attributes", "-zoomed", 0)

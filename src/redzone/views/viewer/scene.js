@@ -3,6 +3,9 @@
 
 const HOME = { yaw: -0.62, pitch: 0.24, zoom: 0, panX: 0, panY: 0 };
 const STEEPEST = 1.45;
+const CROWDED = 500;
+const REST_MS = 150;
+const ON_BACKDROP = new Set(["text", "control", "drawing"]);
 
 /** Give each view a layer above its parent, and above any earlier sibling that it covers. */
 function stack(view, layer, planes) {
@@ -28,6 +31,14 @@ function covers(a, b) {
   return a[0] < b[0] + b[2] && b[0] < a[0] + a[2] && a[1] < b[1] + b[3] && b[1] < a[1] + a[3];
 }
 
+/** The colour of a window's background, against which its text is meant to be read. */
+function backdropOf(image) {
+  const context = new OffscreenCanvas(1, 1).getContext("2d");
+  context.drawImage(image, -Math.floor(image.width / 2), -Math.floor(image.height / 2));
+  const [red, green, blue, alpha] = context.getImageData(0, 0, 1, 1).data;
+  return `rgb(${red} ${green} ${blue} / ${alpha / 255})`;
+}
+
 class Scene {
   camera = { ...HOME };
   spacing = 0;
@@ -35,7 +46,10 @@ class Scene {
   selected = null;
   #planes = [];
   #extent = { x: 0, y: 0, width: 1, height: 1, layers: 0 };
+  #backdrop = "transparent";
   #scheduled = false;
+  #rough = false;
+  #resting = 0;
 
   constructor(canvas, images) {
     this.canvas = canvas;
@@ -47,6 +61,8 @@ class Scene {
   show(root) {
     if (root === this.root) return;
     this.root = root;
+    const { image } = root.window;
+    this.#backdrop = image ? backdropOf(this.images[image.index]) : "transparent";
     const planes = [];
     const layers = stack(root, 0, planes);
     this.#planes = planes.sort((a, b) => a.layer - b.layer);
@@ -96,7 +112,11 @@ class Scene {
     })?.view;
   }
 
-  redraw() {
+  /** A crowded scene is drawn roughly while it moves, and properly once it rests. */
+  redraw(rough = this.#planes.length > CROWDED) {
+    clearTimeout(this.#resting);
+    if (rough) this.#resting = setTimeout(() => this.redraw(false), REST_MS);
+    this.#rough = rough;
     if (this.#scheduled) return;
     this.#scheduled = true;
     requestAnimationFrame(() => {
@@ -110,6 +130,7 @@ class Scene {
     canvas.width = canvas.clientWidth * devicePixelRatio;
     canvas.height = canvas.clientHeight * devicePixelRatio;
     const context = canvas.getContext("2d");
+    context.imageSmoothingEnabled = !this.#rough;
     const style = getComputedStyle(canvas);
     const colour = (name) => style.getPropertyValue(`--${name}`);
     const project = this.#projection();
@@ -118,19 +139,23 @@ class Scene {
       const matrix = new DOMMatrix().scale(devicePixelRatio).multiply(project(layer));
       const pixel = 1 / Math.max(Math.hypot(matrix.a, matrix.b), matrix.d);
       context.setTransform(matrix);
+      context.fillStyle = this.#backdrop;
       for (const { view } of planes.filter((plane) => plane.view.image)) {
+        if (ON_BACKDROP.has(view.role) && !this.#rough) context.fillRect(...view.image.frame);
         context.drawImage(this.images[view.image.index], ...view.image.frame);
       }
       // Hairlines take a fast path that wider strokes do not.
       context.lineWidth = 0.9 * pixel;
       context.strokeStyle = colour("faint");
-      for (const { x, y, width, height } of planes) context.strokeRect(x, y, width, height);
+      for (const { view } of planes) {
+        if (!this.#rough || view.children.length) context.strokeRect(...view.frame);
+      }
       context.lineWidth = 1.5 * pixel * devicePixelRatio;
       for (const plane of planes) {
         markFaults(context, colour, plane);
         if (plane.view !== this.selected) continue;
         selection = { matrix, pixel };
-        wash(context, colour("accent"), 0.14, plane.view.frame);
+        if (!plane.view.findings.length) wash(context, colour("accent"), 0.14, plane.view.frame);
         context.strokeStyle = colour(plane.view.findings.length ? "error" : "accent");
         context.lineWidth *= 1.7;
         context.strokeRect(...plane.view.frame);

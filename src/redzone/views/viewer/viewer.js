@@ -22,7 +22,7 @@ function openSnapshot(number) {
   windows = snapshot.windows;
   views = [];
   const index = (view, root) => {
-    views[view.id] = Object.assign(view, { root, findings: [], blamed: new Set() });
+    views[view.id] = Object.assign(view, { window: root, findings: [], blamed: new Set() });
     for (const child of view.children) index(child, root);
   };
   for (const root of windows) index(root, root);
@@ -49,7 +49,7 @@ function select(view) {
   rows.get(view)?.scrollIntoView({ block: "nearest" });
   showObject(view);
   showSize(view);
-  scene.show(focused ?? view.root);
+  scene.show(focused ?? view.window);
   aim({});
 }
 
