@@ -55,6 +55,12 @@ INLINE uintptr_t round_up(uintptr_t value, size_t power_of_two)
     return round_down(value + power_of_two - 1, power_of_two);
 }
 
+// 0 for 0.
+INLINE unsigned shift_of(size_t power_of_two)
+{
+    return power_of_two ? __builtin_ctzl(power_of_two) : 0;
+}
+
 INLINE uint64_t hash_combine(uint64_t hash, uint64_t value)
 {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15;

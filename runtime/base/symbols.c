@@ -47,7 +47,7 @@ Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name)
 {
     enum { OLD_VERSION = 0x8000 };
     const struct gnu_hash *table = symbols->hash;
-    if (!table)
+    if (!table || !symbols->table)
         return NULL;
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)

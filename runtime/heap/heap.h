@@ -12,21 +12,25 @@ struct request {
     size_t alignment;  // a power of two; 0 unless the program asked for one
     enum family family;
     bool zeroed;
+    size_t room_to_grow;
 };
 
 #define SIZE_UNKNOWN SIZE_MAX
 
 // NULL if there is no memory.
-void *heap_allocate(struct thread *thread, stack_id stack, const struct request *request);
+void *heap_allocate(struct thread *thread, struct caller caller, const struct request *request);
 // heap_allocate for the commonest request.
-void *heap_allocate_plain(struct thread *thread, stack_id stack, size_t size, enum family family);
+void *heap_allocate_plain(struct thread *thread, struct caller caller, size_t size,
+                          enum family family);
 
-// `size` and `alignment` are what the caller believes the block to have.
-void heap_release(struct thread *thread, stack_id stack, void *pointer, enum family family,
-                  size_t size, size_t alignment);
+// `believed` is what the caller takes the block to be.
+void heap_release(struct thread *thread, struct caller caller, void *pointer,
+                  const struct request *believed);
+// heap_release for free.
+void heap_release_plain(struct thread *thread, struct caller caller, void *pointer);
 
 // Moves the block, so that stale pointers to it are caught. NULL leaves it as it was.
-void *heap_resize(struct thread *thread, stack_id stack, void *pointer, size_t size);
+void *heap_resize(struct thread *thread, struct caller caller, void *pointer, size_t size);
 
 size_t heap_block_size(void *pointer);
 

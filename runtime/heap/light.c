@@ -42,11 +42,8 @@ void light_recycle(struct thread *thread, const struct batch *batch)
     }
     for (size_t i = 0; i < batch->count; i++) {
         struct slot slot = slot_of(batch->slots[i]);
-        struct zones zones = zones_of(slot);
-        if (unlikely(!(is_filled(zones.start, scribbled_bytes(zones), FREED_BYTE) &
-                       redzones_are_whole(zones))))
-            patterns_report_damage(slot, true, "quarantine");
-        slot.block->state = BLOCK_STATE_RECYCLED;
+        if (unlikely(!is_filled(slot.address, freed_pattern_bytes(slot), FREED_BYTE)))
+            patterns_report_damage(slot_of(slot.address), "quarantine");
         pool_put(&thread->cache, POOL_LIGHT, slot.span->size_class, slot.address);
     }
 }

@@ -34,9 +34,9 @@ INLINE uintptr_t light_take(struct thread *thread, size_t room, size_t alignment
     return likely(slot) ? round_up(slot + light_redzone(room), larger(alignment, LIGHT_UNIT)) : 0;
 }
 
-INLINE void light_retire(struct thread *thread, struct slot slot, struct zones zones)
+INLINE void light_retire(struct thread *thread, struct slot slot)
 {
-    fill(zones.start, scribbled_bytes(zones), FREED_BYTE);
+    fill(slot.address, freed_pattern_bytes(slot), FREED_BYTE);
     store_release(&slot.block->state, BLOCK_STATE_FREED);
     size_t bytes = slot.span->slot_bytes;
     quarantine_put(thread, bytes <= LIGHT_SMALL_SLOT ? QUEUE_LIGHT_SMALL : QUEUE_LIGHT_LARGE,

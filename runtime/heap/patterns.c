@@ -13,12 +13,12 @@ static uintptr_t first_changed(uintptr_t at, size_t bytes, int direction, uint8_
     return 0;
 }
 
-static uintptr_t find_damage(struct zones zones, bool freed)
+static uintptr_t find_damage(struct slot slot, bool is_freed)
 {
-    uintptr_t damage =
-        freed ? first_changed(zones.start, scribbled_bytes(zones), 1, FREED_BYTE) : 0;
-    if (!damage)
-        damage = first_changed(zones.end, zones.rear, 1, REDZONE_BYTE);
+    if (is_freed)
+        return first_changed(slot.address, freed_pattern_bytes(slot), 1, FREED_BYTE);
+    struct zones zones = zones_of(slot);
+    uintptr_t damage = first_changed(zones.end, zones.rear, 1, REDZONE_BYTE);
     return damage ? damage : first_changed(zones.start - 1, zones.front, -1, REDZONE_BYTE);
 }
 
@@ -36,23 +36,21 @@ static void report_damage(struct slot slot, uintptr_t damage, const char *call)
 // An overrun of one light block goes on into the next, whose own damage is then only a symptom.
 static struct slot first_overrun_before(struct slot slot)
 {
-    while (slot.span->kind == SPAN_KIND_LIGHT && slot.address > slot.span->first_slot &&
-           *(uint8_t *)slot.address != REDZONE_BYTE) {
+    while (slot.span->kind == SPAN_KIND_LIGHT && slot.address > slot.span->first_slot) {
         struct slot before = slot_in(slot.span, slot.address - 1);
-        if (before.block->state != BLOCK_STATE_LIVE)
-            break;
-        struct zones zones = zones_of(before);
-        if (*(uint8_t *)zones.end == REDZONE_BYTE)
+        uint8_t pattern = slot.block->state == BLOCK_STATE_FREED ? FREED_BYTE : REDZONE_BYTE;
+        if (*(uint8_t *)slot.address == pattern || before.block->state != BLOCK_STATE_LIVE ||
+            *(uint8_t *)zones_of(before).end == REDZONE_BYTE)
             break;
         slot = before;
     }
     return slot;
 }
 
-void patterns_report_damage(struct slot slot, bool freed, const char *call)
+void patterns_report_damage(struct slot slot, const char *call)
 {
     struct slot culprit = first_overrun_before(slot);
-    uintptr_t damage = find_damage(zones_of(culprit), freed && culprit.block == slot.block);
+    uintptr_t damage = find_damage(culprit, culprit.block->state == BLOCK_STATE_FREED);
     if (damage)
         report_damage(culprit, damage, call);
 }
@@ -76,11 +74,11 @@ static void check_block(struct slot slot)
         return;
     uint64_t extent = slot.block->extent;
     struct zones zones = zones_of(slot);
-    if (seems_filled(zones.start - zones.front, zones.front, REDZONE_BYTE) &&
-        seems_filled(zones.end, zones.rear, REDZONE_BYTE) &&
-        (!freed || seems_filled(zones.start, scribbled_bytes(zones), FREED_BYTE)))
+    if (freed ? seems_filled(slot.address, freed_pattern_bytes(slot), FREED_BYTE)
+              : seems_filled(zones.start - zones.front, zones.front, REDZONE_BYTE) &&
+                    seems_filled(zones.end, zones.rear, REDZONE_BYTE))
         return;
-    uintptr_t damage = find_damage(zones, freed);
+    uintptr_t damage = find_damage(slot, freed);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (damage && slot.block->state == state && slot.block->extent == extent)
         report_damage(slot, damage, "exit");

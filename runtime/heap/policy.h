@@ -27,6 +27,13 @@ INLINE bool policy_site_is_due(struct thread *thread, stack_id stack)
     return true;
 }
 
+// Recording whole stacks would be most of the cost of `auto`, where light blocks are those of hot
+// sites that have had guarded blocks, with whole stacks, already.
+INLINE enum stack_length policy_light_stacks(void)
+{
+    return options.guard == GUARD_AUTO ? BRIEF_STACK : WHOLE_STACK;
+}
+
 INLINE bool policy_chooses(struct thread *thread, stack_id stack, size_t size)
 {
     if (options.guard == GUARD_NONE || size < options.guard_size_min ||

@@ -29,8 +29,7 @@ INTERCEPTOR(void *, malloc, size_t size)
     struct thread *thread = thread_enter();
     if (unlikely(!thread))
         return REAL(malloc)(size);
-    return finish(thread,
-                  heap_allocate_plain(thread, CAPTURE_STACK("malloc"), size, FAMILY_MALLOC));
+    return finish(thread, heap_allocate_plain(thread, CALLER("malloc"), size, FAMILY_MALLOC));
 }
 
 INTERCEPTOR(void, free, void *pointer)
@@ -43,7 +42,7 @@ INTERCEPTOR(void, free, void *pointer)
             REAL(free)(pointer);
         return;
     }
-    heap_release(thread, CAPTURE_STACK("free"), pointer, FAMILY_MALLOC, SIZE_UNKNOWN, 0);
+    heap_release_plain(thread, CALLER("free"), pointer);
     thread_leave(thread);
 }
 
@@ -53,7 +52,7 @@ INTERCEPTOR(void *, calloc, size_t count, size_t size)
     if (unlikely(!thread))
         return REAL(calloc)(count, size);
     struct request request = {.size = product(count, size), .zeroed = true};
-    return finish(thread, heap_allocate(thread, CAPTURE_STACK("calloc"), &request));
+    return finish(thread, heap_allocate(thread, CALLER("calloc"), &request));
 }
 
 INTERCEPTOR(void *, realloc, void *pointer, size_t size)
@@ -61,12 +60,12 @@ INTERCEPTOR(void *, realloc, void *pointer, size_t size)
     struct thread *thread = thread_enter();
     if (unlikely(!thread))
         return REAL(realloc)(pointer, size);
-    stack_id stack = CAPTURE_STACK("realloc");
+    struct caller caller = CALLER("realloc");
     if (!pointer)
-        return finish(thread, heap_allocate_plain(thread, stack, size, FAMILY_MALLOC));
+        return finish(thread, heap_allocate_plain(thread, caller, size, FAMILY_MALLOC));
     if (size)
-        return finish(thread, heap_resize(thread, stack, pointer, size));
-    heap_release(thread, stack, pointer, FAMILY_MALLOC, SIZE_UNKNOWN, 0);
+        return finish(thread, heap_resize(thread, caller, pointer, size));
+    heap_release_plain(thread, caller, pointer);
     thread_leave(thread);
     return NULL;
 }
@@ -83,13 +82,13 @@ static bool is_power_of_two(size_t value)
     return value && !(value & (value - 1));
 }
 
-// A macro, because the stack must be captured in the function that the program called.
-#define ALLOCATE_ALIGNED(name, boundary, bytes)                                       \
-    ({                                                                                \
-        struct thread *thread = thread_enter();                                       \
-        struct request request = {.size = (bytes), .alignment = (boundary)};          \
-        thread ? finish(thread, heap_allocate(thread, CAPTURE_STACK(name), &request)) \
-               : REAL(memalign)(request.alignment, request.size);                     \
+// A macro, because the caller is the function that the program called.
+#define ALLOCATE_ALIGNED(name, boundary, bytes)                                \
+    ({                                                                         \
+        struct thread *thread = thread_enter();                                \
+        struct request request = {.size = (bytes), .alignment = (boundary)};   \
+        thread ? finish(thread, heap_allocate(thread, CALLER(name), &request)) \
+               : REAL(memalign)(request.alignment, request.size);              \
     })
 
 static size_t next_power_of_two(size_t value)

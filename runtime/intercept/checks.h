@@ -32,11 +32,16 @@ INLINE void check_range(const char *call, enum access access, const void *pointe
         report_range(call, access, pointer, bytes);
 }
 
+INLINE bool ranges_meet(const void *to, size_t to_bytes, const void *from, size_t from_bytes)
+{
+    uintptr_t distance = (uintptr_t)from - (uintptr_t)to;
+    return (distance < to_bytes || -distance < from_bytes) && to_bytes && from_bytes;
+}
+
 INLINE void check_disjoint(const char *call, const void *to, size_t to_bytes, const void *from,
                            size_t from_bytes)
 {
-    uintptr_t distance = (uintptr_t)from - (uintptr_t)to;
-    if (unlikely((distance < to_bytes || -distance < from_bytes) && to_bytes && from_bytes))
+    if (unlikely(ranges_meet(to, to_bytes, from, from_bytes)))
         report_overlap(call, to, to_bytes, from, from_bytes);
 }
 

@@ -24,7 +24,7 @@ static bool names_at(long fd, size_t offset, const char *globs)
 // A sanitizer's runtime is the first library needed, and refuses to run behind another.
 static bool needs_sanitizer(long fd, const Elf64_Phdr *dynamic, const Elf64_Phdr *first_load)
 {
-    Elf64_Dyn entries[48];
+    Elf64_Dyn entries[48] = {0};
     size_t count = smaller(COUNT_OF(entries), dynamic->p_filesz / sizeof *entries);
     if (!read_at(fd, entries, count * sizeof *entries, dynamic->p_offset) || !count ||
         entries[0].d_tag != DT_NEEDED)
@@ -41,7 +41,7 @@ static enum executable inspect_elf(long fd, const Elf64_Ehdr *header)
 {
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ARCH_ELF_MACHINE)
         return EXECUTABLE_OTHER_PROCESSOR;
-    Elf64_Phdr segments[20];
+    Elf64_Phdr segments[20] = {0};
     size_t count = smaller(header->e_phnum, COUNT_OF(segments));
     if (!read_at(fd, segments, count * sizeof *segments, header->e_phoff))
         return EXECUTABLE_UNKNOWN;
@@ -96,7 +96,7 @@ const char *executable_find(const char *name, char *room)
         text_add_part(&text, next, length);
         text_add(&text, length ? "/" : "");
         text_add(&text, name);
-        struct stat status;
+        struct stat status = {0};
         if (os(newfstatat, AT_FDCWD, room, &status) == 0 && S_ISREG(status.st_mode) &&
             os(faccessat, AT_FDCWD, room, X_OK) == 0)
             return room;

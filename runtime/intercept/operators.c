@@ -50,34 +50,35 @@ INLINE struct thread *enter(void)
     return NULL;
 }
 
-#define NEW(name, shown, kind, boundary)                                                       \
-    OPERATOR(name)                                                                             \
-    {                                                                                          \
-        struct thread *thread = enter();                                                       \
-        if (likely(thread)) {                                                                  \
-            stack_id stack = CAPTURE_STACK(shown);                                             \
-            void *block = (boundary)                                                           \
-                              ? heap_allocate(thread, stack,                                   \
-                                              &(struct request){first, boundary, kind, false}) \
-                              : heap_allocate_plain(thread, stack, first, kind);               \
-            thread_leave(thread);                                                              \
-            if (likely(block))                                                                 \
-                return block;                                                                  \
-        }                                                                                      \
-        PASS_ON(name);                                                                         \
+#define NEW(name, shown, kind, boundary)                                                          \
+    OPERATOR(name)                                                                                \
+    {                                                                                             \
+        struct thread *thread = enter();                                                          \
+        if (likely(thread)) {                                                                     \
+            struct caller caller = CALLER(shown);                                                 \
+            void *block = (boundary)                                                              \
+                              ? heap_allocate(thread, caller,                                     \
+                                              &(struct request){first, boundary, kind, false, 0}) \
+                              : heap_allocate_plain(thread, caller, first, kind);                 \
+            thread_leave(thread);                                                                 \
+            if (likely(block))                                                                    \
+                return block;                                                                     \
+        }                                                                                         \
+        PASS_ON(name);                                                                            \
     }
 
-#define DELETE(name, shown, kind, size, boundary)                                                \
-    OPERATOR(name)                                                                               \
-    {                                                                                            \
-        struct thread *thread = enter();                                                         \
-        if (likely(thread)) {                                                                    \
-            if (first)                                                                           \
-                heap_release(thread, CAPTURE_STACK(shown), (void *)first, kind, size, boundary); \
-            thread_leave(thread);                                                                \
-            return NULL;                                                                         \
-        }                                                                                        \
-        PASS_ON(name);                                                                           \
+#define DELETE(name, shown, kind, size, boundary)                                \
+    OPERATOR(name)                                                               \
+    {                                                                            \
+        struct thread *thread = enter();                                         \
+        if (likely(thread)) {                                                    \
+            if (first)                                                           \
+                heap_release(thread, CALLER(shown), (void *)first,               \
+                             &(struct request){size, boundary, kind, false, 0}); \
+            thread_leave(thread);                                                \
+            return NULL;                                                         \
+        }                                                                        \
+        PASS_ON(name);                                                           \
     }
 
 #define OPERATORS(new_name, delete_name, suffix, kind)                                        \

@@ -113,6 +113,12 @@ INTERCEPTOR(int, __register_atfork, void (*prepare)(void), void (*parent)(void),
     return REAL(__register_atfork)(prepare, parent, child, module);
 }
 
+// For redzone.h.
+INTERCEPTOR(int, redzone_checks_heap, void)
+{
+    return runtime_start();
+}
+
 DECLARE_REAL(_Fork);
 INTERCEPTOR(pid_t, _Fork, void)
 {

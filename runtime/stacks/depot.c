@@ -23,8 +23,8 @@ enum {
 // So many frames, from the responsible one outwards, make an allocation site.
 enum { SITE_DEPTH = 4 };
 
-// When the depot is nearly full, new stacks are cut to this, so that they still fit.
-enum { SHORT_DEPTH = 8 };
+// Also what new stacks are cut to when the depot is nearly full.
+enum { BRIEF_DEPTH = 8 };
 
 // Finds a record by where it branches off.
 struct branch_table {
@@ -179,15 +179,17 @@ static NOINLINE stack_id capture_by_tables(int32_t entry, const uintptr_t *frame
 {
     uint64_t frames[STACK_DEPTH + 1] = {0};
     lock_acquire(LOCK_STACKS);
-    unsigned most = used_words < depot_words / 8 * 7 ? STACK_DEPTH : SHORT_DEPTH;
+    bool is_whole = (entry & 1) == WHOLE_STACK && used_words < depot_words / 8 * 7;
+    unsigned most = is_whole ? STACK_DEPTH : BRIEF_DEPTH;
     stack_id id = intern(entry, frames, unwind_with_routes(frame, frames, most));
     lock_release(LOCK_STACKS);
     return id;
 }
 
-stack_id depot_capture(const char *call, const uintptr_t *frame)
+stack_id depot_capture(struct caller caller, enum stack_length length)
 {
-    int32_t entry = (int32_t)(call - (const char *)&root);
+    const uintptr_t *frame = caller.frame;
+    int32_t entry = 2 * (int32_t)(caller.call - (const char *)&root) + length;
     uintptr_t slot = (uintptr_t)(frame + 1);
     stack_id id = find_branch(entry, 0, frame[1] & ADDRESS_MASK);
     while (likely(id)) {
@@ -222,11 +224,4 @@ stack_id depot_forget(uintptr_t start, uintptr_t end)
         }
     }
     return (stack_id)used_words;
-}
-
-const char *depot_call_name(stack_id id)
-{
-    while (stack_record(id)->depth)
-        id = stack_record(id)->parent;
-    return id ? (const char *)&root + stack_record(id)->parent : "";
 }

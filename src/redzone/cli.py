@@ -30,12 +30,18 @@ def _dispatch(words: list[str]) -> int:
         example="redzone run -- ./program",
     )
     parser.add_argument("--version", action="store_true", help="show the version and exit")
+    parser.add_argument("--include-dir", action="store_true", help="show where redzone.h is")
     parser.add_argument("command", nargs="?", help=argparse.SUPPRESS)
     given = parser.parse_args(words[:1])
     if given.version:
         from importlib.metadata import version
 
         print("redzone", version("redzone"))
+        return 0
+    if given.include_dir:
+        from redzone.session.installation import INCLUDE_DIRECTORY
+
+        print(INCLUDE_DIRECTORY)
         return 0
     if given.command is None:
         parser.print_help(sys.stderr)

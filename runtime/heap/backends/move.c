@@ -75,7 +75,7 @@ static bool is_ours(int fd)
 static void sweep(struct span_record *span)
 {
     size_t page = root.page_bytes;
-    unsigned char resident[256];
+    unsigned char resident[256] = {0};
     for (uintptr_t at = 0; at < span->mapping_bytes; at += page) {
         size_t index = at / page % sizeof resident;
         if (index == 0 &&

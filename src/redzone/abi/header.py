@@ -33,7 +33,8 @@ def _structure(record: Any) -> Iterator[str]:
     yield "};"
     yield f'_Static_assert(sizeof({tag}) == {ctypes.sizeof(record)}, "size");'
     for name, _ in record._fields_:
-        yield f'_Static_assert(offsetof({tag}, {name}) == {getattr(record, name).offset}, "offset");'
+        offset = getattr(record, name).offset
+        yield f'_Static_assert(offsetof({tag}, {name}) == {offset}, "offset");'
 
 
 def _enumeration(members: type[IntEnum]) -> Iterator[str]:

@@ -58,6 +58,14 @@ class Function:
     answer: str | None = None  # the result, where the rules have worked it out already
 
 
+def _as_test(rule: str) -> str | None:
+    """A C condition that holds if the rule would find nothing, where it has one."""
+    if match := re.fullmatch(r"check_range\(call, \w+, (\w+), (.*)\);", rule):
+        return f"({match[2]}) <= room_at({match[1]})"
+    match = re.fullmatch(r"(?:if \(.*\) )?check_disjoint\(call, (.*)\);", rule)
+    return match and f"!ranges_meet({match[1]})"
+
+
 def _wrapper(function: Function, returns: str, name: str, parameters: list[str]) -> Iterator[str]:
     names = [re.findall(r"\w+", parameter)[-1] for parameter in parameters if parameter != "..."]
     shown = re.sub(r"^__(isoc\d+_)?|_chk$", "", name)
@@ -68,7 +76,16 @@ def _wrapper(function: Function, returns: str, name: str, parameters: list[str])
     else:
         yield f"DECLARE_REAL({name});"
     real = f"(({returns} (*)({', '.join(types)}))REAL_ADDRESS({target}))"
-    yield f"INTERCEPTOR({returns}, {name}, {', '.join(parameters)})"
+    signature = f"INTERCEPTOR({returns}, {name}, {', '.join(parameters)})"
+    if function.before and not function.after and all(map(_as_test, function.before)):
+        # With nothing to do after a failed test but jump, the common case saves no registers.
+        checked, passed = f"checked_{name}({', '.join(parameters)})", ", ".join(names)
+        tests = " && ".join(filter(None, map(_as_test, function.before)))
+        yield f"static NOINLINE {returns} {checked};"
+        yield f"{signature}\n{{\n    if (likely(real_{name} && {tests}))"
+        yield f"        return {real}({passed});\n    return checked_{name}({passed});\n}}"
+        signature = f"static {returns} {checked}"
+    yield signature
     yield "{"
     yield f'    const char *call = "{shown}";'
     if variadic:

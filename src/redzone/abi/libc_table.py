@@ -25,7 +25,7 @@ THROUGH_RESULT = "(const char *)result - (const char *)text + sizeof *text"
 
 def _memory(w: str, unit: str, element: str) -> Iterator[Function]:
     """The mem* functions, or with w = "w" their wide twins."""
-    n = f"product(n, sizeof({element}))"
+    n = "product(n, sizeof(wchar_t))" if w else "n"
     moves = (reads("from", n), writes("to", n))
     copy = f"({unit} *to, const {unit} *from, size_t n, {ROOM})"
     yield Function(

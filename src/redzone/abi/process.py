@@ -30,7 +30,7 @@ class BlockState(IntEnum):
     LIVE = 1
     CHANGING = 2  # being freed or resized by some thread
     FREED = 3
-    RECYCLED = 4  # out of quarantine; the history holds until the slot is handed out again
+    RECYCLED = 4  # guarded, and out of quarantine: its slot may have pages again
 
 
 class Family(IntEnum):
@@ -81,7 +81,8 @@ class StackRecord(Structure):
     """
 
     _fields_ = (
-        ("parent", c_int32),  # at depth 0: where the called function's name is, from the Root
+        # At depth 0: twice the distance from the Root to the called function's name, plus 0 or 1.
+        ("parent", c_int32),
         ("site", c_uint32),  # the record that stands for this stack's innermost frames
         ("guards_spent", c_uint16),
         ("depth", c_uint8),

@@ -102,7 +102,7 @@ def damage(evidence: Evidence) -> Finding:
         return dataclasses.replace(
             evidence.finding(Kind.HEAP_BUFFER_OVERFLOW, message), noticed_late=True
         )
-    pattern = FREED_BYTE if block.distance(address) == 0 else REDZONE_BYTE
+    pattern = FREED_BYTE if block.is_freed else REDZONE_BYTE
     memory = evidence.target.memory
     if address < block.start:
         reach = min(address + 1 - block.slot.start, 64)

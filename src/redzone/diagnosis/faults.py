@@ -125,12 +125,12 @@ def _pointer_from_pattern(
     if len(sources) != 1:
         return evidence.finding(kind, message, hint)
     ((block, address),) = sources.items()
-    guess = f"it probably came from offset {address - block.start:,} of {accesses.a_block(block)}, shown above"
+    guess = f"it probably came from offset {address - block.start:,} of the block shown above"
     return evidence.finding(kind, message, guess, hint, block=block, address=address, shown_bytes=8)
 
 
 def _unwritten_pointers_at_hand(evidence: Evidence) -> dict[HeapBlock, int]:
-    """Live blocks that the registers or the innermost frames point at, and that have such a word."""
+    """Live blocks with such a word that the registers or the innermost frames point at."""
     memory, unwritten = evidence.target.memory, int.from_bytes(bytes([NEW_BYTE]) * 8)
     nearby = read_words(memory, evidence.event.stack_pointer - 64, 32)
     found = {}

@@ -20,7 +20,8 @@ def jump_target(evidence: Evidence) -> int | None:
     mode, operation, base = _fields(code[1])
     if code[0] != _INDIRECT or operation not in (_CALL, _JUMP):
         return None
-    registers, rest, address = evidence.event.registers, code[2:], 0
+    registers: list[int] = list(evidence.event.registers)
+    rest, address = code[2:], 0
     if mode != _IN_REGISTER and base == _HAS_INDEX:
         (scale, index, base), rest = _fields(rest[0]), rest[1:]
         index |= (extension & 2) << 2

@@ -9,8 +9,12 @@ from redzone.model import Finding, Kind
 from redzone.target.heap import HeapBlock
 from redzone.wording import counted
 
-_ALLOCATES = {Family.MALLOC: "malloc", Family.NEW: "new", Family.NEW_ARRAY: "new[]"}
-_RELEASES = {Family.MALLOC: "free", Family.NEW: "delete", Family.NEW_ARRAY: "delete[]"}
+_ALLOCATES: dict[int, str] = {Family.MALLOC: "malloc", Family.NEW: "new", Family.NEW_ARRAY: "new[]"}
+_RELEASES: dict[int, str] = {
+    Family.MALLOC: "free",
+    Family.NEW: "delete",
+    Family.NEW_ARRAY: "delete[]",
+}
 _SIZE_UNKNOWN = 2**64 - 1
 _STACK_REACH = 8 * 1024 * 1024
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from redzone.errors import RedzoneError
 
 _PACKAGE = Path(__file__).absolute().parent.parent
+INCLUDE_DIRECTORY = _PACKAGE / "include"
 
 
 def library(name: str) -> Path:

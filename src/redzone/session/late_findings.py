@@ -18,7 +18,7 @@ class _FileOnDemand(io.TextIOBase):
 
     def write(self, text: str) -> int:
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
-        with open(os.open(self._path, flags, 0o600), "w", errors="backslashreplace") as file:
+        with os.fdopen(os.open(self._path, flags, 0o600), "w", errors="backslashreplace") as file:
             if os.fstat(file.fileno()).st_uid != os.geteuid():  # planted, in a shared directory
                 raise PermissionError(self._path)
             return file.write(text)

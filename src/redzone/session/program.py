@@ -7,7 +7,7 @@ import os
 import resource
 import shutil
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -61,6 +61,18 @@ def checked_environment(session_file: Path) -> dict[bytes, bytes]:
     environment[b"LD_PRELOAD"] = bytes(runtime) + (b":" + others if others else b"")
     environment[SESSION_VARIABLE.encode()] = bytes(session_file)
     return environment
+
+
+@contextlib.contextmanager
+def signals_restored() -> Iterator[None]:
+    """A Program blocks signals. They stay so until its outputs are written, and are then stale."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        yield
+    finally:
+        while signal.sigtimedwait(_RELAYED, 0):
+            pass
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 class _Witness:

@@ -17,7 +17,7 @@ _GRACE_SECONDS = 1.0
 def run_checked(settings: Settings, command: Sequence[str], text: TextIO) -> int:
     """Returns the exit status, or minus the signal to die by."""
     path = program.find(command[0])
-    with Reporter(settings, command, text) as reporter:
+    with program.signals_restored(), Reporter(settings, command, text) as reporter:
         environment = program.checked_environment(reporter.file.path)
         own_status = program.Program(path, command, environment, reporter.start_listening).wait()
         deadline = time.monotonic() + _GRACE_SECONDS

@@ -12,6 +12,8 @@ from redzone.settings.options import Settings, as_flags
 from redzone.settings.sources import OPTIONS_VARIABLE
 
 _PASSED_ON = ("HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL", "LD_LIBRARY_PATH")
+# Small enough to stay in the processor's cache. Guarded blocks wait as long as ever.
+_AUTO_QUARANTINE_BYTES = 4 * 2**20
 
 
 def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
@@ -20,6 +22,8 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
         free_bytes // 2 if settings.memory_limit is None else settings.memory_limit
     )
     options.quarantine_bytes = max(free_bytes // 8, 1)
+    if settings.guard == "auto":
+        options.quarantine_bytes = min(options.quarantine_bytes, _AUTO_QUARANTINE_BYTES)
     if settings.guard_size:
         options.guard_size_min = settings.guard_size[0]
         options.guard_size_end = settings.guard_size[1] + 1

@@ -69,7 +69,7 @@ class Stacks:
             count = min(record.count, branch_depth - record.depth)
             frames[:0] = read_words(self._memory, address + ctypes.sizeof(StackRecord), count)
             if record.depth == 0:
-                call = read_string(self._memory, self._root_address + record.parent)
+                call = read_string(self._memory, self._root_address + (record.parent >> 1))
                 addresses = [frame % (1 << ADDRESS_BITS) for frame in frames]
                 return RecordedStack(call, [each for each in addresses if each])
             stack_id, branch_depth = record.parent, record.depth

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+PACKAGE := pyproject.toml CMakeLists.txt $(shell find src runtime -type f -not -name '*.pyc')
+C_FILES = $(shell git ls-files '*.c' '*.cpp' '*.h')
+
+.PHONY: demo test lint benchmark
+
+demo: .venv-demo/installed
+	mkdir -p build
+	$(CC) -g examples/map_route.c -o build/map_route -lm
+	.venv-demo/bin/redzone run -- build/map_route; test $$? = 66
+
+test: .venv-test/installed
+	.venv-test/bin/pytest -n auto $(PYTEST_FLAGS)
+
+lint: .venv-test/installed
+	.venv-test/bin/ruff check .
+	.venv-test/bin/ruff format --check .
+	.venv-test/bin/mypy
+	clang-format --dry-run --Werror $(C_FILES)
+	mkdir -p build/generated
+	.venv-test/bin/python -m redzone.abi build/generated
+	find runtime -name '*.c' | xargs -P $$(nproc) -I FILE \
+		clang-tidy --quiet FILE -- -D_GNU_SOURCE -Iruntime -Ibuild/generated -Wall -Wextra
+
+benchmark: .venv-demo/installed
+	.venv-demo/bin/python benchmarks/latencies.py
+	.venv-demo/bin/python benchmarks/unmodified.py
+
+.venv-test/installed: EXTRAS = [test,lint]
+.venv-%/installed: $(PACKAGE)
+	test -d $(@D) || $(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet '.$(EXTRAS)'
+	touch $@

@@ -1,0 +1,127 @@
+"""`redzone run` beside its peers, on programs that are not rebuilt. Prints wall time over native.
+
+Needs lua5.4, sqlite3, jq, xz, valgrind, gcc's libasan, electric-fence and duma.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from timing import (
+    REDZONE,
+    WORKLOADS,
+    Command,
+    Timing,
+    geometric_mean,
+    print_header,
+    print_row,
+    time_in_turns,
+)
+
+PACKAGED = ("lua", "sqlite", "jq", "python", "xz")
+THREADED = ("two-threads", "frame-loop")
+
+
+def redzone(*options: str) -> Command:
+    return Command([REDZONE, "run", "--memory-limit", "8G", *options, "--"])
+
+
+def preloaded(library: str, *settings: str) -> Command:
+    return Command(["env", f"LD_PRELOAD={library}", *settings])
+
+
+TOOLS = {
+    "valgrind": Command(["valgrind", "-q", "--leak-check=no"]),
+    "move": redzone("--guard-backend", "move"),
+    "markers": redzone("--guard-backend", "markers"),
+    "mprotect": redzone("--guard-backend", "mprotect"),
+    "efence": preloaded("libefence.so.0", "EF_ALLOW_MALLOC_0=1"),
+    "duma": preloaded("libduma.so.0", "DUMA_MALLOC_0_STRATEGY=3"),
+    "libasan": preloaded("libasan.so.8", "ASAN_OPTIONS=detect_leaks=0"),
+    "auto": redzone("--guard", "auto"),
+    "none": redzone("--guard", "none"),
+}
+
+
+def write_records(path: Path, count: int) -> str:
+    records = [
+        {"id": i, "name": f"n{i * 7919}", "tags": ["a", "b", str(i % 50)]} for i in range(count)
+    ]
+    path.write_text(json.dumps(records))
+    return str(path)
+
+
+def build(compiler: str, source: str, folder: Path) -> str:
+    program = folder / Path(source).stem
+    subprocess.run([compiler, "-O2", "-pthread", WORKLOADS / source, "-o", program], check=True)
+    return str(program)
+
+
+def programs(folder: Path) -> dict[str, Command]:
+    headers = sorted(path for path in Path("/usr/include").rglob("*.h") if path.is_file())
+    source = folder / "source.c"
+    source.write_bytes(b"".join(path.read_bytes() for path in headers)[: 16 * 2**20])
+    records = write_records(folder / "records.json", 100_000)
+    fewer_records = write_records(folder / "fewer.json", 30_000)
+    return {
+        "lua": Command(["lua5.4", f"{WORKLOADS}/trees.lua", "15"]),
+        "sqlite": Command(["sqlite3", ":memory:", f".read '{WORKLOADS}/rows.sql'"]),
+        "jq": Command(["jq", "-c", "group_by(.tags[2])|map(length)", records]),
+        "python": Command(
+            ["/usr/bin/python3", f"{WORKLOADS}/syntax_trees.py", "16", fewer_records],
+            {"PYTHONMALLOC": "malloc"},
+        ),
+        "xz": Command(["xz", "-1", "-T1", "-c", str(source)]),
+        "two-threads": Command([build("gcc", "two_threads.c", folder), "8000000"]),
+        "frame-loop": Command([build("g++", "frame_loop.cpp", folder), "1500"]),
+    }
+
+
+def ratio(run: Timing, native: Timing) -> float | None:
+    worked = run.status == native.status and run.stdout == native.stdout
+    return run.seconds / native.seconds if worked else None
+
+
+def cell(run: Timing, native: Timing) -> str:
+    slowdown = ratio(run, native)
+    if slowdown is None:
+        return "dies"
+    ran_short = "past --memory-limit" in run.stderr or "max_map_count" in run.stderr
+    return f"{slowdown:.2f}{'†' if ran_short else ''} ({run.peak_mb:,.0f})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--programs", nargs="+", default=[*PACKAGED, *THREADED])
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    print_header("Program", "native: s (MB)", *arguments.tools)
+    ratios: dict[str, list[float | None]] = {tool: [] for tool in arguments.tools}
+    with tempfile.TemporaryDirectory() as folder:
+        # Elsewhere, because a child's peak memory starts at that of its parent.
+        with ProcessPoolExecutor(1) as pool:
+            available = pool.submit(programs, Path(folder)).result()
+        for name in arguments.programs:
+            program = available[name]
+            commands = {
+                tool: Command(TOOLS[tool].words + program.words, program.environment)
+                for tool in arguments.tools
+            }
+            runs = time_in_turns({"native": program, **commands}, arguments.rounds)
+            native = runs.pop("native")
+            cells = (cell(run, native) for run in runs.values())
+            print_row(name, f"{native.seconds:.2f} ({native.peak_mb:,.0f})", *cells)
+            for tool, run in runs.items() if name in PACKAGED else ():
+                ratios[tool].append(ratio(run, native))
+    if any(ratios.values()):
+        means = (geometric_mean(each) for each in ratios.values())
+        print_row("geometric mean, packaged", "", *(f"{m:.2f}" if m else "" for m in means))
+    print("\n† some blocks went without a guard page, for want of memory or mappings")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,14 @@
+"""Syntax trees and JSON: syntax_trees.py ROUNDS RECORDS"""
+
+import argparse
+import ast
+import inspect
+import json
+import sys
+from pathlib import Path
+
+source = inspect.getsource(argparse)
+for _ in range(int(sys.argv[1])):
+    nodes = sum(1 for _ in ast.walk(ast.parse(source)))
+records = json.loads(Path(sys.argv[2]).read_text())
+print(nodes, len(json.dumps(sorted(records, key=lambda record: record["name"]))))

@@ -1,0 +1,48 @@
+#include "heap/allocate.h"
+
+#include "heap/guarded.h"
+#include "heap/huge.h"
+
+#define LARGEST_BLOCK (((size_t)1 << (64 - OFFSET_BITS)) - 1)
+
+static uintptr_t take(struct thread *thread, stack_id stack, const struct request *request,
+                      enum outcome *outcome)
+{
+    size_t room = request->size + request->room_to_grow;
+    size_t alignment = larger(request->alignment, MALLOC_ALIGNMENT);
+    size_t guarded_alignment = larger(request->alignment, options.align);
+    if (request->size > LARGEST_BLOCK || alignment > LARGEST_BLOCK)
+        return 0;
+    bool is_chosen = *outcome == OUTCOME_GUARDED;
+    if (is_chosen && guarded_data_bytes(room, guarded_alignment) <= LARGEST_SLOT) {
+        uintptr_t start = guarded_take(thread, stack, room, guarded_alignment, outcome);
+        if (start)
+            return start;
+    }
+    if (*outcome != OUTCOME_GUARDED && light_slot_bytes(room, alignment) <= LARGEST_SLOT)
+        return light_take(thread, room, alignment);
+    return huge_take(thread, room, is_chosen ? guarded_alignment : alignment, request->zeroed,
+                     outcome);
+}
+
+void *allocate_large_or_guarded(struct thread *thread, struct caller caller, stack_id stack,
+                                const struct request *request, bool is_chosen)
+{
+    enum outcome outcome = is_chosen ? OUTCOME_GUARDED : OUTCOME_NOT_CHOSEN;
+    uintptr_t start = take(thread, stack, request, &outcome);
+    if (policy_light_stacks() != WHOLE_STACK)
+        stack = depot_capture(caller, WHOLE_STACK);
+    return hand_out(thread, stack, *request, start, outcome);
+}
+
+void *heap_allocate(struct thread *thread, struct caller caller, const struct request *request)
+{
+    return allocate(thread, caller, depot_capture(caller, policy_light_stacks()), *request);
+}
+
+void *heap_allocate_plain(struct thread *thread, struct caller caller, size_t size,
+                          enum family family)
+{
+    return allocate(thread, caller, depot_capture(caller, policy_light_stacks()),
+                    (struct request){.size = size, .family = family});
+}

@@ -1,0 +1,58 @@
+// The body of every allocation, inlined so that each entry point drops what it does not need.
+#pragma once
+
+#include "heap/heap.h"
+#include "heap/light.h"
+#include "heap/policy.h"
+
+INLINE void scribble_new(struct slot slot, uintptr_t start, size_t bytes)
+{
+    // A guarded block's pages are all there anyway.
+    if (unlikely(bytes > SCRIBBLE_LIMIT) && slot.span->kind != SPAN_KIND_GUARDED)
+        bytes = SCRIBBLE_LIMIT;
+    fill(start, bytes, NEW_BYTE);
+}
+
+INLINE void *hand_out(struct thread *thread, stack_id stack, struct request request,
+                      uintptr_t start, enum outcome outcome)
+{
+    if (unlikely(!start))
+        return NULL;
+    struct slot slot = slot_of(start);
+    struct block_record *block = slot.block;
+    // A small one is cleared anyway: an overrun of its neighbour may have reached it.
+    bool is_zero = request.zeroed && request.size > root.page_bytes &&
+                   block->state == BLOCK_STATE_UNUSED && slot.span->kind != SPAN_KIND_GUARDED;
+    store_release(&block->state, BLOCK_STATE_CHANGING);
+    block->extent = request.size << OFFSET_BITS | (start - slot.address);
+    block->allocated_stack = stack;
+    block->allocated_thread = thread->number;
+    block->family = request.family;
+    block->flags = 0;
+    block->alignment_shift = request.family == FAMILY_MALLOC ? 0 : shift_of(request.alignment);
+    redzones_write(zones_around(slot, start, request.size));
+    if (!request.zeroed)
+        scribble_new(slot, start, request.size);
+    else if (!is_zero)
+        fill(start, request.size, 0);
+    store_release(&block->state, BLOCK_STATE_LIVE);
+    thread->counters->outcomes[outcome]++;
+    return (void *)start;
+}
+
+NOINLINE void *allocate_large_or_guarded(struct thread *thread, struct caller caller,
+                                         stack_id stack, const struct request *request,
+                                         bool is_chosen);
+
+// `stack` is the caller's, as deep as a light block's.
+INLINE void *allocate(struct thread *thread, struct caller caller, stack_id stack,
+                      struct request request)
+{
+    size_t room = request.size + request.room_to_grow;
+    bool is_chosen = policy_chooses(thread, stack, request.size);
+    if (likely(!is_chosen && (room | request.alignment) < LARGEST_SLOT / 4))
+        return hand_out(thread, stack, request, light_take(thread, room, request.alignment),
+                        OUTCOME_NOT_CHOSEN);
+    struct request copy = request;
+    return allocate_large_or_guarded(thread, caller, stack, &copy, is_chosen);
+}

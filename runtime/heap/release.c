@@ -1,0 +1,83 @@
+#include "heap/release.h"
+
+#include "base/os.h"
+#include "heap/backend.h"
+#include "session/report.h"
+#include "stacks/modules.h"
+
+#include <sys/mman.h>
+
+void report_release(enum trigger trigger, const char *call, uintptr_t address, enum family family,
+                    size_t size, size_t alignment)
+{
+    struct slot slot = slot_at(address);
+    struct event *event = report_begin(trigger, call, address);
+    event->family = family;
+    event->size = size;
+    event->alignment = alignment;
+    report_send(NULL, slot.span ? slot.block->allocated_stack : 0);
+}
+
+void settle_unusual_block(uintptr_t address, const char *call)
+{
+    struct slot slot = slot_of(address);
+    if (slot.block->flags & BLOCK_IS_LINK_MAP)
+        module_unloaded(address);
+    if (slot.block->flags & BLOCK_WAS_REPROTECTED) {
+        uintptr_t first = round_down(slot.address, root.page_bytes);
+        size_t bytes = round_up(slot_data_end(slot), root.page_bytes) - first;
+        os(mprotect, first, bytes, PROT_READ | PROT_WRITE);
+    } else if (!redzones_are_whole(zones_of(slot))) {
+        patterns_report_damage(slot, call);
+    }
+}
+
+INLINE void release(struct thread *thread, struct caller caller, uintptr_t address,
+                    struct request believed)
+{
+    // These arrive while the stack is being captured.
+    struct slot slot = slot_at(address);
+    __builtin_prefetch(slot.block, 1);
+    __builtin_prefetch((void *)(address - 1), 1);
+    __builtin_prefetch((void *)address, 1);
+    stack_id stack = depot_capture(caller, stack_length_for(slot));
+    if (likely(claim(slot, caller.call, address, believed)))
+        retire(thread, stack, slot);
+}
+
+void heap_release(struct thread *thread, struct caller caller, void *pointer,
+                  const struct request *believed)
+{
+    release(thread, caller, (uintptr_t)pointer, *believed);
+}
+
+void heap_release_plain(struct thread *thread, struct caller caller, void *pointer)
+{
+    release(thread, caller, (uintptr_t)pointer, (struct request){.size = SIZE_UNKNOWN});
+}
+
+size_t heap_block_size(void *pointer)
+{
+    struct slot slot = slot_at((uintptr_t)pointer);
+    if (slot.span && slot.block->state == BLOCK_STATE_LIVE &&
+        block_start(slot) == (uintptr_t)pointer)
+        return block_size(slot);
+    if (slot.span) {
+        report_begin(TRIGGER_RANGE, "malloc_usable_size", (uintptr_t)pointer);
+        report_send(NULL, 0);
+    }
+    return 0;
+}
+
+bool heap_open_scratch_page(uintptr_t address)
+{
+    struct slot slot = slot_at(address);
+    uintptr_t page = round_down(address, root.page_bytes);
+    if (!slot.span)
+        return false;
+    block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
+    add_atomically(&session->scratch_pages, 1);
+    if (slot.span->kind == SPAN_KIND_GUARDED)
+        return backend->open(page, root.page_bytes);
+    return os(mprotect, page, root.page_bytes, PROT_READ | PROT_WRITE) == 0;
+}

@@ -1,0 +1,68 @@
+#include "heap/allocate.h"
+#include "heap/release.h"
+
+// Moving a large block for each small step would take quadratic time. After this many in a row it
+// is given room to spare, and resized in place.
+enum { CREEPING_STEPS = 8, CREEPING_LEAST_BYTES = 64 * KB };
+
+// Pages that the program never touched stay free in the copy too.
+static void copy_sparsely(uintptr_t to, uintptr_t from, size_t bytes)
+{
+    for (size_t done = 0, part; done < bytes; done += part) {
+        part = smaller(bytes - done, done ? 4 * KB : SCRIBBLE_LIMIT);
+        if (!is_filled(from + done, part, 0) || !is_filled(to + done, part, 0))
+            REAL(memcpy)((void *)(to + done), (void *)(from + done), part);
+    }
+}
+
+static void resize_in_place(struct thread *thread, stack_id stack, struct slot slot, size_t size)
+{
+    uintptr_t start = block_start(slot);
+    size_t old_size = block_size(slot);
+    slot.block->extent = size << OFFSET_BITS | (start - slot.address);
+    slot.block->allocated_stack = stack;
+    slot.block->allocated_thread = thread->number;
+    if (size > old_size)
+        scribble_new(slot, start + old_size, size - old_size);
+    redzones_write(zones_of(slot));
+    store_release(&slot.block->state, BLOCK_STATE_LIVE);
+}
+
+void *heap_resize(struct thread *thread, struct caller caller, void *pointer, size_t size)
+{
+    uintptr_t address = (uintptr_t)pointer;
+    struct slot slot = slot_at(address);
+    if (!claim(slot, caller.call, address, (struct request){.size = SIZE_UNKNOWN}))
+        return heap_allocate_plain(thread, caller, size, FAMILY_MALLOC);
+
+    stack_id stack = depot_capture(caller, policy_light_stacks());
+    struct request request = {.size = size};
+    size_t old_size = block_size(slot), kept = smaller(size, old_size);
+    unsigned steps = 0;
+    if (kept >= CREEPING_LEAST_BYTES && larger(size, old_size) - kept < kept / 8)
+        steps = smaller(slot.block->flags / BLOCK_REGROWTH + 1, CREEPING_STEPS);
+    if (steps == CREEPING_STEPS) {
+        size_t capacity = slot_data_end(slot) - address;
+        if (size + 64 <= capacity && size >= capacity / 2) {
+            resize_in_place(thread, stack, slot, size);
+            return pointer;
+        }
+        request.room_to_grow = size / 4;
+    }
+
+    void *moved = allocate(thread, caller, stack, request);
+    if (!moved) {
+        store_release(&slot.block->state, BLOCK_STATE_LIVE);
+        return NULL;
+    }
+    if (steps)
+        slot_of((uintptr_t)moved).block->flags = steps * BLOCK_REGROWTH;
+    if (kept > LARGEST_SLOT)
+        copy_sparsely((uintptr_t)moved, address, kept);
+    else
+        REAL(memcpy)(moved, pointer, kept);
+    if (stack_length_for(slot) != policy_light_stacks())
+        stack = depot_capture(caller, WHOLE_STACK);
+    retire(thread, stack, slot);
+    return moved;
+}
