@@ -42,7 +42,8 @@ def test_script_gives_the_same_output(script, both_ways):
     assert expected.status == 0
     assert expected.stdout
     outcome.assert_same_as(expected)
-    assert outcome.coverage["unchecked"] == []
+    # A program with an allocator of its own, as rustc has, is rightly listed and left alone.
+    assert all("allocator" in entry["reason"] for entry in outcome.coverage["unchecked"])
     assert re.sub(r"(?m)^redzone: .*\n", "", outcome.stderr) == expected.stderr
 
 

@@ -76,7 +76,7 @@ def test_default_budget_respects_the_cgroup(many_blocks, checked, native):
         if files:
             directory = shlex.quote(f"/sys/fs/cgroup/{controllers}{group}")
             steps += [f"mkdir -p {directory}", f"echo {128 * MIB} > {directory}/{files[0]}"]
-            steps += [f"echo 0 > {directory}/{files[1]}"]
+            steps += [f"echo 0 > {directory}/{files[1]}", f"touch {directory}/memory.stat"]
     within = (require_tool("unshare"), "--map-root-user", "--mount")
     within += shell_with(" && ".join(steps))
     if native(*within, "true").status != 0:

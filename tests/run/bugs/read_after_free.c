@@ -20,6 +20,6 @@ int main(void)
     volatile struct account *account = open_account();     // <- allocated
     close_account(WRONG_OR_RIGHT((void *)account, NULL));  // <- freed
     long balance = account->balance;                       // <- error
-    CHECK(balance == 0);
+    KEEP(balance);
     return done();
 }

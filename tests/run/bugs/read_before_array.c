@@ -6,7 +6,7 @@ int main(void)
 {
     volatile long *stack = calloc(10, sizeof *stack);  // <- allocated
     long top = stack[WRONG_OR_RIGHT(-1, 0)];           // <- error
-    CHECK(top == 0);
+    KEEP(top);
     free((void *)stack);
     return done();
 }

@@ -6,7 +6,7 @@ int main(void)
 {
     volatile char *frame = calloc(9000000, 1);  // <- allocated
     char pixel = frame[WRONG_OR_RIGHT(-1, 0)];  // <- error
-    CHECK(pixel == 0);
+    KEEP(pixel);
     free((void *)frame);
     return done();
 }

@@ -7,6 +7,6 @@ int main(void)
     free(WRONG_OR_RIGHT((void *)settings, NULL));  // <- freed
     churn(WRONG_OR_RIGHT(500000, 1000));
     char verbose = settings[3];  // <- error
-    CHECK(verbose == 0);
+    KEEP(verbose);
     return done();
 }

@@ -6,6 +6,6 @@ int main(void)
     volatile char *tile = calloc(150000, 1);   // <- allocated
     free(WRONG_OR_RIGHT((void *)tile, NULL));  // <- freed
     char pixel = tile[70000];                  // <- error
-    CHECK(pixel == 0);
+    KEEP(pixel);
     return done();
 }

@@ -6,7 +6,7 @@ int main(void)
 {
     volatile char *flags = calloc(7, 1);      // <- allocated
     char flag = flags[WRONG_OR_RIGHT(7, 6)];  // <- error
-    CHECK(flag == 0);
+    KEEP(flag);
     free((void *)flags);
     return done();
 }

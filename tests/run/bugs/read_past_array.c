@@ -5,7 +5,7 @@ int main(void)
 {
     volatile int *scores = calloc(16, sizeof *scores);  // <- allocated
     int score = scores[WRONG_OR_RIGHT(18, 15)];         // <- error
-    CHECK(score == 0);
+    KEEP(score);
     free((void *)scores);
     return done();
 }

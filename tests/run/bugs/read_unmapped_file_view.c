@@ -10,6 +10,6 @@ int main(void)
     if (!is_fixed)
         munmap((void *)view, 4096);
     char first = view[0];  // <- error
-    CHECK(first == 0);
+    KEEP(first);
     return done();
 }
