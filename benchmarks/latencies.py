@@ -1,0 +1,74 @@
+"""The fixed costs of `redzone run`: starting, each child, a report, and capturing a stack."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from timing import REDZONE, WORKLOADS, Command, print_header, print_row, time_in_turns, time_once
+
+from redzone.abi import header
+
+ROOT = Path(__file__).parent.parent
+CHILDREN = 300
+CHECKED = [REDZONE, "run", "--"]
+VALGRIND = ["valgrind", "-q", "--trace-children=yes"]
+
+
+def milliseconds(commands: dict[str, list[str]], rounds: int) -> dict[str, float]:
+    runs = time_in_turns({name: Command(words) for name, words in commands.items()}, rounds)
+    return {name: run.seconds * 1000 for name, run in runs.items()}
+
+
+def start_up() -> None:
+    python = [sys.executable, "-c", ""]
+    took = milliseconds(
+        {"python": python, "ours": [*CHECKED, "true"], "peer": [*VALGRIND, "true"]}, 15
+    )
+    ours = f"{took['ours']:.0f} ms: {took['ours'] - took['python']:.0f} more than `python -c ''`"
+    print_row("`true`, start to end", ours, f"Valgrind: {took['peer']:.0f} ms")
+
+
+def each_child() -> None:
+    def extra(prefix: list[str], child: str, count: int) -> float:
+        def loop(times: int) -> list[str]:
+            return ["sh", "-c", f"for i in {' x' * times}; do {child}; done"]
+
+        took = milliseconds(
+            {"native": loop(count), "many": prefix + loop(count), "none": prefix + loop(0)}, 3
+        )
+        return (took["many"] - took["none"] - took["native"]) / count
+
+    for child in ("/bin/true", "bash -c :"):
+        ours, peer = extra(CHECKED, child, CHILDREN), extra(VALGRIND, child, 3)
+        print_row(f"each `{child}` child, extra", f"{ours:.1f} ms", f"Valgrind: {peer:.0f} ms")
+
+
+def fault_to_report(folder: Path) -> None:
+    program = str(folder / "map_route")
+    subprocess.run(["gcc", "-g", ROOT / "examples/map_route.c", "-lm", "-o", program], check=True)
+    took = milliseconds({"ours": [*CHECKED, program], "peer": [*VALGRIND, program]}, 7)
+    print_row(
+        "the demo, start to report", f"{took['ours']:.0f} ms", f"Valgrind: {took['peer']:.0f} ms"
+    )
+
+
+def stack_capture(folder: Path) -> None:
+    (folder / "abi.h").write_text(header.render())
+    runtime, program = ROOT / "runtime", str(folder / "stack_capture")
+    sources = [*runtime.glob("stacks/*.c"), *runtime.glob("base/*.c"), runtime / "heap/span.c"]
+    flags = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE", f"-I{runtime}", f"-I{folder}"]
+    subprocess.run(
+        ["gcc", *flags, WORKLOADS / "stack_capture.c", *sources, "-o", program], check=True
+    )
+    ours, peer = map(float, time_once(Command([program])).stdout.split())
+    print_row("a warm 16-frame stack", f"{ours:.0f} ns", f"`_Unwind_Backtrace`: {peer:,.0f} ns")
+
+
+if __name__ == "__main__":
+    print_header("Cost", "redzone", "Peer")
+    start_up()
+    each_child()
+    with tempfile.TemporaryDirectory() as directory:
+        fault_to_report(Path(directory))
+        stack_capture(Path(directory))
