@@ -8,7 +8,6 @@
 #define EXPORT __attribute__((visibility("default")))
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
-#define COLD __attribute__((noinline, cold))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

@@ -18,7 +18,7 @@
     (likely(real_##function) ? real_##function : real_resolve(&real_##function, #function))
 #define REAL(function) ((__typeof__(&(function)))REAL_ADDRESS(function))
 
-COLD void *real_resolve(void **address, const char *name);
+NOINLINE void *real_resolve(void **address, const char *name);
 
 // Declared by the generated interceptors. Heap memory must not go through the checking ones.
 extern void *real_memcpy, *real_memset, *real_memcmp, *real_strnlen, *real_wcsnlen;

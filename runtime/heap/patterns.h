@@ -133,7 +133,7 @@ INLINE size_t freed_pattern_bytes(struct slot slot)
 }
 
 // Reports the changed byte nearest to the block, if there is one.
-COLD void patterns_report_damage(struct slot slot, const char *call);
+NOINLINE void patterns_report_damage(struct slot slot, const char *call);
 
 // Checks every block, while other threads may be using the heap.
 void patterns_check_heap(void);

@@ -9,10 +9,10 @@
 
 #include <sys/single_threaded.h>
 
-COLD void report_release(enum trigger trigger, const char *call, uintptr_t address,
-                         enum family family, size_t size, size_t alignment);
+NOINLINE void report_release(enum trigger trigger, const char *call, uintptr_t address,
+                             enum family family, size_t size, size_t alignment);
 // For a block that has flags to act on, or damaged redzones.
-COLD void settle_unusual_block(uintptr_t address, const char *call);
+NOINLINE void settle_unusual_block(uintptr_t address, const char *call);
 
 // Of two threads that free a block at once, one must lose.
 INLINE bool take_from_program(struct block_record *block)

@@ -11,9 +11,9 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
-COLD void report_range(const char *call, enum access access, const void *pointer, size_t bytes);
-COLD void report_overlap(const char *call, const void *to, size_t to_bytes, const void *from,
-                         size_t from_bytes);
+NOINLINE void report_range(const char *call, enum access access, const void *pointer, size_t bytes);
+NOINLINE void report_overlap(const char *call, const void *to, size_t to_bytes, const void *from,
+                             size_t from_bytes);
 
 // How many bytes from `pointer` on belong to a live block; SIZE_MAX outside the heap.
 INLINE size_t room_at(const void *pointer)

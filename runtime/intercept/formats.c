@@ -1,5 +1,5 @@
 // Finds the pointers among printf's and scanf's arguments. At a conversion that it does not know,
-// or a numbered argument, it stops: guard pages and patterns still watch the rest.
+// it stops: guard pages and patterns still watch the rest.
 #include "intercept/checks.h"
 
 #include <wchar.h>
@@ -21,14 +21,16 @@ static int take(struct format *format)
     return character;
 }
 
-static bool is_one_of(int character, const char *choices)
+INLINE bool is_one_of(int character, const char *choices)
 {
-    while (*choices && *choices != character)
-        choices++;
-    return *choices;
+    bool is_found = false;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < __builtin_strlen(choices); i++)
+        is_found |= choices[i] == character;
+    return is_found;
 }
 
-static bool accept_one_of(struct format *format, const char *choices)
+INLINE bool accept_one_of(struct format *format, const char *choices)
 {
     return is_one_of(peek(format), choices) && take(format);
 }
@@ -68,33 +70,67 @@ static struct length take_length(struct format *format)
 
 static const char INTEGERS[] = "diouxXbB", REALS[] = "aAeEfFgG";
 
-static bool check_printed(const char *call, struct format *format, va_list *arguments)
+enum { MOST_ARGUMENTS = 64, NO_ARGUMENT = MOST_ARGUMENTS };
+enum argument_type { UNUSED, WORD, DOUBLE, LONG_DOUBLE };
+
+// A conversion that follows a pointer. Arguments go by their index.
+struct pointer_use {
+    uint8_t pointer, precision_argument;
+    uint8_t unit;  // of a string's characters; 0 for %n
+    size_t limit;  // the precision, or the size of %n's integer
+};
+
+struct printed {
+    uint8_t types[MOST_ARGUMENTS + 1];
+    struct pointer_use uses[MOST_ARGUMENTS];
+    unsigned next_argument, use_count;
+};
+
+// The N of `N$`, or else 0.
+static size_t take_position(struct format *format)
 {
+    struct format after = *format;
+    size_t position = take_number(&after);
+    if (!position || !accept_one_of(&after, "$"))
+        return 0;
+    *format = after;
+    return position;
+}
+
+static unsigned note_argument(struct printed *printed, size_t position, enum argument_type type)
+{
+    unsigned index = smaller(position ? position - 1 : printed->next_argument++, NO_ARGUMENT);
+    printed->types[index] = type;
+    return index;
+}
+
+static bool read_printed(struct format *format, struct printed *printed)
+{
+    size_t position = take_position(format);
     while (accept_one_of(format, "-+ #0'I")) {
     }
     if (accept_one_of(format, "*"))
-        (void)va_arg(*arguments, int);
+        note_argument(printed, take_position(format), WORD);
     take_number(format);
-    size_t precision = SIZE_MAX;  // as good as any negative one
-    if (accept_one_of(format, "."))
-        precision =
-            accept_one_of(format, "*") ? (size_t)va_arg(*arguments, int) : take_number(format);
+    struct pointer_use use = {.precision_argument = NO_ARGUMENT, .limit = SIZE_MAX};
+    if (accept_one_of(format, ".")) {
+        if (accept_one_of(format, "*"))
+            use.precision_argument = note_argument(printed, take_position(format), WORD);
+        use.limit = take_number(format);
+    }
     struct length length = take_length(format);
     int conversion = take(format);
-    if (conversion == 'S' || (conversion == 's' && length.is_long)) {
-        // A narrow function's precision counts bytes, and one character may make several.
-        bool is_exact = format->unit != 1 || precision > INT32_MAX;
-        check_string(call, va_arg(*arguments, void *), is_exact ? precision : precision > 0,
-                     sizeof(wchar_t));
-    } else if (conversion == 's') {
-        check_string(call, va_arg(*arguments, void *), precision, 1);
-    } else if (conversion == 'n') {
-        check_range(call, ACCESS_WRITE, va_arg(*arguments, void *), length.integer_bytes);
-    } else if (is_one_of(conversion, INTEGERS) || is_one_of(conversion, "cCp")) {
-        (void)va_arg(*arguments, long);
+    if (is_one_of(conversion, INTEGERS) || is_one_of(conversion, "cCp")) {
+        note_argument(printed, position, WORD);
     } else if (is_one_of(conversion, REALS)) {
-        (void)(length.is_long_double ? va_arg(*arguments, long double)
-                                     : va_arg(*arguments, double));
+        note_argument(printed, position, length.is_long_double ? LONG_DOUBLE : DOUBLE);
+    } else if (is_one_of(conversion, "sSn") && printed->use_count < MOST_ARGUMENTS) {
+        use.pointer = note_argument(printed, position, WORD);
+        if (conversion == 'n')
+            use.limit = length.integer_bytes;
+        else
+            use.unit = conversion == 'S' || length.is_long ? sizeof(wchar_t) : 1;
+        printed->uses[printed->use_count++] = use;
     } else {
         return conversion == 'm';
     }
@@ -107,11 +143,39 @@ void check_printf(const char *call, const void *text, size_t unit, va_list argum
         return;
     check_string(call, text, SIZE_MAX, unit);
     struct format format = {text, unit};
+    struct printed printed;
+    __builtin_memset(printed.types, UNUSED, sizeof printed.types);
+    printed.next_argument = printed.use_count = 0;
+    while (find_conversion(&format) && read_printed(&format, &printed)) {
+    }
+    if (!printed.use_count)
+        return;
+
+    uintptr_t words[MOST_ARGUMENTS];
+    unsigned known = 0;
     va_list rest;
     va_copy(rest, arguments);
-    while (find_conversion(&format) && check_printed(call, &format, &rest)) {
+    for (; known < MOST_ARGUMENTS && printed.types[known] != UNUSED; known++) {
+        words[known] = printed.types[known] == WORD ? va_arg(rest, uintptr_t) : 0;
+        if (printed.types[known] != WORD)
+            (void)(printed.types[known] == DOUBLE ? va_arg(rest, double)
+                                                  : va_arg(rest, long double));
     }
     va_end(rest);
+
+    for (const struct pointer_use *use = printed.uses; use < printed.uses + printed.use_count;
+         use++) {
+        // A negative precision counts as none.
+        size_t limit = use->precision_argument < known ? (size_t)(int)words[use->precision_argument]
+                                                       : use->limit;
+        // A narrow function's precision counts bytes, and one wide character may make several.
+        if (use->unit > unit && limit <= INT32_MAX)
+            limit = limit > 0;
+        if (use->pointer < known && use->unit)
+            check_string(call, (void *)words[use->pointer], limit, use->unit);
+        else if (use->pointer < known)
+            check_range(call, ACCESS_WRITE, (void *)words[use->pointer], limit);
+    }
 }
 
 // Counts `assigned` down for a conversion that scanf counts.

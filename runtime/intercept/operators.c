@@ -13,7 +13,7 @@ typedef void *(*operator)(uintptr_t, uintptr_t, uintptr_t);
 
 // What `caller` would have called without us. A C program's plugins bring their own C++ library,
 // outside the global scope.
-static COLD operator displaced(operator* cache, const char *name, const void *caller)
+static NOINLINE operator displaced(operator* cache, const char *name, const void *caller)
 {
     if (*cache || (*cache = (operator)dlsym(RTLD_NEXT, name)))
         return *cache;

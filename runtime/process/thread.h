@@ -20,7 +20,7 @@ struct thread {
 extern THREAD_LOCAL struct thread *this_thread;
 
 // The first call in a process starts the runtime. NULL if the heap is not ours to manage.
-COLD struct thread *thread_enter_slowly(void);
+NOINLINE struct thread *thread_enter_slowly(void);
 
 INLINE struct thread *thread_enter(void)
 {

@@ -5,11 +5,11 @@
 #include "base/arch.h"
 
 // `call` is the function that the program called, if any. The caller fills in the rest.
-COLD struct event *report_begin(enum trigger trigger, const char *call, uintptr_t address);
+NOINLINE struct event *report_begin(enum trigger trigger, const char *call, uintptr_t address);
 
 // Returns only if the program is to go on. The answer is remembered for the same trigger, stack
 // and `detail`. `context` is that of a fault, or NULL.
-COLD void report_send(const ucontext_t *context, uint32_t detail);
+NOINLINE void report_send(const ucontext_t *context, uint32_t detail);
 
 // The process is ending. Waits for a report in progress, and closes a session that it owns.
 void report_finish(void);

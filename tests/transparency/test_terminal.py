@@ -98,7 +98,7 @@ def test_arguments_arrive_untouched(checked, native):
     checked(*command).assert_same_as(native(*command))
 
 
-@pytest.mark.parametrize("setup", ["true", "trap '' HUP INT PIPE"])
+@pytest.mark.parametrize("setup", ["true", "trap '' HUP INT CHLD"])
 def test_ignored_signals_are_inherited_as_they_are(setup, checked, native):
     command = ("grep", "^SigIgn", "/proc/self/status")
     expected = native(*shell_with(setup), *command)

@@ -39,6 +39,11 @@ def prints(pointer: str = "format") -> str:
     return f"check_printf(call, {pointer}, sizeof *{pointer}, arguments);"
 
 
+def outranks_fortify(pointer: str) -> str:
+    """Where the check after the call is as strict, libc must not abort before it can explain."""
+    return f"if (room_at({pointer}) / sizeof *{pointer} <= room) room = SIZE_MAX / 16;"
+
+
 def when(condition: str, rule: str) -> str:
     return f"if ({condition}) {rule}"
 
@@ -55,7 +60,20 @@ class Function:
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     also: tuple[str, ...] = ()  # other names with the same prototype and rules
+    fortified: tuple[str, ...] = ()  # more rules, before the fortified form alone
     answer: str | None = None  # the result, where the rules have worked it out already
+
+
+def _as_written(name: str) -> str:
+    """Headers turn what a program calls into these other names."""
+    return re.sub(r"^__(isoc\d+_)?|_chk$", "", name)
+
+
+def called_name(symbol: str, functions: Iterable[Function]) -> str | None:
+    """What the program called, if `symbol` is one of the generated functions."""
+    name = re.sub(r"^(intercepted|checked)_", "", symbol)
+    is_generated = any(name == form[1] for function in functions for form in _forms(function))
+    return _as_written(name) if is_generated else None
 
 
 def _as_test(rule: str) -> str | None:
@@ -68,7 +86,6 @@ def _as_test(rule: str) -> str | None:
 
 def _wrapper(function: Function, returns: str, name: str, parameters: list[str]) -> Iterator[str]:
     names = [re.findall(r"\w+", parameter)[-1] for parameter in parameters if parameter != "..."]
-    shown = re.sub(r"^__(isoc\d+_)?|_chk$", "", name)
     variadic = parameters[-1] == "..."
     target, types = name, parameters
     if variadic:
@@ -87,11 +104,13 @@ def _wrapper(function: Function, returns: str, name: str, parameters: list[str])
         signature = f"static {returns} {checked}"
     yield signature
     yield "{"
-    yield f'    const char *call = "{shown}";'
+    yield f'    const char *call = "{_as_written(name)}";'
     if variadic:
         yield f"    va_list arguments; va_start(arguments, {names[-1]});"
         names.append("arguments")
     yield from (f"    {rule}" for rule in function.before)
+    if name.endswith("_chk"):
+        yield from (f"    {rule}" for rule in function.fortified)
     invocation = function.answer or f"{real}({', '.join(names)})"
     yield f"    {invocation};" if returns == "void" else f"    {returns} result = {invocation};"
     yield from (f"    {rule}" for rule in function.after)

@@ -11,6 +11,7 @@ from redzone.abi.interceptors import (
     compares,
     disjoint,
     measured,
+    outranks_fortify,
     prints,
     reads,
     string,
@@ -163,12 +164,14 @@ def _formatted() -> Iterator[Function]:
             f"int s{w or 'n'}printf({char} *to, size_t n, {FLAG}, {ROOM}, {rest})",
             (prints(), writes("to", "n ? sizeof *to : 0")),
             (when("result >= 0", writes("to", "smaller((size_t)result + 1, n) * sizeof *to")),),
+            fortified=(when("n > room", writes("to", "product(n, sizeof *to)")),),
         )
     rest = "const char *format, ..."
     yield Function(
         f"int sprintf(char *to, {FLAG}, {ROOM}, {rest})",
         (prints(), writes("to", "1")),
         (when("result >= 0", writes("to", "(size_t)result + 1")),),
+        fortified=(outranks_fortify("to"),),
     )
     yield Function(f"int dprintf(int fd, {FLAG}, {rest})", (prints(),))
     yield Function(f"int asprintf(char **to, {FLAG}, {rest})", (prints(),))
@@ -203,6 +206,7 @@ def _streams() -> Iterator[Function]:
             (writes("to", "n > 0 ? sizeof *to : 0"),),
             ("if (result) check_written_string(call, to, sizeof *to);",),
             also=(f"fget{w}s_unlocked",),
+            fortified=(outranks_fortify("to"),),
         )
         yield Function(
             f"int fput{w}s(const {char} *text, void *stream)",

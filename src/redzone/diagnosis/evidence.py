@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from redzone.abi import interceptors, libc_table
 from redzone.abi.session import ERROR_FRAMES, Event
 from redzone.model import Block, Finding, Frame, Kind, MemoryView, Stack
 from redzone.symbols.symbolizer import Symbolizer
@@ -16,7 +17,26 @@ _ROW_BYTES = 16
 class Evidence:
     def __init__(self, event: Event, target: Target, symbolizer: Symbolizer) -> None:
         self.event, self.target, self._symbolizer = event, target, symbolizer
-        self.call = event.call.decode(errors="replace") or None
+
+    @cached_property
+    def _entry(self) -> tuple[str | None, int]:
+        """The intercepted function that the program called, and how many frames are inside it."""
+        entry: tuple[str | None, int] = (self.event.call.decode(errors="replace") or None, 0)
+        for depth, address in enumerate((each - 1 for each in self.error_addresses), 1):
+            module = self.target.stacks.module_at(address)
+            if self.event.call or module is None or not module.acts_for_caller:
+                break
+            if address in self.target.runtime:
+                frames = self._symbolizer.frames(
+                    module.path, module.build_id, address - module.bias
+                )
+                name = interceptors.called_name(frames[-1].function or "", libc_table.FUNCTIONS)
+                entry = (name, depth) if name else entry
+        return entry
+
+    @property
+    def call(self) -> str | None:
+        return self._entry[0]
 
     def _frames(self, return_addresses: Iterable[int], stack_id: int) -> tuple[Frame, ...]:
         frames: list[Frame] = []
@@ -36,7 +56,9 @@ class Evidence:
 
     @cached_property
     def error_stack(self) -> Stack:
-        return Stack(self._frames(self.error_addresses, NOW), self.event.thread or None, self.call)
+        call, inside = self._entry
+        frames = self._frames(self.error_addresses[inside:], NOW)
+        return Stack(frames, self.event.thread or None, call)
 
     def recorded_stack(self, stack_id: int, thread: int) -> Stack:
         call, return_addresses = self.target.stacks.recorded(stack_id)

@@ -12,6 +12,7 @@ from redzone.target.heap import HeapBlock
 from redzone.target.memory import read_words
 
 _SENT_BY_KERNEL = 0x80  # x86-64 gives no address for a pointer beyond 48 bits
+_SLACK = 64
 _NULL_REACH = 64 * 1024
 _BELOW_STACK_POINTER = 64 * 1024
 _LARGEST_FRAME = 2**40
@@ -75,6 +76,9 @@ def _in_heap(evidence: Evidence, verb: str) -> Finding:
         )
         message = f"{verb} in {accesses.a_block(block)} that {why}"
         return evidence.finding(Kind.WILD_ACCESS, message, block=block, address=event.address)
+    if evidence.call and not block.is_freed and 0 < event.address - block.end < _SLACK:
+        # libc works through a block in order, so it crossed the slack on its way to the guard.
+        return accesses.bad_access(evidence, block, block.end)
     return accesses.bad_access(evidence, block, event.address)
 
 
