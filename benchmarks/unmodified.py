@@ -22,7 +22,7 @@ from timing import (
 )
 
 PACKAGED = ("lua", "sqlite", "jq", "python", "xz")
-THREADED = ("two-threads", "frame-loop")
+OTHERS = ("lua-large-heap", "jq-large-heap", "two-threads", "frame-loop")
 
 
 def redzone(*options: str) -> Command:
@@ -63,18 +63,21 @@ def build(compiler: str, source: str, folder: Path) -> str:
 def programs(folder: Path) -> dict[str, Command]:
     headers = sorted(path for path in Path("/usr/include").rglob("*.h") if path.is_file())
     source = folder / "source.c"
-    source.write_bytes(b"".join(path.read_bytes() for path in headers)[: 16 * 2**20])
-    records = write_records(folder / "records.json", 100_000)
-    fewer_records = write_records(folder / "fewer.json", 30_000)
+    source.write_bytes(b"".join(path.read_bytes() for path in headers)[: 24 * 2**20])
+    records = write_records(folder / "records.json", 20_000)
+    many_records = write_records(folder / "many.json", 100_000)
+    lua, jq = ["lua5.4", f"{WORKLOADS}/trees.lua"], ["jq", "-c", "group_by(.tags[2])|map(length)"]
     return {
-        "lua": Command(["lua5.4", f"{WORKLOADS}/trees.lua", "15"]),
-        "sqlite": Command(["sqlite3", ":memory:", f".read '{WORKLOADS}/rows.sql'"]),
-        "jq": Command(["jq", "-c", "group_by(.tags[2])|map(length)", records]),
+        "lua": Command([*lua, "13", "16"]),
+        "sqlite": Command(["sqlite3", ":memory:", *[f".read '{WORKLOADS}/rows.sql'"] * 3]),
+        "jq": Command([*jq, *[records] * 8]),
         "python": Command(
-            ["/usr/bin/python3", f"{WORKLOADS}/syntax_trees.py", "16", fewer_records],
+            ["/usr/bin/python3", f"{WORKLOADS}/syntax_trees.py", records, "8"],
             {"PYTHONMALLOC": "malloc"},
         ),
         "xz": Command(["xz", "-1", "-T1", "-c", str(source)]),
+        "lua-large-heap": Command([*lua, "16", "1"]),
+        "jq-large-heap": Command([*jq, many_records]),
         "two-threads": Command([build("gcc", "two_threads.c", folder), "8000000"]),
         "frame-loop": Command([build("g++", "frame_loop.cpp", folder), "1500"]),
     }
@@ -95,7 +98,7 @@ def cell(run: Timing, native: Timing) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", nargs="+", default=[*PACKAGED, *THREADED])
+    parser.add_argument("--programs", nargs="+", default=[*PACKAGED, *OTHERS])
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()

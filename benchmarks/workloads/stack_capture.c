@@ -30,8 +30,9 @@ static _Unwind_Reason_Code count_frame(struct _Unwind_Context *context, void *co
 
 static NOINLINE int ours(void)
 {
-    volatile stack_id id = depot_capture(CALLER("malloc"), WHOLE_STACK);
-    return id ? stack_record(id)->depth + stack_record(id)->count : 0;
+    static struct recent_stacks recent;
+    volatile stack_id id = depot_capture(&recent, CALLER("malloc"), WHOLE_STACK);
+    return stack_record(id)->count;
 }
 
 static NOINLINE int theirs(void)

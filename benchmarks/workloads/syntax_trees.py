@@ -1,4 +1,4 @@
-"""Syntax trees and JSON: syntax_trees.py ROUNDS RECORDS"""
+"""Syntax trees and JSON: syntax_trees.py RECORDS ROUNDS"""
 
 import argparse
 import ast
@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 source = inspect.getsource(argparse)
-for _ in range(int(sys.argv[1])):
-    nodes = sum(1 for _ in ast.walk(ast.parse(source)))
-records = json.loads(Path(sys.argv[2]).read_text())
-print(nodes, len(json.dumps(sorted(records, key=lambda record: record["name"]))))
+for _ in range(int(sys.argv[2])):
+    for _ in range(6):
+        nodes = sum(1 for _ in ast.walk(ast.parse(source)))
+    records = json.loads(Path(sys.argv[1]).read_text())
+    print(nodes, len(json.dumps(sorted(records, key=lambda record: record["name"]))))

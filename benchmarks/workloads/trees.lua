@@ -1,4 +1,4 @@
--- Binary trees and short strings: lua trees.lua DEPTH
+-- Binary trees and short strings: lua trees.lua DEPTH ROUNDS
 local function make(depth)
   if depth == 0 then return {} end
   return {make(depth - 1), make(depth - 1)}
@@ -10,14 +10,16 @@ local function count(tree)
 end
 
 local depth = tonumber(arg[1])
-local keep, total = make(depth), 0
-for d = 4, depth, 4 do
-  for _ = 1, 1 << (depth - d + 3) do total = total + count(make(d)) end
-end
+for _ = 1, tonumber(arg[2]) do
+  local keep, total = make(depth), 0
+  for d = 4, depth, 4 do
+    for _ = 1, 1 << (depth - d + 3) do total = total + count(make(d)) end
+  end
 
-local words = {}
-for i = 1, (1 << depth) * 8 do
-  local word = ("k%d"):format(i * 7919 % 20011):upper()
-  words[word] = (words[word] or 0) + 1
+  local words = {}
+  for i = 1, (1 << depth) * 8 do
+    local word = ("k%d"):format(i * 7919 % 20011):upper()
+    words[word] = (words[word] or 0) + 1
+  end
+  print(total, count(keep))
 end
-print(total, count(keep))

@@ -19,8 +19,10 @@ static uintptr_t take(struct thread *thread, stack_id stack, const struct reques
         if (start)
             return start;
     }
-    if (*outcome != OUTCOME_GUARDED && light_slot_bytes(room, alignment) <= LARGEST_SLOT)
-        return light_take(thread, room, alignment);
+    if (*outcome != OUTCOME_GUARDED && light_slot_bytes(room, alignment) <= LARGEST_SLOT) {
+        struct placement place = light_take(thread, room, alignment);
+        return place.slot.block ? place.start : 0;
+    }
     return huge_take(thread, room, is_chosen ? guarded_alignment : alignment, request->zeroed,
                      outcome);
 }
@@ -31,18 +33,20 @@ void *allocate_large_or_guarded(struct thread *thread, struct caller caller, sta
     enum outcome outcome = is_chosen ? OUTCOME_GUARDED : OUTCOME_NOT_CHOSEN;
     uintptr_t start = take(thread, stack, request, &outcome);
     if (policy_light_stacks() != WHOLE_STACK)
-        stack = depot_capture(caller, WHOLE_STACK);
-    return hand_out(thread, stack, *request, start, outcome);
+        stack = depot_capture(&thread->recent_stacks, caller, WHOLE_STACK);
+    return hand_out(thread, stack, *request, placement_at(start), outcome);
 }
 
 void *heap_allocate(struct thread *thread, struct caller caller, const struct request *request)
 {
-    return allocate(thread, caller, depot_capture(caller, policy_light_stacks()), *request);
+    return allocate(thread, caller,
+                    depot_capture(&thread->recent_stacks, caller, policy_light_stacks()), *request);
 }
 
 void *heap_allocate_plain(struct thread *thread, struct caller caller, size_t size,
                           enum family family)
 {
-    return allocate(thread, caller, depot_capture(caller, policy_light_stacks()),
+    return allocate(thread, caller,
+                    depot_capture(&thread->recent_stacks, caller, policy_light_stacks()),
                     (struct request){.size = size, .family = family});
 }

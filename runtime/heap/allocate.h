@@ -14,11 +14,12 @@ INLINE void scribble_new(struct slot slot, uintptr_t start, size_t bytes)
 }
 
 INLINE void *hand_out(struct thread *thread, stack_id stack, struct request request,
-                      uintptr_t start, enum outcome outcome)
+                      struct placement place, enum outcome outcome)
 {
-    if (unlikely(!start))
+    struct slot slot = place.slot;
+    uintptr_t start = place.start;
+    if (unlikely(!slot.block))
         return NULL;
-    struct slot slot = slot_of(start);
     struct block_record *block = slot.block;
     // A small one is cleared anyway: an overrun of its neighbour may have reached it.
     bool is_zero = request.zeroed && request.size > root.page_bytes &&

@@ -78,13 +78,14 @@ static uintptr_t open_new_slot(struct thread *thread, stack_id stack, unsigned s
     *outcome = claim_budget(thread, stack, bytes);
     if (*outcome != OUTCOME_GUARDED)
         return 0;
-    uintptr_t slot = pool_take(&thread->cache, POOL_CLOSED, size_class);
-    if (slot && backend->open(slot, bytes))
-        return slot;
-    if (slot)
-        pool_put(&thread->cache, POOL_CLOSED, size_class, slot);
+    struct packed_slot slot = pool_take(&thread->cache, POOL_CLOSED, size_class);
+    if (slot.block && backend->open(address_of(slot), bytes))
+        return address_of(slot);
+    if (slot.block)
+        pool_put(&thread->cache, POOL_CLOSED, slot);
     return_budget(bytes);
-    *outcome = slot && backend->mappings_per_block ? OUTCOME_MAPPING_LIMIT : OUTCOME_MEMORY_LIMIT;
+    *outcome =
+        slot.block && backend->mappings_per_block ? OUTCOME_MAPPING_LIMIT : OUTCOME_MEMORY_LIMIT;
     return 0;
 }
 
@@ -94,7 +95,15 @@ uintptr_t guarded_take(struct thread *thread, stack_id stack, size_t room, size_
     size_t page = root.page_bytes;
     unsigned size_class = class_for(guarded_data_bytes(room, alignment) >> __builtin_ctzl(page));
     *outcome = OUTCOME_GUARDED;
-    uintptr_t slot = pool_take(&thread->cache, POOL_OPEN, size_class);
+    uintptr_t slot = address_of(pool_take(&thread->cache, POOL_OPEN, size_class));
+    // A page that has moved is in no TLB: start the walk for the next allocation now.
+    struct packed_slot next = pool_peek(&thread->cache, POOL_OPEN, size_class);
+    if (next.block) {
+        uintptr_t edge = address_of(next) + (options.guard_before ? 0 : page - 128);
+        __builtin_prefetch((void *)edge, 1);
+        __builtin_prefetch((void *)(edge + 64), 1);
+        __builtin_prefetch(next.block, 1);
+    }
     if (!slot && !(slot = open_new_slot(thread, stack, size_class, outcome)))
         return 0;
     return guarded_place(slot, class_units(size_class) * page, room, alignment);
@@ -113,10 +122,10 @@ static bool hand_pages_on(struct thread *thread, struct slot slot)
     unsigned size_class = slot.span->size_class;
     if (!backend->move || !wants_spare_pages(size_class, slot.span->data_bytes))
         return false;
-    uintptr_t heir = pool_take(&thread->cache, POOL_CLOSED, size_class);
-    bool moved = heir && backend->move(slot.address, heir, slot.span->data_bytes);
-    if (heir)
-        pool_put(&thread->cache, moved ? POOL_OPEN : POOL_CLOSED, size_class, heir);
+    struct packed_slot heir = pool_take(&thread->cache, POOL_CLOSED, size_class);
+    bool moved = heir.block && backend->move(slot.address, address_of(heir), slot.span->data_bytes);
+    if (heir.block)
+        pool_put(&thread->cache, moved ? POOL_OPEN : POOL_CLOSED, heir);
     return moved;
 }
 
@@ -129,18 +138,18 @@ void guarded_retire(struct thread *thread, struct slot slot)
         return_budget(slot.span->data_bytes);
     }
     quarantine_put(thread, slot.span->size_class == 1 ? QUEUE_GUARDED_SMALL : QUEUE_GUARDED_LARGE,
-                   slot.address, slot.span->slot_bytes);
+                   slot, slot.span->slot_bytes);
 }
 
 void guarded_recycle(struct thread *thread, const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
-        __builtin_prefetch(slot_of(batch->slots[i]).block, 1);
+        __builtin_prefetch(batch->slots[i].block, 1);
     for (size_t i = 0; i < batch->count; i++) {
-        struct slot slot = slot_of(batch->slots[i]);
+        struct slot slot = slot_of(address_of(batch->slots[i]));
         if (unlikely(slot.block->flags & BLOCK_WAS_EXCUSED))
             backend->close(slot.address, slot.span->slot_bytes);
         slot.block->state = BLOCK_STATE_RECYCLED;
-        pool_put(&thread->cache, POOL_CLOSED, slot.span->size_class, slot.address);
+        pool_put(&thread->cache, POOL_CLOSED, batch->slots[i]);
     }
 }

@@ -141,11 +141,11 @@ void huge_retire(struct thread *thread, struct slot slot)
         os(madvise, span->mapping, span->mapping_bytes, MADV_DONTNEED);
     return_fence(span);
     // The least weight bounds how many mappings wait.
-    quarantine_put(thread, QUEUE_HUGE, slot.address, larger(span->mapping_bytes, 8 * MB));
+    quarantine_put(thread, QUEUE_HUGE, slot, larger(span->mapping_bytes, 8 * MB));
 }
 
 void huge_recycle(const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
-        delete_span(span_at(batch->slots[i]));
+        delete_span(span_at(address_of(batch->slots[i])));
 }

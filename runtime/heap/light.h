@@ -25,13 +25,26 @@ INLINE size_t light_slot_bytes(size_t room, size_t alignment)
     return larger(room, 1) + 2 * light_redzone(room) + (larger(alignment, LIGHT_UNIT) - LIGHT_UNIT);
 }
 
-// Returns where the block starts, or 0.
-INLINE uintptr_t light_take(struct thread *thread, size_t room, size_t alignment)
+// What the spans of each class have in common: their kind and sizes.
+extern struct span_record light_classes[CLASS_COUNT];
+
+INLINE struct slot light_unpack(struct packed_slot slot, unsigned size_class)
+{
+    return (struct slot){&light_classes[size_class], slot.block, address_of(slot)};
+}
+
+INLINE struct placement light_take(struct thread *thread, size_t room, size_t alignment)
 {
     unsigned size_class =
         class_for((light_slot_bytes(room, alignment) + LIGHT_UNIT - 1) / LIGHT_UNIT);
-    uintptr_t slot = pool_take(&thread->cache, POOL_LIGHT, size_class);
-    return likely(slot) ? round_up(slot + light_redzone(room), larger(alignment, LIGHT_UNIT)) : 0;
+    struct slot slot = light_unpack(pool_take(&thread->cache, POOL_LIGHT, size_class), size_class);
+    // After a burst of frees, most slots in the pool have left the cache.
+    struct packed_slot next = pool_peek(&thread->cache, POOL_LIGHT, size_class);
+    __builtin_prefetch((void *)address_of(next), 1);
+    __builtin_prefetch((void *)(address_of(next) + 64), 1);
+    __builtin_prefetch(next.block, 1);
+    uintptr_t start = slot.address + light_redzone(room);
+    return (struct placement){slot, alignment > LIGHT_UNIT ? round_up(start, alignment) : start};
 }
 
 INLINE void light_retire(struct thread *thread, struct slot slot)
@@ -39,8 +52,8 @@ INLINE void light_retire(struct thread *thread, struct slot slot)
     fill(slot.address, freed_pattern_bytes(slot), FREED_BYTE);
     store_release(&slot.block->state, BLOCK_STATE_FREED);
     size_t bytes = slot.span->slot_bytes;
-    quarantine_put(thread, bytes <= LIGHT_SMALL_SLOT ? QUEUE_LIGHT_SMALL : QUEUE_LIGHT_LARGE,
-                   slot.address, larger(bytes, LIGHT_LEAST_WEIGHT));
+    quarantine_put(thread, bytes <= LIGHT_SMALL_SLOT ? QUEUE_LIGHT_SMALL : QUEUE_LIGHT_LARGE, slot,
+                   larger(bytes, LIGHT_LEAST_WEIGHT));
 }
 
 void light_recycle(struct thread *thread, const struct batch *batch);

@@ -6,20 +6,32 @@
 #include "stacks/depot.h"
 
 enum {
-    FIRST_GUARDS = 8,         // a site's first allocations are all guarded
+    SURE_GUARDS = 2,          // a site's first allocations are guarded, come what may
+    FIRST_GUARDS = 16,        // and so many while guards are plentiful
     RAREST_GUARD_SHIFT = 12,  // then its rate halves with every second guard, down to 1 in 2^this
+    ALLOCATIONS_PER_GUARD = 256,  // a thread that guards more often than this is short of guards,
+    FREE_GUARDS = 2048,           // once it has had these
 };
 
 // Guards that cost too little to be worth saving: a short program gets them for every block.
 extern int policy_opening_guards;
 
+INLINE bool one_in_two_to_the(struct thread *thread, unsigned shift)
+{
+    return thread_random(thread) <= UINT32_MAX >> shift;
+}
+
 // Spends guards by site: bugs survive in code that runs rarely.
 INLINE bool policy_site_is_due(struct thread *thread, stack_id stack)
 {
     struct stack_record *site = stack_record(stack_record(stack)->site);
+    const uint64_t *outcomes = thread->counters->outcomes;
     unsigned spent = site->guards_spent;
     unsigned shift = spent < FIRST_GUARDS ? 0 : 1 + (spent - FIRST_GUARDS) / 2;
-    if (likely(thread_random(thread) > UINT32_MAX >> shift))
+    bool is_short = outcomes[OUTCOME_GUARDED] >
+                    FREE_GUARDS + outcomes[OUTCOME_NOT_CHOSEN] / ALLOCATIONS_PER_GUARD;
+    unsigned frugal_shift = spent < SURE_GUARDS ? 0 : smaller(2 * spent + 2, RAREST_GUARD_SHIFT);
+    if (likely(!one_in_two_to_the(thread, is_short ? frugal_shift : shift)))
         return false;
     // Threads may race here, which only spends a guard more.
     if (shift < RAREST_GUARD_SHIFT)

@@ -63,16 +63,17 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
     }
     batch->count = smaller(batch->limit, span->slot_count - span->slots_carved);
     for (size_t i = 0; i < batch->count; i++)
-        batch->slots[batch->count - 1 - i] = slot_number(span, span->slots_carved + i).address;
+        batch->slots[batch->count - 1 - i] = pack(slot_number(span, span->slots_carved + i));
     store_release(&span->slots_carved, span->slots_carved + batch->count);
 }
 
-uintptr_t pool_refill_and_take(struct slot_cache *cache, enum pool pool, unsigned size_class)
+struct packed_slot pool_refill_and_take(struct slot_cache *cache, enum pool pool,
+                                        unsigned size_class)
 {
     struct shared_pool *from = &shared[pool][size_class];
     struct batch **batch = &cache->batches[pool][size_class];
     if (pool == POOL_OPEN && !from->slots)
-        return 0;
+        return (struct packed_slot){0};
     lock_acquire(LOCK_POOLS);
     if (from->batches) {
         if (*batch)
@@ -84,12 +85,12 @@ uintptr_t pool_refill_and_take(struct slot_cache *cache, enum pool pool, unsigne
         carve(*batch, pool, size_class);
     }
     lock_release(LOCK_POOLS);
-    return *batch && (*batch)->count ? (*batch)->slots[--(*batch)->count] : 0;
+    return *batch && (*batch)->count ? (*batch)->slots[--(*batch)->count] : (struct packed_slot){0};
 }
 
-void pool_spill_and_put(struct slot_cache *cache, enum pool pool, unsigned size_class,
-                        uintptr_t slot)
+void pool_spill_and_put(struct slot_cache *cache, enum pool pool, struct packed_slot slot)
 {
+    unsigned size_class = class_of(slot);
     struct shared_pool *to = &shared[pool][size_class];
     struct batch **batch = &cache->batches[pool][size_class];
     lock_acquire(LOCK_POOLS);

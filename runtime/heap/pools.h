@@ -3,14 +3,36 @@
 
 #include "heap/span.h"
 
-enum { BATCH_CAPACITY = 125 };
+// A slot in two words. Keeping it whole spares the allocator a lookup by address.
+struct packed_slot {
+    uintptr_t address_and_class;
+    struct block_record *block;
+};
+
+enum { BATCH_CAPACITY = 126 };
 
 struct batch {
     struct batch *next;
     size_t count;
     size_t limit;  // a pool's batch: most slots; a quarantine's: the weight of those it has
-    uintptr_t slots[BATCH_CAPACITY];
+    struct packed_slot slots[BATCH_CAPACITY];
 };
+
+INLINE struct packed_slot pack(struct slot slot)
+{
+    return (struct packed_slot){slot.address | (uintptr_t)slot.span->size_class << ADDRESS_BITS,
+                                slot.block};
+}
+
+INLINE uintptr_t address_of(struct packed_slot slot)
+{
+    return slot.address_and_class & ADDRESS_MASK;
+}
+
+INLINE unsigned class_of(struct packed_slot slot)
+{
+    return slot.address_and_class >> ADDRESS_BITS;
+}
 
 enum pool {
     POOL_LIGHT,
@@ -27,13 +49,12 @@ struct slot_cache {
 struct batch *batch_new(void);
 void batch_delete(struct batch *batch);
 
-NOINLINE uintptr_t pool_refill_and_take(struct slot_cache *cache, enum pool pool,
-                                        unsigned size_class);
-NOINLINE void pool_spill_and_put(struct slot_cache *cache, enum pool pool, unsigned size_class,
-                                 uintptr_t slot);
+NOINLINE struct packed_slot pool_refill_and_take(struct slot_cache *cache, enum pool pool,
+                                                 unsigned size_class);
+NOINLINE void pool_spill_and_put(struct slot_cache *cache, enum pool pool, struct packed_slot slot);
 
-// 0 if there is none, and no new span can be had either.
-INLINE uintptr_t pool_take(struct slot_cache *cache, enum pool pool, unsigned size_class)
+// Its block is NULL if there is none, and no new span can be had either.
+INLINE struct packed_slot pool_take(struct slot_cache *cache, enum pool pool, unsigned size_class)
 {
     struct batch *batch = cache->batches[pool][size_class];
     if (likely(batch && batch->count))
@@ -41,13 +62,21 @@ INLINE uintptr_t pool_take(struct slot_cache *cache, enum pool pool, unsigned si
     return pool_refill_and_take(cache, pool, size_class);
 }
 
-INLINE void pool_put(struct slot_cache *cache, enum pool pool, unsigned size_class, uintptr_t slot)
+// What pool_take will give next, if the thread has it at hand.
+INLINE struct packed_slot pool_peek(const struct slot_cache *cache, enum pool pool,
+                                    unsigned size_class)
 {
-    struct batch *batch = cache->batches[pool][size_class];
+    const struct batch *batch = cache->batches[pool][size_class];
+    return batch && batch->count ? batch->slots[batch->count - 1] : (struct packed_slot){0};
+}
+
+INLINE void pool_put(struct slot_cache *cache, enum pool pool, struct packed_slot slot)
+{
+    struct batch *batch = cache->batches[pool][class_of(slot)];
     if (likely(batch && batch->count < batch->limit))
         batch->slots[batch->count++] = slot;
     else
-        pool_spill_and_put(cache, pool, size_class, slot);
+        pool_spill_and_put(cache, pool, slot);
 }
 
 // How many slots wait outside the threads' caches.

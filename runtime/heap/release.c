@@ -40,7 +40,7 @@ INLINE void release(struct thread *thread, struct caller caller, uintptr_t addre
     __builtin_prefetch(slot.block, 1);
     __builtin_prefetch((void *)(address - 1), 1);
     __builtin_prefetch((void *)address, 1);
-    stack_id stack = depot_capture(caller, stack_length_for(slot));
+    stack_id stack = depot_capture(&thread->recent_stacks, caller, stack_length_for(slot));
     if (likely(claim(slot, caller.call, address, believed)))
         retire(thread, stack, slot);
 }

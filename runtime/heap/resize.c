@@ -35,7 +35,7 @@ void *heap_resize(struct thread *thread, struct caller caller, void *pointer, si
     if (!claim(slot, caller.call, address, (struct request){.size = SIZE_UNKNOWN}))
         return heap_allocate_plain(thread, caller, size, FAMILY_MALLOC);
 
-    stack_id stack = depot_capture(caller, policy_light_stacks());
+    stack_id stack = depot_capture(&thread->recent_stacks, caller, policy_light_stacks());
     struct request request = {.size = size};
     size_t old_size = block_size(slot), kept = smaller(size, old_size);
     unsigned steps = 0;
@@ -62,7 +62,7 @@ void *heap_resize(struct thread *thread, struct caller caller, void *pointer, si
     else
         REAL(memcpy)(moved, pointer, kept);
     if (stack_length_for(slot) != policy_light_stacks())
-        stack = depot_capture(caller, WHOLE_STACK);
+        stack = depot_capture(&thread->recent_stacks, caller, WHOLE_STACK);
     retire(thread, stack, slot);
     return moved;
 }

@@ -23,6 +23,12 @@ struct slot {
     uintptr_t address;
 };
 
+// Where a new block goes. The slot's block is NULL if there is no memory.
+struct placement {
+    struct slot slot;
+    uintptr_t start;
+};
+
 extern struct span_record **span_map[1 << (ADDRESS_BITS - LEAF_SHIFT)];
 
 INLINE struct span_record *span_at(uintptr_t address)
@@ -56,6 +62,11 @@ INLINE struct slot slot_of(uintptr_t address)
 {
     return slot_in(span_map[address >> LEAF_SHIFT][(address >> GRANULE_SHIFT) % LEAF_ENTRIES],
                    address);
+}
+
+INLINE struct placement placement_at(uintptr_t start)
+{
+    return (struct placement){slot_at(start), start};
 }
 
 INLINE size_t block_size(struct slot slot)

@@ -3,6 +3,7 @@
 
 #include "heap/pools.h"
 #include "heap/quarantine.h"
+#include "stacks/depot.h"
 
 struct thread {
     bool is_busy;     // inside the allocator
@@ -11,6 +12,7 @@ struct thread {
     struct counters *counters;
     struct batch *quarantined[QUEUE_COUNT];
     struct slot_cache cache;
+    struct recent_stacks recent_stacks;
     struct thread *understudy;  // for a signal handler that allocates while this one is busy
     struct thread *next_retired;
     int tid;
@@ -44,12 +46,12 @@ INLINE uint32_t thread_random(struct thread *thread)
     return thread->random >> 32;
 }
 
-INLINE void quarantine_put(struct thread *thread, enum queue queue, uintptr_t slot, size_t weight)
+INLINE void quarantine_put(struct thread *thread, enum queue queue, struct slot slot, size_t weight)
 {
     struct batch *batch = thread->quarantined[queue];
     if (unlikely(!batch) && !(batch = thread->quarantined[queue] = batch_new()))
         return;
-    batch->slots[batch->count++] = slot;
+    batch->slots[batch->count++] = pack(slot);
     batch->limit += weight;
     if (unlikely(batch->count == BATCH_CAPACITY || batch->limit >= quarantine_batch_weight[queue]))
         quarantine_rotate(thread, queue);

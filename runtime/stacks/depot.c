@@ -1,9 +1,10 @@
-// The depot is a radix tree of stacks, innermost frame first, and doubles as the unwinder's cache.
+// The depot is a tree of stacks, innermost frame first, and doubles as the unwinder's cache.
 //
 // Which word holds a frame's return address depends only on the frames inside it. So a record
 // stores, with each return address, where it was found, and capturing a known stack is no more
-// than comparing those words. Where one differs, the value found leads to the record that
-// branches off there. Only a stack never seen before is unwound by the tables.
+// than comparing those words. The comparison starts with the stack that this thread last saw from
+// the same place. Where a word differs, the value found leads to the record that branches off
+// there. Only a stack never seen before is unwound by the tables.
 //
 // Records are only ever added, under LOCK_STACKS; readers take no lock.
 #include "stacks/depot.h"
@@ -20,11 +21,13 @@ enum {
     ROUTE_UNKNOWN = 0xffff,
 };
 
-// So many frames, from the responsible one outwards, make an allocation site.
-enum { SITE_DEPTH = 4 };
+// A brief stack is also what makes an allocation site. It has this many frames, not counting those
+// of libraries that act for their caller. Unoptimised code, known by its frame pointers, has more
+// layers, so there two frames count as one.
+enum { BRIEF_FRAMES = 4 };
 
-// Also what new stacks are cut to when the depot is nearly full.
-enum { BRIEF_DEPTH = 8 };
+// In a record's entry: it passes through a module that has been unloaded, so it must never match.
+enum { ENTRY_IS_STALE = 2 };
 
 // Finds a record by where it branches off.
 struct branch_table {
@@ -40,19 +43,25 @@ INLINE uint64_t *frames_of(struct stack_record *record)
     return (uint64_t *)(record + 1);
 }
 
-INLINE size_t branch_hash(int32_t parent, unsigned depth, uintptr_t pc)
+INLINE bool are_same_frame(uint64_t a, uint64_t b)
 {
-    return ((pc + ((uint64_t)(uint32_t)parent << 26) + depth) * 0x9e3779b97f4a7c15) >> 38;
+    return (a ^ b) << (64 - ADDRESS_BITS) == 0;
 }
 
-INLINE stack_id find_branch(int32_t parent, unsigned depth, uintptr_t pc)
+// Records that share no frame hang from their entry point instead of from a parent.
+INLINE size_t branch_hash(int32_t entry, stack_id parent, unsigned depth, uintptr_t pc)
+{
+    return ((pc + ((uint64_t)(parent ^ entry) << 26) + depth) * 0x9e3779b97f4a7c15) >> 38;
+}
+
+INLINE stack_id find_branch(int32_t entry, stack_id parent, unsigned depth, uintptr_t pc)
 {
     const struct branch_table *table = load_acquire(&branches);
-    for (size_t at = branch_hash(parent, depth, pc);; at++) {
+    for (size_t at = branch_hash(entry, parent, depth, pc);; at++) {
         stack_id id = load_acquire(&table->ids[at & table->mask]);
         struct stack_record *record = stack_record(id);
-        if (likely(record->parent == parent && (frames_of(record)[0] & ADDRESS_MASK) == pc &&
-                   record->depth == depth && !record->is_stale) ||
+        if (likely(record->parent == parent && record->shared == depth && record->entry == entry &&
+                   (frames_of(record)[depth] & ADDRESS_MASK) == pc) ||
             !id)
             return id;
     }
@@ -61,7 +70,8 @@ INLINE stack_id find_branch(int32_t parent, unsigned depth, uintptr_t pc)
 static void add_branch(struct branch_table *table, stack_id id)
 {
     struct stack_record *record = stack_record(id);
-    size_t at = branch_hash(record->parent, record->depth, frames_of(record)[0] & ADDRESS_MASK);
+    uintptr_t pc = frames_of(record)[record->shared] & ADDRESS_MASK;
+    size_t at = branch_hash(record->entry, record->parent, record->shared, pc);
     while (table->ids[at & table->mask])
         at++;
     store_release(&table->ids[at & table->mask], id);
@@ -76,7 +86,7 @@ static bool grow_branches(size_t size)
         return false;
     table->mask = size - 1;
     for (size_t i = 0; branches && i <= branches->mask; i++) {
-        if (branches->ids[i] && !stack_record(branches->ids[i])->is_stale)
+        if (branches->ids[i] && !(stack_record(branches->ids[i])->entry & ENTRY_IS_STALE))
             add_branch(table, branches->ids[i]);
     }
     store_release(&branches, table);
@@ -105,7 +115,14 @@ static unsigned route_of(enum unwind_step step, uintptr_t previous_slot, uintptr
     return bytes / sizeof(uintptr_t) | (step == STEP_FIXED ? 0 : ROUTE_VIA_FP);
 }
 
-INLINE unsigned unwind_with_routes(const uintptr_t *entry_frame, uint64_t *frames, unsigned most)
+// In half frames.
+static unsigned weight_of(uint64_t frame)
+{
+    const struct module_record *module = module_at((frame & ADDRESS_MASK) - 1);
+    return module && module->acts_for_caller ? 0 : frame >> ADDRESS_BITS & ROUTE_VIA_FP ? 1 : 2;
+}
+
+INLINE unsigned unwind_with_routes(const uintptr_t *entry_frame, uint64_t *frames, bool is_brief)
 {
     struct unwinder unwinder = {.frame = arch_registers_here()};
     while (unwinder.return_slot != (uintptr_t)(entry_frame + 1)) {
@@ -114,7 +131,9 @@ INLINE unsigned unwind_with_routes(const uintptr_t *entry_frame, uint64_t *frame
     }
     unsigned count = 0;
     frames[count++] = unwinder.frame.pc;
-    while (count < most) {
+    for (unsigned weight = 0; count < STACK_DEPTH;) {
+        if (is_brief && (weight += weight_of(frames[count - 1])) >= 2 * BRIEF_FRAMES)
+            break;
         uintptr_t previous_slot = unwinder.return_slot, fp_slot = unwinder.fp_slot;
         enum unwind_step step = unwind_step(&unwinder);
         if (step == STEP_NONE)
@@ -130,48 +149,50 @@ INLINE unsigned unwind_with_routes(const uintptr_t *entry_frame, uint64_t *frame
 static void classify(stack_id id, const uint64_t *frames, unsigned count)
 {
     struct stack_record *record = stack_record(id);
-    const struct module_record *module = NULL;
-    unsigned responsible = 0;
-    while (responsible < count && (module = module_at((frames[responsible] & ADDRESS_MASK) - 1)) &&
-           module->acts_for_caller)
+    unsigned responsible = 0, shared_weight = 0;
+    while (responsible + 1 < count && !weight_of(frames[responsible]))
         responsible++;
+    const struct module_record *module = module_at((frames[responsible] & ADDRESS_MASK) - 1);
     record->in_chosen_module = module && module->is_chosen;
-    bool shares_site = record->depth >= responsible + SITE_DEPTH;
-    record->site = shares_site ? stack_record(record->parent)->site : id;
+    for (unsigned i = 0; i < record->shared && shared_weight < 2 * BRIEF_FRAMES; i++)
+        shared_weight += weight_of(frames[i]);
+    record->site = shared_weight < 2 * BRIEF_FRAMES ? id : stack_record(record->parent)->site;
 }
 
-static stack_id add_record(int32_t parent, unsigned depth, const uint64_t *frames, unsigned count)
+static stack_id add_record(struct stack_record header, const uint64_t *frames)
 {
-    size_t words = HEADER_WORDS + count - depth;
+    size_t words = HEADER_WORDS + header.count;
     if (used_words + words > depot_words ||
         (branches->used * 4 > branches->mask && !grow_branches(2 * (branches->mask + 1))))
         return 0;
     stack_id id = (stack_id)used_words;
-    struct stack_record *record = stack_record(id);
-    *record = (struct stack_record){.parent = parent, .depth = depth, .count = count - depth};
+    *stack_record(id) = header;
     used_words += words;
-    for (unsigned i = depth; i < count; i++)
-        frames_of(record)[i - depth] = frames[i];
-    classify(id, frames, count);
+    for (unsigned i = 0; i < header.count; i++)
+        frames_of(stack_record(id))[i] = frames[i];
+    classify(id, frames, header.count);
     add_branch(branches, id);
     return id;
 }
 
 // `frames` is followed by a null frame, which ends a stack that is a prefix of a stored one.
-static stack_id intern(int32_t parent, const uint64_t *frames, unsigned count)
+static stack_id intern(int32_t entry, const uint64_t *frames, unsigned count)
 {
-    for (unsigned depth = 0;;) {
-        stack_id id = find_branch(parent, depth, frames[depth] & ADDRESS_MASK);
-        if (!id)
-            return add_record(parent, depth, frames, larger(count, depth + 1));
+    unsigned depth = 0;
+    for (stack_id parent = 0, id;; parent = id) {
+        id = find_branch(entry, parent, depth, frames[depth] & ADDRESS_MASK);
+        if (!id) {
+            return add_record((struct stack_record){.entry = entry,
+                                                    .parent = parent,
+                                                    .shared = depth,
+                                                    .count = larger(count, depth + 1)},
+                              frames);
+        }
         struct stack_record *record = stack_record(id);
-        unsigned end = record->depth + record->count;
-        while (depth < end &&
-               ((frames_of(record)[depth - record->depth] ^ frames[depth]) & ADDRESS_MASK) == 0)
+        while (depth < record->count && are_same_frame(frames_of(record)[depth], frames[depth]))
             depth++;
-        if (depth == end)
+        if (depth == record->count)
             return id;
-        parent = (int32_t)id;
     }
 }
 
@@ -179,39 +200,66 @@ static NOINLINE stack_id capture_by_tables(int32_t entry, const uintptr_t *frame
 {
     uint64_t frames[STACK_DEPTH + 1] = {0};
     lock_acquire(LOCK_STACKS);
-    bool is_whole = (entry & 1) == WHOLE_STACK && used_words < depot_words / 8 * 7;
-    unsigned most = is_whole ? STACK_DEPTH : BRIEF_DEPTH;
-    stack_id id = intern(entry, frames, unwind_with_routes(frame, frames, most));
+    // When the depot is nearly full, brief stacks still fit.
+    bool is_brief = (entry & 1) == BRIEF_STACK || used_words > depot_words / 8 * 7;
+    stack_id id = intern(entry, frames, unwind_with_routes(frame, frames, is_brief));
     lock_release(LOCK_STACKS);
     return id;
 }
 
-stack_id depot_capture(struct caller caller, enum stack_length length)
+// Compares the stack with the record's frames after `*depth`, which was found at `*slot`. Returns
+// whether they all agree; if not, the two say where the difference is, or `*slot` is 0 for unknown.
+INLINE bool agrees_with(struct stack_record *record, size_t *depth, uintptr_t *slot)
 {
-    const uintptr_t *frame = caller.frame;
-    int32_t entry = 2 * (int32_t)(caller.call - (const char *)&root) + length;
-    uintptr_t slot = (uintptr_t)(frame + 1);
-    stack_id id = find_branch(entry, 0, frame[1] & ADDRESS_MASK);
-    while (likely(id)) {
-        struct stack_record *record = stack_record(id);
-        const uint64_t *expected = frames_of(record), *last = expected + record->count - 1;
-        uintptr_t found;
-        do {
-            if (expected++ == last)
-                return id;
-            size_t route = *expected >> ADDRESS_BITS;
-            if (likely(route < ROUTE_VIA_FP))
-                slot += route * sizeof slot;
-            else if (likely(route != ROUTE_UNKNOWN))
-                slot = safe_load(slot - (route - ROUTE_VIA_FP) * sizeof slot) + sizeof slot;
-            else
-                return capture_by_tables(entry, frame);
-            found = safe_load(slot);
-        } while (likely(((found ^ *expected) << (64 - ADDRESS_BITS)) == 0));
-        unsigned depth = record->depth + (unsigned)(expected - frames_of(record));
-        id = find_branch((int32_t)id, depth, found & ADDRESS_MASK);
+    while (++*depth < record->count) {
+        uint64_t expected = frames_of(record)[*depth];
+        size_t route = expected >> ADDRESS_BITS;
+        if (likely(route < ROUTE_VIA_FP))
+            *slot += route * sizeof *slot;
+        else if (likely(route != ROUTE_UNKNOWN))
+            *slot = safe_load(*slot - (route - ROUTE_VIA_FP) * sizeof *slot) + sizeof *slot;
+        else {
+            *slot = 0;
+            return false;
+        }
+        if (unlikely(!are_same_frame(safe_load(*slot), expected)))
+            return false;
     }
-    return capture_by_tables(entry, frame);
+    return true;
+}
+
+// The stack agrees with `id` before `depth`, and has another frame there, at `slot`.
+static NOINLINE stack_id follow_branches(stack_id *guess, int32_t entry, const uintptr_t *frame,
+                                         stack_id id, size_t depth, uintptr_t slot)
+{
+    // The oldest record with the frames so far is the one that others branch off from.
+    while (slot && depth && stack_record(id)->shared >= depth)
+        id = stack_record(id)->parent;
+    struct stack_record *oldest = stack_record(id);
+    if (slot && depth && oldest->entry == entry &&
+        are_same_frame(safe_load(slot), frames_of(oldest)[depth]) &&
+        agrees_with(oldest, &depth, &slot))
+        return *guess = id;
+    while (slot && (id = find_branch(entry, id, depth, safe_load(slot) & ADDRESS_MASK))) {
+        if (agrees_with(stack_record(id), &depth, &slot))
+            return *guess = id;
+    }
+    return *guess = capture_by_tables(entry, frame);
+}
+
+stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum stack_length length)
+{
+    int32_t entry = 4 * (int32_t)(caller.call - (const char *)&root) + length;
+    uintptr_t slot = (uintptr_t)(caller.frame + 1), pc = caller.frame[1];
+    stack_id *guess = &recent->ids[(pc + (slot >> 4) * 5 + length * 77) % COUNT_OF(recent->ids)],
+             id = *guess;
+    struct stack_record *record = stack_record(id);
+    size_t depth = 0;
+    if (unlikely(record->entry != entry || !are_same_frame(frames_of(record)[0], pc)))
+        id = 0;
+    else if (likely(agrees_with(record, &depth, &slot)))
+        return id;
+    return follow_branches(guess, entry, caller.frame, id, depth, slot);
 }
 
 stack_id depot_forget(uintptr_t start, uintptr_t end)
@@ -220,7 +268,7 @@ stack_id depot_forget(uintptr_t start, uintptr_t end)
         struct stack_record *record = stack_record(id);
         for (unsigned i = 0; i < record->count; i++) {
             if ((frames_of(record)[i] & ADDRESS_MASK) - start <= end - start)
-                record->is_stale = true;
+                record->entry |= ENTRY_IS_STALE;
         }
     }
     return (stack_id)used_words;

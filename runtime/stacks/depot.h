@@ -21,8 +21,14 @@ struct caller {
 
 enum stack_length { WHOLE_STACK, BRIEF_STACK };
 
+// One thread's guesses, by where it calls from.
+struct recent_stacks {
+    stack_id ids[1024];
+};
+
 // The stack of whoever called the entry point.
-stack_id depot_capture(struct caller caller, enum stack_length length);
+stack_id depot_capture(struct recent_stacks *recent, struct caller caller,
+                       enum stack_length length);
 
 // Stacks through this range get new ids from now on. Returns the lowest of them.
 stack_id depot_forget(uintptr_t start, uintptr_t end);

@@ -1,6 +1,7 @@
 """The `redzone` command: picks a subcommand and turns failures into messages."""
 
 import argparse
+import gc
 import importlib
 import signal
 import sys
@@ -60,4 +61,5 @@ def main() -> NoReturn:
         status = error.status
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
+    gc.freeze()  # Spares the interpreter a last collection, which takes milliseconds.
     sys.exit(status)

@@ -1,8 +1,8 @@
-"""What a run found: plain data, produced by diagnosis and shown by every report format."""
+"""Findings: plain data, produced by diagnosis and shown by every report format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 
 class Kind(StrEnum):
@@ -82,29 +82,5 @@ class Finding:
     process: Process | None = None
     count: int = 1
 
-
-@dataclass(frozen=True)
-class Unchecked:
-    program: str
-    reason: str  # "it is statically linked"
-
-
-@dataclass(frozen=True)
-class Coverage:
-    processes: int
-    allocations: int
-    guarded: int
-    backend: str  # "move", "markers", "mprotect", or "none" when guarding is off
-    # Allocations that got no guard page, by cause: "not-chosen" (an option left them out),
-    # "memory-limit", "mapping-limit".
-    unguarded: dict[str, int] = field(default_factory=dict)
-    scratch_pages: int = 0  # guard pages given up so that the program could go on
-    unchecked: tuple[Unchecked, ...] = ()
-
-
-@dataclass(frozen=True)
-class Report:
-    findings: tuple[Finding, ...]
-    coverage: Coverage
-    suppressed: dict[str, int] = field(default_factory=dict)  # times each rule matched; 0: unused
-    notes: tuple[str, ...] = ()  # sentences about the run as a whole
+    def changed(self, **changes: Any) -> "Finding":
+        return replace(self, **changes)

@@ -2,8 +2,10 @@
 
 import contextlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from redzone.model import Frame
+if TYPE_CHECKING:
+    from redzone.model import Frame
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -18,7 +20,7 @@ def short_path(path: str) -> str:
     return path
 
 
-def place(frame: Frame) -> str:
+def place(frame: "Frame") -> str:
     """The file and line, or else the module and offset."""
     if frame.file:
         return short_path(frame.file) + (f":{frame.line}" if frame.line else "")

@@ -35,14 +35,9 @@ static struct trace recorded(uintptr_t block)
     const struct block_record *records = (void *)span->blocks;
     uint32_t id = records[(block - span->first_slot) / span->slot_bytes].allocated_stack;
     struct trace trace = {0};
-    for (int end = STACK_DEPTH; end > 0;) {
-        const struct stack_record *record = (void *)(redzone_root.depot + 8UL * id);
-        const uint64_t *frames = (const uint64_t *)(record + 1);
-        for (int i = record->depth; i < end && i < record->depth + record->count; i++)
-            trace.frames[i] = frames[i - record->depth] % (1UL << ADDRESS_BITS);
-        end = record->depth;
-        id = record->parent;
-    }
+    const struct stack_record *record = (void *)(redzone_root.depot + 8UL * id);
+    for (int i = 0; i < record->count; i++)
+        trace.frames[i] = ((const uint64_t *)(record + 1))[i] % (1UL << ADDRESS_BITS);
     return trace;
 }
 

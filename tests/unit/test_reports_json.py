@@ -5,19 +5,9 @@ from importlib.resources import files
 import jsonschema
 import pytest
 
-from redzone.model import (
-    Block,
-    Coverage,
-    Finding,
-    Frame,
-    Kind,
-    MemoryView,
-    Process,
-    Report,
-    Stack,
-    Unchecked,
-)
+from redzone.model import Block, Finding, Frame, Kind, MemoryView, Process, Stack
 from redzone.reports.json_format import to_json
+from redzone.results import Coverage, Report, Unchecked
 
 SCHEMA = json.loads(files("redzone.reports").joinpath("report.schema.json").read_text())
 COVERAGE = Coverage(1, 5, 4, "move", {"memory-limit": 1}, 1, (Unchecked("a", "it is static"),))

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from redzone.model import Coverage, Finding, Frame, Kind, Report, Stack, Unchecked
+from redzone.model import Finding, Frame, Kind, Stack
 from redzone.reports.summary import summary_text
+from redzone.results import Coverage, Report, Unchecked
 
 ALL_GUARDED = Coverage(1, 1204, 1204, "move")
 FINDING = Finding(Kind.DOUBLE_FREE, "m", {"error": Stack((Frame("f", "/a.c", 3, "/a"),))})

@@ -74,22 +74,20 @@ class BlockRecord(Structure):
 
 
 class StackRecord(Structure):
-    """The first `depth` frames of `parent`, then `count` of its own.
+    """A stack's id is its record's offset in the depot, in units of 8 bytes.
 
-    A stack's id is its record's offset in the depot, in units of 8 bytes. The frames follow
-    the record, a word each, with the return address in the low ADDRESS_BITS.
+    `count` frames follow the record, a word each, with the return address in the low ADDRESS_BITS.
     """
 
     _fields_ = (
-        # At depth 0: twice the distance from the Root to the called function's name, plus 0 or 1.
-        ("parent", c_int32),
+        # From the Root to the called function's name, above two bits: stale and brief.
+        ("entry", c_int32),
+        ("parent", c_uint32),  # an older stack with the same first `shared` frames; 0 if none
         ("site", c_uint32),  # the record that stands for this stack's innermost frames
-        ("guards_spent", c_uint16),
-        ("depth", c_uint8),
+        ("shared", c_uint8),
         ("count", c_uint8),
+        ("guards_spent", c_uint8),
         ("in_chosen_module", c_uint8),
-        ("is_stale", c_uint8),  # passes through a module that has been unloaded
-        ("padding", c_uint16),
     )
 
 

@@ -1,6 +1,5 @@
 """Reads and writes that miss a live heap block."""
 
-import dataclasses
 from collections.abc import Collection
 
 from redzone.abi.process import FREED_BYTE, REDZONE_BYTE
@@ -60,7 +59,7 @@ def bad_access(
     finding = evidence.finding(
         classify(block, address), message, block=block, address=address, shown_bytes=size
     )
-    return dataclasses.replace(finding, hints=tuple(hints.for_bad_access(finding)))
+    return finding.changed(hints=tuple(hints.for_bad_access(finding)))
 
 
 def stray_access(evidence: Evidence, address: int) -> Finding:
@@ -99,9 +98,7 @@ def damage(evidence: Evidence) -> Finding:
     block = evidence.target.heap.block_at(evidence.event.other_address)
     if block is None:
         message = f"write at {address:#x}, outside any live block"
-        return dataclasses.replace(
-            evidence.finding(Kind.HEAP_BUFFER_OVERFLOW, message), noticed_late=True
-        )
+        return evidence.finding(Kind.HEAP_BUFFER_OVERFLOW, message).changed(noticed_late=True)
     pattern = FREED_BYTE if block.is_freed else REDZONE_BYTE
     memory = evidence.target.memory
     if address < block.start:
@@ -111,7 +108,7 @@ def damage(evidence: Evidence) -> Finding:
         run = memory.read(address, min(block.slot.stop - address, 64))
     size = max(len(run.partition(bytes([pattern]))[0]), 1)
     first = address + 1 - size if address < block.start else address
-    return dataclasses.replace(bad_access(evidence, block, first, size), noticed_late=True)
+    return bad_access(evidence, block, first, size).changed(noticed_late=True)
 
 
 def overlapping_copy(evidence: Evidence) -> Finding:

@@ -1,6 +1,5 @@
 """From an event to a finding that is ready to show."""
 
-import dataclasses
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -48,8 +47,7 @@ class Diagnoser:
         finding = _DIAGNOSES[evidence.event.trigger](evidence)
         if finding is None:
             return None
-        return dataclasses.replace(
-            finding,
+        return finding.changed(
             process=process,
             hints=(*finding.hints, *self._caveats(evidence, finding)),
             rerun=self._rerun(evidence, finding, self._command or process.command),

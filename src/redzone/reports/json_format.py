@@ -4,7 +4,8 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from redzone.model import Finding, Frame, Report, Stack
+from redzone.model import Finding, Frame, Stack
+from redzone.results import Report
 
 VERSION = 1
 _STACK_NAMES = ("error", "allocated", "freed")
@@ -13,7 +14,8 @@ _STACK_NAMES = ("error", "allocated", "freed")
 def to_json(report: Report) -> str:
     document = {
         "version": VERSION,
-        "coverage": asdict(report.coverage),
+        "coverage": report.coverage._asdict()
+        | {"unchecked": [each._asdict() for each in report.coverage.unchecked]},
         "findings": [_finding(finding) for finding in report.findings],
         "suppressed": report.suppressed,
         "notes": report.notes,

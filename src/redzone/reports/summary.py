@@ -1,10 +1,14 @@
 """The lines that close every run. Clean runs print them too, so nothing slow is imported."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from redzone.model import Coverage, Finding, Report
 from redzone.plain_text import printable
+from redzone.results import Coverage, Report
 from redzone.wording import counted, place
+
+if TYPE_CHECKING:
+    from redzone.model import Finding
 
 _UNGUARDED_CAUSES = {
     "not-chosen": "left out by the guard options",
@@ -38,7 +42,7 @@ def _details(report: Report) -> Iterator[str]:
     yield from report.notes
 
 
-def _repeats(finding: Finding) -> str:
+def _repeats(finding: "Finding") -> str:
     from redzone.frames.ownership import users_frame
 
     frames = finding.stacks["error"].frames if "error" in finding.stacks else ()

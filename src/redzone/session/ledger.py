@@ -1,13 +1,13 @@
 """Keeps the findings of a run: each distinct one once, with a count, unless it is suppressed."""
 
-import dataclasses
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from redzone.model import Finding
-
 if TYPE_CHECKING:
+    from redzone.model import Finding
     from redzone.settings.suppressions import Suppressions
 
 _IDENTIFYING_FRAMES = 4
@@ -31,7 +31,7 @@ def _identity(finding: Finding) -> Hashable:
 
 
 class Ledger:
-    def __init__(self, suppressions: "Suppressions | None", repeats: Sequence[int]) -> None:
+    def __init__(self, suppressions: Suppressions | None, repeats: Sequence[int]) -> None:
         self._suppressions = suppressions
         self._repeats = repeats
         self._findings: dict[Hashable, Finding] = {}
@@ -56,8 +56,7 @@ class Ledger:
 
     def findings(self) -> tuple[Finding, ...]:
         return tuple(
-            dataclasses.replace(finding, count=self._count(key))
-            for key, finding in self._findings.items()
+            finding.changed(count=self._count(key)) for key, finding in self._findings.items()
         )
 
     def suppressed(self) -> dict[str, int]:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, TextIO
 
 from redzone.abi.session import Event, Trigger, Verdict
 from redzone.errors import RedzoneError
-from redzone.model import CRASHES, Coverage, Report
 from redzone.output_files import require_writable, write_atomically
 from redzone.reports.summary import summary_text
+from redzone.results import Coverage, Report
 from redzone.session import runtime_options
 from redzone.session.free_memory import FreeMemory
 from redzone.session.ledger import UNCOUNTED, Ledger
@@ -102,6 +102,7 @@ class Reporter:
         return Diagnoser(self._settings, self._command)
 
     def _answer(self, event: Event) -> None:
+        from redzone.model import CRASHES
         from redzone.reports.text import print_finding
 
         status = self._settings.error_exitcode

@@ -1,7 +1,6 @@
 """Translates settings into the block of options that the runtime reads."""
 
 import ctypes
-import dataclasses
 import os
 import shlex
 
@@ -13,7 +12,7 @@ from redzone.settings.sources import OPTIONS_VARIABLE
 
 _PASSED_ON = ("HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL", "LD_LIBRARY_PATH")
 # Small enough to stay in the processor's cache. Guarded blocks wait as long as ever.
-_AUTO_QUARANTINE_BYTES = 4 * 2**20
+_AUTO_QUARANTINE_BYTES = 2**20
 
 
 def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
@@ -46,7 +45,7 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
 
 def _reporter_launch(settings: Settings) -> bytes:
     """A process that outlives the run reports by the same rules, but leaves its outputs alone."""
-    flags = shlex.join(as_flags(dataclasses.replace(settings, json=None)))
+    flags = shlex.join(as_flags(settings._replace(json=None)))
     environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     entries = [
         f"{name}={value}" for name, value in {**environment, OPTIONS_VARIABLE: flags}.items()

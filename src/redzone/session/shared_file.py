@@ -18,7 +18,7 @@ from redzone.abi.session import (
     SessionFile,
 )
 from redzone.errors import RedzoneError
-from redzone.model import Coverage, Unchecked
+from redzone.results import Coverage, Unchecked
 from redzone.session import executables
 
 _NEVER_JOINED = "it ran without the runtime, or could not reach this run from its sandbox or user"

@@ -1,9 +1,8 @@
 """Every option, declared once: as a flag, a settings key and a word of REDZONE_OPTIONS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from redzone.errors import FOUND
 from redzone.settings import values
@@ -13,67 +12,82 @@ class Option(NamedTuple):
     parse: Callable[[str], object]
     placeholder: str | None  # None for a switch
     help: str
-    repeats: bool
 
 
-def _option(
-    default: object, parse: Callable[[str], object], placeholder: str | None, help: str
-) -> Any:
-    option = Option(parse, placeholder, help, repeats=default == ())
-    return field(default=default, metadata={"option": option})
+def _choice(choices: str, help: str) -> Option:
+    return Option(values.one_of(*choices.split("|")), choices, help)
 
 
-def _choice(choices: str, help: str) -> Any:
-    """The first choice is the default."""
-    return _option(choices.split("|")[0], values.one_of(*choices.split("|")), choices, help)
+def _switch(help: str) -> Option:
+    return Option(values.switch, None, help)
 
 
-@dataclass(frozen=True)
-class Settings:
-    guard: str = _choice(
-        "all|auto|none", "which blocks get guard pages; auto spends them by allocation site"
+class Settings(NamedTuple):
+    """An option whose default is () may be given several times."""
+
+    guard: Annotated[
+        str,
+        _choice(
+            "all|auto|none", "which blocks get guard pages; auto spends them by allocation site"
+        ),
+    ] = "all"
+    guard_rate: Annotated[
+        float, Option(values.percent, "PERCENT", "guard only this share of them")
+    ] = 100.0
+    guard_size: Annotated[
+        tuple[int, int] | None,
+        Option(values.size_range, "MIN:MAX", "guard only blocks of these sizes"),
+    ] = None
+    guard_module: Annotated[
+        tuple[str, ...],
+        Option(values.one_line, "GLOB", "guard only what this program or library allocates"),
+    ] = ()
+    guard_side: Annotated[str, _choice("after|before", "catch overruns at once, or underruns")] = (
+        "after"
     )
-    guard_rate: float = _option(100.0, values.percent, "PERCENT", "guard only this share of them")
-    guard_size: tuple[int, int] | None = _option(
-        None, values.size_range, "MIN:MAX", "guard only blocks of these sizes"
-    )
-    guard_module: tuple[str, ...] = _option(
-        (), values.one_line, "GLOB", "guard only what this program or library allocates"
-    )
-    guard_side: str = _choice("after|before", "catch overruns at once, or underruns")
-    align: int = _option(16, values.alignment, "N", "of guarded blocks; 1 is byte-exact")
-    guard_backend: str = _choice("best|move|markers|mprotect", "how pages are made inaccessible")
-    memory_limit: int | None = _option(
-        None,
-        values.size,
-        "SIZE",
-        "for each process's guarded blocks (default: half of what is free)",
-    )
-    seed: int = _option(0, values.whole_number(2**64 - 1), "N", "for the choice of what to guard")
-    keep_going: bool = _option(
-        False, values.switch, None, "report each distinct finding once, and go on where possible"
-    )
-    suppressions: tuple[Path, ...] = _option((), values.path, "FILE", "findings to pass over")
-    error_exitcode: int = _option(
-        FOUND, values.whole_number(255), "N", f"exit status after a finding (default: {FOUND})"
-    )
-    json: Path | None = _option(None, values.path, "FILE", "write the report as JSON")
+    align: Annotated[
+        int, Option(values.alignment, "N", "of guarded blocks (16); 1 is byte-exact")
+    ] = 16
+    guard_backend: Annotated[
+        str, _choice("best|move|markers|mprotect", "how pages are made inaccessible")
+    ] = "best"
+    memory_limit: Annotated[
+        int | None,
+        Option(values.size, "SIZE", "for a process's guarded blocks (half of what is free)"),
+    ] = None
+    seed: Annotated[
+        int, Option(values.whole_number(2**64 - 1), "N", "for the choice of what to guard")
+    ] = 0
+    keep_going: Annotated[
+        bool, _switch("report each distinct finding once, and go on where possible")
+    ] = False
+    suppressions: Annotated[
+        tuple[Path, ...], Option(values.path, "FILE", "findings to pass over")
+    ] = ()
+    error_exitcode: Annotated[
+        int, Option(values.whole_number(255), "N", f"exit status after a finding ({FOUND})")
+    ] = FOUND
+    json: Annotated[Path | None, Option(values.path, "FILE", "write the report as JSON")] = None
 
 
 # By the name that users write: "guard-rate".
 OPTIONS: dict[str, Option] = {
-    each.name.replace("_", "-"): each.metadata["option"] for each in fields(Settings)
+    field.replace("_", "-"): annotation.__metadata__[0]
+    for field, annotation in Settings.__annotations__.items()
 }
+
+
+def repeats(name: str) -> bool:
+    return bool(Settings._field_defaults[name.replace("-", "_")] == ())
 
 
 def as_flags(settings: Settings) -> list[str]:
     """The words that give these settings again, from any directory."""
     words = []
-    for each in fields(Settings):
-        name, value = each.name.replace("_", "-"), getattr(settings, each.name)
-        if value == each.default:
+    for name, value, default in zip(OPTIONS, settings, Settings(), strict=True):
+        if value == default:
             continue
-        for item in value if OPTIONS[name].repeats else [value]:
+        for item in value if isinstance(value, tuple) and repeats(name) else [value]:
             words += [f"--{name}"] if item is True else [f"--{name}", _spelled(item)]
     return words
 

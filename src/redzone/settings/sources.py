@@ -12,7 +12,7 @@ from redzone.arguments import Parser, suggestion
 from redzone.errors import UsageError
 from redzone.plain_text import printable
 from redzone.settings import values
-from redzone.settings.options import OPTIONS, Settings
+from redzone.settings.options import OPTIONS, Settings, repeats
 from redzone.settings.user_files import read_text
 
 OPTIONS_VARIABLE = "REDZONE_OPTIONS"
@@ -24,7 +24,7 @@ def add_flags(parser: Parser) -> None:
     for name, option in OPTIONS.items():
         how: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
         if option.placeholder:
-            how = {"action": "append" if option.repeats else "store", "metavar": option.placeholder}
+            how = {"action": "append" if repeats(name) else "store", "metavar": option.placeholder}
         parser.add_argument(f"--{name}", dest=name, help=option.help, **how)
 
 
@@ -38,7 +38,7 @@ def load_from_environment() -> Settings:
 
 def _parsed(name: str, given: object, origin: str, folder: Path = Path()) -> object:
     option = OPTIONS[name]
-    items = given if option.repeats and isinstance(given, list) else [given]
+    items = given if repeats(name) and isinstance(given, list) else [given]
     results = []
     for item in items:
         try:
@@ -49,7 +49,7 @@ def _parsed(name: str, given: object, origin: str, folder: Path = Path()) -> obj
             near = suggestion(str(item), (option.placeholder or "").split("|"))
             raise UsageError(f"{origin}: expected {error}, not '{item}'", near) from None
         results.append(folder / result if isinstance(result, Path) else result)
-    return tuple(results) if option.repeats else results[0]
+    return tuple(results) if repeats(name) else results[0]
 
 
 def _from_flags(flags: argparse.Namespace) -> Layer:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from redzone.abi.process import ADDRESS_BITS, STACK_DEPTH, ModuleRecord, Root, StackRecord
 from redzone.target.memory import Memory, read_record, read_string, read_words
 
+_ENTRY_FLAG_BITS = 2
 _MOST_MODULES = 100_000
 NOW = 2**32  # as a stack id: younger than any
 
@@ -59,18 +60,12 @@ class Stacks:
         return None
 
     def recorded(self, stack_id: int) -> RecordedStack:
-        frames: list[int] = []
-        branch_depth = STACK_DEPTH
-        while stack_id > 0:
-            address = self._root.depot + 8 * stack_id
-            record = read_record(self._memory, StackRecord, address)
-            if record is None or record.depth >= branch_depth:
-                break
-            count = min(record.count, branch_depth - record.depth)
-            frames[:0] = read_words(self._memory, address + ctypes.sizeof(StackRecord), count)
-            if record.depth == 0:
-                call = read_string(self._memory, self._root_address + (record.parent >> 1))
-                addresses = [frame % (1 << ADDRESS_BITS) for frame in frames]
-                return RecordedStack(call, [each for each in addresses if each])
-            stack_id, branch_depth = record.parent, record.depth
-        return RecordedStack(None, [])
+        address = self._root.depot + 8 * stack_id
+        record = read_record(self._memory, StackRecord, address) if stack_id else None
+        if record is None:
+            return RecordedStack(None, [])
+        first_frame = address + ctypes.sizeof(StackRecord)
+        frames = read_words(self._memory, first_frame, min(record.count, STACK_DEPTH))
+        addresses = (frame % (1 << ADDRESS_BITS) for frame in frames)
+        call = read_string(self._memory, self._root_address + (record.entry >> _ENTRY_FLAG_BITS))
+        return RecordedStack(call, [each for each in addresses if each])

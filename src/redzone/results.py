@@ -1,0 +1,31 @@
+"""The result of a whole run. Clean runs load this, so it avoids the slow import of dataclasses."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from redzone.model import Finding
+
+
+class Unchecked(NamedTuple):
+    program: str
+    reason: str  # "it is statically linked"
+
+
+class Coverage(NamedTuple):
+    processes: int
+    allocations: int
+    guarded: int
+    backend: str  # "move", "markers", "mprotect", or "none" when guarding is off
+    # Allocations that got no guard page, by cause: "not-chosen" (an option left them out),
+    # "memory-limit", "mapping-limit".
+    unguarded: Mapping[str, int] = {}
+    scratch_pages: int = 0  # guard pages given up so that the program could go on
+    unchecked: tuple[Unchecked, ...] = ()
+
+
+class Report(NamedTuple):
+    findings: "tuple[Finding, ...]"
+    coverage: Coverage
+    suppressed: Mapping[str, int] = {}  # times each rule matched; 0: unused
+    notes: tuple[str, ...] = ()  # sentences about the run as a whole
