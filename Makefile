@@ -26,7 +26,7 @@ benchmark: .venv-demo/installed
 	.venv-demo/bin/python benchmarks/latencies.py
 	.venv-demo/bin/python benchmarks/unmodified.py
 
-.venv-test/installed: EXTRAS = [test,lint]
+.venv-test/installed: EXTRAS ?= [test,lint]
 .venv-%/installed: $(PACKAGE)
 	test -d $(@D) || $(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet '.$(EXTRAS)'

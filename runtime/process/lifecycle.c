@@ -9,6 +9,7 @@
 #include "intercept/rivals.h"
 #include "intercept/signals.h"
 #include "process/thread.h"
+#include "python/python.h"
 #include "session/launches.h"
 #include "session/report.h"
 #include "session/session.h"
@@ -168,6 +169,8 @@ __attribute__((constructor)) static void on_load(void)
     runtime_count_process(1);
     launch_arrive(!manages_heap);
     environment_settle();
+    if (manages_heap)
+        python_start();
     // Before libc registers the loader's clean-up, so it runs after every destructor.
     __cxa_atexit(at_exit, NULL, NULL);
     errno = saved_errno;

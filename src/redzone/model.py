@@ -18,6 +18,14 @@ class Kind(StrEnum):
     NULL_DEREFERENCE = "null-dereference"
     WILD_ACCESS = "wild-access"
     STACK_OVERFLOW = "stack-overflow"
+    STACK_BUFFER_OVERFLOW = "stack-buffer-overflow"
+    STACK_BUFFER_UNDERFLOW = "stack-buffer-underflow"
+    STACK_USE_AFTER_RETURN = "stack-use-after-return"
+    STACK_USE_AFTER_SCOPE = "stack-use-after-scope"
+    GLOBAL_BUFFER_OVERFLOW = "global-buffer-overflow"
+    CONTAINER_OVERFLOW = "container-overflow"
+    USE_AFTER_POISON = "use-after-poison"
+    ZOMBIE = "zombie"
 
 
 # These always stop the program, and cannot be suppressed.
@@ -50,6 +58,7 @@ class Block:
     offset: int  # of the first bad byte from the block's start
     freed: bool = False
     guarded: bool = False
+    variable: str | None = None  # its name, if it is on the stack or global instead of in the heap
 
 
 @dataclass(frozen=True)

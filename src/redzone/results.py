@@ -22,6 +22,7 @@ class Coverage(NamedTuple):
     unguarded: Mapping[str, int] = {}
     scratch_pages: int = 0  # guard pages given up so that the program could go on
     unchecked: tuple[Unchecked, ...] = ()
+    built_in: tuple[str, ...] = ()  # the modules that were compiled with built-in checks
 
 
 class Report(NamedTuple):

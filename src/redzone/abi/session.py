@@ -54,7 +54,8 @@ class Trigger(IntEnum):
     INVALID_RELEASE = 3  # `address` is not the start of a live block
     MISMATCHED_RELEASE = 4  # the wrong family, `size` or `alignment` for the block at `address`
     DAMAGE = 5  # the pattern byte at `address` changed; `other_address` is its block
-    FINISH = 6  # the process that owns the session is ending
+    POISON = 6  # shadow memory forbids some of the `size` bytes at `address`
+    FINISH = 7  # the process that owns the session is ending
 
 
 class Access(IntEnum):

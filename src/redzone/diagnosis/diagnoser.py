@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from redzone.abi.session import Event, Trigger
-from redzone.diagnosis import accesses, faults, releases
+from redzone.diagnosis import accesses, faults, poison, releases
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import CRASHES, Finding, Kind, Process, Stack
 from redzone.settings.options import Settings, as_flags
@@ -18,6 +18,7 @@ _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
     Trigger.FAULT: faults.fault,
     Trigger.RANGE: accesses.bad_range,
     Trigger.OVERLAP: accesses.overlapping_copy,
+    Trigger.POISON: poison.poisoned_access,
     Trigger.DAMAGE: accesses.damage,
     Trigger.INVALID_RELEASE: releases.invalid_release,
     Trigger.MISMATCHED_RELEASE: releases.mismatched_release,

@@ -33,7 +33,9 @@ def memory_lines(view: MemoryView, block: Block | None) -> list[Line]:
     ]
     if any(view.data[address - view.address] is None for address in states):
         legend.append("-- inaccessible")
-    title = f"memory of the block at {block.address:#x}" if block else "memory"
+    title = (
+        f"memory of {block.variable or 'the block'} at {block.address:#x}" if block else "memory"
+    )
     heading = [Span(title, HEADING), Span(f" ({', '.join(legend)})", QUIET), Span(":", HEADING)]
     return [heading, *(_row(row, view, states) for row in rows)]
 

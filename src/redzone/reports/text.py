@@ -62,7 +62,7 @@ def _faulting_source(finding: Finding) -> Iterator[Line]:
 
 def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Iterator[Line]:
     stack = finding.stacks[name]
-    yield [Span(_stack_title(name, stack, finding.noticed_late), HEADING)]
+    yield [Span(_stack_title(name, stack, finding), HEADING)]
     if not rows:
         yield [Span("  (no stack was recorded)", QUIET)]
     own = users_frame(stack.frames)
@@ -76,10 +76,12 @@ def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Ite
             own = None
 
 
-def _stack_title(name: str, stack: Stack, noticed_late: bool) -> str:
+def _stack_title(name: str, stack: Stack, finding: Finding) -> str:
+    if name == "allocated" and finding.block and finding.block.variable:
+        return "declared:"
     verb, preposition = name, "by"
     if name == "error":
-        verb, preposition = "noticed" if noticed_late else "happened", "in"
+        verb, preposition = "noticed" if finding.noticed_late else "happened", "in"
     call = f" {preposition} {stack.call}" if stack.call else ""
     thread = "the main thread" if stack.thread == 1 else f"thread {stack.thread}"
     return f"{verb}{call} on {thread}:" if stack.thread else f"{verb}{call}:"

@@ -121,7 +121,7 @@ class Reporter:
 
     def report(self, notes: Sequence[str] = ()) -> Report:
         coverage = self.file.coverage()
-        notes = [*notes, *self._advice(coverage)]
+        notes = [*notes, *self.file.notes(), *self._advice(coverage)]
         return Report(self._ledger.findings(), coverage, self._ledger.suppressed(), tuple(notes))
 
     def _advice(self, coverage: Coverage) -> list[str]:

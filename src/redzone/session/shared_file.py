@@ -67,6 +67,9 @@ class SharedFile:
         if self.content.launches_pending:
             yield from (launch for launch in self.content.launches if launch.pending > 0)
 
+    def notes(self) -> list[str]:
+        return []
+
     def coverage(self) -> Coverage:
         content = self.content
         cells = content.counters[: min(content.counters_claimed, COUNTER_CELLS)]

@@ -14,15 +14,7 @@ from redzone.settings.user_files import read_text
 
 # Accepted ahead of their checks, so that one file serves every version.
 _RESERVED_KINDS = (
-    "stack-buffer-overflow",
-    "stack-buffer-underflow",
-    "stack-use-after-return",
-    "stack-use-after-scope",
-    "global-buffer-overflow",
-    "container-overflow",
-    "use-after-poison",
     "leak",
-    "zombie",
     "double-close",
     "use-after-close",
     "foreign-close",

@@ -1,0 +1,5 @@
+#include "python/python.h"
+
+void python_start(void)
+{
+}

@@ -1,0 +1,1 @@
+"""What the runtime records about a Python interpreter in the process."""
