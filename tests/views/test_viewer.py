@@ -27,7 +27,8 @@ def page(browser, timer):
 
 
 def tree(page):
-    return page.locator(".row > span:first-child").all_inner_texts()
+    # Not the inner text: a new row has none until the next frame finds it to be in sight.
+    return page.locator(".row > span:first-child").all_text_contents()
 
 
 def selected(page):
@@ -42,6 +43,7 @@ def picture(page):
 def test_it_opens_on_the_finding_which_links_to_its_view_and_cause(page):
     assert (tree(page), selected(page)) == (EVERYTHING, "ring")
     assert page.inner_text(".constraint.unmet") == "content height of 249 px, not met"
+    assert page.text_content(".row .muted") == "Jogging timer"
     page.click("text=Cause: stack")
     assert selected(page) == "stack"
     assert page.inner_text(".constraint.blamed").startswith("50 px top margin")

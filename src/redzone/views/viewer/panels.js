@@ -43,11 +43,13 @@ function showFindings(findings, reveal) {
 function showTree(roots) {
   const rows = new Map();
   const add = (view, depth) => {
+    const title = view === view.window && (view.properties.windowTitle ?? view.properties.title);
+    const note = title || (!view.name.startsWith(view.class) && view.class);
     const row = element(
       "div",
       { className: "row", role: "treeitem", ariaLevel: depth + 1 },
       element("span", {}, view.name),
-      !view.name.startsWith(view.class) && element("span", { className: "muted" }, view.class),
+      note && element("span", { className: "muted" }, note),
     );
     row.dataset.id = view.id;
     row.style.setProperty("--depth", depth);
@@ -92,7 +94,7 @@ function showSize(view) {
       element("span", { className: "muted" }, name),
     );
   const constraint = (rule) => {
-    const isShort = view.findings.some((finding) => finding.needs && finding.axis === rule.axis);
+    const isShort = view.findings.some(({ axis, has }) => axis === rule.axis && has < rule.value);
     const state =
       (view.blamed.has(rule) && "blamed") ||
       (isShort && rule.kind === "content" && "unmet") ||
