@@ -1,12 +1,16 @@
 """Runs the installed `redzone views`, and reads what it wrote."""
 
+import base64
 import contextlib
+import io
 import json
 import subprocess
 import sys
 import threading
 from dataclasses import dataclass
 from pathlib import Path
+
+from needs import require
 
 REDZONE = Path(sys.executable).with_name("redzone")
 PROGRAMS = Path(__file__).with_name("programs")
@@ -47,6 +51,17 @@ def walk(view):
     yield view
     for child in view["children"]:
         yield from walk(child)
+
+
+def colours(report, view):
+    """In the view's picture, commonest first."""
+    try:
+        from PIL import Image
+    except ImportError:
+        require("Pillow", present=False)
+    png = base64.b64decode(report["images"][view["image"]["index"]])
+    counts = Image.open(io.BytesIO(png)).convert("RGB").getcolors(2**24)
+    return [colour for _, colour in sorted(counts, reverse=True)]
 
 
 def redzone_views(folder, *words, env=None):

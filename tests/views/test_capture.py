@@ -1,7 +1,5 @@
 """What a snapshot holds, and that taking it leaves the program as it was."""
 
-import base64
-import io
 import os
 import signal
 import subprocess
@@ -11,8 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from needs import require
-from views.driver import PROGRAMS, Result, read_until, redzone_views, running, snapshot
+from views.driver import PROGRAMS, Result, colours, read_until, redzone_views, running, snapshot
 
 FORMS = {"PySide6": PROGRAMS / "qt_form.py", "Tk": PROGRAMS / "tk_form.py"}
 BLUE, RED = (0, 0, 255), (255, 0, 0)
@@ -61,18 +58,9 @@ def test_a_view_has_its_class_source_and_properties(form):
 
 
 def test_an_image_leaves_out_the_children(form):
-    try:
-        from PIL import Image
-    except ImportError:
-        require("Pillow", present=False)
-
-    def colours(name):
-        png = form.result.report["images"][form.result.views()[name]["image"]["index"]]
-        image = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
-        return [colour for _, colour in sorted(image.getcolors(2**24), reverse=True)]
-
-    assert colours("panel") == [BLUE]
-    assert colours("swatch")[0] == RED
+    report, views = form.result.report, form.result.views()
+    assert colours(report, views["panel"]) == [BLUE]
+    assert colours(report, views["swatch"])[0] == RED
 
 
 def test_constraints_are_marked_binding_from_the_geometry(form):
@@ -183,6 +171,8 @@ def test_the_programs_text_cannot_act_on_the_terminal(tmp_path, environment_for)
         (["--after=1", "true"], 125, "in a Python that redzone could reach"),
         (["no-such-program"], 127, "cannot run no-such-program"),
         ([os.devnull], 126, "Permission denied"),
+        (["sh", "-c", "kill $$"], 125, "ended by signal 15"),
+        (["--html=out", "--json=./out", "true"], 2, "both name out"),
         ([], 2, "no program given"),
         (["--size=320", "true"], 2, "such as 320x480"),
         (["--size=0x0", "true"], 2, "such as 320x480"),

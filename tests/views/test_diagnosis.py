@@ -3,7 +3,7 @@
 import functools
 
 import pytest
-from views.driver import EXAMPLES, PROGRAMS, snapshot
+from views.driver import EXAMPLES, PROGRAMS, colours, snapshot, walk
 
 CLIPPED, SQUEEZED = "clipped-view", "squeezed-view"
 ZERO_SIZED, OVERLAPPING = "zero-sized-view", "overlapping-views"
@@ -25,6 +25,11 @@ QT_BUGS = {
     "moved_onto_another": (OVERLAPPING, "cancel", "cancel", "position x = 60"),
     "same_grid_cell": (OVERLAPPING, "pace", "pace", "cell at row 0, column 0"),
     "squeezed_inside_a_scroll_area": (SQUEEZED, "caption", "caption", "maximum width of 60 px"),
+    "margin_of_a_label": (SQUEEZED, "caption", "caption", "80 px left margin"),
+    "style_sheet_padding_of_a_button": (SQUEEZED, "add", "add", "fixed width of 22 px"),
+    "style_sheet_padding_of_a_field": (SQUEEZED, "pace", "pace", "fixed height of 30 px"),
+    "title_of_a_group": (SQUEEZED, "group", "group", "maximum width of 60 px"),
+    "scrolled_content_that_stays_empty": (ZERO_SIZED, "content", "content", "content height"),
 }
 TK_BUGS = {
     "padding_in_a_grid": (CLIPPED, "dial", "stack", "140 px top margin (grid pady=(140, 0))"),
@@ -39,6 +44,10 @@ TK_BUGS = {
     "placed_over_the_edge": (CLIPPED, "save", "save", "place y=285"),
     "placed_onto_another": (OVERLAPPING, "cancel", "cancel", "place x=60"),
     "same_grid_cell": (OVERLAPPING, "pace", "pace", "cell at row 0, column 0"),
+    "padding_of_a_label": (SQUEEZED, "caption", "caption", "80 px left margin"),
+    "title_of_a_group": (SQUEEZED, "group", "group", "place width=60"),
+    "pushed_out_by_a_wide_field": (ZERO_SIZED, "browse", "path", "width=60"),
+    "panels_in_one_cell": (OVERLAPPING, "second", "second", "cell at row 0, column 0"),
 }
 BUGS = {"PySide6": QT_BUGS, "PyQt6": QT_BUGS, "Tk": TK_BUGS}
 
@@ -69,7 +78,7 @@ def test_a_bug_is_traced_to_its_rule(gallery, toolkit, case):
     ("toolkit", "group", "windows"),
     [
         *((toolkit, "twins", len(BUGS[toolkit])) for toolkit in ("PySide6", "Tk")),
-        *((toolkit, "designs", 7) for toolkit in BUGS),
+        *((toolkit, "designs", 7 if toolkit == "Tk" else 8) for toolkit in BUGS),
         *((toolkit, "dialogs", 9) for toolkit in ("PySide6", "PyQt6")),
     ],
 )
@@ -77,6 +86,20 @@ def test_correct_windows_are_clean(gallery, toolkit, group, windows):
     result = gallery(toolkit, group)
     assert (result.status, result.findings) == (0, [])
     assert len(result.report["snapshots"][0]["windows"]) == windows
+
+
+def test_a_covered_page_is_not_pictured_with_the_text_on_top_of_it(gallery):
+    report = gallery("Tk", "designs").report
+    views = [view for window in report["snapshots"][0]["windows"] for view in walk(window)]
+    covered, _ = (view for view in views if view["properties"].get("text") == "Another page")
+    assert len(colours(report, covered)) == 1
+
+
+def test_names_tell_views_apart(gallery):
+    for window in gallery("PySide6", "designs").report["snapshots"][0]["windows"]:
+        names = [view["name"] for view in walk(window)]
+        assert len(set(names)) == len(names)
+        assert "_layout" not in names
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from redzone.arguments import Parser
-from redzone.errors import FOUND
+from redzone.errors import FOUND, UsageError
 from redzone.output_files import require_writable, write_atomically
 from redzone.page import render_page
 from redzone.views import json_report, text_report
@@ -69,6 +69,8 @@ def main(words: list[str]) -> int:
     given, command = _parser().parse_with_command(words)
     for path in filter(None, (given.html, given.json)):
         require_writable(path)
+    if given.html and given.json and os.path.realpath(given.html) == os.path.realpath(given.json):
+        raise UsageError(f"--html and --json both name {given.html}")
     sys.setrecursionlimit(10_000)  # Any hierarchy that the probe can walk, we can.
     snapshots: list[Snapshot] = []
 

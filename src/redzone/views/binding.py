@@ -3,7 +3,7 @@
 import bisect
 import itertools
 
-from redzone.views.model import AXES, DIMENSIONS, Placement, Rule, RuleKind, View
+from redzone.views.model import AXES, DIMENSIONS, Placement, Role, Rule, RuleKind, View
 
 _BORDER = 4  # Frames and rounding put this much between a rule and the geometry.
 
@@ -95,6 +95,8 @@ def _binds(view: View, rule: Rule, around: _Neighbours | None, inner: _Neighbour
             return has_room(0, 1)
         case RuleKind.PADDING:
             return not has_room(rule.end)
+        case RuleKind.MARGIN if view.role in (Role.TEXT, Role.CONTROL, Role.FIELD):
+            return size <= max(view.needed[axis], view.preferred[axis]) + _BORDER
         case RuleKind.MARGIN:
             edges = [span[rule.end] for span in inner.padded[axis]]
             gaps = (inner.gap_to_margin(axis, rule.end, edge) for edge in edges)

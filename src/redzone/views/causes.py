@@ -26,6 +26,7 @@ from redzone.views.model import (
 
 _USUAL_MARGIN = 12  # Toolkits and style guides use up to this much by default.
 _STRAY_MARGIN = 24
+_USUAL_FIELD = 240  # Its text scrolls, so a wider one could give way.
 _MOST_CONTRIBUTORS = 4
 _SIZES = (RuleKind.FIXED, RuleKind.MINIMUM, RuleKind.REQUESTED)
 
@@ -88,6 +89,8 @@ class CauseFinder:
         return self._inflated[root]
 
     def _takers_along(self, path: list[View], axis: int) -> Iterator[_Taker]:
+        if any(path[0].insets[axis]):
+            yield from _blanks(path[0], axis, RuleKind.MARGIN)
         for view, parent in itertools.pairwise(path):
             yield from _blanks(view, axis, RuleKind.PADDING)
             if view.role is Role.CONTAINER:
@@ -145,7 +148,9 @@ def _inner_blanks(view: View, axis: int) -> list[_Taker]:
 
 
 def _is_greedy(view: View) -> bool:
-    """Tk gives a text or a list all that it asks for, though it could scroll in less."""
+    """Tk gives a text, list or long field all that it asks for, though it could scroll in less."""
+    if view.role is Role.FIELD:
+        return view.needed[0] > _USUAL_FIELD
     return view.role is Role.SCROLL and any(rule.kind is RuleKind.REQUESTED for rule in view.rules)
 
 
@@ -153,10 +158,11 @@ def _oversize(view: View, axis: int) -> list[_Taker]:
     """The room that a view holds beyond what it has to show."""
     sizes = [rule for rule in view.rules_on(axis, *_SIZES) if rule.binding]
     if _is_greedy(view) and view.size[axis] <= view.preferred[axis]:
-        sizes = view.rules_on(axis, RuleKind.REQUESTED) or sizes
+        sizes = view.rules_on(axis, RuleKind.REQUESTED, RuleKind.FIXED) or sizes
     used = {
         Role.SCROLL: 0,
         Role.DECORATION: 0,
+        Role.FIELD: min(view.needed[axis], _USUAL_FIELD),
         Role.DRAWING: view.least[axis],
         Role.CONTAINER: _extent_of_children(view, axis),
     }.get(view.role, view.needed[axis])
@@ -229,9 +235,12 @@ def _mention(cause: Cause, victim: View) -> str:
 def _limit_reason(view: View, limit: Cause) -> str:
     if limit.rule.kind is RuleKind.POSITION:
         return f"{_mention(limit, view)} puts it over the edge"
-    if limit.rule.kind is RuleKind.CONTENT and limit.rule.value <= 1:
+    if limit.rule.kind is RuleKind.CONTENT:
         subject = "it" if limit.view is view else f"`{limit.view.name}`"
-        return f"{subject} asks for no room, having neither a size nor a layout to give it one"
+        if limit.rule.value <= 1:
+            return f"{subject} asks for no room, having neither a size nor a layout to give it one"
+        if limit.rule.axis is not None and limit.view.size[limit.rule.axis] < limit.rule.value:
+            return f"{subject} is not resized to its content by the view that scrolls it"
     return f"{_mention(limit, view)} leaves no more"
 
 

@@ -59,31 +59,30 @@ def _inspect(view: View, openings: list[_Opening], judged: bool) -> Iterator[Sho
         if flat and view.role is not Role.LAYOUT:
             yield from _zero_sized(view, flat)
             return
-        if view.has_content:
+        if view.has_content or any(view.least):
             yield from filter(None, (_shortage(view, axis, openings[axis]) for axis in AXES))
     children = exemptions.shown_on_purpose(view)
     if judged:
         yield from find_overlaps(children)
     if view.role is not Role.LAYOUT:
         openings = [openings[axis].narrowed(view.box[axis], view) for axis in AXES]
-    covered = [_covered_from(view, children, axis) for axis in AXES]
+    uncovered = [_uncovered(view, children, axis) for axis in AXES]
     for child in children:
         if exemptions.may_overhang(child, view):
             inner = [_Opening(), _Opening()]
         else:
             inner = list(openings)
             for axis in AXES:
-                if child in covered[axis]:
-                    uncovered = Span(_EVERYWHERE.start, covered[axis][child])
-                    inner[axis] = inner[axis].narrowed(uncovered, view)
+                if child in uncovered[axis]:
+                    inner[axis] = inner[axis].narrowed(uncovered[axis][child], view)
         is_part = child.placement is Placement.PART
         yield from _inspect(
             child, inner, judged=child.placement is Placement.SCROLLED or (judged and not is_part)
         )
 
 
-def _covered_from(parent: View, children: list[View], axis: int) -> dict[View, int]:
-    """Where each child runs under the next one. A Qt layout that lacks room piles them up."""
+def _uncovered(parent: View, children: list[View], axis: int) -> dict[View, Span]:
+    """What the next child leaves in sight of each. A Qt layout that lacks room piles them up."""
     if parent.size[axis] >= parent.needed[axis]:
         return {}
     starting_in = defaultdict(list)
@@ -91,32 +90,28 @@ def _covered_from(parent: View, children: list[View], axis: int) -> dict[View, i
         if child.cell is not None and min(child.size):
             starting_in[child.cell[axis].start].append(child)
     tracks = sorted(starting_in)
-    covered = {}
+    origins = [starting_in[track][0].box[axis].start for track in tracks]
+    runs_backwards = origins[-1:] < origins[:1]  # Right to left, or bottom to top.
+    uncovered = {}
     for child in children:
         if child.cell is None:
             continue
         at = bisect.bisect_left(tracks, child.cell[axis].end)
-        starts = [
-            other.box[axis].start
+        following = [
+            other.box[axis]
             for track in tracks[at : at + 1]
             for other in starting_in[track]
             if (other.box[1 - axis] & child.box[1 - axis]).length > _TOLERANCE
         ]
-        if starts:
-            covered[child] = min(starts)
-    return covered
-
-
-def _content_inside(view: View) -> Iterator[View]:
-    if view.has_content:
-        yield view
-    else:
-        for child in exemptions.shown_on_purpose(view):
-            yield from _content_inside(child)
+        if following and runs_backwards:
+            uncovered[child] = Span(max(span.end for span in following), _EVERYWHERE.end)
+        elif following:
+            uncovered[child] = Span(_EVERYWHERE.start, min(span.start for span in following))
+    return uncovered
 
 
 def _zero_sized(view: View, flat_axes: list[int]) -> Iterator[Shortage]:
-    lost = list(_content_inside(view))
+    lost = list(exemptions.content_inside(view))
     for axis in reversed(flat_axes):
         needs = max([view.needed[axis], *(each.needed[axis] for each in lost)])
         is_hairline = view.size[axis] == 1 and view.has_content and needs <= 1 + _TOLERANCE
@@ -129,8 +124,11 @@ def _zero_sized(view: View, flat_axes: list[int]) -> Iterator[Shortage]:
 def _shortage(view: View, axis: int, opening: _Opening) -> Shortage | None:
     size, content = view.size[axis], view.content_span(axis)
     has = (view.box[axis] & opening.span).length
-    needs = max(view.needed[axis], view.least[axis])
-    is_squeezed = view.least[axis] - size > _TOLERANCE
+    least = view.least[axis] and view.least[axis] + sum(view.insets[axis])
+    is_squeezed = least - size > _TOLERANCE
+    if not view.has_content:  # A group, of which only the title is its own.
+        return Shortage(FindingKind.SQUEEZED, view, axis, least, size) if is_squeezed else None
+    needs = max(view.needed[axis], least)
     if content.length - (content & opening.span).length > _TOLERANCE + _frame_width(view, axis):
         closer = opening.closers[content.end > opening.span.end]
         wants = needs if is_squeezed or has < needs <= size else size

@@ -1,5 +1,7 @@
 """Recognises views that are out of sight on purpose."""
 
+from collections.abc import Iterator
+
 from redzone.views.model import AXES, Placement, Role, RuleKind, View
 
 _FAR_AWAY = 5000
@@ -19,6 +21,15 @@ def shown_on_purpose(parent: View) -> list[View]:
         and not _is_folded(child)
         and not _is_parked(child, parent)
     ]
+
+
+def content_inside(view: View) -> Iterator[View]:
+    """The outermost views with content that the user is meant to see in this one."""
+    if view.has_content:
+        yield view
+    else:
+        for child in shown_on_purpose(view):
+            yield from content_inside(child)
 
 
 def _is_folded(view: View) -> bool:

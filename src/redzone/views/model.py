@@ -114,6 +114,7 @@ class View:
     preferred: Size
     needed: Size  # What the content takes, with its usual padding.
     least: Size  # Below this, some of the content is lost. 0 if any size will do.
+    insets: tuple[Size, Size]  # Padding on either side, which the content cannot use.
     anchor: tuple[float, float]  # Where the content sits: 0 at the start, 1 at the end.
     properties: dict[str, str]
     rules: list[Rule]
@@ -138,6 +139,7 @@ class View:
             preferred=tuple(record["preferred"]),
             needed=tuple(record["needed"]),
             least=tuple(record["least"]),
+            insets=(tuple(record["insets"][0]), tuple(record["insets"][1])),
             anchor=tuple(record["anchor"]),
             properties=record["properties"],
             rules=[Rule(**{**rule, "kind": RuleKind(rule["kind"])}) for rule in record["rules"]],
@@ -183,7 +185,8 @@ class View:
         return self.inked_span(axis)
 
     def inked_span(self, axis: int) -> Span:
-        span, length = self.box[axis], self.least[axis]
+        (before, after), length = self.insets[axis], self.least[axis]
+        span = Span(self.box[axis].start + before, self.box[axis].end - after)
         start = span.start + round(max(span.length - length, 0) * self.anchor[axis])
         return Span(start, start + length) & span
 

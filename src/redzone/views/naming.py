@@ -16,18 +16,13 @@ def _variable(view: View) -> str | None:
     if view.source is None:
         return None
     match = _ASSIGNED_CALL.match(linecache.getline(view.source.file, view.source.line))
-    return match["name"] if match and match["call"] == view.class_name else None
+    # ttk has two spellings of some classes: LabelFrame is Labelframe.
+    return match["name"] if match and match["call"].lower() == view.class_name.lower() else None
 
 
 def name_views(views: Iterable[View]) -> None:
     uses: Counter[str] = Counter()
-    unnamed = []
-    for view in views:
-        if view.name:
-            uses[view.name] += 1
-        else:
-            unnamed.append(view)
-    for view in unnamed:
-        name = _variable(view) or view.class_name
+    for view in sorted(views, key=lambda view: not view.name):  # The program's own names first.
+        name = view.name or _variable(view) or view.class_name
         uses[name] += 1
         view.name = name if uses[name] == 1 else f"{name}#{uses[name]}"

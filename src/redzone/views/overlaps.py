@@ -1,11 +1,13 @@
 """Finds siblings that cover each other's text or controls.
 
 Much overlap is design: a caption on a picture, a badge on a button's corner, a button floating
-over a list, a placeholder in a field. So only text, buttons and fields are compared.
+over a list, a placeholder in a field. So only text, buttons and fields are compared, and panels
+that were given the same cell of a grid.
 """
 
 from collections.abc import Iterator
 
+from redzone.views.exemptions import content_inside
 from redzone.views.model import AXES, Cause, Finding, FindingKind, Role, RuleKind, Span, View
 
 _TOLERANCE = 3
@@ -14,7 +16,12 @@ _LONGEST_BADGE = 3
 
 
 def find_overlaps(children: list[View]) -> Iterator[Finding]:
-    views = [child for child in children if child.role in _COMPARED and min(child.size) > 1]
+    views = [
+        child
+        for child in children
+        if (child.role in _COMPARED or (child.cell and child.role is Role.CONTAINER))
+        and min(child.size) > 1
+    ]
     # Sweep along the axis on which the views are spread out most.
     axis = max(AXES, key=lambda axis: len({view.box[axis].start for view in views}))
     reached: list[View] = []
@@ -34,10 +41,12 @@ def find_overlaps(children: list[View]) -> Iterator[Finding]:
 def _collide(lower: View, upper: View) -> bool:
     if lower.cell and upper.cell and not all((lower.cell[a] & upper.cell[a]).length for a in AXES):
         return False  # Piled up by a layout that lacks room, which is reported as clipping.
+    if Role.CONTAINER in (lower.role, upper.role):
+        return _panels_collide(lower, upper)
     text = upper.properties.get("text", "")
     if lower.role is upper.role is Role.TEXT and text == lower.properties.get("text"):
         return False  # A drop shadow.
-    inside = all(lower.box[axis].holds(upper.box[axis]) for axis in AXES) and lower.box != upper.box
+    inside = _holds(lower, upper) and lower.box != upper.box
     if inside and lower.role is Role.FIELD and upper.role is not Role.FIELD:
         return False  # A placeholder, a unit or a clear button.
     is_badge = len(text) <= _LONGEST_BADGE and upper.size[1] < lower.size[1]
@@ -46,6 +55,26 @@ def _collide(lower: View, upper: View) -> bool:
     if inside and lower.role is Role.CONTROL:  # A tile with more on it than its own text.
         return bool(lower.least[0]) and _cross([lower.inked_span(axis) for axis in AXES], upper)
     return _cross([lower.content_span(axis) for axis in AXES], upper)
+
+
+def _panels_collide(lower: View, upper: View) -> bool:
+    if lower.role is not upper.role or _holds(upper, lower):  # The latter is a raised page.
+        return False
+    fills = all(any(rule.value for rule in lower.rules_on(a, RuleKind.POLICY)) for a in AXES)
+    if fills and _holds(lower, upper):  # A card over a page.
+        return False
+    below, above = (
+        [each for each in content_inside(view) if each.role in _COMPARED] for view in (lower, upper)
+    )
+    return any(
+        _cross([under.content_span(axis) for axis in AXES], over)
+        for under in below
+        for over in above
+    )
+
+
+def _holds(outer: View, inner: View) -> bool:
+    return all(outer.box[axis].holds(inner.box[axis]) for axis in AXES)
 
 
 def _cross(spans: list[Span], view: View) -> bool:

@@ -209,6 +209,8 @@ class Supervisor:
             {name for module, name in imports.OTHER_TOOLKITS.items() if module in notes}
         )
         ended = "" if status is None else f" (it ended with status {status})"
+        if status is not None and status < 0:
+            ended = f" (it was ended by signal {-status}: {signal.strsignal(-status)})"
         if imports.PROBE_LOADED not in notes:
             message = "the program opened no window in a Python that redzone could reach"
             hint = f"{supported}, on Python 3.8 or later run without -I, -E or -S"
@@ -216,7 +218,7 @@ class Supervisor:
             message = f"the program uses {others[0]}, and opened no Qt Widgets or Tk window"
             hint = supported
         elif not self._saw_application:
-            message, hint = "the program opened no window", supported
+            message, hint = "the program opened no window of Qt Widgets or Tk", supported
         elif self._saw_silence:
             message = "the program's event loop did not answer"
             hint = "a snapshot is taken inside exec() or mainloop(); try a later --after"

@@ -178,13 +178,57 @@ def squeezed_inside_a_scroll_area(window, bug):
     column(window, area)
 
 
+@BUGS.append
+def margin_of_a_label(window, bug):
+    caption = qt.QLabel("Average pace")
+    caption.setContentsMargins(80 if bug else 8, 0, 0, 0)
+    column(window, sized(caption, 120, 30))
+
+
+@BUGS.append
+def style_sheet_padding_of_a_button(window, bug):
+    add = qt.QPushButton("+", styleSheet=f"border: 1px solid; padding: 0 {2 + 10 * bug}px")
+    column(window, sized(add, 22, 22))
+
+
+@BUGS.append
+def style_sheet_padding_of_a_field(window, bug):
+    pace = qt.QLineEdit(styleSheet=f"border: 1px solid; padding: {8 + 6 * bug}px")
+    column(window, sized(pace, 120, 30))
+
+
+@BUGS.append
+def title_of_a_group(window, bug):
+    group = qt.QGroupBox("Average pace per mile", maximumWidth=60 if bug else 250)
+    column(window, group)
+
+
+@BUGS.append
+def scrolled_content_that_stays_empty(window, bug):
+    area = qt.QScrollArea(widgetResizable=not bug)
+    content = qt.QWidget()
+    area.setWidget(content)
+    column(content, qt.QLabel("Pace"))
+    column(window, area)
+
+
+@DESIGNS.append
+def tight_row_from_right_to_left(window):
+    window.setLayoutDirection(core.Qt.LayoutDirection.RightToLeft)
+    row = qt.QHBoxLayout(window)
+    for digit in "12345":
+        row.addWidget(qt.QPushButton(digit))
+
+
 @DESIGNS.append
 def hidden_pages(window):
     tabs, stack = qt.QTabWidget(), qt.QStackedWidget()
     for number in range(12):
         tabs.addTab(qt.QLabel("Page") if not number else sized(qt.QLabel(LONG), 9, 9), LONG)
         stack.addWidget(qt.QLabel("Page") if not number else sized(qt.QLabel(LONG), 9, 9))
-    column(window, tabs, stack)
+    toolbox = qt.QToolBox()
+    toolbox.addItem(qt.QLabel("Page"), LONG * 2)
+    column(window, tabs, stack, toolbox)
 
 
 @DESIGNS.append
@@ -201,6 +245,7 @@ def compact_controls(window):
     controls = [
         qt.QPushButton("+"),
         qt.QLabel("7"),
+        qt.QLabel("7\n\n", alignment=core.Qt.AlignmentFlag.AlignTop),
         qt.QLineEdit(LONG),
         qt.QCheckBox(),
         qt.QLabel(),

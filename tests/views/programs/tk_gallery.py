@@ -102,6 +102,34 @@ def same_grid_cell(window, bug):
     pace.grid(row=0 if bug else 1, column=0)
 
 
+@BUGS.append
+def padding_of_a_label(window, bug):
+    caption = ttk.Label(window, text="Average pace", padding=(80 if bug else 8, 0, 0, 0))
+    caption.place(width=140)
+
+
+@BUGS.append
+def title_of_a_group(window, bug):
+    group = ttk.LabelFrame(window, text="Average pace per mile")
+    group.place(width=60 if bug else 250, height=60)
+
+
+@BUGS.append
+def pushed_out_by_a_wide_field(window, bug):
+    path = tk.Entry(window, width=60 if bug else 10)
+    path.pack(side="left")
+    browse = tk.Button(window, text="Browse")
+    browse.pack(side="left")
+
+
+@BUGS.append
+def panels_in_one_cell(window, bug):
+    for row, (name, text) in enumerate([("first", "Save all changes"), ("second", "Quit")]):
+        panel = tk.Frame(window, name=name)
+        panel.grid(row=0 if bug else row, column=0)
+        tk.Button(panel, text=text).pack()
+
+
 @DESIGNS.append
 def scrolled_frame(window):
     canvas = tk.Canvas(window)
@@ -134,6 +162,9 @@ def hidden_pages(window):
     forgotten = tk.Label(stack, text=LONG, width=2)
     forgotten.grid()
     forgotten.grid_remove()
+    card = tk.Frame(stack, class_="Canvas")
+    card.grid(row=0, column=0)
+    tk.Label(card, text="Wait").pack()
     notebook.pack()
     stack.pack()
 
@@ -141,6 +172,7 @@ def hidden_pages(window):
 @DESIGNS.append
 def generous_requests(window):
     tk.Label(window, text="Short", width=80).pack()
+    tk.Label(window, text="        Name        ", width=6).pack()
     tk.Entry(window, width=90).pack(fill="x")
     tk.Label(window, text=LONG * 2, width=1, anchor="w").pack(fill="x")
     tk.Frame(window, height=1, background="black").pack(fill="x")

@@ -5,12 +5,14 @@ Size hints are generous (a button asks for 80 px to show "OK"), so `least` comes
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from .qt_objects import Native, pair
-from .records import AXES, CAPITAL_HEIGHT, Record, content
+from .qt_objects import Binding, Native, pair, sides
+from .records import AXES, CAPITAL_HEIGHT, NO_INSETS, Record, content
 
 _SMALLEST_PICTURE = 16
+_ROOMY = 4096
 _ARROW_WIDTH = 12
 _INDICATOR_WIDTH = 14
 _ALIGN_RIGHT, _ALIGN_HCENTER, _ALIGN_BOTTOM, _ALIGN_VCENTER = 0x2, 0x4, 0x40, 0x80
@@ -19,11 +21,9 @@ _SHOW_MNEMONIC = 0x800
 
 def measure(widget: Native, has_children: bool) -> Record[str, Any]:
     measured = _measure(widget, has_children)
-    if measured["role"] != "container":
-        policy = widget.sizePolicy()
-        for axis, name in enumerate([policy.horizontalPolicy().name, policy.verticalPolicy().name]):
-            if name == "Ignored":  # The program says that any size will do.
-                measured["least"][axis] = 0
+    for axis, policy in enumerate(widget.policies()):
+        if policy == "Ignored":  # The program says that any size will do.
+            measured["least"][axis] = 0
     return measured
 
 
@@ -44,6 +44,9 @@ def _measure(widget: Native, has_children: bool) -> Record[str, Any]:
         return content("gauge", hint)
     if widget.is_a("QTabBar", "QMenuBar", "QToolBar"):  # These offer what does not fit in a menu.
         return content("decoration", hint)
+    if widget.is_a("QGroupBox") and not paints:
+        title = widget.fontMetrics().size(_SHOW_MNEMONIC, widget.title().strip())
+        return content("container", hint, (title.width(), 0))
     if has_children and not (paints and widget.layout() is None) and not _is_framed_drawing(widget):
         return content("container", hint)
     declared = _declared_size(widget, hint)
@@ -64,8 +67,7 @@ def _is_framed_drawing(widget: Native) -> bool:
 def _declared_size(widget: Native, hint: list[int]) -> list[int]:
     """The smallest size that a custom widget says it can be drawn at."""
     minimum, preferred = widget.explicit_minimum(), widget.hint("sizeHint")
-    policy = widget.sizePolicy()
-    policies = [policy.horizontalPolicy().name, policy.verticalPolicy().name]
+    policies = widget.policies()
     declared = [max(minimum[axis], hint[axis]) for axis in AXES]
     for axis in AXES:
         if not minimum[axis] and policies[axis] in ("Fixed", "Minimum", "MinimumExpanding"):
@@ -86,8 +88,8 @@ def _label(label: Native, hint: list[int], paints: bool) -> Record[str, Any]:
     ]
     if label.layoutDirection().name == "RightToLeft":
         anchor[0] = 1 - anchor[0]
-    size, inner = pair(label.size()), pair(label.contentsRect())
-    chrome = [size[axis] - inner[axis] + 2 * label.margin() for axis in AXES]
+    insets = [[each + label.margin() for each in ends] for ends in sides(label.contentsMargins())]
+    chrome = [sum(ends) for ends in insets]
     text = label.text()
     if not text.strip():
         if label.pixmap().isNull():
@@ -98,12 +100,15 @@ def _label(label: Native, hint: list[int], paints: bool) -> Record[str, Any]:
         return content("drawing", picture, picture, anchor)
     needed = _text_size(label, hint, chrome)
     trailing = label.fontMetrics().horizontalAdvance(text[len(text.rstrip(" ")) :])
-    least = [needed[0] - chrome[0] - trailing, needed[1] - chrome[1] - _leading(label)]
+    blank = _leading(label)
+    if "<" not in text:  # Rich text ignores line ends.
+        blank += text[len(text.rstrip()) :].count("\n") * label.fontMetrics().lineSpacing()
+    least = [needed[0] - chrome[0] - trailing, needed[1] - chrome[1] - blank]
     if paints:  # It elides, scrolls or scales its text.
         return content("gauge", needed)
     if "…" in text and label.overrides("resizeEvent", "setText"):
         least[0] = 0
-    return content("text", needed, least, anchor)
+    return content("text", needed, least, anchor, insets)
 
 
 def _text_size(label: Native, hint: list[int], chrome: list[int]) -> list[int]:
@@ -127,7 +132,8 @@ def _text_size(label: Native, hint: list[int], chrome: list[int]) -> list[int]:
 
 
 def _button_least(button: Native) -> list[int]:
-    if not button.text() or button.is_a("QToolButton", "QCommandLinkButton"):  # Elide or wrap.
+    elides_or_wraps = button.is_a("QToolButton", "QToolBoxButton", "QCommandLinkButton")
+    if elides_or_wraps or not button.text():
         return [0, 0]
     width, height = pair(button.fontMetrics().size(_SHOW_MNEMONIC, button.text()))
     if not button.icon().isNull():
@@ -137,6 +143,25 @@ def _button_least(button: Native) -> list[int]:
     if len(button.text()) <= 2:  # A symbol, whose ink is much smaller than its line.
         height = min(height, button.fontMetrics().tightBoundingRect(button.text()).height())
     return [width, height - _leading(button)]
+
+
+def style_sheet_padding(qt: Binding, widget: Native) -> Sequence[Sequence[int]]:
+    """Of a button or field that is short of room. A style sheet's padding does not give way."""
+    is_styled = widget.testAttribute(qt.core.Qt.WidgetAttribute.WA_StyleSheet)
+    if not is_styled or not widget.is_a("QPushButton", "QLineEdit"):
+        return NO_INSETS
+    size, hint = pair(widget.size()), widget.hint("minimumSizeHint")
+    if all(size[axis] >= hint[axis] for axis in AXES):
+        return NO_INSETS
+    parts = qt.widgets.QStyle.SubElement
+    if widget.is_a("QPushButton"):
+        option, part = qt.widgets.QStyleOptionButton(), parts.SE_PushButtonContents
+    else:
+        option, part = qt.widgets.QStyleOptionFrame(), parts.SE_LineEditContents
+    option.initFrom(widget.target)
+    option.rect = qt.core.QRect(0, 0, _ROOMY, _ROOMY)
+    x, y, width, height = widget.style().subElementRect(part, option, widget.target).getRect()
+    return [(x, _ROOMY - x - width), (y, _ROOMY - y - height)]
 
 
 def _field_least(field: Native, hint: list[int]) -> list[int]:

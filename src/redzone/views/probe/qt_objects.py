@@ -22,6 +22,10 @@ def pair(size: Any) -> list[int]:
     return [max(size.width(), 0), max(size.height(), 0)]
 
 
+def sides(margins: Any) -> list[list[int]]:
+    return [[margins.left(), margins.right()], [margins.top(), margins.bottom()]]
+
+
 def _is_qt(cls: type) -> bool:
     return cls.__module__.startswith(("PySide6.", "PyQt6."))
 
@@ -45,7 +49,14 @@ class Native:
 
     def hint(self, method: str) -> list[int]:
         """A size hint as layouts see it, with the program's override."""
-        return pair(getattr(type(self.target), method)(self.target))
+        try:
+            return pair(getattr(type(self.target), method)(self.target))
+        except Exception:  # The override is broken, and layouts get no hint from it either.
+            return [0, 0]
+
+    def policies(self) -> list[str]:
+        policy = self.sizePolicy()
+        return [policy.horizontalPolicy().name, policy.verticalPolicy().name]
 
     def explicit_minimum(self) -> list[int]:
         """The minimum size that the program set, as opposed to one that a layout imposed."""

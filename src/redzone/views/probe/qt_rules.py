@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from .qt_objects import UNLIMITED, Native, pair
+from .qt_objects import UNLIMITED, Native, pair, sides
 from .records import AXES, DIMENSIONS, Record, margin_rules, rule, size_rule
 
 _DIRECTIONS = ("horizontal", "vertical")
@@ -16,10 +17,9 @@ _ALIGNMENTS = (
 
 def widget_rules(widget: Native) -> list[Record[str, Any]]:
     minimum, maximum = widget.explicit_minimum(), pair(widget.maximumSize())
-    policy = widget.sizePolicy()
-    policies = [policy.horizontalPolicy().name, policy.verticalPolicy().name]
+    policy, policies = widget.sizePolicy(), widget.policies()
     stretches = [policy.horizontalStretch(), policy.verticalStretch()]
-    rules = _margins(widget.contentsMargins(), "QWidget.contentsMargins")
+    rules = margins(sides(widget.contentsMargins()), "QWidget.contentsMargins")
     for axis in AXES:
         dimension = DIMENSIONS[axis].title()
         if minimum[axis] == maximum[axis]:
@@ -53,7 +53,7 @@ def box_axis(layout: Native) -> int:
 
 def layout_rules(layout: Native) -> list[Record[str, Any]]:
     name = layout.qt_class.__name__
-    rules = _margins(layout.contentsMargins(), f"{name}.contentsMargins")
+    rules = margins(sides(layout.contentsMargins()), f"{name}.contentsMargins")
     if layout.is_a("QBoxLayout"):
         spacings = {box_axis(layout): (layout.spacing(), layout.count())}
     elif layout.is_a("QGridLayout", "QFormLayout"):
@@ -116,9 +116,8 @@ def spacer_rules(layout: Native, spacer: Any) -> list[Record[str, Any]]:
     return rules
 
 
-def _margins(margins: Any, spelling: str) -> list[Record[str, Any]]:
-    sides = [(margins.left(), margins.right()), (margins.top(), margins.bottom())]
-    return [each for axis in AXES for each in margin_rules("margin", axis, sides[axis], spelling)]
+def margins(pixels: Sequence[Sequence[int]], spelling: str) -> list[Record[str, Any]]:
+    return [each for axis in AXES for each in margin_rules("margin", axis, pixels[axis], spelling)]
 
 
 def _stretch(axis: int, factor: int, spelling: str) -> list[Record[str, Any]]:

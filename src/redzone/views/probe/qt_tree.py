@@ -46,6 +46,9 @@ class _Walk:
             properties=_properties(widget),
             rules=qt_rules.widget_rules(widget),
         )
+        if view["role"] in ("control", "field"):
+            view["insets"] = qt_content.style_sheet_padding(self._qt, widget)
+            view["rules"] += qt_rules.margins(view["insets"], "style sheet padding")
         if view["visible"]:
             self._add_picture(view, widget, origin)
         if placement == "manual":
@@ -53,7 +56,8 @@ class _Walk:
         unplaced = {id(child.target): child for child in children}
         if widget.layout() is not None:
             layout = Native(widget.layout())
-            view["name"] = view["name"] or layout.objectName()
+            if origins.source_of(layout.target):  # Qt calls a main window's own "_layout".
+                view["name"] = view["name"] or layout.objectName()
             view["properties"]["layout"] = type(layout.target).__name__
             self._fill(view, layout, origin, unplaced)
         viewport = widget.viewport() if widget.is_a("QScrollArea", "QMdiArea") else None

@@ -11,6 +11,7 @@ AXES = (0, 1)
 DIMENSIONS = ("width", "height")
 SIDES = (("left", "right"), ("top", "bottom"))
 CAPITAL_HEIGHT = 0.63  # Of a line. The rest is blank in most text.
+NO_INSETS = ((0, 0), (0, 0))
 LONGEST_TEXT = 200
 HIDDEN_TEXT = "(hidden)"
 
@@ -43,8 +44,10 @@ def content(
     needed: Sequence[int] = (0, 0),
     least: Sequence[int] = (0, 0),
     anchor: Sequence[float] = (0.5, 0.5),
+    insets: Sequence[Sequence[int]] = NO_INSETS,
 ) -> Record[str, Any]:
-    return {"role": role, "needed": list(needed), "least": list(least), "anchor": list(anchor)}
+    sizes = {"needed": list(needed), "least": list(least)}
+    return {"role": role, **sizes, "anchor": anchor, "insets": insets}
 
 
 def shortened(value: object) -> str:

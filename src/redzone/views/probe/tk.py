@@ -58,7 +58,7 @@ class TkToolkit:
         return [
             each
             for each in self._widgets()
-            if each.is_window() and each.number("viewable") and each.info("class") != "Menu"
+            if each.is_window() and each.number("viewable") and each.kind != "Menu"
         ]
 
     def geometry(self) -> object:

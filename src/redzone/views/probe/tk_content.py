@@ -18,6 +18,7 @@ TOGGLES = {"Checkbutton", "TCheckbutton", "Radiobutton", "TRadiobutton"}
 FIELDS = {"Entry", "TEntry", "Spinbox", "TSpinbox", "TCombobox"}
 SCROLLING = {"Text", "Listbox", "Treeview"}
 _GAUGES = {"Scale", "TScale", "TProgressbar", "Scrollbar", "TScrollbar"}
+_GROUPS = {"Labelframe", "TLabelframe"}
 _SMALLEST_PICTURE = 16
 _INDICATOR_WIDTH = 12
 _THICK_OUTLINE = 1.15
@@ -54,6 +55,9 @@ def measure(widget: Widget, ruler: Widget, has_children: bool) -> Record[str, An
         return content("gauge", requested)
     if widget.kind == "Canvas":
         return _canvas(widget, requested, has_children)
+    if widget.kind in _GROUPS and not widget.option("labelwidget"):
+        title = widget.tcl.call("font", "measure", _font(widget), widget.option("text").strip())
+        return content("container", requested, (int(title), 0))
     if has_children:
         return content("container", requested)
     if widget.kind == "Frame" and min(requested) >= _SMALLEST_PICTURE and _is_swatch(widget):
@@ -86,7 +90,7 @@ def _label(widget: Widget, ruler: Widget, requested: list[int]) -> Record[str, A
         return content("decoration") if role == "text" else content(role, requested)
     compound = widget.styled("compound")
     widget.tcl.call(
-        *(ruler.path, "configure", "-text", text.rstrip(), "-font", _font(widget)),
+        *(ruler.path, "configure", "-text", text.strip(), "-font", _font(widget)),
         *("-image", "" if compound == "text" else image),
         *("-compound", compound if compound not in ("", "text", "image") else "none"),
         *("-wraplength", max(widget.pixels(widget.styled("wraplength")), default=0)),
@@ -110,7 +114,18 @@ def _label(widget: Widget, ruler: Widget, requested: list[int]) -> Record[str, A
         least[0] = 0  # Tk's way to say "show as much as fits".
     side = (widget.styled("anchor") or "w" * (widget.kind == "TLabel")).replace("center", "")
     anchor = [0.5 + (("e" in side) - ("w" in side)) / 2, 0.5 + (("s" in side) - ("n" in side)) / 2]
-    return content(role, needed, least, anchor)
+    if role != "text":
+        return content(role, needed, least, anchor)
+    return content(role, needed, least, anchor, [_insets(widget, a, anchor[a]) for a in AXES])
+
+
+def _insets(label: Widget, axis: int, anchor: float) -> tuple[int, int]:
+    if label.is_themed():
+        return label.themed_padding(axis)
+    if anchor == 0.5:  # A classic label keeps only the padding on the side that its text is at.
+        return 0, 0
+    pad = max(label.pixels(label.option(f"pad{'xy'[axis]}")), default=0)
+    return (0, pad) if anchor else (pad, 0)
 
 
 def _canvas(canvas: Widget, requested: list[int], has_children: bool) -> Record[str, Any]:

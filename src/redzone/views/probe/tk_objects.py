@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+_HOSTS = ("Canvas", "Text", "Panedwindow")
 _options_by_class: dict[str, set[str]] = {}
 
 
@@ -49,7 +50,15 @@ class Widget:
 
     @functools.cached_property
     def kind(self) -> str:
-        return self.info("class")
+        kind = self.info("class")
+        # A window or a frame may take any class name, without the commands that go with it.
+        if self.path == "." or (kind in _HOSTS and "-container" in self._option_names()):
+            return "Tk" if self.path == "." else "Frame"
+        return kind
+
+    def _option_names(self) -> set[str]:
+        listing = self.tcl.splitlist(self.attempt(self.path, "configure"))
+        return {each.partition(" ")[0] for each in listing}
 
     @functools.cached_property
     def manager(self) -> str:
@@ -73,8 +82,7 @@ class Widget:
         """The option's value, or "" if this kind of widget lacks it."""
         # Editors intercept their widget's commands, and may log those that fail.
         if self.kind not in _options_by_class:
-            listing = self.tcl.splitlist(self.attempt(self.path, "configure"))
-            _options_by_class[self.kind] = {each.partition(" ")[0] for each in listing}
+            _options_by_class[self.kind] = self._option_names()
         known = f"-{name}" in _options_by_class[self.kind]
         return self.attempt(self.path, "cget", f"-{name}") if known else ""
 
@@ -101,6 +109,12 @@ class Widget:
             return [distances]
         parts = self._text(distances).split()
         return [int(self.attempt("winfo", "pixels", self.path, part) or 0) for part in parts]
+
+    def themed_padding(self, axis: int) -> tuple[int, int]:
+        """From the `padding` option: left, top, right and bottom, each optional."""
+        given = self.pixels(self.option("padding")) or [0]
+        start = given[min(axis, len(given) - 1)]
+        return start, given[axis + 2] if len(given) > axis + 2 else start
 
     def padding(self, axis: int) -> tuple[int, int]:
         """The room that pack or grid leaves before and after the widget."""

@@ -75,18 +75,14 @@ class Screenshot:
         self._area = intersection([0, 0, *window.size()], screen)
         self._rgb = _grab(window.info("screen"), int(window.info("id"), 0), self._area)
 
-    def cut_out(
-        self, frame: list[int], holes: list[list[int]], background: bytes
-    ) -> Record[str, Any] | None:
-        """A picture of `frame`, with `holes` painted over."""
+    def cut_out(self, frame: list[int], filler: bytes) -> Record[str, Any] | None:
+        """A picture of `frame`, which is then painted over, so as not to show in those behind."""
         x, y, width, height = frame = intersection(frame, self._area)
         if self._rgb is None or not width or not height:
             return None
         left, top, stride, _ = self._area
-        starts = (3 * ((y - top + row) * stride + x - left) for row in range(height))
+        starts = [3 * ((y - top + row) * stride + x - left) for row in range(height)]
         rows = [self._rgb[start : start + 3 * width] for start in starts]
-        for hole in holes:
-            hole_x, hole_y, hole_width, hole_height = intersection(hole, frame)
-            for row in rows[hole_y - y : hole_y - y + hole_height]:
-                row[3 * (hole_x - x) : 3 * (hole_x - x + hole_width)] = background * hole_width
+        for start in starts:
+            self._rgb[start : start + 3 * width] = filler * width
         return records.image(_png(width, rows), frame)

@@ -28,7 +28,7 @@ def own_rules(widget: Widget, role: str, children: list[Widget]) -> list[Record[
         elif option not in ("", "0") and not option.startswith("-") and not managers:
             kind = "requested" if role in ("scroll", "drawing") else "fixed"
             rules.append(size_rule(kind, axis, widget.requested()[axis], spelling))
-    if role == "container":
+    if role in ("container", "text"):
         rules += _inner_margins(widget)
     if "grid" in managers:
         rules += _track_minimums(widget, children)
@@ -58,17 +58,14 @@ def _window_minimum(window: Widget, axis: int) -> list[Record[str, Any]]:
 
 
 def _inner_margins(widget: Widget) -> list[Record[str, Any]]:
-    themed = widget.pixels(widget.option("padding"))  # Left, top, right, bottom; each optional.
+    themed = widget.option("padding")
     rules = []
     for axis, xy in enumerate("xy"):
         if themed:
-            start = themed[min(axis, len(themed) - 1)]
-            end = themed[axis + 2] if len(themed) > axis + 2 else start
-            rules += margin_rules(
-                "margin", axis, (start, end), f"padding={widget.option('padding')}"
-            )
+            rules += margin_rules("margin", axis, widget.themed_padding(axis), f"padding={themed}")
         for pad in widget.pixels(widget.option(f"pad{xy}")):
-            rules += margin_rules("margin", axis, (pad, pad), f"pad{xy}={pad}")
+            if pad > 1:  # Every label has 1 by default.
+                rules += margin_rules("margin", axis, (pad, pad), f"pad{xy}={pad}")
     return rules
 
 

@@ -23,7 +23,7 @@ _PROPERTIES = ("text", "state", "font", "foreground", "background", "relief", "s
 def describe_window(window: Widget) -> Record[str, Any]:
     walk = _Walk(window)
     with tk_content.ruler_in(window) as ruler:
-        view = walk.view(window, ruler, walk.bounds, parent_visible=True)
+        view = walk.view(window, ruler, walk.bounds, parent_visible=True, behind=_DEFAULT_GREY)
     view["placement"] = "window"
     view["properties"]["title"] = records.shortened(window.tcl.call("wm", "title", window.path))
     return view
@@ -76,7 +76,7 @@ class _Walk:
         self._cavities: dict[str, list[int]] = {}
 
     def view(
-        self, widget: Widget, ruler: Widget, clip: list[int], parent_visible: bool
+        self, widget: Widget, ruler: Widget, clip: list[int], parent_visible: bool, behind: bytes
     ) -> Record[str, Any]:
         children = self._children.get(widget.path, [])
         mapped = bool(widget.number("viewable"))
@@ -99,10 +99,12 @@ class _Walk:
             names = ("column", "row", "columnspan", "rowspan")
             view["cell"] = [int(widget.placing[name]) for name in names]
         shown = intersection(frame, clip)
-        view["children"] = [self.view(child, ruler, shown, view["visible"]) for child in children]
+        background = _background(widget) if children else behind
+        view["children"] = [  # Pictures are cut out from front to back.
+            self.view(child, ruler, shown, view["visible"], background) for child in children[::-1]
+        ][::-1]
         if mapped:
-            covered = [each["frame"] for each in view["children"] if each["visible"]]
-            view["image"] = self._screenshot.cut_out(shown, covered, _background(widget))
+            view["image"] = self._screenshot.cut_out(shown, behind)
         return view
 
     def _starved_size(self, widget: Widget) -> list[int]:
