@@ -17,6 +17,7 @@ include_directories(runtime ${generated})
 add_compile_definitions(_GNU_SOURCE)
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+list(FILTER runtime_sources EXCLUDE REGEX "/runtime/front/")
 add_library(redzone SHARED ${runtime_sources} ${generated}/abi.h ${generated}/libc_interceptors.c)
 set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
 target_compile_options(redzone PRIVATE
@@ -34,4 +35,9 @@ target_link_options(redzone PRIVATE -Wl,-z,now,-z,defs,-z,nodelete,--hash-style=
 add_library(redzone_probe SHARED runtime/intercept/executable.c runtime/base/text.c)
 add_dependencies(redzone_probe redzone)
 
-install(TARGETS redzone redzone_probe LIBRARY DESTINATION redzone/lib)
+add_library(redzone_checks SHARED runtime/front/front.c)
+target_link_libraries(redzone_checks PRIVATE redzone)
+target_link_options(redzone_checks PRIVATE -Wl,-z,now,-z,defs,-z,nodelete)
+set_target_properties(redzone_checks PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+
+install(TARGETS redzone redzone_checks redzone_probe LIBRARY DESTINATION redzone/lib)

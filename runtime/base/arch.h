@@ -25,6 +25,7 @@ struct load_fixup {
 #if defined(__x86_64__)
 
 #define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_SHADOW_OFFSET 0x7fff8000L
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_RETURN = 16 };
 
 INLINE long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -107,6 +108,7 @@ INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *regi
 #elif defined(__aarch64__)
 
 #define ARCH_ELF_MACHINE EM_AARCH64
+#define ARCH_SHADOW_OFFSET (1L << 36)
 enum { DWARF_FP = 29, DWARF_SP = 31, DWARF_RETURN = 30 };
 
 INLINE long arch_syscall(long number, long a, long b, long c, long d, long e, long f)

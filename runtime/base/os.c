@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -33,6 +34,13 @@ bool os_forbid(uintptr_t address, size_t bytes)
 {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
     return os(mmap, address, bytes, PROT_NONE, flags, -1) >= 0;
+}
+
+bool os_can_read(uintptr_t address)
+{
+    // The kernel reads the mask before it finds the request invalid.
+    return address >= root.page_bytes &&
+           os(rt_sigprocmask, -1, round_down(address, 8), 0, KERNEL_SIGSET_BYTES) == -EINVAL;
 }
 
 size_t os_address_space_limit(void)

@@ -18,6 +18,7 @@ uintptr_t os_map(size_t bytes, int protection, int flags);
 uintptr_t os_map_aligned(size_t bytes, size_t alignment, size_t skew, int protection, int flags);
 // Drops the pages and makes the range inaccessible.
 bool os_forbid(uintptr_t address, size_t bytes);
+bool os_can_read(uintptr_t address);
 size_t os_address_space_limit(void);
 // Reads a small file as a string; returns its length, or a negative errno.
 long os_read_file(const char *path, char *text, size_t room);

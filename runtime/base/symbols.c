@@ -28,6 +28,8 @@ struct symbols symbols_of(const struct link_map *module)
             symbols.table = (Elf64_Sym *)address;
         else if (entry->d_tag == DT_STRTAB)
             symbols.names = (const char *)address;
+        else if (entry->d_tag == DT_STRSZ)
+            symbols.names_bytes = entry->d_un.d_val;
         else if (entry->d_tag == DT_VERSYM)
             symbols.versions = (const Elf64_Versym *)address;
         else if (entry->d_tag == DT_GNU_HASH)
@@ -62,6 +64,22 @@ Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name)
             return symbol;
     }
     return NULL;
+}
+
+bool symbols_import(const struct symbols *symbols, const char *name)
+{
+    // With nothing to export there is no hash chain to bound the table, but the names follow it.
+    bool exports_nothing =
+        symbols->hash && symbols->hash->first_defined == 1 && symbols->hash->bucket_count == 1;
+    size_t count = !symbols->hash || !symbols->table ? 0 : symbols->hash->first_defined;
+    if (exports_nothing && (const void *)symbols->table < (const void *)symbols->names)
+        count = (size_t)(symbols->names - (const char *)symbols->table) / sizeof *symbols->table;
+    for (size_t i = 1; i < count; i++) {
+        if (symbols->table[i].st_name < symbols->names_bytes &&
+            are_equal(symbols->names + symbols->table[i].st_name, name))
+            return symbols->table[i].st_shndx == SHN_UNDEF;
+    }
+    return false;
 }
 
 void *symbols_next_definition(const char *name)

@@ -10,6 +10,7 @@ struct symbols {
     uintptr_t bias;
     Elf64_Sym *table;  // imports come first
     const char *names;
+    size_t names_bytes;
     const Elf64_Versym *versions;
     const struct gnu_hash {
         uint32_t bucket_count, first_defined, filter_words, filter_shift;
@@ -23,5 +24,6 @@ const struct link_map *link_map_first(void);
 struct symbols symbols_of(const struct link_map *module);
 // The default version, or NULL.
 Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name);
+bool symbols_import(const struct symbols *symbols, const char *name);
 // The first definition in a module that was loaded after the runtime, or NULL.
 void *symbols_next_definition(const char *name);

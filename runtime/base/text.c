@@ -22,6 +22,14 @@ void text_add_number(struct text *text, uint64_t number, unsigned base)
     text_add(text, first);
 }
 
+uint64_t hash_of(const char *string)
+{
+    uint64_t hash = 1;
+    for (; *string; string++)
+        hash = hash_combine(hash, (uint8_t)*string) | 1;
+    return hash;
+}
+
 const char *base_name(const char *path)
 {
     const char *name = path;

@@ -14,6 +14,7 @@ void text_add(struct text *text, const char *string);
 void text_add_part(struct text *text, const char *string, size_t most);
 void text_add_number(struct text *text, uint64_t number, unsigned base);
 
+uint64_t hash_of(const char *string);  // never 0
 const char *base_name(const char *path);
 // `globs` has one pattern a line, with * and ? as wildcards.
 bool matches_any_glob(const char *globs, const char *name);

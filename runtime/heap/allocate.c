@@ -19,6 +19,12 @@ static uintptr_t take(struct thread *thread, stack_id stack, const struct reques
         if (start)
             return start;
     }
+    if (!is_chosen && policy_moves_large_blocks && room >= LEAST_MOVED_BLOCK &&
+        guarded_data_bytes(room, alignment) <= LARGEST_SLOT) {
+        uintptr_t start = guarded_take(thread, stack, room, alignment, &(enum outcome){0});
+        if (start)
+            return start;
+    }
     if (*outcome != OUTCOME_GUARDED && light_slot_bytes(room, alignment) <= LARGEST_SLOT) {
         struct placement place = light_take(thread, room, alignment);
         return place.slot.block ? place.start : 0;
@@ -32,6 +38,8 @@ void *allocate_large_or_guarded(struct thread *thread, struct caller caller, sta
 {
     enum outcome outcome = is_chosen ? OUTCOME_GUARDED : OUTCOME_NOT_CHOSEN;
     uintptr_t start = take(thread, stack, request, &outcome);
+    if (!start && options.stops_when_memory_is_refused)
+        session_fail("an allocation was refused, and ASAN_OPTIONS has allocator_may_return_null=0");
     if (policy_light_stacks() != WHOLE_STACK)
         stack = depot_capture(&thread->recent_stacks, caller, WHOLE_STACK);
     return hand_out(thread, stack, *request, placement_at(start), outcome);

@@ -32,6 +32,7 @@ INLINE void *hand_out(struct thread *thread, stack_id stack, struct request requ
     block->flags = 0;
     block->alignment_shift = request.family == FAMILY_MALLOC ? 0 : shift_of(request.alignment);
     redzones_write(zones_around(slot, start, request.size));
+    mirror_new_block(slot, start, request.size);
     if (!request.zeroed)
         scribble_new(slot, start, request.size);
     else if (!is_zero)
@@ -50,8 +51,8 @@ INLINE void *allocate(struct thread *thread, struct caller caller, stack_id stac
                       struct request request)
 {
     size_t room = request.size + request.room_to_grow;
-    bool is_chosen = policy_chooses(thread, stack, request.size);
-    if (likely(!is_chosen && (room | request.alignment) < LARGEST_SLOT / 4))
+    bool is_chosen = !request.room_to_grow && policy_chooses(thread, stack, request.size);
+    if (likely(!is_chosen && (room | request.alignment) < LEAST_MOVED_BLOCK))
         return hand_out(thread, stack, request, light_take(thread, room, request.alignment),
                         OUTCOME_NOT_CHOSEN);
     struct request copy = request;

@@ -3,10 +3,12 @@
 #include "base/os.h"
 #include "heap/backend.h"
 #include "heap/policy.h"
+#include "shadow/mirror.h"
 
 #include <sys/mman.h>
 
 int policy_opening_guards = 1024;
+bool policy_moves_large_blocks;
 
 static size_t open_bytes;  // of live blocks, and of open slots that wait for one
 static size_t reserved_bytes;
@@ -137,6 +139,8 @@ void guarded_retire(struct thread *thread, struct slot slot)
         backend->close(slot.address, slot.span->data_bytes);
         return_budget(slot.span->data_bytes);
     }
+    if (shadow_is_kept)
+        mirror_sweep_guarded(slot.span->slot_bytes);
     quarantine_put(thread, slot.span->size_class == 1 ? QUEUE_GUARDED_SMALL : QUEUE_GUARDED_LARGE,
                    slot, slot.span->slot_bytes);
 }

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "heap/guarded.h"
 #include "session/session.h"
+#include "shadow/shadow.h"
 
 #include <sys/mman.h>
 
@@ -139,6 +140,8 @@ void huge_retire(struct thread *thread, struct slot slot)
         keep_pages(span);
     if (!os_forbid(span->mapping, span->mapping_bytes))
         os(madvise, span->mapping, span->mapping_bytes, MADV_DONTNEED);
+    if (shadow_is_kept)
+        shadow_clear(slot.address, span->data_bytes);
     return_fence(span);
     // The least weight bounds how many mappings wait.
     quarantine_put(thread, QUEUE_HUGE, slot, larger(span->mapping_bytes, 8 * MB));

@@ -34,6 +34,8 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     struct span_record *span = span_add(&layout);
     if (!span)
         os(munmap, mapping, bytes);
+    else if (shadow_is_kept)
+        shadow_fill(mapping, margin, POISON_HEAP);
     return span;
 }
 

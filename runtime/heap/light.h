@@ -3,6 +3,7 @@
 
 #include "heap/patterns.h"
 #include "process/thread.h"
+#include "shadow/mirror.h"
 
 enum {
     LIGHT_UNIT = 16,
@@ -50,6 +51,7 @@ INLINE struct placement light_take(struct thread *thread, size_t room, size_t al
 INLINE void light_retire(struct thread *thread, struct slot slot)
 {
     fill(slot.address, freed_pattern_bytes(slot), FREED_BYTE);
+    mirror_empty_slots(slot, 1);
     store_release(&slot.block->state, BLOCK_STATE_FREED);
     size_t bytes = slot.span->slot_bytes;
     quarantine_put(thread, bytes <= LIGHT_SMALL_SLOT ? QUEUE_LIGHT_SMALL : QUEUE_LIGHT_LARGE, slot,

@@ -66,7 +66,7 @@ static bool seems_filled(uintptr_t start, size_t bytes, uint8_t byte)
     return !changed;
 }
 
-static void check_block(struct slot slot)
+static void check_block(struct slot slot, const char *call)
 {
     uint8_t state = load_acquire(&slot.block->state);
     bool freed = state == BLOCK_STATE_FREED && slot.span->kind == SPAN_KIND_LIGHT;
@@ -81,13 +81,13 @@ static void check_block(struct slot slot)
     uintptr_t damage = find_damage(slot, freed);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (damage && slot.block->state == state && slot.block->extent == extent)
-        report_damage(slot, damage, "exit");
+        report_damage(slot, damage, call);
 }
 
-void patterns_check_heap(void)
+void patterns_check_heap(const char *call)
 {
     FOR_EACH_SPAN (span) {
         for (size_t number = 0; number < load_acquire(&span->slots_carved); number++)
-            check_block(slot_number(span, number));
+            check_block(slot_number(span, number), call);
     }
 }

@@ -1,74 +1,11 @@
 // The bytes written around a block, into a new one and over a freed one.
 #pragma once
 
-#include "base/real.h"
+#include "base/fill.h"
 #include "heap/span.h"
 
-#include <string.h>
-
 // Light and huge blocks are scribbled only this far, so that their untouched pages stay free.
-#define SCRIBBLE_LIMIT (128 * KB)
-
-typedef uint64_t __attribute__((aligned(1), may_alias)) loose_word;
-typedef uint64_t __attribute__((vector_size(16), aligned(1), may_alias)) loose_pair;
-
-INLINE uint64_t repeated(uint8_t byte)
-{
-    return byte * 0x0101010101010101;
-}
-
-// The four pairs that cover 16 to 64 bytes, overlapping so that no branch depends on the size.
-#define FOR_EACH_PAIR(start, bytes, action)                    \
-    do {                                                       \
-        size_t last_ = (bytes)-16;                             \
-        action(*(loose_pair *)(start));                        \
-        action(*(loose_pair *)((start) + smaller(16, last_))); \
-        action(*(loose_pair *)((start) + smaller(32, last_))); \
-        action(*(loose_pair *)((start) + last_));              \
-    } while (0)
-
-INLINE void fill(uintptr_t start, size_t bytes, uint8_t byte)
-{
-#define STORE(place) place = pair
-    uint64_t word = repeated(byte);
-    loose_pair pair = {word, word};
-    if (bytes - 16 <= 48) {
-        FOR_EACH_PAIR(start, bytes, STORE);
-    } else if (bytes > 128) {
-        REAL(memset)((void *)start, byte, bytes);
-    } else if (bytes > 64) {
-        FOR_EACH_PAIR(start, 64, STORE);
-        FOR_EACH_PAIR(start + bytes - 64, 64, STORE);
-    } else if (bytes >= 8) {
-        *(loose_word *)start = word;
-        *(loose_word *)(start + bytes - 8) = word;
-    } else {
-        for (size_t i = 0; i < bytes; i++)
-            ((volatile uint8_t *)start)[i] = byte;
-    }
-}
-
-INLINE bool is_filled(uintptr_t start, size_t bytes, uint8_t byte)
-{
-#define COMPARE(place) changed |= (place) ^ pair
-    uint64_t word = repeated(byte);
-    loose_pair pair = {word, word}, changed = {0, 0};
-    if (bytes - 16 <= 48) {
-        FOR_EACH_PAIR(start, bytes, COMPARE);
-    } else if (bytes > 128) {
-        return *(loose_word *)start == word &&
-               REAL(memcmp)((void *)start, (void *)(start + 8), bytes - 8) == 0;
-    } else if (bytes > 64) {
-        FOR_EACH_PAIR(start, 64, COMPARE);
-        FOR_EACH_PAIR(start + bytes - 64, 64, COMPARE);
-    } else if (bytes >= 8) {
-        return *(loose_word *)start == word && *(loose_word *)(start + bytes - 8) == word;
-    } else {
-        for (size_t i = 0; i < bytes; i++)
-            changed[0] |= ((uint8_t *)start)[i] ^ byte;
-    }
-    return !(changed[0] | changed[1]);
-}
+#define SCRIBBLE_LIMIT (16 * KB)
 
 // A block and the slack on each side that holds REDZONE_BYTE.
 struct zones {
@@ -136,4 +73,4 @@ INLINE size_t freed_pattern_bytes(struct slot slot)
 NOINLINE void patterns_report_damage(struct slot slot, const char *call);
 
 // Checks every block, while other threads may be using the heap.
-void patterns_check_heap(void);
+void patterns_check_heap(const char *call);

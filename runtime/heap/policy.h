@@ -16,6 +16,11 @@ enum {
 // Guards that cost too little to be worth saving: a short program gets them for every block.
 extern int policy_opening_guards;
 
+// With built-in checks, a large block is quarantined without its memory: it lives in a guarded
+// slot, whose pages go on to the next block.
+enum { LEAST_MOVED_BLOCK = 16 * KB };
+extern bool policy_moves_large_blocks;
+
 INLINE bool one_in_two_to_the(struct thread *thread, unsigned shift)
 {
     return thread_random(thread) <= UINT32_MAX >> shift;
@@ -55,5 +60,6 @@ INLINE bool policy_chooses(struct thread *thread, stack_id stack, size_t size)
         return false;
     if (options.guard == GUARD_ALL || size > LARGEST_SLOT || policy_site_is_due(thread, stack))
         return true;
-    return unlikely(policy_opening_guards > 0) && policy_opening_guards--;
+    return unlikely(policy_opening_guards > 0) &&
+           (policy_opening_guards -= 1 + (int)(size / (16 * KB))) >= 0;
 }

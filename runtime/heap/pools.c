@@ -5,9 +5,12 @@
 #include "heap/guarded.h"
 #include "heap/light.h"
 
+#include <sys/mman.h>
+
 static struct shared_pool {
     struct batch *batches;
     size_t slots;
+    size_t trimmed_slots;  // those that have waited here since the last trim
     struct span_record *newest_span;
 } shared[POOL_COUNT][CLASS_COUNT];
 
@@ -50,10 +53,57 @@ static struct batch *new_batch_for(enum pool pool, unsigned size_class)
     return batch;
 }
 
+static void drop_pages(struct span_record *span, size_t first, size_t end)
+{
+    uintptr_t low = round_up(slot_number(span, first).address, root.page_bytes);
+    uintptr_t high = round_down(slot_number(span, end).address, root.page_bytes);
+    if (low + 4 * root.page_bytes > high)
+        return;
+    for (size_t number = first; number < end; number++)
+        store_release(&slot_number(span, number).block->state, BLOCK_STATE_RECYCLED);
+    os(madvise, low, high - low, MADV_DONTNEED);
+}
+
+static void trim(unsigned size_class)
+{
+    for (struct batch *batch = shared[POOL_LIGHT][size_class].batches; batch; batch = batch->next) {
+        for (size_t i = 0; i < batch->count; i++)
+            batch->slots[i].block->flags |= BLOCK_IS_IDLE;
+    }
+    FOR_EACH_SPAN (span) {
+        if (span->kind != SPAN_KIND_LIGHT || span->size_class != size_class)
+            continue;
+        for (size_t number = 0, first = 0; number <= span->slots_carved; number++) {
+            struct block_record *block = slot_number(span, number).block;
+            if (block->flags & BLOCK_IS_IDLE) {
+                block->flags &= ~BLOCK_IS_IDLE;
+            } else {
+                drop_pages(span, first, number);
+                first = number + 1;
+            }
+        }
+    }
+}
+
+// The heap is growing, so give back what sizes that have gone out of use are holding.
+static void trim_idle_classes(void)
+{
+    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
+        struct shared_pool *pool = &shared[POOL_LIGHT][size_class];
+        size_t newly_idle = pool->slots - pool->trimmed_slots;
+        if (newly_idle * class_units(size_class) * LIGHT_UNIT > 4 * MB &&
+            newly_idle > pool->trimmed_slots / 4) {
+            trim(size_class);
+            pool->trimmed_slots = pool->slots;
+        }
+    }
+}
+
 static void carve(struct batch *batch, enum pool pool, unsigned size_class)
 {
     struct span_record **newest = &shared[pool][size_class].newest_span, *span = *newest;
     if (!span || span->slots_carved == span->slot_count) {
+        trim_idle_classes();
         size_t previous_bytes = span ? span->mapping_bytes : 0;
         span = pool == POOL_LIGHT ? light_new_span(size_class, previous_bytes)
                                   : guarded_new_span(size_class, previous_bytes);
@@ -64,6 +114,9 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
     batch->count = smaller(batch->limit, span->slot_count - span->slots_carved);
     for (size_t i = 0; i < batch->count; i++)
         batch->slots[batch->count - 1 - i] = pack(slot_number(span, span->slots_carved + i));
+    // One more, so that an overrun of the last does not find unpoisoned memory straight away.
+    mirror_empty_slots(slot_number(span, span->slots_carved),
+                       smaller(batch->count + 1, span->slot_count - span->slots_carved));
     store_release(&span->slots_carved, span->slots_carved + batch->count);
 }
 
@@ -81,6 +134,7 @@ struct packed_slot pool_refill_and_take(struct slot_cache *cache, enum pool pool
         *batch = from->batches;
         from->batches = (*batch)->next;
         from->slots -= (*batch)->count;
+        from->trimmed_slots = smaller(from->trimmed_slots, from->slots);
     } else if (pool != POOL_OPEN && (*batch || (*batch = new_batch_for(pool, size_class)))) {
         carve(*batch, pool, size_class);
     }

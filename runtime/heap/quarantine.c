@@ -23,6 +23,9 @@ void quarantine_start(void)
     queues[QUEUE_LIGHT_SMALL].limit =
         smaller(memory, (size_t)SMALL_BLOCK_REACH * LIGHT_LEAST_WEIGHT);
     queues[QUEUE_LIGHT_LARGE].limit = smaller(memory, 16 * MB);
+    if (options.asked_quarantine_bytes)
+        queues[QUEUE_LIGHT_SMALL].limit = queues[QUEUE_LIGHT_LARGE].limit =
+            options.asked_quarantine_bytes;
     queues[QUEUE_GUARDED_SMALL].limit = smaller(addresses, 2 * root.page_bytes * SMALL_BLOCK_REACH);
     queues[QUEUE_GUARDED_LARGE].limit = smaller(addresses, 2 * GB);
     queues[QUEUE_HUGE].limit = smaller(addresses, 8 * GB);

@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "heap/backend.h"
 #include "session/report.h"
+#include "shadow/start.h"
 #include "stacks/modules.h"
 
 #include <sys/mman.h>
@@ -11,11 +12,14 @@ void report_release(enum trigger trigger, const char *call, uintptr_t address, e
                     size_t size, size_t alignment)
 {
     struct slot slot = slot_at(address);
+    if (trigger == TRIGGER_MISMATCHED_RELEASE && slot.block->family != family &&
+        !asan_detects.mismatches)
+        return;
     struct event *event = report_begin(trigger, call, address);
     event->family = family;
     event->size = size;
     event->alignment = alignment;
-    report_send(NULL, slot.span ? slot.block->allocated_stack : 0);
+    report_send(NULL, 0);
 }
 
 void settle_unusual_block(uintptr_t address, const char *call)
@@ -27,6 +31,8 @@ void settle_unusual_block(uintptr_t address, const char *call)
         uintptr_t first = round_down(slot.address, root.page_bytes);
         size_t bytes = round_up(slot_data_end(slot), root.page_bytes) - first;
         os(mprotect, first, bytes, PROT_READ | PROT_WRITE);
+        os(madvise, first, bytes, MADV_DOFORK);
+        os(madvise, first, bytes, MADV_KEEPONFORK);
     } else if (!redzones_are_whole(zones_of(slot))) {
         patterns_report_damage(slot, call);
     }

@@ -1,9 +1,10 @@
 #include "heap/allocate.h"
 #include "heap/release.h"
 
-// Moving a large block for each small step would take quadratic time. After this many in a row it
-// is given room to spare, and resized in place.
-enum { CREEPING_STEPS = 8, CREEPING_LEAST_BYTES = 64 * KB };
+// Moving a large block for each small step would take quadratic time. So once a thread has copied
+// this much that way, a block that makes several such steps in a row is given room to spare and
+// resized in place. Its guard is then no longer at its end.
+enum { CREEPING_STEPS = 8, CREEPING_LEAST_BYTES = 64 * KB, CREEPING_ALLOWANCE = GB };
 
 // Pages that the program never touched stay free in the copy too.
 static void copy_sparsely(uintptr_t to, uintptr_t from, size_t bytes)
@@ -25,6 +26,12 @@ static void resize_in_place(struct thread *thread, stack_id stack, struct slot s
     if (size > old_size)
         scribble_new(slot, start + old_size, size - old_size);
     redzones_write(zones_of(slot));
+    if (shadow_is_kept) {
+        uintptr_t changed = round_down(start + smaller(size, old_size), SHADOW_GRANULE);
+        shadow_fill(changed, round_up(start + larger(size, old_size), SHADOW_GRANULE) - changed,
+                    POISON_HEAP);
+        shadow_allow(changed, start + size - changed);
+    }
     store_release(&slot.block->state, BLOCK_STATE_LIVE);
 }
 
@@ -41,7 +48,7 @@ void *heap_resize(struct thread *thread, struct caller caller, void *pointer, si
     unsigned steps = 0;
     if (kept >= CREEPING_LEAST_BYTES && larger(size, old_size) - kept < kept / 8)
         steps = smaller(slot.block->flags / BLOCK_REGROWTH + 1, CREEPING_STEPS);
-    if (steps == CREEPING_STEPS) {
+    if (steps == CREEPING_STEPS && (thread->bytes_crept += kept) > CREEPING_ALLOWANCE) {
         size_t capacity = slot_data_end(slot) - address;
         if (size + 64 <= capacity && size >= capacity / 2) {
             resize_in_place(thread, stack, slot, size);

@@ -14,6 +14,7 @@ enum block_flag {
     BLOCK_IS_LINK_MAP = 1,
     BLOCK_WAS_REPROTECTED = 2,  // by the program
     BLOCK_WAS_EXCUSED = 4,      // the program went on after a finding; its guard may be open
+    BLOCK_IS_IDLE = 8,          // only while its pool is being trimmed
     BLOCK_REGROWTH = 16,        // the upper bits count small resizes in a row
 };
 
@@ -87,6 +88,17 @@ INLINE uintptr_t slot_data_end(struct slot slot)
 INLINE void block_set_flag(struct block_record *block, enum block_flag flag)
 {
     __atomic_fetch_or(&block->flags, flag, __ATOMIC_RELAXED);
+}
+
+// How many bytes from `pointer` on belong to a live block; SIZE_MAX outside the heap.
+INLINE size_t heap_room_at(const void *pointer)
+{
+    struct span_record *span = span_at((uintptr_t)pointer);
+    if (!span)
+        return SIZE_MAX;
+    struct slot slot = slot_in(span, (uintptr_t)pointer);
+    size_t offset = (uintptr_t)pointer - block_start(slot), size = block_size(slot);
+    return likely(slot.block->state == BLOCK_STATE_LIVE && offset < size) ? size - offset : 0;
 }
 
 // Size classes are exact up to 16 units, then four to each doubling.

@@ -1,5 +1,6 @@
 #include "intercept/checks.h"
 
+#include "process/faults.h"
 #include "session/report.h"
 
 #include <limits.h>
@@ -11,7 +12,9 @@ void report_range(const char *call, enum access access, const void *pointer, siz
     struct event *event = report_begin(TRIGGER_RANGE, call, (uintptr_t)pointer);
     event->access = access;
     event->size = bytes;
-    report_send(NULL, slot.span ? slot.block->allocated_stack : 0);
+    report_send(NULL, 0);
+    faults_excused_start = (uintptr_t)pointer;
+    faults_excused_bytes = bytes;
     if (slot.span && access == ACCESS_WRITE)
         block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
 }
@@ -24,6 +27,26 @@ void report_overlap(const char *call, const void *to, size_t to_bytes, const voi
     event->other_address = (uintptr_t)from;
     event->other_size = from_bytes;
     report_send(NULL, 0);
+}
+
+// A comparison that ignores case may read further than this finds.
+void check_compared_shadow(const char *call, const char *a, const char *b, size_t limit,
+                           size_t unit)
+{
+    size_t length = 0;
+    if (unit == 1) {
+        while (length < limit && a[length] && a[length] == b[length])
+            length++;
+    } else {
+        while (length < limit && ((const wchar_t *)a)[length] &&
+               ((const wchar_t *)a)[length] == ((const wchar_t *)b)[length])
+            length++;
+    }
+    size_t bytes = smaller(length + 1, limit) * unit;
+    if (unlikely(!seems_usable(a, bytes) || !seems_usable(b, bytes))) {
+        check_range(call, ACCESS_READ, a, bytes);
+        check_range(call, ACCESS_READ, b, bytes);
+    }
 }
 
 // The kernel answers a wild pointer with EFAULT, so these must not fault on one.

@@ -1,8 +1,10 @@
-// The rules that the generated libc interceptors call. Memory outside the heap always passes.
+// The rules that the generated libc interceptors call. Memory outside the heap passes, unless there
+// is shadow memory.
 #pragma once
 
 #include "base/real.h"
 #include "heap/span.h"
+#include "shadow/shadow.h"
 
 #include <poll.h>
 #include <stdarg.h>
@@ -15,21 +17,25 @@ NOINLINE void report_range(const char *call, enum access access, const void *poi
 NOINLINE void report_overlap(const char *call, const void *to, size_t to_bytes, const void *from,
                              size_t from_bytes);
 
-// How many bytes from `pointer` on belong to a live block; SIZE_MAX outside the heap.
-INLINE size_t room_at(const void *pointer)
+INLINE void check_shadow(const char *call, enum access access, const void *pointer, size_t bytes)
 {
-    struct span_record *span = span_at((uintptr_t)pointer);
-    if (!span)
-        return SIZE_MAX;
-    struct slot slot = slot_in(span, (uintptr_t)pointer);
-    size_t offset = (uintptr_t)pointer - block_start(slot), size = block_size(slot);
-    return likely(slot.block->state == BLOCK_STATE_LIVE && offset < size) ? size - offset : 0;
+    if (shadow_is_read && unlikely(shadow_first_forbidden((uintptr_t)pointer, bytes)))
+        report_poison(call, access, (uintptr_t)pointer, bytes);
 }
 
 INLINE void check_range(const char *call, enum access access, const void *pointer, size_t bytes)
 {
-    if (unlikely(bytes > room_at(pointer)))
+    if (unlikely(bytes > heap_room_at(pointer)))
         report_range(call, access, pointer, bytes);
+    else
+        check_shadow(call, access, pointer, bytes);
+}
+
+// Quick, and may be wrong about memory that will fault when it is touched.
+INLINE bool seems_usable(const void *pointer, size_t bytes)
+{
+    return shadow_is_read ? shadow_allows((uintptr_t)pointer, bytes)
+                          : bytes <= heap_room_at(pointer);
 }
 
 INLINE bool ranges_meet(const void *to, size_t to_bytes, const void *from, size_t from_bytes)
@@ -59,6 +65,9 @@ INLINE size_t measure_in_room(const char *call, enum access access, const void *
     if (unlikely(length == room / unit && length < limit)) {
         report_range(call, access, text, (length + 1) * unit);
         length = length_within(text, limit, unit);
+    } else if (shadow_is_read &&
+               unlikely(!shadow_allows((uintptr_t)text, smaller(length + 1, limit) * unit))) {
+        report_poison(call, access, (uintptr_t)text, smaller(length + 1, limit) * unit);
     }
     return length * unit;
 }
@@ -66,27 +75,35 @@ INLINE size_t measure_in_room(const char *call, enum access access, const void *
 // The string's bytes before its terminator, or before `limit` characters.
 INLINE size_t measure_string(const char *call, const void *text, size_t limit, size_t unit)
 {
-    return measure_in_room(call, ACCESS_READ, text, limit, unit, room_at(text));
+    return measure_in_room(call, ACCESS_READ, text, limit, unit, heap_room_at(text));
 }
 
 INLINE void check_string(const char *call, const void *text, size_t limit, size_t unit)
 {
-    size_t room = room_at(text);
-    if (room != SIZE_MAX && room / unit < limit)
+    size_t room = heap_room_at(text);
+    if (shadow_is_read ? (uintptr_t)text - root.page_bytes < root.shadowed_end
+                       : room != SIZE_MAX && room / unit < limit)
         measure_in_room(call, ACCESS_READ, text, limit, unit, room);
 }
 
 INLINE void check_written_string(const char *call, const void *text, size_t unit)
 {
-    if (room_at(text) != SIZE_MAX)
+    if (shadow_is_read || heap_room_at(text) != SIZE_MAX)
         check_range(call, ACCESS_WRITE, text, (length_within(text, SIZE_MAX, unit) + 1) * unit);
 }
+
+NOINLINE void check_compared_shadow(const char *call, const char *a, const char *b, size_t limit,
+                                    size_t unit);
 
 // A comparison runs out of a block only if the strings are equal and unterminated up to its end.
 INLINE void check_comparison(const char *call, const void *a, const void *b, size_t limit,
                              size_t unit, void *bounded_compare)
 {
-    size_t room_a = room_at(a), room_b = room_at(b), bytes = smaller(room_a, room_b);
+    if (shadow_is_read) {
+        check_compared_shadow(call, a, b, limit, unit);
+        return;
+    }
+    size_t room_a = heap_room_at(a), room_b = heap_room_at(b), bytes = smaller(room_a, room_b);
     size_t room = bytes / unit;
     const char *shorter = room_a <= room_b ? a : b;
     if (bytes == SIZE_MAX || room >= limit || (unit == 1 && room && !shorter[room - 1]))

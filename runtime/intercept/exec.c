@@ -6,6 +6,7 @@
 #include "process/lifecycle.h"
 #include "session/launches.h"
 #include "session/session.h"
+#include "shadow/stack.h"
 
 #include <alloca.h>
 #include <fcntl.h>
@@ -21,8 +22,12 @@ struct child {
 };
 
 // `path` is NULL for a file that has only a descriptor.
-static struct child prepare(const char *path, char *const *environment, char **room)
+static struct child prepare(const char *path, char *const *arguments, char *const *environment,
+                            char **room)
 {
+    for (char *const *each = arguments; each && safe_load((uintptr_t)each); each++)
+        check_string("exec", *each, SIZE_MAX, 1);
+    check_range("exec", ACCESS_READ, arguments, sizeof *arguments);
     enum executable executable = path ? executable_inspect(path) : EXECUTABLE_UNKNOWN;
     enum environment_change change = ENVIRONMENT_ADD_RUNTIME;
     // After a chroot or a change of user, the library itself may be out of reach.
@@ -37,17 +42,19 @@ static struct child prepare(const char *path, char *const *environment, char **r
 }
 
 // A macro, because the new environment lives in the caller's frame.
-#define PREPARE(path, environment) \
-    (runtime_start(),              \
-     prepare(path, environment, alloca(environment_room_in_words(environment) * sizeof(char *))))
+#define PREPARE(path, environment)                          \
+    (runtime_start(), prepare(path, arguments, environment, \
+                              alloca(environment_room_in_words(environment) * sizeof(char *))))
 
 // `call` returns only if it fails.
-#define REPLACE_PROCESS(path, environment, call)     \
-    struct child child = PREPARE(path, environment); \
-    runtime_count_process(-1);                       \
-    int result = (call);                             \
-    runtime_count_process(1);                        \
-    launch_strike_off(child.launch);                 \
+#define REPLACE_PROCESS(path, environment, call)                                        \
+    struct child child = PREPARE(path, environment);                                    \
+    runtime_check_before_leaving("exec");                                               \
+    stack_abandon_frames(); /* a vfork child leaves its frames on the parent's stack */ \
+    runtime_count_process(-1);                                                          \
+    int result = (call);                                                                \
+    runtime_count_process(1);                                                           \
+    launch_strike_off(child.launch);                                                    \
     return result
 
 DECLARE_REAL(execve);

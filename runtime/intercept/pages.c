@@ -29,7 +29,9 @@ INTERCEPTOR(int, madvise, void *address, size_t bytes, int advice)
     bool drops_pages = advice == MADV_DONTNEED || advice == MADV_FREE;
     if (!slot.span || slot.block->state != BLOCK_STATE_LIVE)
         return REAL(madvise)(address, bytes, advice);
-    if (drops_pages)
+    bool stays_inside = (uintptr_t)address >= block_start(slot) &&
+                        round_up(bytes, root.page_bytes) <= heap_room_at(address);
+    if ((drops_pages && !stays_inside) || advice == MADV_DONTFORK || advice == MADV_WIPEONFORK)
         note_reprotected(slot);
     if (slot.span->kind != SPAN_KIND_GUARDED)
         return REAL(madvise)(address, bytes, advice);

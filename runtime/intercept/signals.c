@@ -45,14 +45,14 @@ static const sigset_t *without_faults(const sigset_t *set, sigset_t *copy)
     return copy;
 }
 
-// The kernel prepares the stack and the mask as the program's own handler would have them.
+// The kernel prepares the mask as the program's own handler would have it.
 static void install_handler(int number)
 {
     const struct sigaction *wanted = &program_actions[number == SIGBUS];
     bool has_handler = wanted->sa_handler != SIG_DFL && wanted->sa_handler != SIG_IGN;
-    struct sigaction ours = {.sa_sigaction = faults_handle, .sa_flags = SA_SIGINFO | SA_NODEFER};
-    ours.sa_flags |=
-        has_handler ? wanted->sa_flags & (SA_ONSTACK | SA_RESTART) : SA_ONSTACK | SA_RESTART;
+    struct sigaction ours = {.sa_sigaction = faults_handle,
+                             .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};
+    ours.sa_flags |= has_handler ? wanted->sa_flags & SA_RESTART : SA_RESTART;
     without_faults(&wanted->sa_mask, &ours.sa_mask);
     REAL(sigaction)(number, &ours, NULL);
 }
@@ -107,12 +107,40 @@ static void exchange_action(int number, const struct sigaction *wanted, struct s
         *before = old;
 }
 
-struct sigaction signals_take_action(int number)
+struct sigaction signals_action(int number)
 {
-    struct sigaction action = program_actions[number == SIGBUS];
-    if (action.sa_flags & SA_RESETHAND)
+    return program_actions[number == SIGBUS];
+}
+
+void signals_spend_action(int number)
+{
+    if (signals_action(number).sa_flags & SA_RESETHAND)
         exchange_action(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    return action;
+}
+
+static THREAD_LOCAL stack_t stack_during_redelivery;
+
+// Returning from a handler installs the signal stack that its context names.
+bool signals_redeliver_on_interrupted_stack(ucontext_t *context)
+{
+    stack_t *stack = &context->uc_stack;
+    uintptr_t low = (uintptr_t)stack->ss_sp;
+    if ((uintptr_t)context - low >= stack->ss_size ||
+        arch_registers_of(context).sp - low < stack->ss_size)
+        return false;
+    stack_during_redelivery = *stack;
+    *stack = (stack_t){.ss_flags = SS_DISABLE};
+    return true;
+}
+
+bool signals_end_redelivery(ucontext_t *context)
+{
+    if (!stack_during_redelivery.ss_size)
+        return false;
+    context->uc_stack = stack_during_redelivery;
+    stack_during_redelivery.ss_size = 0;
+    os(sigaltstack, &context->uc_stack, 0);
+    return true;
 }
 
 bool signals_keep_pending(int number, siginfo_t *info, ucontext_t *context)
@@ -132,6 +160,7 @@ bool signals_keep_pending(int number, siginfo_t *info, ucontext_t *context)
 void signals_die_by(int number)
 {
     REAL(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    os(rt_sigprocmask, SIG_UNBLOCK, &(uint64_t){BIT_OF(number)}, 0, KERNEL_SIGSET_BYTES);
     os(tgkill, os_getpid(), os_gettid(), number);
 }
 

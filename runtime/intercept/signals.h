@@ -14,8 +14,14 @@ void signals_start(void);
 // Gives the thread a stack on which its own overflow can be reported.
 void signals_begin_thread(struct thread *thread);
 
-// For the fault handler: the program's action for one delivery.
-struct sigaction signals_take_action(int number);
+// For the fault handler: the program's action, and the end of one that was for a single delivery.
+struct sigaction signals_action(int number);
+void signals_spend_action(int number);
+// For a handler that did not ask for a signal stack: after the return, the instruction faults again
+// without one. False if this delivery is on the interrupted stack already.
+bool signals_redeliver_on_interrupted_stack(ucontext_t *context);
+// True if this is that second delivery.
+bool signals_end_redelivery(ucontext_t *context);
 // For a signal that was sent while the program blocks it. False if it does not.
 bool signals_keep_pending(int number, siginfo_t *info, ucontext_t *context);
 void signals_die_by(int number);

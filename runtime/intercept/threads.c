@@ -4,6 +4,7 @@
 #include "base/real.h"
 #include "intercept/signals.h"
 #include "process/lifecycle.h"
+#include "shadow/stack.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -46,6 +47,7 @@ static void *run_thread(void *record)
     delete_start(record);
     signals_blocked_faults = start.blocked_faults;
     thread_begin(start.number);
+    stack_clear_thread();
     return start.function(start.argument);
 }
 

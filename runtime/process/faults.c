@@ -1,6 +1,7 @@
 #include "process/faults.h"
 
 #include "base/os.h"
+#include "base/symbols.h"
 #include "heap/backend.h"
 #include "heap/heap.h"
 #include "heap/patterns.h"
@@ -18,6 +19,8 @@ struct fault {
 
 // The fault that the program's handler is dealing with. A long jump can leave it stale.
 static THREAD_LOCAL struct fault passed_on;
+
+THREAD_LOCAL uintptr_t faults_excused_start, faults_excused_bytes;
 
 static bool resume_safe_load(ucontext_t *context, uintptr_t pc)
 {
@@ -37,13 +40,13 @@ static void report(struct fault fault)
     event->signal = fault.info->si_signo;
     event->signal_code = fault.info->si_code;
     event->access = arch_describe_fault(fault.context, event->registers);
-    struct slot slot = slot_at(event->address);
-    report_send(fault.context, slot.span ? slot.block->allocated_stack : 0);
+    report_send(fault.context, 0);
 }
 
 static _Noreturn void report_crash(struct fault fault)
 {
     report(fault);
+    report_finish();
     os_exit(FOUND_STATUS);  // whatever the answer, the instruction cannot run
 }
 
@@ -54,12 +57,21 @@ static bool follows_a_pattern(struct fault fault)
     if (fault.info->si_code != SI_KERNEL && !((uintptr_t)fault.info->si_addr >> ADDRESS_BITS))
         return false;
     for (size_t i = 0; i < COUNT_OF(registers); i++) {
-        uint64_t top = registers[i] >> 32;
+        // A built-in check has divided the pointer by 8 to find its shadow.
+        uint64_t top = (registers[i] >> 61 ? registers[i] : registers[i] * SHADOW_GRANULE) >> 32;
+        // Compilers multiply by these to divide by 3.
+        if (registers[i] == repeated(NEW_BYTE) + 1 || registers[i] == repeated(FREED_BYTE) + 1)
+            continue;
         if (top == repeated(NEW_BYTE) >> 32 || top == repeated(FREED_BYTE) >> 32 ||
             top == repeated(REDZONE_BYTE) >> 32)
             return true;
     }
     return false;
+}
+
+static bool is_in_library(uintptr_t pc)
+{
+    return link_map_holding((void *)pc) == link_map_holding(REAL_ADDRESS(memcpy));
 }
 
 static bool handle_heap_fault(struct fault fault)
@@ -75,22 +87,24 @@ static bool handle_heap_fault(struct fault fault)
         return fault.info->si_signo == SIGBUS && slot.span->kind == SPAN_KIND_GUARDED &&
                userfault_refill(round_down(address, root.page_bytes), root.page_bytes);
     }
-    report(fault);
+    if (address - faults_excused_start >= faults_excused_bytes || !is_in_library(fault.pc))
+        report(fault);
     if (address == fault.pc || !heap_open_scratch_page(address))
-        os_exit(FOUND_STATUS);
+        report_crash(fault);
     return true;
 }
 
-// A crash handler commonly restores the default action and raises the signal again.
-static bool is_raised_by_crash_handler(const ucontext_t *context)
+void faults_report_handled_crash(const void *stack_address)
 {
-    return passed_on.context && (uintptr_t)passed_on.context - (uintptr_t)context < MB &&
-           arch_registers_of(passed_on.context).pc == passed_on.pc;
+    if (passed_on.context && (uintptr_t)passed_on.context - (uintptr_t)stack_address < MB &&
+        arch_registers_of(passed_on.context).pc == passed_on.pc)
+        report_crash(passed_on);
 }
 
 void faults_handle(int number, siginfo_t *info, void *untyped_context)
 {
     ucontext_t *context = untyped_context;
+    bool is_second_delivery = signals_end_redelivery(context);
     struct fault fault = {info, context, arch_registers_of(context).pc};
     bool was_sent = info->si_code <= 0;
     if (was_sent) {
@@ -103,8 +117,16 @@ void faults_handle(int number, siginfo_t *info, void *untyped_context)
         report_crash(fault);
     }
 
-    struct sigaction action = signals_take_action(number);
+    struct sigaction action = signals_action(number);
     if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
+        if (!was_sent && !is_second_delivery && !(action.sa_flags & SA_ONSTACK)) {
+            // The kernel could not have run that handler on a stack that is full.
+            if (!os_can_read(arch_registers_of(context).sp - root.page_bytes))
+                report_crash(fault);
+            if (signals_redeliver_on_interrupted_stack(context))
+                return;
+        }
+        signals_spend_action(number);
         struct fault outer = passed_on;
         passed_on = was_sent ? outer : fault;
         action.sa_sigaction(number, info, context);
@@ -112,8 +134,7 @@ void faults_handle(int number, siginfo_t *info, void *untyped_context)
     } else if (!was_sent) {
         report_crash(fault);
     } else if (action.sa_handler == SIG_DFL) {
-        if (is_raised_by_crash_handler(context))
-            report_crash(passed_on);
+        faults_report_handled_crash(context);
         signals_die_by(number);
     }
 }

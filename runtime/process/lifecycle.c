@@ -3,18 +3,22 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
+#include "base/symbols.h"
 #include "heap/backend.h"
 #include "heap/patterns.h"
+#include "heap/policy.h"
 #include "intercept/environment.h"
 #include "intercept/rivals.h"
 #include "intercept/signals.h"
+#include "process/faults.h"
 #include "process/thread.h"
-#include "python/python.h"
 #include "session/launches.h"
 #include "session/report.h"
 #include "session/session.h"
+#include "shadow/start.h"
 #include "stacks/depot.h"
 
+#include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
@@ -55,8 +59,25 @@ void runtime_adopt_fork_child(void)
     userfault_recover();
 }
 
+// glibc takes this lock after the fork handlers, and its holder may be waiting for a stream whose
+// owner is allocating. So it must come before ours, as it does before glibc's allocator's.
+void _IO_list_lock(void), _IO_list_unlock(void), _IO_list_resetlock(void);
+
+static void before_fork(void)
+{
+    _IO_list_lock();
+    locks_acquire_all();
+}
+
+static void after_fork_in_parent(void)
+{
+    locks_release_all();
+    _IO_list_unlock();
+}
+
 static void after_fork_in_child(void)
 {
+    _IO_list_resetlock();
     runtime_adopt_fork_child();
     locks_release_all();
 }
@@ -83,6 +104,16 @@ static char **first_environment(void)
     return environ ? environ : (char **)root.arguments + *(long *)__libc_stack_end + 1;
 }
 
+// A module with built-in checks brings the runtime along, but too late to take over the heap.
+static void require_place_before_libc(void)
+{
+    if (!symbols_next_definition("gnu_get_libc_version"))
+        session_fail(
+            "a library built with `redzone cc` was loaded into a program that is not being "
+            "checked.\n"
+            "hint: start the program with `redzone run -- PROGRAM`, or use `pytest --redzone`");
+}
+
 DECLARE_REAL(__register_atfork);
 
 bool runtime_start(void)
@@ -92,17 +123,25 @@ bool runtime_start(void)
     has_started = true;  // there is one thread: creating another comes through here first
     int saved_errno = errno;
     describe_process();
-    session_start(first_environment());
+    require_place_before_libc();
+    bool has_built_in_checks = module_has_built_in_checks(link_map_first());
+    if (has_built_in_checks)
+        shadow_start();
+    asan_read_switches(first_environment());
+    session_start(first_environment(), has_built_in_checks);
+    if (options.guard == GUARD_DEFAULT)
+        options.guard = has_built_in_checks ? GUARD_NONE : GUARD_ALL;
+    policy_moves_large_blocks = has_built_in_checks;
     depot_start();
     quarantine_start();
     manages_heap = !rivals_survey();
-    if (manages_heap && options.guard != GUARD_NONE)
+    if (manages_heap && (options.guard != GUARD_NONE || policy_moves_large_blocks))
         backend_choose();
     if (manages_heap)
         signals_start();
     thread_begin(thread_next_number());
     // Registered first, so that it takes the locks after every other handler has run.
-    REAL(__register_atfork)(locks_acquire_all, locks_release_all, after_fork_in_child, NULL);
+    REAL(__register_atfork)(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
     errno = saved_errno;
     return manages_heap;
 }
@@ -133,7 +172,7 @@ static void at_exit(void *unused)
 {
     (void)unused;
     report_flushes_streams = true;
-    patterns_check_heap();
+    patterns_check_heap("exit");
     report_finish();
 }
 
@@ -146,16 +185,44 @@ static bool is_worth_checking_at_quick_exit(void)
     return !is_fork_child || slots < 20000;
 }
 
+void runtime_check_before_leaving(const char *call)
+{
+    if (runtime_owns_process() && is_worth_checking_at_quick_exit())
+        patterns_check_heap(call);
+}
+
 INTERCEPTOR(void, _exit, int status)
 {
-    if (runtime_owns_process()) {
-        if (is_worth_checking_at_quick_exit())
-            patterns_check_heap();
+    runtime_check_before_leaving("exit");
+    if (runtime_owns_process())
         report_finish();
-    }
     os_exit(status);
 }
 INTERCEPTOR_ALIAS(_Exit, _exit);
+
+DECLARE_REAL(quick_exit);
+INTERCEPTOR(void, quick_exit, int status)
+{
+    runtime_check_before_leaving("quick_exit");
+    REAL(quick_exit)(status);
+}
+
+// A program that gives up has often been damaged, or has just handled its own crash.
+DECLARE_REAL(abort);
+INTERCEPTOR(void, abort, void)
+{
+    faults_report_handled_crash(__builtin_frame_address(0));
+    runtime_check_before_leaving("abort");
+    REAL(abort)();
+}
+
+DECLARE_REAL(__assert_fail);
+INTERCEPTOR(void, __assert_fail, const char *condition, const char *file, unsigned line,
+            const char *function)
+{
+    runtime_check_before_leaving("assert");
+    REAL(__assert_fail)(condition, file, line, function);
+}
 
 __attribute__((constructor)) static void on_load(void)
 {
@@ -169,8 +236,6 @@ __attribute__((constructor)) static void on_load(void)
     runtime_count_process(1);
     launch_arrive(!manages_heap);
     environment_settle();
-    if (manages_heap)
-        python_start();
     // Before libc registers the loader's clean-up, so it runs after every destructor.
     __cxa_atexit(at_exit, NULL, NULL);
     errno = saved_errno;

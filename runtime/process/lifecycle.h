@@ -14,5 +14,7 @@ bool runtime_start(void);
 bool runtime_owns_process(void);
 // For a child that was forked without running fork handlers.
 void runtime_adopt_fork_child(void);
+// The last chance to see damage, on the ways out that skip exit().
+void runtime_check_before_leaving(const char *call);
 // Stops or resumes counting this process, around an exec that will count it again.
 void runtime_count_process(int change);

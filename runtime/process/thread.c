@@ -5,6 +5,7 @@
 #include "intercept/signals.h"
 #include "process/lifecycle.h"
 #include "session/session.h"
+#include "shadow/stack.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -23,6 +24,7 @@ static void add_retired(struct thread *thread)
 
 static void retire(void *thread)
 {
+    stack_clear_thread();
     lock_acquire(LOCK_THREADS);
     add_retired(thread);
     lock_release(LOCK_THREADS);

@@ -16,7 +16,9 @@ struct thread {
     struct thread *understudy;  // for a signal handler that allocates while this one is busy
     struct thread *next_retired;
     int tid;
+    size_t bytes_crept;
     uintptr_t signal_stack;
+    struct fake_stack *fake_stack;
 };
 
 extern THREAD_LOCAL struct thread *this_thread;

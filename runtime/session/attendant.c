@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "process/lifecycle.h"
 #include "session/session.h"
+#include "shadow/start.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,8 +53,9 @@ static bool find_script(void)
 
 static const char **describe_from_installation(char *const *environment)
 {
-    static const char *const passed_on[] = {"REDZONE_OPTIONS", "HOME", "TMPDIR", "TERM",
-                                            "NO_COLOR",        "LANG", "LC_ALL", "LD_LIBRARY_PATH"};
+    static const char *const passed_on[] = {
+        "REDZONE_OPTIONS", "ASAN_OPTIONS", "HOME",   "TMPDIR",         "TERM",
+        "NO_COLOR",        "LANG",         "LC_ALL", "LD_LIBRARY_PATH"};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
         char **entry = environment_entry(environment, passed_on[i]);
@@ -104,6 +106,7 @@ bool attendant_start(char *const *environment, enum attendance attendance, char 
     *next++ = "_attend";
     *next++ = attendance == ATTEND_WHOLE_RUN ? "whole" : "late";
     *next++ = launch.pid;
+    *next++ = attendance == ATTEND_WHOLE_RUN ? asan_default_options() : "";
     *next = NULL;
 
     uint64_t mask = os_block_signals();

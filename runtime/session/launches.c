@@ -9,9 +9,7 @@
 // By base name, because libc's search of PATH may spell the directory differently.
 static struct launch *entry_for(const char *path)
 {
-    uint64_t hash = 1;
-    for (const char *letter = base_name(path); *letter; letter++)
-        hash = hash_combine(hash, (uint8_t)*letter) | 1;
+    uint64_t hash = hash_of(base_name(path));
     for (size_t probe = 0; probe < 64; probe++) {
         struct launch *launch = &session->launches[(hash / 2 + probe) % LAUNCH_SLOTS];
         uint64_t found = 0;

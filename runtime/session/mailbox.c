@@ -37,12 +37,9 @@ static size_t copy_own_memory(uint8_t *to, uintptr_t from, size_t bytes)
     long copied = os(process_vm_readv, os_gettid(), &local, 1, &remote, 1);
     if (copied >= 0 || copied == -EFAULT)
         return copied < 0 ? 0 : copied;
-    // Some sandboxes refuse that call. This one fails with EFAULT just when the word is unreadable.
+    // Some sandboxes refuse that call.
     for (copied = 0; (size_t)copied < bytes; copied++, from++) {
-        if ((copied == 0 || from % root.page_bytes == 0) &&
-            os(rt_sigprocmask, -1, round_down(from, 8), 0, KERNEL_SIGSET_BYTES) != -EINVAL)
-            break;
-        if (from < root.page_bytes)
+        if ((copied == 0 || from % root.page_bytes == 0) && !os_can_read(from))
             break;
         to[copied] = safe_load(round_down(from, 8)) >> from % 8 * 8;
     }

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "intercept/signals.h"
 #include "process/thread.h"
 #include "session/attendant.h"
 #include "session/mailbox.h"
@@ -16,6 +17,7 @@
 #include <unistd.h>
 
 bool report_flushes_streams;
+void (*report_before_stopping)(void);
 
 // LOCK_REPORT covers all of these.
 static struct event event;
@@ -85,6 +87,14 @@ static int close_owned_session(void)
     struct answer answer;
     if (reporting_session()->owner_pid != os_getpid())
         return -1;
+    if (late_session && !session_is_joined()) {
+        __builtin_memcpy(late_session->counters, session->counters, sizeof session->counters);
+        __builtin_memcpy(late_session->built_in_modules, session->built_in_modules,
+                         sizeof session->built_in_modules);
+        late_session->counters_claimed = session->counters_claimed;
+        late_session->backends_used = session->backends_used;
+        late_session->processes = 1;
+    }
     event.trigger = TRIGGER_FINISH;
     return ask(&answer) ? answer.exit_status : -1;
 }
@@ -112,11 +122,25 @@ struct event *report_begin(enum trigger trigger, const char *call, uintptr_t add
     return &event;
 }
 
+// The same instruction can overrun one block and touch another that was freed.
+static uint64_t hash_of_block(uintptr_t address)
+{
+    struct slot slot = slot_at(address);
+    if (!slot.span)
+        return 0;
+    bool is_freed = slot.block->state >= BLOCK_STATE_FREED;
+    uint64_t history =
+        (uint64_t)slot.block->allocated_stack << 32 | (is_freed ? slot.block->freed_stack : 0);
+    return hash_combine(history, (address < block_start(slot)) + (address <= block_start(slot)));
+}
+
 void report_send(const ucontext_t *context, uint32_t detail)
 {
     int saved_errno = errno;
     unwind_into_event(&event, context);
-    uint64_t key = hash_combine(event.trigger + 1, detail);
+    uint64_t key = hash_combine(hash_combine(event.trigger + 1, detail), event.python_stack);
+    key = hash_combine(
+        key, hash_of_block(event.trigger == TRIGGER_POISON ? event.other_address : event.address));
     for (size_t i = 0; i < smaller(event.frame_count, STACK_DEPTH); i++)
         key = hash_combine(key, event.frames[i]);
 
@@ -129,6 +153,12 @@ void report_send(const ucontext_t *context, uint32_t detail)
         stop(FOUND_STATUS);
     } else if (answer.verdict == VERDICT_STOP) {
         close_owned_session();
+        void (*callback)(void) =
+            __atomic_exchange_n(&report_before_stopping, NULL, __ATOMIC_RELAXED);
+        if (callback)
+            callback();
+        if (options.aborts_when_stopped)
+            signals_die_by(SIGABRT);
         stop(answer.exit_status);
     } else {
         known->key = key;

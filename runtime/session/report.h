@@ -7,12 +7,15 @@
 // `call` is the function that the program called, if any. The caller fills in the rest.
 NOINLINE struct event *report_begin(enum trigger trigger, const char *call, uintptr_t address);
 
-// Returns only if the program is to go on. The answer is remembered for the same trigger, stack
-// and `detail`. `context` is that of a fault, or NULL.
+// Returns only if the program is to go on. The answer is remembered for the same trigger, stack,
+// block history and `detail`. `context` is that of a fault, or NULL.
 NOINLINE void report_send(const ucontext_t *context, uint32_t detail);
 
 // The process is ending. Waits for a report in progress, and closes a session that it owns.
 void report_finish(void);
+
+// The program's, to run after the report that stops it.
+extern void (*report_before_stopping)(void);
 
 // Set while exit() runs, so that stopping the program does not lose its buffered output.
 extern bool report_flushes_streams;

@@ -3,12 +3,14 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "session/attendant.h"
+#include "shadow/start.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -18,7 +20,7 @@ char session_path[PATH_MAX];
 
 struct session_file *session_open(const char *path)
 {
-    long fd = os(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    long fd = os(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (fd < 0)
         return NULL;
     long address = -1;
@@ -34,6 +36,19 @@ struct session_file *session_open(const char *path)
     return NULL;
 }
 
+// The file is named proc-PID-fd-N, after the reporter's descriptor for it.
+static struct session_file *open_through_reporter(void)
+{
+    char path[64];
+    struct text text = TEXT_IN(path);
+    text_add(&text, "/");
+    for (const char *letter = base_name(session_path); *letter; letter++)
+        text_add_part(&text, *letter == '-' ? "/" : letter, 1);
+    struct stat status = {0};
+    os(newfstatat, AT_FDCWD, path, &status);
+    return S_ISREG(status.st_mode) && status.st_size == sizeof *session ? session_open(path) : NULL;
+}
+
 static void start_private_session(void)
 {
     struct sysinfo machine = {0};
@@ -46,15 +61,20 @@ static void start_private_session(void)
         session_fail("there is not enough address space to start");
 }
 
-void session_start(char *const *environment)
+void session_start(char *const *environment, bool has_built_in_checks)
 {
+    bool has_options = environment_value(environment, "REDZONE_OPTIONS") ||
+                       environment_value(environment, "ASAN_OPTIONS") || *asan_default_options();
     const char *given = environment_value(environment, SESSION_VARIABLE);
     if (given)
         text_add(&TEXT_IN(session_path), given);
     // A privileged program must not write where its caller's environment points.
     if (!getauxval(AT_SECURE) &&
-        (given || attendant_start(environment, ATTEND_WHOLE_RUN, session_path)))
+        (given || ((has_options || !has_built_in_checks) &&
+                   attendant_start(environment, ATTEND_WHOLE_RUN, session_path))))
         session = session_open(session_path);
+    if (!session && given && !getauxval(AT_SECURE))
+        session = open_through_reporter();
     if (!session) {
         start_private_session();
         return;
@@ -74,10 +94,22 @@ struct counters *session_claim_counters(void)
     return &session->counters[(add_atomically(&session->counters_claimed, 1) - 1) % COUNTER_CELLS];
 }
 
+void session_note_module(struct module_name *list, size_t count, const char *path)
+{
+    uint64_t hash = hash_of(path);
+    for (struct module_name *entry = list; entry < list + count; entry++) {
+        uint64_t found = 0;
+        if (replace_atomically(&entry->hash, &found, hash))
+            text_add(&TEXT_IN(entry->path), path);
+        if (!found || found == hash)
+            return;
+    }
+}
+
 void session_fail(const char *message)
 {
     if (message) {
-        char line[200];
+        char line[400];
         struct text text = TEXT_IN(line);
         text_add(&text, "redzone: error: ");
         text_add(&text, message);

@@ -1,5 +1,9 @@
 """Exit statuses, and the failures that end a command with one."""
 
+import sys
+
+from redzone.plain_text import printable
+
 FOUND = 66
 
 
@@ -11,6 +15,14 @@ class RedzoneError(Exception):
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message)
         self.hint = hint
+
+    def show(self) -> int:
+        """Returns the status to exit with."""
+        if sys.stderr:
+            print(f"redzone: error: {printable(str(self))}", file=sys.stderr)
+        if sys.stderr and self.hint:
+            print(f"hint: {printable(self.hint)}", file=sys.stderr)
+        return self.status
 
 
 class UsageError(RedzoneError):

@@ -90,6 +90,7 @@ class Finding:
     suppression: str | None = None  # the line that would suppress it
     process: Process | None = None
     count: int = 1
+    is_fatal: bool = False  # like a crash, it leaves no instruction to go on with
 
     def changed(self, **changes: Any) -> "Finding":
         return replace(self, **changes)

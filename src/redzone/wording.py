@@ -12,6 +12,12 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def sized(size: int) -> str:
+    """The start of a phrase: "a 16-byte", "an 8-byte"."""
+    lead = f"{size:,}".partition(",")[0]
+    return f"{'an' if lead[0] == '8' or lead in ('11', '18') else 'a'} {size:,}-byte"
+
+
 def short_path(path: str) -> str:
     """Relative to the current directory, if it is below that."""
     with contextlib.suppress(ValueError, OSError):  # OSError: the directory has been removed.

@@ -1,5 +1,5 @@
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 from importlib.resources import files
 
 import jsonschema
@@ -52,7 +52,7 @@ def test_a_finding_with_nothing_known():
 @pytest.mark.parametrize("record", [Finding, Frame, Block, Coverage])
 def test_the_schema_describes_the_whole_model(record):
     described = SCHEMA["$defs"][record.__name__.lower()]["properties"]
-    assert {field.name for field in fields(record)} <= set(described)
+    assert set(record.__annotations__) <= set(described)
 
 
 def test_every_described_field_of_a_finding_is_written():

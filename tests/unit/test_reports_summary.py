@@ -61,7 +61,7 @@ def test_details_come_before_the_closing_line():
 def test_long_lists_are_cut_with_a_count():
     unchecked = tuple(Unchecked(f"p{number}", "it is static") for number in range(50))
     unused = {f"leak:f{number}": 0 for number in range(50)}
-    text = summary_text(Report((), replace(ALL_GUARDED, unchecked=unchecked * 2), unused))
+    text = summary_text(Report((), ALL_GUARDED._replace(unchecked=unchecked * 2), unused))
     assert len(text.splitlines()) == 8
     assert "45 more programs" in text
     assert "leak:f4 and 45 more" in text

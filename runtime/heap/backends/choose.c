@@ -15,7 +15,8 @@ void backend_choose(void)
         if ((options.backend == BACKEND_BEST || options.backend == name) &&
             fastest_first[name]->start()) {
             backend = fastest_first[name];
-            __atomic_fetch_or(&session->backends_used, 1 << name, __ATOMIC_RELAXED);
+            __atomic_fetch_or(&session->backends_used, (options.guard != GUARD_NONE) << name,
+                              __ATOMIC_RELAXED);
             return;
         }
     }

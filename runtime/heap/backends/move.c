@@ -51,7 +51,9 @@ static bool open_descriptor(void)
     struct uffdio_api api = {.api = UFFD_API, .features = UFFD_FEATURE_SIGBUS | FEATURE_MOVE};
     bool works = fd >= 0 && os(ioctl, fd, UFFDIO_API, &api) == 0;
     userfault_fd = works ? duplicate_out_of_the_way((int)fd) : -1;
-    if (fd >= 0)
+    if (works && userfault_fd < 0 && fd > 2)
+        userfault_fd = (int)fd;
+    else if (fd >= 0)
         os(close, fd);
     return userfault_fd >= 0;
 }
@@ -96,8 +98,10 @@ static struct uffdio_register registration(uintptr_t address, size_t bytes)
 
 static void protect_again(bool was_closed)
 {
-    if (!open_descriptor())
+    if (!open_descriptor()) {
+        add_atomically(&session->unprotected_processes, 1);
         return;
+    }
     FOR_EACH_SPAN (span) {
         if (span->kind != SPAN_KIND_GUARDED)
             continue;

@@ -41,7 +41,7 @@ def prints(pointer: str = "format") -> str:
 
 def outranks_fortify(pointer: str) -> str:
     """Where the check after the call is as strict, libc must not abort before it can explain."""
-    return f"if (room_at({pointer}) / sizeof *{pointer} <= room) room = SIZE_MAX / 16;"
+    return f"if (shadow_is_read || heap_room_at({pointer}) / sizeof *{pointer} <= room) room = SIZE_MAX / 16;"
 
 
 def when(condition: str, rule: str) -> str:
@@ -79,7 +79,7 @@ def called_name(symbol: str, functions: Iterable[Function]) -> str | None:
 def _as_test(rule: str) -> str | None:
     """A C condition that holds if the rule would find nothing, where it has one."""
     if match := re.fullmatch(r"check_range\(call, \w+, (\w+), (.*)\);", rule):
-        return f"({match[2]}) <= room_at({match[1]})"
+        return f"seems_usable({match[1]}, {match[2]})"
     match = re.fullmatch(r"(?:if \(.*\) )?check_disjoint\(call, (.*)\);", rule)
     return match and f"!ranges_meet({match[1]})"
 
@@ -94,7 +94,7 @@ def _wrapper(function: Function, returns: str, name: str, parameters: list[str])
         yield f"DECLARE_REAL({name});"
     real = f"(({returns} (*)({', '.join(types)}))REAL_ADDRESS({target}))"
     signature = f"INTERCEPTOR({returns}, {name}, {', '.join(parameters)})"
-    if function.before and not function.after and all(map(_as_test, function.before)):
+    if "mem" in name and not function.after and all(map(_as_test, function.before)):
         # With nothing to do after a failed test but jump, the common case saves no registers.
         checked, passed = f"checked_{name}({', '.join(parameters)})", ", ".join(names)
         tests = " && ".join(filter(None, map(_as_test, function.before)))

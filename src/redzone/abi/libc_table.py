@@ -309,6 +309,56 @@ def _paths() -> Iterator[Function]:
     yield Function(f"char *getcwd(char *to, size_t n, {ROOM})", (writes("to", "n"),))
 
 
+def _other_system_calls() -> Iterator[Function]:
+    """A freed block would make these fail with EFAULT, and no sign of the cause."""
+    path, status = string("path"), writes("status", "sizeof *status")
+    pair = (writes("pair", "2 * sizeof *pair"),)
+    yield Function("int pipe(int *pair)", pair)
+    yield Function("int pipe2(int *pair, int flags)", pair)
+    yield Function("int socketpair(int domain, int type, int protocol, int *pair)", pair)
+    yield Function("pid_t wait(int *status)", (status,))
+    yield Function("pid_t waitpid(pid_t pid, int *status, int flags)", (status,))
+    yield Function(
+        "pid_t wait4(pid_t pid, int *status, int flags, void *usage)",
+        (status, writes("usage", "1")),
+    )
+    yield Function(
+        "int getrusage(int who, void *to)",
+        (writes("to", "1"),),
+        also=("getrlimit", "getrlimit64", "fstatfs", "fstatfs64"),
+    )
+    yield Function("int uname(void *to)", (writes("to", "1"),), also=("sysinfo",))
+    yield Function(
+        "int nanosleep(const struct timespec *wait, struct timespec *rest)",
+        (reads("wait", "sizeof *wait"), writes("rest", "sizeof *rest")),
+    )
+    yield Function(
+        "int epoll_ctl(int fd, int action, int other, struct epoll_event *event)",
+        (when("action != EPOLL_CTL_DEL", reads("event", "sizeof *event")),),
+    )
+    yield Function(
+        "int select(int n, void *in, void *out, void *urgent, void *timeout)",
+        tuple(when("n > 0", writes(each, "1")) for each in ("in", "out", "urgent")),
+    )
+    yield Function(
+        "int fstatat(int fd, const char *path, struct stat *status, int flags)",
+        (path, status),
+        also=("fstatat64",),
+    )
+    yield Function(
+        "int statfs(const char *path, void *to)", (path, writes("to", "1")), also=("statfs64",)
+    )
+    yield Function("int unlinkat(int fd, const char *path, int flags)", (path,), also=("mkdirat",))
+    yield Function(
+        "int faccessat(int fd, const char *path, int mode, int flags)", (path,), also=("fchmodat",)
+    )
+    yield Function(
+        "int chown(const char *path, uid_t user, gid_t group)", (path,), also=("lchown",)
+    )
+    yield Function("int truncate(const char *path, off_t size)", (path,), also=("truncate64",))
+    yield Function("int creat(const char *path, mode_t mode)", (path,), also=("creat64", "mkfifo"))
+
+
 FUNCTIONS = (
     *_memory("", "void", "char"),
     *_memory("w", "wchar_t", "wchar_t"),
@@ -319,4 +369,5 @@ FUNCTIONS = (
     *_streams(),
     *_descriptors_and_sockets(),
     *_paths(),
+    *_other_system_calls(),
 )

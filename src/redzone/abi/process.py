@@ -30,13 +30,14 @@ class BlockState(IntEnum):
     LIVE = 1
     CHANGING = 2  # being freed or resized by some thread
     FREED = 3
-    RECYCLED = 4  # guarded, and out of quarantine: its slot may have pages again
+    RECYCLED = 4  # out of quarantine, and its slot is no longer as the free left it
 
 
 class Family(IntEnum):
     MALLOC = 0
     NEW = 1
     NEW_ARRAY = 2
+    PYTHON = 3  # would have come from the interpreter's pools, which free knows nothing of
 
 
 class SpanRecord(Structure):
@@ -118,4 +119,8 @@ class Root(Structure):
         ("runtime_end", c_uint64),
         ("arguments", c_uint64),  # argv, as the process started
         ("page_bytes", c_uint64),
+        ("python", c_uint64),  # a PythonRecord, once an interpreter has been seen
+        ("shadow_offset", c_uint64),  # 0 until a module with built-in checks loads
+        ("shadowed_end", c_uint64),
+        ("globals", c_uint64),  # a list of GlobalTable
     )

@@ -12,9 +12,10 @@ REPEAT_COUNTERS = 8192
 
 
 class Guard(IntEnum):
-    ALL = 0
-    AUTO = 1
-    NONE = 2
+    DEFAULT = 0  # NONE if the executable has built-in checks, else ALL
+    ALL = 1
+    AUTO = 2
+    NONE = 3
 
 
 class Backend(IntEnum):
@@ -54,7 +55,7 @@ class Trigger(IntEnum):
     INVALID_RELEASE = 3  # `address` is not the start of a live block
     MISMATCHED_RELEASE = 4  # the wrong family, `size` or `alignment` for the block at `address`
     DAMAGE = 5  # the pattern byte at `address` changed; `other_address` is its block
-    POISON = 6  # shadow memory forbids some of the `size` bytes at `address`
+    POISON = 6  # shadow memory forbids `size` bytes at `address`, from `other_address` on
     FINISH = 7  # the process that owns the session is ending
 
 
@@ -77,6 +78,7 @@ class RuntimeOptions(Structure):
         ("seed", c_uint64),
         ("memory_limit", c_uint64),
         ("quarantine_bytes", c_uint64),
+        ("asked_quarantine_bytes", c_uint64),  # 0 unless the user chose a size
         ("guard_size_min", c_uint64),
         ("guard_size_end", c_uint64),  # exclusive; 0 is no limit
         ("guard_skip", c_uint64),  # of 2**32 candidates, this many are left light
@@ -84,6 +86,8 @@ class RuntimeOptions(Structure):
         ("guard", c_uint8),
         ("guard_before", c_uint8),
         ("backend", c_uint8),
+        ("aborts_when_stopped", c_uint8),
+        ("stops_when_memory_is_refused", c_uint8),
         ("guard_modules", c_char * 2048),  # globs, a line each
         # To start another reporter if this one has gone: its arguments and environment,
         # as NUL-terminated strings with an empty one after each list.
@@ -108,6 +112,10 @@ class Launch(Structure):
     )
 
 
+class ModuleName(Structure):
+    _fields_ = (("hash", c_uint64), ("path", c_char * 248))
+
+
 class Event(Structure):
     _fields_ = (
         ("trigger", c_uint32),
@@ -128,6 +136,8 @@ class Event(Structure):
         ("call", c_char * 32),
         ("registers", c_uint64 * 32),  # in the order that instructions number them
         ("frames", c_uint64 * ERROR_FRAMES),  # each is one past a byte of its instruction
+        ("evaluators", c_uint32 * (ERROR_FRAMES // 32)),  # a bit for each frame that runs Python
+        ("python_stack", c_uint32),
     )
 
 
@@ -171,7 +181,11 @@ class SessionFile(Structure):
         ("scratch_pages", c_uint32),
         ("backends_used", c_uint32),  # a bit for each Backend
         ("backend_refusals", c_uint32),  # processes that could not have the forced backend
+        ("unprotected_processes", c_uint32),
         ("launches_pending", c_int32),
+        ("unreadable_python", c_uint32),  # PY_VERSION_HEX of an interpreter of unknown layout
+        ("unchecked_cxx_module", ModuleName),  # why containers go unchecked
+        ("built_in_modules", ModuleName * 256),
         ("options", RuntimeOptions),
         ("mailbox", Mailbox),
         ("repeats", c_uint64 * REPEAT_COUNTERS),

@@ -8,17 +8,14 @@ from redzone.diagnosis import hints
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Kind
 from redzone.target.heap import Heap, HeapBlock
-from redzone.wording import counted
+from redzone.wording import counted, sized
 
 _SLOTS_SEARCHED = 64
 VERBS = {Access.READ: "read", Access.WRITE: "write", Access.EXECUTE: "jump"}
 
 
 def a_block(block: HeapBlock) -> str:
-    number = f"{block.size:,}"
-    lead = number.partition(",")[0]
-    article = "an" if (lead[0] == "8" or lead in ("11", "18")) and not block.is_freed else "a"
-    return f"{article} {'freed ' if block.is_freed else ''}{number}-byte block"
+    return f"a freed {block.size:,}-byte block" if block.is_freed else f"{sized(block.size)} block"
 
 
 def intended_block(heap: Heap, address: int, pointers: Collection[int] = ()) -> HeapBlock | None:
@@ -80,16 +77,21 @@ def bad_range(evidence: Evidence) -> Finding:
         end = min(end, block.start)
     elif not block.is_freed:
         first = max(start, block.end)
-    detail = ""
+    detail = "" if block.is_freed else range_detail(evidence, block.start)
+    return bad_access(evidence, block, first, 1 if size >> 63 else max(end - first, 1), detail)
+
+
+def range_detail(evidence: Evidence, origin: int) -> str:
+    """What a libc function was asked to do, with offsets counted from `origin`."""
+    size, offset = evidence.event.size, evidence.event.address - origin
     if size >> 63:
-        detail = f": {evidence.call} was given a negative size, {size - 2**64:,}"
-        end = first + 1
-    elif size > 1 and not block.is_freed:
-        verb, offset = VERBS.get(evidence.event.access, "use"), start - block.start
-        detail = f": {evidence.call} {verb}s {size:,} bytes" + (
-            f" from offset {offset:,}" if offset else ""
-        )
-    return bad_access(evidence, block, first, max(end - first, 1), detail)
+        return f": {evidence.call} was given a negative size, {size - 2**64:,}"
+    if size <= 1 or not evidence.call:
+        return ""
+    verb = VERBS.get(evidence.event.access, "use")
+    return f": {evidence.call} {verb}s {size:,} bytes" + (
+        f" from offset {offset:,}" if offset else ""
+    )
 
 
 def damage(evidence: Evidence) -> Finding:
@@ -113,6 +115,10 @@ def damage(evidence: Evidence) -> Finding:
 
 def overlapping_copy(evidence: Evidence) -> Finding:
     event = evidence.event
+    if event.size >> 63:
+        return evidence.finding(
+            Kind.OVERLAPPING_COPY, f"source and destination overlap{range_detail(evidence, 0)}"
+        )
     first = max(event.address, event.other_address)
     shared = min(event.address + event.size, event.other_address + event.other_size) - first
     return evidence.finding(

@@ -1,10 +1,12 @@
 """SIGSEGV and SIGBUS."""
 
+import re
 import signal
 
 from redzone.abi.process import ADDRESS_BITS, FREED_BYTE, NEW_BYTE, REDZONE_BYTE
 from redzone.abi.session import Access
-from redzone.diagnosis import accesses
+from redzone.abi.shadow import SHADOW_GRANULE
+from redzone.diagnosis import accesses, hints
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.instructions import jump_target
 from redzone.model import Finding, Kind
@@ -17,6 +19,8 @@ _NULL_REACH = 64 * 1024
 _BELOW_STACK_POINTER = 64 * 1024
 _LARGEST_FRAME = 2**40
 
+# Compilers multiply by these to divide by 3.
+_DIVISION_CONSTANTS = (0xAAAA_AAAA_AAAA_AAAB, 0x5555_5555_5555_5556)
 _PATTERNS = {
     NEW_BYTE: (Kind.UNINITIALIZED_POINTER, "heap memory that was never written"),
     FREED_BYTE: (Kind.HEAP_USE_AFTER_FREE, "a freed block"),
@@ -26,6 +30,8 @@ _PATTERNS = {
 
 def pattern_origin(pointer: int) -> tuple[Kind, str] | None:
     """Where a pointer made of one of our patterns, perhaps plus an offset, was read from."""
+    if pointer in _DIVISION_CONSTANTS:
+        return None
     top = (pointer >> 32).to_bytes(4)
     return _PATTERNS.get(top[0]) if top == top[:1] * 4 else None
 
@@ -34,7 +40,7 @@ def fault(evidence: Evidence) -> Finding:
     event = evidence.event
     verb = accesses.VERBS.get(event.access, "access")
     if event.signal_code == _SENT_BY_KERNEL or event.address >> ADDRESS_BITS:
-        return _impossible_pointer(evidence)
+        return _impossible_pointer(evidence).changed(is_fatal=True)
     if evidence.target.heap.holds(event.address):
         return _in_heap(evidence, verb)
     if event.address < _NULL_REACH:
@@ -52,11 +58,11 @@ def fault(evidence: Evidence) -> Finding:
             Kind.WILD_ACCESS, f"jump to {event.address:#x}, which holds no code"
         )
     if event.access == Access.WRITE and evidence.target.memory.read(event.address, 1):
-        hints = ["string literals and const globals cannot be changed: copy the data first"]
+        advice = ["string literals and const globals cannot be changed: copy the data first"]
         return evidence.finding(
             Kind.WILD_ACCESS,
             f"write to read-only memory at {event.address:#x}",
-            *(hints if evidence.target.stacks.module_at(event.address) else []),
+            *(advice if evidence.target.stacks.module_at(event.address) else []),
         )
     return evidence.finding(
         Kind.WILD_ACCESS, f"{verb} at {event.address:#x}, where the program has no usable memory"
@@ -106,9 +112,17 @@ def _impossible_pointer(evidence: Evidence) -> Finding:
     how = "access" if target is None else "call"
     # The instruction does not say which register it used, but these values arise in no other way.
     suspects = [target or 0, *evidence.event.registers]
+    # A built-in check may have only the pointer's eighth part left, from finding its shadow.
+    suspects += [each * SHADOW_GRANULE for each in suspects if each >> 61 == 0]
     for pointer in suspects:
         if origin := pattern_origin(pointer):
             return _pointer_from_pattern(evidence, how, pointer, *origin)
+    if re.search(r"\bdelete\s*\[\s*\]", hints.statement_of(evidence.error_stack)):
+        return evidence.finding(
+            Kind.ALLOC_DEALLOC_MISMATCH,
+            "delete[] found no count of elements before the block, so it did not come from new[]",
+            "what new returns is released by delete",
+        )
     return evidence.finding(
         Kind.WILD_ACCESS,
         f"{how} through an invalid pointer, or one that is misaligned for its instruction",

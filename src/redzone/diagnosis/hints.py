@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from redzone.frames.ownership import users_frame
-from redzone.model import Finding, Kind
+from redzone.model import Finding, Kind, Stack
 from redzone.source_files import read_lines
 
 _SIZE_OF_OWN_POINTER = (
@@ -24,8 +24,8 @@ def for_bad_access(finding: Finding) -> Iterator[str]:
         yield hint
 
 
-def _allocating_statement(finding: Finding) -> str:
-    frame = users_frame(finding.stacks["allocated"].frames)
+def statement_of(stack: Stack) -> str:
+    frame = users_frame(stack.frames)
     if frame is None or not frame.file or not frame.line:
         return ""
     return "".join(read_lines(frame.file, frame.line, frame.line))[:300]
@@ -33,7 +33,7 @@ def _allocating_statement(finding: Finding) -> str:
 
 def _for_overflow(finding: Finding) -> str | None:
     assert finding.block and finding.memory
-    statement, call = _allocating_statement(finding), finding.stacks["error"].call or ""
+    statement, call = statement_of(finding.stacks["allocated"]), finding.stacks["error"].call or ""
     if match := re.search(_SIZE_OF_OWN_POINTER, statement):
         name = match[1]
         return f"sizeof({name}) is the size of a pointer, 8 bytes; one element is sizeof(*{name})"

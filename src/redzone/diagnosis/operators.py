@@ -27,6 +27,10 @@ class _Operators(NamedTuple):
 
 def bypasses_our_operators(evidence: Evidence, block: HeapBlock) -> bool:
     target = evidence.target
+    # As after a new-handler has made room: the C++ library then tries again with malloc.
+    first_frames = evidence.recorded_stack(block.allocated_stack, 0).frames[:1]
+    if any((frame.function or "").startswith("operator new") for frame in first_frames):
+        return True
     allocating = target.stacks.recorded(block.allocated_stack).return_addresses
     releasing = [each for each in evidence.error_addresses if each not in target.runtime]
     modules = [

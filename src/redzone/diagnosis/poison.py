@@ -1,5 +1,200 @@
 """Accesses that built-in checks have refused."""
 
-from redzone.diagnosis.accesses import bad_range
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 
-poisoned_access = bad_range
+from redzone.abi.shadow import Poison
+from redzone.diagnosis import accesses
+from redzone.diagnosis.evidence import Evidence
+from redzone.model import Block, Finding, Frame, Kind, Stack
+from redzone.symbols.declarations import declaration
+from redzone.symbols.names import source_name
+from redzone.target.heap import HeapBlock
+from redzone.target.memory import read_words
+from redzone.target.shadow import Shadow, Variable
+from redzone.target.stacks import NOW
+from redzone.wording import counted, sized
+
+_IN_FRAME = (
+    Poison.STACK_LEFT,
+    Poison.STACK_MIDDLE,
+    Poison.STACK_RIGHT,
+    Poison.AFTER_RETURN,
+    Poison.AFTER_SCOPE,
+)
+_ENDED = {
+    Poison.AFTER_RETURN: (
+        Kind.STACK_USE_AFTER_RETURN,
+        "after its function returned",
+        "a pointer to a local variable must not outlive the call: let the caller own it, or the heap",
+    ),
+    Poison.AFTER_SCOPE: (
+        Kind.STACK_USE_AFTER_SCOPE,
+        "after its scope ended",
+        "declare it in a scope that lasts as long as the pointer or reference does",
+    ),
+}
+
+
+def poisoned_access(evidence: Evidence) -> Finding | None:
+    address = evidence.event.other_address
+    shadow = Shadow(evidence.target.memory, evidence.event.root)
+    poison = shadow.poison_at(address)
+    block = evidence.target.heap.block_at(address)
+    if poison in _IN_FRAME:
+        return _in_frame(evidence, _nearest(shadow.locals_around(address), address), poison)
+    if poison in (Poison.ALLOCA_LEFT, Poison.ALLOCA_RIGHT):
+        return _in_frame(evidence, shadow.alloca_around(address), poison)
+    is_inside_block = block is not None and not block.is_freed and address < block.end
+    if evidence.target.heap.holds(address) and not is_inside_block:
+        return accesses.bad_range(evidence)
+    if poison == Poison.CONTAINER or (is_inside_block and poison != Poison.BY_PROGRAM):
+        return _in_container(evidence, block)
+    variable = _nearest(shadow.globals_around(address), address)
+    if poison == Poison.GLOBAL and not (variable and variable.distance(address) == 0):
+        return _outside(evidence, Kind.GLOBAL_BUFFER_OVERFLOW, variable)
+    message = f"{_verb(evidence)} of memory that the program has poisoned"
+    hint = "an annotated pool or arena marked it as not in use, with ASAN_POISON_MEMORY_REGION"
+    if block is None:
+        return _about(evidence, Kind.USE_AFTER_POISON, message, variable, hint)
+    return evidence.finding(
+        Kind.USE_AFTER_POISON,
+        message,
+        hint,
+        block=block,
+        address=address,
+        shown_bytes=_bad_bytes(evidence),
+    )
+
+
+def _verb(evidence: Evidence) -> str:
+    return accesses.VERBS.get(evidence.event.access, "access")
+
+
+def _bad_bytes(evidence: Evidence) -> int:
+    event = evidence.event
+    return max(int(event.address + event.size - event.other_address), 1)
+
+
+def _nearest(variables: Iterable[Variable], address: int) -> Variable | None:
+    # Overruns are commoner than underruns.
+    return min(
+        variables,
+        key=lambda each: each.distance(address) * (2 if address < each.start else 1),
+        default=None,
+    )
+
+
+def _described(variable: Variable | None) -> str:
+    if variable is None:
+        return "a variable"
+    if not variable.name:
+        return f"{sized(variable.size)} variable-length array or alloca"
+    if variable.name.startswith(("*.LC", "<string literal>", ".str")):
+        return f"{sized(variable.size)} string literal"
+    if variable.name.startswith(("<unknown>", "ref.tmp", "agg.tmp", ".compoundliteral")):
+        return f"{sized(variable.size)} temporary"
+    return f"'{source_name(variable.name)}', {sized(variable.size)} {'local' if variable.function else 'global'} variable"
+
+
+def _in_frame(evidence: Evidence, variable: Variable | None, poison: int) -> Finding:
+    address = evidence.event.other_address
+    if poison in _ENDED:
+        kind, when, hint = _ENDED[Poison(poison)]
+        return _about(
+            evidence, kind, f"{_verb(evidence)} of {_described(variable)}, {when}", variable, hint
+        )
+    is_before = address < variable.start if variable else poison == Poison.STACK_LEFT
+    return _outside(
+        evidence, Kind.STACK_BUFFER_UNDERFLOW if is_before else Kind.STACK_BUFFER_OVERFLOW, variable
+    )
+
+
+def _outside(evidence: Evidence, kind: Kind, variable: Variable | None) -> Finding:
+    first = evidence.event.other_address
+    if variable is None:
+        where = "outside"
+    elif first < variable.start:
+        where = f"{counted(variable.distance(first), 'byte')} before the start of"
+    else:
+        last = first if evidence.event.size >> 63 else first + _bad_bytes(evidence) - 1
+        where = f"{counted(variable.distance(last), 'byte')} past the end of"
+    detail = accesses.range_detail(evidence, variable.start if variable else evidence.event.address)
+    return _about(
+        evidence, kind, f"{_verb(evidence)} {where} {_described(variable)}{detail}", variable
+    )
+
+
+def _about(
+    evidence: Evidence, kind: Kind, message: str, variable: Variable | None, *hints: str
+) -> Finding:
+    finding = evidence.finding(kind, message, *hints)
+    if variable is None:
+        return finding
+    address = evidence.event.other_address
+    has_ended = kind in (Kind.STACK_USE_AFTER_RETURN, Kind.STACK_USE_AFTER_SCOPE)
+    name = source_name(variable.name) or "the array"
+    declared = _declaration(evidence, variable)
+    return finding.changed(
+        block=Block(
+            variable.start, variable.size, address - variable.start, has_ended, variable=name
+        ),
+        stacks=finding.stacks | ({"allocated": Stack((declared,))} if declared else {}),
+        memory=evidence._memory_view(
+            address,
+            min(_bad_bytes(evidence), variable.start - address)
+            if address < variable.start
+            else _bad_bytes(evidence),
+        ),
+    )
+
+
+def _declaration(evidence: Evidence, variable: Variable) -> Frame | None:
+    if variable.function:
+        function = evidence._frames([variable.function + 1], NOW)[-1]
+        return replace(function, line=variable.line or function.line)
+    module = evidence.target.stacks.module_at(variable.start)
+    if not variable.file:
+        return None
+    file: str | None = variable.file
+    line = variable.line
+    # The compiler's own note has the path as it was typed, and in recent clang no line.
+    if module and not (line and Path(variable.file).is_absolute()):
+        file, line = declaration(module.path, variable.file, source_name(variable.name)) or (
+            file,
+            line,
+        )
+    return Frame(source_name(variable.name), file, line, module.path if module else None)
+
+
+def _in_container(evidence: Evidence, block: HeapBlock | None) -> Finding | None:
+    address = evidence.event.other_address
+    if block and _vector_says_it_is_in_use(evidence, block):
+        return None
+    return evidence.finding(
+        Kind.CONTAINER_OVERFLOW,
+        f"{_verb(evidence)} past a container's size, though within its capacity",
+        "reserve() makes room but no elements, and clear() and pop_back() keep the room",
+        block=block,
+        address=address,
+        shown_bytes=_bad_bytes(evidence),
+    )
+
+
+def _vector_says_it_is_in_use(evidence: Evidence, block: HeapBlock) -> bool:
+    """An object file without the checks, linked into this very module, may have grown it.
+
+    A vector is three pointers: to its first element, past its last, and past its storage.
+    """
+    memory, event = evidence.target.memory, evidence.event
+    stack = read_words(memory, event.stack_pointer, 1024)
+    pointers = {word for word in stack if 2**16 < word < 2**47 and word % 8 == 0}
+    for words in (stack, *(read_words(memory, pointer, 64) for pointer in pointers)):
+        for first, used, end in zip(words, words[1:], words[2:], strict=False):
+            if (first, end) == (
+                block.start,
+                block.end,
+            ) and event.address + event.size <= used <= end:
+                return True
+    return False

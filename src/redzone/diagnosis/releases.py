@@ -14,6 +14,7 @@ _RELEASES: dict[int, str] = {
     Family.MALLOC: "free",
     Family.NEW: "delete",
     Family.NEW_ARRAY: "delete[]",
+    Family.PYTHON: "PyMem_Free or PyObject_Free",
 }
 _SIZE_UNKNOWN = 2**64 - 1
 _STACK_REACH = 8 * 1024 * 1024

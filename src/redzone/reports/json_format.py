@@ -41,6 +41,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "suppression": finding.suppression,
         "process": finding.process and asdict(finding.process),
         "count": finding.count,
+        "is_fatal": finding.is_fatal,
     }
 
 

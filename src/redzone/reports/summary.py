@@ -39,6 +39,9 @@ def _details(report: Report) -> Iterator[str]:
         if rest_count := len(unused[_MOST_LISTED:]):
             names += f" and {rest_count:,} more; --json lists them"
         yield f"{counted(len(unused), 'unused suppression')}: {names}"
+    if modules := [module.rpartition("/")[2] for module in report.coverage.built_in]:
+        more = f" and {len(modules) - _MOST_LISTED:,} more" if len(modules) > _MOST_LISTED else ""
+        yield f"built-in checks in {', '.join(modules[:_MOST_LISTED])}{more}"
     yield from report.notes
 
 
@@ -72,6 +75,8 @@ def _guarding(coverage: Coverage) -> str:
     if coverage.allocations == 0:
         return ""
     if coverage.backend == "none":
+        if coverage.built_in:
+            return ""
         return ", none guarded (guard pages are off)"
     backend = f"({coverage.backend} backend)"
     if coverage.guarded >= coverage.allocations:

@@ -28,7 +28,11 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
         options.guard_size_end = settings.guard_size[1] + 1
     options.guard_skip = round((1 - settings.guard_rate / 100) * 2**32)
     options.align = settings.align
-    options.guard = Guard[settings.guard.upper()]
+    options.guard = Guard[(settings.guard or "default").upper()]
+    options.aborts_when_stopped = settings.abort_when_stopped
+    options.stops_when_memory_is_refused = settings.stop_when_memory_is_refused
+    if settings.quarantine_mb is not None:
+        options.asked_quarantine_bytes = max(settings.quarantine_mb * 2**20, 1)
     options.guard_before = settings.guard_side == "before"
     options.backend = Backend[settings.guard_backend.upper()]
 

@@ -20,6 +20,7 @@ from redzone.abi.session import (
 from redzone.errors import RedzoneError
 from redzone.results import Coverage, Unchecked
 from redzone.session import executables
+from redzone.wording import counted
 
 _NEVER_JOINED = "it ran without the runtime, or could not reach this run from its sandbox or user"
 
@@ -29,8 +30,11 @@ class SharedFile:
         size = ctypes.sizeof(SessionFile)
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="redzone-")).absolute()
-            self.path = self.folder / "session"
-            self._fd = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+            self._fd = os.open(self.folder / "new", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+            # The name spells a second way in, for when the program empties its TMPDIR.
+            self.path = (self.folder / "new").rename(
+                self.folder / f"proc-{os.getpid()}-fd-{self._fd}"
+            )
             # A full disk must not become a SIGBUS in the checked program.
             os.posix_fallocate(self._fd, 0, size)
         except OSError as error:
@@ -68,7 +72,15 @@ class SharedFile:
             yield from (launch for launch in self.content.launches if launch.pending > 0)
 
     def notes(self) -> list[str]:
-        return []
+        notes = []
+        if module := os.fsdecode(self.content.unchecked_cxx_module.path):
+            notes.append(f"containers were not checked, as {module} is C++ without built-in checks")
+        if count := self.content.unprotected_processes:
+            notes.append(
+                f"{counted(count, 'process', 'processes')} lost every guard page for want of a "
+                "free descriptor; --guard-backend markers and mprotect need none"
+            )
+        return notes
 
     def coverage(self) -> Coverage:
         content = self.content
@@ -86,6 +98,9 @@ class SharedFile:
                 if count
             },
             scratch_pages=content.scratch_pages,
+            built_in=tuple(
+                os.fsdecode(each.path) for each in content.built_in_modules if each.hash
+            ),
             unchecked=tuple(
                 Unchecked(
                     os.path.normpath(os.fsdecode(launch.path)),

@@ -26,11 +26,11 @@ class Settings(NamedTuple):
     """An option whose default is () may be given several times."""
 
     guard: Annotated[
-        str,
+        str | None,
         _choice(
-            "all|auto|none", "which blocks get guard pages; auto spends them by allocation site"
+            "all|auto|none", "which blocks get guard pages (all, or none with built-in checks)"
         ),
-    ] = "all"
+    ] = None
     guard_rate: Annotated[
         float, Option(values.percent, "PERCENT", "guard only this share of them")
     ] = 100.0
@@ -69,11 +69,17 @@ class Settings(NamedTuple):
     ] = FOUND
     json: Annotated[Path | None, Option(values.path, "FILE", "write the report as JSON")] = None
 
+    # Only ASAN_OPTIONS sets these.
+    abort_when_stopped: bool = False
+    stop_when_memory_is_refused: bool = False
+    quarantine_mb: int | None = None
+
 
 # By the name that users write: "guard-rate".
 OPTIONS: dict[str, Option] = {
     field.replace("_", "-"): annotation.__metadata__[0]
     for field, annotation in Settings.__annotations__.items()
+    if hasattr(annotation, "__metadata__")
 }
 
 
@@ -84,7 +90,7 @@ def repeats(name: str) -> bool:
 def as_flags(settings: Settings) -> list[str]:
     """The words that give these settings again, from any directory."""
     words = []
-    for name, value, default in zip(OPTIONS, settings, Settings(), strict=True):
+    for name, value, default in zip(OPTIONS, settings, Settings(), strict=False):
         if value == default:
             continue
         for item in value if isinstance(value, tuple) and repeats(name) else [value]:

@@ -1,4 +1,4 @@
-"""Where settings come from. Flags win over REDZONE_OPTIONS, and that over the settings file."""
+"""Where settings come from. Flags win, then REDZONE_OPTIONS, ASAN_OPTIONS and the file."""
 
 import argparse
 import os
@@ -29,11 +29,25 @@ def add_flags(parser: Parser) -> None:
 
 
 def load(flags: argparse.Namespace) -> Settings:
-    return Settings(**{**_from_file(), **_from_environment(), **_from_flags(flags)})
+    return _merged(_from_file(), _from_asan_options(), _from_environment(), _from_flags(flags))
 
 
-def load_from_environment() -> Settings:
-    return Settings(**_from_environment())
+def load_from_environment(asan_defaults: str, *, names_the_rest: bool) -> Settings:
+    """For a program that started by itself. `asan_defaults` is its __asan_default_options()."""
+    return _merged(_from_asan_options(asan_defaults, names_the_rest), _from_environment())
+
+
+def _merged(*layers: Layer) -> Settings:
+    return Settings(**{name: value for layer in layers for name, value in layer.items()})
+
+
+def _from_asan_options(defaults: str = "", names_the_rest: bool = True) -> Layer:
+    text = f"{defaults} {os.environ.get('ASAN_OPTIONS', '')}"
+    if text.isspace():
+        return {}
+    from redzone.settings import asan_options
+
+    return asan_options.as_settings(text, names_the_rest=names_the_rest)
 
 
 def _parsed(name: str, given: object, origin: str, folder: Path = Path()) -> object:

@@ -154,14 +154,14 @@ class Suppressions:
 
     def match(self, finding: Finding) -> str | None:
         """The text of the first rule that suppresses `finding`."""
-        if finding.kind in CRASHES:
+        if finding.kind in CRASHES or finding.is_fatal:
             return None
         return next((str(rule) for rule in self._rules if rule.matches(finding)), None)
 
 
 def suggest(finding: Finding) -> str | None:
     """A line that suppresses this kind of finding at this place."""
-    if finding.kind in CRASHES:
+    if finding.kind in CRASHES or finding.is_fatal:
         return None
     # Where damage is noticed says little about it; where the block came from says more.
     order = ("allocated", "error") if finding.noticed_late else ("error", "allocated")
@@ -174,7 +174,7 @@ def suggest(finding: Finding) -> str | None:
 def _narrowest_pattern(frame: Frame) -> str | None:
     # A name outlives edits, unlike a position. But `main` is on nearly every stack, and every
     # lambda is an `operator()`.
-    if frame.function and frame.function not in ("main", "operator()"):
+    if frame.function and frame.function not in ("main", "operator()", "<module>", "<lambda>"):
         name = frame.function
         if len(name) > _LONGEST_SUGGESTED_NAME:
             name = name[:_LONGEST_SUGGESTED_NAME] + "*"

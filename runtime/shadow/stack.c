@@ -1,0 +1,203 @@
+#include "shadow/stack.h"
+
+#include "base/os.h"
+#include "base/real.h"
+#include "process/thread.h"
+#include "shadow/entry.h"
+#include "shadow/fake_stack.h"
+#include "shadow/shadow.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+static THREAD_LOCAL struct stack_bounds own_stack, fiber_stack, next_fiber_stack;
+
+static struct stack_bounds thread_stack(void)
+{
+    if (own_stack.high)
+        return own_stack;
+    struct rlimit limit = {0};
+    pthread_attr_t attributes;
+    if (thread_number() == 1) {
+        os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
+        own_stack.high = round_down(root.arguments, SHADOW_GRANULE);
+        own_stack.low = own_stack.high - round_down(smaller(limit.rlim_cur, GB), SHADOW_GRANULE);
+    } else if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        void *low;
+        size_t bytes;
+        pthread_attr_getstack(&attributes, &low, &bytes);
+        pthread_attr_destroy(&attributes);
+        own_stack = (struct stack_bounds){(uintptr_t)low, (uintptr_t)low + bytes};
+    }
+    return own_stack;
+}
+
+struct stack_bounds stack_in_use(void)
+{
+    return stack_holds(fiber_stack, (uintptr_t)__builtin_frame_address(0)) ? fiber_stack
+                                                                           : thread_stack();
+}
+
+static void clear(struct stack_bounds range)
+{
+    uintptr_t low = round_up(range.low, SHADOW_GRANULE),
+              high = round_down(range.high, SHADOW_GRANULE);
+    if (low < high)
+        shadow_clear(low, high - low);
+}
+
+void stack_clear_thread(void)
+{
+    if (!shadow_is_read)
+        return;
+    clear(thread_stack());
+    fake_stack_collect(thread_stack());
+}
+
+static bool is_frame_poison(uint8_t value)
+{
+    return (value >= POISON_STACK_LEFT && value <= POISON_STACK_RIGHT) ||
+           value == POISON_AFTER_SCOPE || value == POISON_ALLOCA_LEFT ||
+           value == POISON_ALLOCA_RIGHT;
+}
+
+// On a fiber that was never announced, go by what the poison is rather than by where it is.
+static void clear_unknown_stack(uintptr_t sp)
+{
+    for (uintptr_t at = sp, end = sp + MB;
+         at < end && (at = shadow_first_forbidden(at, end - at));) {
+        int8_t *value = shadow_of(at);
+        if (!is_frame_poison(*value > 0 ? value[1] : *value))
+            return;
+        *value = 0;
+    }
+}
+
+void stack_abandon_frames(void)
+{
+    if (!shadow_is_read)
+        return;
+    uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
+    struct stack_bounds stack = stack_in_use();
+    fake_stack_expect_garbage();
+    if (stack_holds(stack, sp)) {
+        clear((struct stack_bounds){sp, stack.high});
+        return;
+    }
+    clear_unknown_stack(sp);
+    // A jump out of a signal handler abandons frames of the stack that it interrupted, too.
+    stack_t signal_stack = {0};
+    os(sigaltstack, 0, &signal_stack);
+    if (signal_stack.ss_flags & SS_ONSTACK)
+        clear(fiber_stack.high ? fiber_stack : stack);
+}
+
+ENTRY(void, __asan_handle_no_return, void)
+{
+    stack_abandon_frames();
+}
+
+// The stack may be that of a fiber that never finished.
+DECLARE_REAL(makecontext);
+INTERCEPTOR(void, makecontext, ucontext_t *context, void (*function)(void), int count, ...)
+{
+    struct stack_bounds stack = {(uintptr_t)context->uc_stack.ss_sp,
+                                 (uintptr_t)context->uc_stack.ss_sp + context->uc_stack.ss_size};
+    if (shadow_is_read) {
+        clear(stack);
+        fake_stack_collect(stack);
+    }
+    long a[16] = {0};
+    va_list arguments;
+    va_start(arguments, count);
+    for (int i = 0; i < count && i < (int)COUNT_OF(a); i++)
+        a[i] = va_arg(arguments, long);
+    va_end(arguments);
+    REAL(makecontext)
+    (context, function, count, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10],
+     a[11], a[12], a[13], a[14], a[15]);
+}
+
+// Whatever is mapped here next must not inherit the poison.
+DECLARE_REAL(munmap);
+INTERCEPTOR(int, munmap, void *address, size_t bytes)
+{
+    uintptr_t start = (uintptr_t)address;
+    if (shadow_is_read && start % root.page_bytes == 0 && start < root.shadowed_end &&
+        bytes < root.shadowed_end - start)
+        shadow_clear(start, round_up(bytes, root.page_bytes));
+    return REAL(munmap)(address, bytes);
+}
+
+// Fibers share their thread's fake stack, so there is nothing to save. Nowhere to save it means
+// that the fiber is ending.
+ENTRY(void, __sanitizer_start_switch_fiber, void **saved, uintptr_t low, size_t bytes)
+{
+    if (saved)
+        *saved = NULL;
+    else
+        stack_abandon_frames();
+    next_fiber_stack = (struct stack_bounds){low, low + bytes};
+}
+
+ENTRY(void, __sanitizer_finish_switch_fiber, void *saved, uintptr_t *old_low, size_t *old_bytes)
+{
+    (void)saved;
+    struct stack_bounds old = fiber_stack.high ? fiber_stack : thread_stack();
+    if (old_low)
+        *old_low = old.low;
+    if (old_bytes)
+        *old_bytes = old.high - old.low;
+    fiber_stack = next_fiber_stack;
+}
+
+enum { ALLOCA_REDZONE = 32 };
+
+ENTRY(void, __asan_alloca_poison, uintptr_t start, size_t bytes)
+{
+    size_t whole = round_down(bytes, SHADOW_GRANULE);
+    shadow_fill(start - ALLOCA_REDZONE, ALLOCA_REDZONE, POISON_ALLOCA_LEFT);
+    shadow_fill(start + whole, round_up(bytes, ALLOCA_REDZONE) + ALLOCA_REDZONE - whole,
+                POISON_ALLOCA_RIGHT);
+    shadow_allow(start + whole, bytes - whole);
+}
+
+ENTRY(void, __asan_allocas_unpoison, uintptr_t low, uintptr_t high)
+{
+    if (low && low < high)
+        shadow_fill(low, high - low, 0);
+}
+
+// gcc, as a large variable leaves and enters its scope.
+ENTRY(void, __asan_poison_stack_memory, uintptr_t start, size_t bytes)
+{
+    shadow_fill(start, round_up(bytes, SHADOW_GRANULE), POISON_AFTER_SCOPE);
+}
+
+ENTRY(void, __asan_unpoison_stack_memory, uintptr_t start, size_t bytes)
+{
+    shadow_allow(start, bytes);
+}
+
+// clang, for long runs of one value.
+#define SETS_SHADOW(digits)                                                 \
+    ENTRY(void, __asan_set_shadow_##digits, uintptr_t shadow, size_t count) \
+    {                                                                       \
+        fill(shadow, count, 0x##digits);                                    \
+    }
+
+SETS_SHADOW(00)
+SETS_SHADOW(01)
+SETS_SHADOW(02)
+SETS_SHADOW(03)
+SETS_SHADOW(04)
+SETS_SHADOW(05)
+SETS_SHADOW(06)
+SETS_SHADOW(07)
+SETS_SHADOW(f1)
+SETS_SHADOW(f2)
+SETS_SHADOW(f3)
+SETS_SHADOW(f5)
+SETS_SHADOW(f8)

@@ -1,0 +1,91 @@
+#include "shadow/start.h"
+
+#include "base/lock.h"
+#include "base/os.h"
+#include "base/symbols.h"
+#include "base/text.h"
+#include "process/lifecycle.h"
+#include "session/session.h"
+#include "shadow/entry.h"
+#include "shadow/mirror.h"
+#include "stacks/modules.h"
+
+#include <sys/mman.h>
+
+struct asan_switches asan_detects = {true, true, true};
+
+bool module_has_built_in_checks(const struct link_map *module)
+{
+    struct symbols symbols = symbols_of(module);
+    return symbols_import(&symbols, "__asan_init");
+}
+
+const char *asan_default_options(void)
+{
+    struct symbols program = symbols_of(link_map_first());
+    const Elf64_Sym *symbol = symbols_find(&program, "__asan_default_options");
+    const char *text = symbol && shadow_is_read
+                           ? ((const char *(*)(void))(program.bias + symbol->st_value))()
+                           : NULL;
+    return text ? text : "";
+}
+
+static void read_switch(const char *text, const char *key_and_equals, bool *value)
+{
+    for (const char *at = text; at && *at; at++) {
+        const char *rest = at, *key = key_and_equals;
+        while (*key && *rest == *key) {
+            rest++;
+            key++;
+        }
+        if (!*key)
+            *value = *rest != '0' && *rest != 'f' && *rest != 'n';
+    }
+}
+
+void asan_read_switches(char *const *environment)
+{
+    const char *texts[] = {asan_default_options(), environment_value(environment, "ASAN_OPTIONS")};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        read_switch(texts[i], "detect_stack_use_after_return=", &asan_detects.use_after_return);
+        read_switch(texts[i], "detect_container_overflow=", &asan_detects.containers);
+        read_switch(texts[i], "alloc_dealloc_mismatch=", &asan_detects.mismatches);
+    }
+}
+
+void shadow_start(void)
+{
+    if (root.shadow_offset)
+        return;
+    // The stack is at the top of the address space, whatever its size on this kernel.
+    root.shadowed_end = (uintptr_t)2 << (63 - __builtin_clzl(root.arguments));
+    size_t bytes = root.shadowed_end / SHADOW_GRANULE + root.page_bytes;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    if (os(mmap, ARCH_SHADOW_OFFSET, bytes, PROT_READ | PROT_WRITE, flags, -1) !=
+        ARCH_SHADOW_OFFSET)
+        session_fail("built-in checks cannot reserve their shadow memory.\n"
+                     "hint: they need `ulimit -v unlimited` and vm.overcommit_memory below 2");
+    os(madvise, ARCH_SHADOW_OFFSET, bytes, MADV_DONTDUMP);
+    os(madvise, ARCH_SHADOW_OFFSET, bytes, MADV_NOHUGEPAGE);
+    root.shadow_offset = ARCH_SHADOW_OFFSET;
+    mirror_existing_heap();
+    shadow_is_read = true;
+}
+
+// Each object file's constructor calls this. Returns whether it should use fake stacks.
+ENTRY(int, _start_checks, uintptr_t caller)
+{
+    static uintptr_t last_module;
+    if (!runtime_start())
+        session_fail("built-in checks cannot work with the program's own allocator.\n"
+                     "hint: build it with the system's malloc");
+    shadow_start();
+    lock_acquire(LOCK_STACKS);
+    const struct module_record *module = module_at(caller);
+    lock_release(LOCK_STACKS);
+    if (module && (uintptr_t)module != last_module)
+        session_note_module(session->built_in_modules, COUNT_OF(session->built_in_modules),
+                            module->path);
+    last_module = (uintptr_t)module;
+    return asan_detects.use_after_return;
+}

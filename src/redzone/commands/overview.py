@@ -1,0 +1,49 @@
+"""`redzone` with no subcommand to run: help, the version and the header's place."""
+
+import argparse
+import sys
+
+from redzone.arguments import Parser, suggestion
+from redzone.errors import UsageError
+from redzone.session.installation import INCLUDE_DIRECTORY
+
+
+def _compiler_help(name: str) -> int:
+    Parser(
+        f"redzone {name}",
+        usage=f"redzone {name} COMPILER-ARGUMENTS...",
+        description="Compile and link with built-in checks. The program then reports by itself.\n"
+        "redzone-cc and redzone-c++ are the same, as single executables for build systems.\n"
+        "REDZONE_CC and REDZONE_CXX pick the compiler: gcc 12 or clang 14, or later.",
+        example="make CC=redzone-cc CXX=redzone-c++",
+    ).print_help()
+    return 0
+
+
+def main(words: list[str], commands: dict[str, str]) -> int:
+    listing = "\n".join(f"  {name:<8}{job}" for name, job in commands.items())
+    parser = Parser(
+        "redzone",
+        usage="redzone COMMAND [OPTIONS]",
+        description=f"Make hidden bugs in native code crash at once.\n\ncommands:\n{listing}",
+        example="redzone run -- ./program",
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    parser.add_argument("--include-dir", action="store_true", help="show where redzone.h is")
+    parser.add_argument("command", nargs="?", help=argparse.SUPPRESS)
+    given = parser.parse(words[:1])
+    if given.version:
+        from importlib.metadata import version
+
+        print("redzone", version("redzone"))
+        return 0
+    if given.include_dir:
+        print(INCLUDE_DIRECTORY)
+        return 0
+    if given.command in commands:
+        return _compiler_help(given.command)
+    if given.command is None:
+        parser.print_help(sys.stderr)
+        return UsageError.status
+    hint = suggestion(given.command, commands) or "to check a program: redzone run -- PROGRAM"
+    raise UsageError(f"unknown command '{given.command}'", hint)

@@ -1,0 +1,1 @@
+"""`redzone cc`: a compiler command that adds built-in checks."""

@@ -1,0 +1,52 @@
+"""`redzone-cc` and `redzone-c++`. A build calls them for every file, so they import very little."""
+
+# ruff: noqa: PTH - importing pathlib would be a third of the time that a call may take
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum
+import os
+import sys
+
+from redzone.compiler.command_line import with_checks
+from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError
+
+_VARIABLES = {"cc": "REDZONE_CC", "c++": "REDZONE_CXX"}
+
+
+def _compiler(language: str) -> list[str]:
+    """It may have a launcher and flags: "ccache gcc -pipe"."""
+    chosen = os.environ.get(_VARIABLES[language], "").strip() or language
+    return [chosen] if os.path.isfile(chosen) else chosen.split()
+
+
+def _is_clang(compiler: list[str]) -> bool:
+    """`cc` is a link to one or the other."""
+    name = next(word for word in reversed(compiler) if word[0] != "-" or word is compiler[0])
+    paths = (os.path.join(folder, name) for folder in os.get_exec_path())
+    target = next((os.path.realpath(path) for path in paths if os.path.isfile(path)), name)
+    return any("clang" in os.path.basename(word) for word in (*compiler, target))
+
+
+def compile_with_checks(language: str, arguments: list[str]) -> int:
+    """Becomes the compiler. Returns only if that fails."""
+    compiler = _compiler(language)
+    try:
+        command = [*compiler, *with_checks(arguments, is_clang=_is_clang(compiler))]
+        for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # which Python ignores
+            _signal.signal(number, _signal.SIG_DFL)
+        os.execvp(command[0], command)
+    except RedzoneError as error:
+        return error.show()
+    except OSError as error:
+        failure = (
+            CommandNotFoundError if isinstance(error, FileNotFoundError) else NotExecutableError
+        )
+        hint = f"{_VARIABLES[language]} names the compiler to use"
+        return failure(f"cannot run {compiler[0]}: {error.strerror}", hint).show()
+
+
+def cc() -> int:
+    return compile_with_checks("cc", sys.argv[1:])
+
+
+def cxx() -> int:
+    return compile_with_checks("c++", sys.argv[1:])

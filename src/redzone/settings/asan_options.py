@@ -1,0 +1,50 @@
+"""ASAN_OPTIONS, so that people who come from AddressSanitizer can keep their scripts."""
+
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from redzone.errors import UsageError
+from redzone.plain_text import printable
+from redzone.settings import values
+
+_ENTRY = r"""([^\s:,=]+)(?:=("[^"]*"|'[^']*'|[^\s:,]*))?"""
+
+# The runtime reads these itself, as each process has them.
+_READ_BY_RUNTIME = (
+    "detect_stack_use_after_return",
+    "detect_container_overflow",
+    "alloc_dealloc_mismatch",
+)
+
+
+def _truth(text: str) -> bool:
+    return values.one_of("0", "no", "false", "1", "yes", "true")(text) in ("1", "yes", "true")
+
+
+_SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
+    "halt_on_error": ("keep_going", lambda text: not _truth(text)),
+    "abort_on_error": ("abort_when_stopped", _truth),
+    "exitcode": ("error_exitcode", values.whole_number(255)),
+    "suppressions": ("suppressions", lambda text: (values.path(text),) if text else ()),
+    "allocator_may_return_null": ("stop_when_memory_is_refused", lambda text: not _truth(text)),
+    "quarantine_size_mb": ("quarantine_mb", values.whole_number(2**20)),
+}
+
+
+def as_settings(text: str, *, names_the_rest: bool) -> dict[str, Any]:
+    layer, ignored = {}, {}
+    for key, value in re.findall(_ENTRY, text):
+        if key in _SETTINGS:
+            field, parse = _SETTINGS[key]
+            try:
+                layer[field] = parse(value.strip("'\""))
+            except ValueError as error:
+                raise UsageError(f"ASAN_OPTIONS: {key}: expected {error}, not '{value}'") from None
+        elif key not in _READ_BY_RUNTIME:
+            ignored[key] = value
+    if ignored and names_the_rest and sys.stderr:
+        names = printable(", ".join(ignored))
+        print(f"redzone: in ASAN_OPTIONS, these have no effect: {names}", file=sys.stderr)
+    return layer
