@@ -18,7 +18,6 @@
 #include "shadow/start.h"
 #include "stacks/depot.h"
 
-#include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
@@ -32,6 +31,7 @@ extern EXPORT struct root redzone_root __attribute__((alias("root")));
 const char *runtime_path;
 
 extern void *__libc_stack_end;
+void __assert_fail(const char *condition, const char *file, unsigned line, const char *function);
 int __cxa_atexit(void (*function)(void *), void *argument, void *module);
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                       void *module);

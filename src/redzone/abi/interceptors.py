@@ -41,7 +41,8 @@ def prints(pointer: str = "format") -> str:
 
 def outranks_fortify(pointer: str) -> str:
     """Where the check after the call is as strict, libc must not abort before it can explain."""
-    return f"if (shadow_is_read || heap_room_at({pointer}) / sizeof *{pointer} <= room) room = SIZE_MAX / 16;"
+    is_as_strict = f"shadow_is_read || heap_room_at({pointer}) / sizeof *{pointer} <= room"
+    return when(is_as_strict, "room = SIZE_MAX / 16;")
 
 
 def when(condition: str, rule: str) -> str:

@@ -1,6 +1,7 @@
 """Turns a compiler's arguments into those of a build with built-in checks."""
 
-# ruff: noqa: PTH - importing pathlib would be a third of the time that a call may take
+# Importing pathlib would be a third of the time that a call may take.
+# ruff: noqa: PTH100, PTH118, PTH120, SIM905
 
 import os
 
@@ -11,64 +12,16 @@ _LIBRARIES = os.path.join(_PACKAGE, "lib")
 _STAND_INS = os.path.join(_PACKAGE, "compiler", "stand_ins")
 
 _TAKES_VALUE = frozenset(
-    [
-        "-o",
-        "-x",
-        "-I",
-        "-L",
-        "-D",
-        "-U",
-        "-B",
-        "-F",
-        "-T",
-        "-u",
-        "-z",
-        "-e",
-        "-MF",
-        "-MT",
-        "-MQ",
-        "-MJ",
-        "-include",
-        "-imacros",
-        "-isystem",
-        "-iquote",
-        "-idirafter",
-        "-isysroot",
-        "-iprefix",
-        "-imultilib",
-        "-include-pch",
-        "-Xassembler",
-        "-Xpreprocessor",
-        "-Xclang",
-        "-Xlinker",
-        "-mllvm",
-        "-target",
-        "--param",
-        "--sysroot",
-        "-specs",
-        "-dumpbase",
-        "-dumpdir",
-        "-aux-info",
-    ]
+    "-o -x -I -L -D -U -B -F -T -u -z -e -MF -MT -MQ -MJ -include -imacros -isystem -iquote "
+    "-idirafter -isysroot -iprefix -imultilib -include-pch -Xassembler -Xpreprocessor -Xclang "
+    "-Xlinker -mllvm -target --param --sysroot -specs -dumpbase -dumpdir -aux-info".split()
 )
-_STOPS_BEFORE_LINKING = frozenset(
-    ["-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "--precompile", "--analyze"]
-)
+_STOPS_BEFORE_LINKING = frozenset("-c -S -E -M -MM -r -fsyntax-only --precompile --analyze".split())
 _HEADERS = (".h", ".hh", ".hp", ".hpp", ".hxx", ".h++", ".H", ".tcc")
 # These would bring back the compiler's own runtime, or strip the lines that reports show.
 _DROPPED = frozenset(
-    [
-        "-lasan",
-        "-static-libasan",
-        "-shared-libasan",
-        "-static-libsan",
-        "-shared-libsan",
-        "-s",
-        "-Wl,-s",
-        "-Wl,-S",
-        "-Wl,--strip-all",
-        "-Wl,--strip-debug",
-    ]
+    "-lasan -static-libasan -shared-libasan -static-libsan -shared-libsan -s -Wl,-s -Wl,-S "
+    "-Wl,--strip-all -Wl,--strip-debug".split()
 )
 
 _CHECKS = [

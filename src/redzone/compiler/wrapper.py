@@ -1,6 +1,7 @@
 """`redzone-cc` and `redzone-c++`. A build calls them for every file, so they import very little."""
 
-# ruff: noqa: PTH - importing pathlib would be a third of the time that a call may take
+# Importing pathlib would be a third of the time that a call may take.
+# ruff: noqa: PTH113, PTH118, PTH119
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum
 import os

@@ -27,7 +27,7 @@ _ENDED = {
     Poison.AFTER_RETURN: (
         Kind.STACK_USE_AFTER_RETURN,
         "after its function returned",
-        "a pointer to a local variable must not outlive the call: let the caller own it, or the heap",
+        "a pointer to a local variable must not outlive the call: use the caller's, or the heap",
     ),
     Poison.AFTER_SCOPE: (
         Kind.STACK_USE_AFTER_SCOPE,
@@ -95,7 +95,8 @@ def _described(variable: Variable | None) -> str:
         return f"{sized(variable.size)} string literal"
     if variable.name.startswith(("<unknown>", "ref.tmp", "agg.tmp", ".compoundliteral")):
         return f"{sized(variable.size)} temporary"
-    return f"'{source_name(variable.name)}', {sized(variable.size)} {'local' if variable.function else 'global'} variable"
+    sort = "local" if variable.function else "global"
+    return f"'{source_name(variable.name)}', {sized(variable.size)} {sort} variable"
 
 
 def _in_frame(evidence: Evidence, variable: Variable | None, poison: int) -> Finding:
