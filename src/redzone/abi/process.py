@@ -103,8 +103,9 @@ class ModuleRecord(Structure):
         ("unloaded_at", c_uint32),  # stacks from this id on are younger; 0 while loaded
         ("is_chosen", c_uint8),
         ("acts_for_caller", c_uint8),
+        ("owner", c_uint8),  # a cache for the runtime
         ("build_id_bytes", c_uint8),
-        ("build_id", c_uint8 * 33),
+        ("build_id", c_uint8 * 32),
         ("path", c_char * 1024),
     )
 

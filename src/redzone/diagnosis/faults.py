@@ -8,7 +8,7 @@ from redzone.abi.session import Access
 from redzone.abi.shadow import SHADOW_GRANULE
 from redzone.diagnosis import accesses, hints
 from redzone.diagnosis.evidence import Evidence
-from redzone.diagnosis.instructions import jump_target
+from redzone.diagnosis.instructions import pointers_used
 from redzone.model import Finding, Kind
 from redzone.target.heap import HeapBlock
 from redzone.target.memory import read_words
@@ -19,8 +19,6 @@ _NULL_REACH = 64 * 1024
 _BELOW_STACK_POINTER = 64 * 1024
 _LARGEST_FRAME = 2**40
 
-# Compilers multiply by these to divide by 3.
-_DIVISION_CONSTANTS = (0xAAAA_AAAA_AAAA_AAAB, 0x5555_5555_5555_5556)
 _PATTERNS = {
     NEW_BYTE: (Kind.UNINITIALIZED_POINTER, "heap memory that was never written"),
     FREED_BYTE: (Kind.HEAP_USE_AFTER_FREE, "a freed block"),
@@ -30,10 +28,8 @@ _PATTERNS = {
 
 def pattern_origin(pointer: int) -> tuple[Kind, str] | None:
     """Where a pointer made of one of our patterns, perhaps plus an offset, was read from."""
-    if pointer in _DIVISION_CONSTANTS:
-        return None
-    top = (pointer >> 32).to_bytes(4)
-    return _PATTERNS.get(top[0]) if top == top[:1] * 4 else None
+    top = (pointer >> 40).to_bytes(3)
+    return _PATTERNS.get(top[0]) if top == top[:1] * 3 else None
 
 
 def fault(evidence: Evidence) -> Finding:
@@ -108,12 +104,10 @@ def _stack_overflow(evidence: Evidence) -> Finding:
 
 
 def _impossible_pointer(evidence: Evidence) -> Finding:
-    target = jump_target(evidence)
-    how = "access" if target is None else "call"
-    # The instruction does not say which register it used, but these values arise in no other way.
-    suspects = [target or 0, *evidence.event.registers]
-    # A built-in check may have only the pointer's eighth part left, from finding its shadow.
-    suspects += [each * SHADOW_GRANULE for each in suspects if each >> 61 == 0]
+    used = pointers_used(evidence)
+    how = "call" if used.is_call else "access"
+    # A built-in check uses the pointer's eighth part, to find its shadow.
+    suspects = [*used.values, *(each * SHADOW_GRANULE for each in used.values if each >> 61 == 0)]
     for pointer in suspects:
         if origin := pattern_origin(pointer):
             return _pointer_from_pattern(evidence, how, pointer, *origin)

@@ -3,9 +3,11 @@
 import ctypes
 import os
 import shlex
+from collections.abc import Sequence
 
 from redzone.abi.session import Backend, Guard, RuntimeOptions
 from redzone.errors import UsageError
+from redzone.session import owners
 from redzone.session.installation import own_command
 from redzone.settings.options import Settings, as_flags
 from redzone.settings.sources import OPTIONS_VARIABLE
@@ -36,15 +38,20 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
     options.guard_before = settings.guard_side == "before"
     options.backend = Backend[settings.guard_backend.upper()]
 
-    globs = os.fsencode("\n".join(settings.guard_module))
-    if len(globs) >= RuntimeOptions.guard_modules.size:
-        limit = RuntimeOptions.guard_modules.size - 1
-        raise UsageError(f"--guard-module: the patterns may have {limit:,} bytes in all")
-    options.guard_modules = globs
+    _set_globs(options, "guard_modules", settings.guard_module, "--guard-module")
+    _set_globs(options, "others_modules", owners.others_globs(), "the interpreter's path")
+    _set_globs(options, "candidate_modules", owners.candidate_globs(settings.mine), "--mine")
 
     launch = _reporter_launch(settings)
     if len(launch) < RuntimeOptions.reporter_launch.size:
         ctypes.memmove(options.reporter_launch, launch, len(launch))
+
+
+def _set_globs(options: RuntimeOptions, field: str, globs: Sequence[str], origin: str) -> None:
+    text, limit = os.fsencode("\n".join(globs)), getattr(RuntimeOptions, field).size - 1
+    if len(text) > limit:
+        raise UsageError(f"{origin}: the patterns may have {limit:,} bytes in all")
+    setattr(options, field, text)
 
 
 def _reporter_launch(settings: Settings) -> bytes:

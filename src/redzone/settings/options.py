@@ -58,6 +58,9 @@ class Settings(NamedTuple):
     seed: Annotated[
         int, Option(values.whole_number(2**64 - 1), "N", "for the choice of what to guard")
     ] = 0
+    mine: Annotated[
+        tuple[Path, ...], Option(values.path, "PATH", "count this file or folder as your own code")
+    ] = ()
     keep_going: Annotated[
         bool, _switch("report each distinct finding once, and go on where possible")
     ] = False

@@ -1,0 +1,10 @@
+// A first, cheap answer to whose code is responsible for something. Python has the last word on
+// whatever passes. Both may take LOCK_STACKS.
+#pragma once
+
+#include "stacks/depot.h"
+
+// For a return address. False for libc and other libraries that act for their caller, too.
+bool address_may_be_mine(uintptr_t pc);
+// Goes by the innermost frame that does not act for its caller.
+bool stack_may_be_mine(stack_id stack);
