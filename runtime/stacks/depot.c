@@ -11,6 +11,8 @@
 
 #include "base/lock.h"
 #include "base/os.h"
+#include "python/interpreter.h"
+#include "python/mixed_stacks.h"
 #include "session/session.h"
 #include "stacks/modules.h"
 #include "stacks/unwind.h"
@@ -124,11 +126,9 @@ static unsigned weight_of(uint64_t frame)
 
 INLINE unsigned unwind_with_routes(const uintptr_t *entry_frame, uint64_t *frames, bool is_brief)
 {
-    struct unwinder unwinder = {.frame = arch_registers_here()};
-    while (unwinder.return_slot != (uintptr_t)(entry_frame + 1)) {
-        if (!in_runtime(unwinder.frame.pc) || unwind_step(&unwinder) == STEP_NONE)
-            return 0;
-    }
+    struct unwinder unwinder;
+    if (!unwind_to_caller(&unwinder, entry_frame))
+        return 0;
     unsigned count = 0;
     frames[count++] = unwinder.frame.pc;
     for (unsigned weight = 0; count < STACK_DEPTH;) {
@@ -159,20 +159,43 @@ static void classify(stack_id id, const uint64_t *frames, unsigned count)
     record->site = shared_weight < 2 * BRIEF_FRAMES ? id : stack_record(record->parent)->site;
 }
 
-static stack_id add_record(struct stack_record header, const uint64_t *frames)
+static stack_id append(struct stack_record header, const uint64_t *frames)
 {
     size_t words = HEADER_WORDS + header.count;
-    if (used_words + words > depot_words ||
-        (branches->used * 4 > branches->mask && !grow_branches(2 * (branches->mask + 1))))
+    if (used_words + words > depot_words)
         return 0;
     stack_id id = (stack_id)used_words;
     *stack_record(id) = header;
     used_words += words;
     for (unsigned i = 0; i < header.count; i++)
         frames_of(stack_record(id))[i] = frames[i];
-    classify(id, frames, header.count);
-    add_branch(branches, id);
     return id;
+}
+
+static stack_id add_record(struct stack_record header, const uint64_t *frames)
+{
+    if (branches->used * 4 > branches->mask && !grow_branches(2 * (branches->mask + 1)))
+        return 0;
+    stack_id id = append(header, frames);
+    if (id) {
+        classify(id, frames, header.count);
+        add_branch(branches, id);
+    }
+    return id;
+}
+
+// It is no part of the tree, and to the guard policy it looks like its native stack.
+stack_id depot_add_mixed(struct mixed_stack mixed)
+{
+    struct stack_record header = *stack_record(mixed.native_stack);
+    header.shared = MIXED_STACK;
+    header.count = sizeof mixed / sizeof(uint64_t);
+    return append(header, (const uint64_t *)&mixed);
+}
+
+bool depot_is_nearly_full(void)
+{
+    return used_words > depot_words / 8 * 7;
 }
 
 // `frames` is followed by a null frame, which ends a stack that is a prefix of a stored one.
@@ -201,7 +224,7 @@ static NOINLINE stack_id capture_by_tables(int32_t entry, const uintptr_t *frame
     uint64_t frames[STACK_DEPTH + 1] = {0};
     lock_acquire(LOCK_STACKS);
     // When the depot is nearly full, brief stacks still fit.
-    bool is_brief = (entry & 1) == BRIEF_STACK || used_words > depot_words / 8 * 7;
+    bool is_brief = (entry & 1) == BRIEF_STACK || depot_is_nearly_full();
     stack_id id = intern(entry, frames, unwind_with_routes(frame, frames, is_brief));
     lock_release(LOCK_STACKS);
     return id;
@@ -247,7 +270,8 @@ static NOINLINE stack_id follow_branches(stack_id *guess, int32_t entry, const u
     return *guess = capture_by_tables(entry, frame);
 }
 
-stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum stack_length length)
+INLINE stack_id capture_native(struct recent_stacks *recent, struct caller caller,
+                               enum stack_length length)
 {
     int32_t entry = 4 * (int32_t)(caller.call - (const char *)&root) + length;
     uintptr_t slot = (uintptr_t)(caller.frame + 1), pc = caller.frame[1];
@@ -260,6 +284,19 @@ stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum 
     else if (likely(agrees_with(record, &depth, &slot)))
         return id;
     return follow_branches(guess, entry, caller.frame, id, depth, slot);
+}
+
+static NOINLINE stack_id capture_mixed(struct recent_stacks *recent, struct caller caller,
+                                       enum stack_length length)
+{
+    return mixed_stack_capture(recent, caller, capture_native(recent, caller, length), length);
+}
+
+stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum stack_length length)
+{
+    if (unlikely(python.module))
+        return capture_mixed(recent, caller, length);
+    return capture_native(recent, caller, length);
 }
 
 stack_id depot_forget(uintptr_t start, uintptr_t end)

@@ -24,11 +24,17 @@ enum stack_length { WHOLE_STACK, BRIEF_STACK };
 // One thread's guesses, by where it calls from.
 struct recent_stacks {
     stack_id ids[1024];
+    uintptr_t dying_type;  // while the thread frees a Python object
 };
 
-// The stack of whoever called the entry point.
+// The stack of whoever called the entry point, with any Python frames that it runs.
 stack_id depot_capture(struct recent_stacks *recent, struct caller caller,
                        enum stack_length length);
+
+// From here on, only brief native stacks are added.
+bool depot_is_nearly_full(void);
+// The caller holds LOCK_STACKS.
+stack_id depot_add_mixed(struct mixed_stack mixed);
 
 // Stacks through this range get new ids from now on. Returns the lowest of them.
 stack_id depot_forget(uintptr_t start, uintptr_t end);

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "heap/span.h"
+#include "python/interpreter.h"
 #include "session/session.h"
 #include "stacks/depot.h"
 #include "stacks/unwind.h"
@@ -76,6 +77,7 @@ static void read_headers(struct module_record *module, const char *name)
             first = &segments[i];
     }
     find_path(module, name, first);
+    python_notice_module(module, segments, count);
 }
 
 static bool named_in(const char *globs, const struct module_record *module)

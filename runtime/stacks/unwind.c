@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/os.h"
+#include "python/mixed_stacks.h"
 #include "stacks/cfi.h"
 #include "stacks/modules.h"
 
@@ -85,10 +86,12 @@ void unwind_into_event(struct event *event, const ucontext_t *context)
         arch_return_from_call(&unwinder.frame);
         unwinder.was_interrupted = false;
     }
+    struct unwinder innermost = unwinder;
     lock_acquire(LOCK_STACKS);
     do {
         event->frames[event->frame_count++] = unwinder.frame.pc + unwinder.was_interrupted;
     } while (unwind_step(&unwinder) != STEP_NONE && unwinder.frame.pc &&
              event->frame_count < ERROR_FRAMES);
+    mixed_stack_into_event(event, innermost);
     lock_release(LOCK_STACKS);
 }

@@ -22,5 +22,16 @@ enum unwind_step {
 enum unwind_step unwind_step(struct unwinder *unwinder);
 void unwind_forget(uintptr_t start, uintptr_t end);
 
+// Starts at whoever called the runtime's entry point that has this frame. False if that fails.
+INLINE bool unwind_to_caller(struct unwinder *unwinder, const uintptr_t *entry_frame)
+{
+    *unwinder = (struct unwinder){.frame = arch_registers_here()};
+    while (unwinder->return_slot != (uintptr_t)(entry_frame + 1)) {
+        if (!in_runtime(unwinder->frame.pc) || unwind_step(unwinder) == STEP_NONE)
+            return false;
+    }
+    return true;
+}
+
 // Fills the event's stack, from the instruction that `context` stopped at, or else from here.
 void unwind_into_event(struct event *event, const ucontext_t *context);

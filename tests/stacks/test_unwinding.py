@@ -40,8 +40,10 @@ def test_odd_frames(assert_agreement, build, compiler, flags):
 
 
 def test_python(assert_agreement):
-    script = "import argparse, ast, inspect; ast.parse(inspect.getsource(argparse))"
-    assert_agreement(sys.executable, "-c", script, PYTHONMALLOC="malloc")
+    # Objects do not come from malloc, but zlib's state does.
+    script = "import zlib\n"
+    script += "def nest(n): zlib.decompressobj(); list(map(nest, range(n)))\nnest(13)"
+    assert_agreement(sys.executable, "-c", script)
 
 
 def test_the_compiler(assert_agreement):

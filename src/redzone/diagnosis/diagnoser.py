@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from redzone.abi.session import Event, Trigger
-from redzone.diagnosis import accesses, faults, poison, releases
+from redzone.diagnosis import accesses, faults, poison, releases, zombies
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import CRASHES, Finding, Kind, Process, Stack
+from redzone.session.python_versions import unreadable_python
 from redzone.settings.options import Settings, as_flags
 from redzone.settings.suppressions import suggest
 from redzone.symbols.symbolizer import Symbolizer
@@ -48,6 +49,7 @@ class Diagnoser:
         finding = _DIAGNOSES[evidence.event.trigger](evidence)
         if finding is None:
             return None
+        finding = zombies.recognised(evidence, finding)
         return finding.changed(
             process=process,
             hints=(*finding.hints, *self._caveats(evidence, finding)),
@@ -63,6 +65,8 @@ class Diagnoser:
         ]
         if not evidence.target.is_readable:
             caveats.append("the process was killed or stopped before it could be examined")
+        if version := evidence.target.python.unreadable_version:
+            caveats.append(unreadable_python(version))
         if self._settings.align < 16 and "misaligned" in finding.message:
             caveats.append(f"--align {self._settings.align} may be the cause: try without it")
         return caveats

@@ -1,15 +1,18 @@
 """One event and the process that it came from, in the terms that findings use."""
 
+import sys
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 
 from redzone.abi import interceptors, libc_table
 from redzone.abi.session import ERROR_FRAMES, Event
+from redzone.frames.cython import with_cython_source
 from redzone.model import Block, Finding, Frame, Kind, MemoryView, Stack
 from redzone.symbols.symbolizer import Symbolizer
 from redzone.target.heap import HeapBlock
 from redzone.target.process import Target
-from redzone.target.stacks import NOW
+from redzone.target.stacks import NOW, RecordedStack
 
 _ROW_BYTES = 16
 
@@ -48,7 +51,18 @@ class Evidence:
                 frames += self._symbolizer.frames(module.path, module.build_id, offset)
             else:
                 frames.append(Frame(None, None, None, None, offset=max(address, 0)))
-        return tuple(frames)
+        return tuple(map(with_cython_source, frames))
+
+    def _mixed_frames(self, stack: RecordedStack, stack_id: int) -> tuple[Frame, ...]:
+        """Python frames come just inside the native frame that runs them."""
+        groups = iter(self.target.python.frames_by_evaluator(stack.python_stack))
+        frames: list[Frame] = []
+        for depth, address in enumerate(stack.return_addresses):
+            if stack.evaluators >> depth & 1:
+                frames += next(groups, ())
+            frames += self._frames([address], stack_id)
+        # The native stack may have been cut short.
+        return (*frames, *chain.from_iterable(groups))
 
     @cached_property
     def error_addresses(self) -> list[int]:
@@ -57,12 +71,15 @@ class Evidence:
     @cached_property
     def error_stack(self) -> Stack:
         call, inside = self._entry
-        frames = self._frames(self.error_addresses[inside:], NOW)
-        return Stack(frames, self.event.thread or None, call)
+        evaluators = int.from_bytes(self.event.evaluators, sys.byteorder) >> inside
+        stack = RecordedStack(
+            call, self.error_addresses[inside:], self.event.python_stack, evaluators
+        )
+        return Stack(self._mixed_frames(stack, NOW), self.event.thread or None, call)
 
     def recorded_stack(self, stack_id: int, thread: int) -> Stack:
-        call, return_addresses = self.target.stacks.recorded(stack_id)
-        return Stack(self._frames(return_addresses, stack_id), thread or None, call)
+        stack = self.target.stacks.recorded(stack_id)
+        return Stack(self._mixed_frames(stack, stack_id), thread or None, stack.call)
 
     def finding(
         self,

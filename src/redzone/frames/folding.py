@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 
-from redzone.frames.ownership import is_c_library, is_standard_library
+from redzone.frames.ownership import is_c_library, is_standard_library, users_python_frame
+from redzone.frames.python_layers import is_glue, is_test_runner
 from redzone.model import Frame
 
 _START_UP = frozenset(
@@ -42,8 +43,23 @@ Row = Shown | Omitted
 
 
 def fold(frames: Sequence[Frame], most_rows: int, keep: Frame | None) -> list[Row]:
-    """About `most_rows` rows that account for every frame but start-up's, and show `keep`."""
-    rows = list(_fold_recursion(list(_fold_library(without_start_up(frames)))))
+    """About `most_rows` rows that show `keep` and the user's innermost Python line.
+
+    They account for every frame but start-up's and those that only serve to run Python.
+    """
+    frames = without_start_up(frames)
+    # Where nothing else is left, as when the interpreter shuts down, its frames are the story.
+    if all(map(is_standard_library, frames)) and any(map(is_glue, frames)):
+        return _cut([Shown(frame) for frame in frames], most_rows)
+    rows = list(_fold_recursion(list(_fold_library(list(_without_glue(frames))))))
+    python = users_python_frame(frames)
+    if python and Shown(python) in rows[most_rows:] and Shown(python) not in rows[:most_rows]:
+        at = rows.index(Shown(python))
+        return [*_cut_around(rows[:at], most_rows - 1, keep), *_cut(rows[at:], 1)]
+    return _cut_around(rows, most_rows, keep)
+
+
+def _cut_around(rows: list[Row], most_rows: int, keep: Frame | None) -> list[Row]:
     kept = next((at for at, row in enumerate(rows) if row == Shown(keep)), 0) if keep else 0
     if kept >= most_rows:
         inner = most_rows // 2
@@ -52,6 +68,7 @@ def fold(frames: Sequence[Frame], most_rows: int, keep: Frame | None) -> list[Ro
 
 
 def without_start_up(frames: Sequence[Frame]) -> Sequence[Frame]:
+    frames = list(takewhile(lambda frame: not is_test_runner(frame), frames)) or frames
     end = len(frames)
     # In a stripped program `_start` has no name, but it is what calls libc's start-up.
     if end > 1 and frames[-2].function in ("__libc_start_main", "__libc_start_main_impl"):
@@ -71,8 +88,22 @@ def _is_start_up(frame: Frame) -> bool:
 
 
 def _is_thread_glue(frame: Frame) -> bool:
-    """Asked of the outermost frames, where the C++ and Rust libraries only start threads."""
+    """Asked of the outermost frames, where libraries only start threads, scripts and tests."""
     return is_standard_library(frame) and not is_c_library(frame)
+
+
+def _without_glue(frames: Sequence[Frame]) -> Iterator[Frame]:
+    """Leaves out the glue that Python code calls. What native code calls is its own choice."""
+    pending: list[Frame] = []
+    for frame in frames:
+        if frame.language == "native" and is_standard_library(frame):
+            pending.append(frame)
+            continue
+        if frame.language == "native" or not any(map(is_glue, pending)):
+            yield from pending
+        pending = []
+        yield frame
+    yield from pending
 
 
 def _fold_library(frames: Sequence[Frame]) -> Iterator[Shown]:

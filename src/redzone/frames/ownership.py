@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from redzone.frames.function_names import bare_name
+from redzone.frames.python_layers import is_glue, is_python_library
 from redzone.model import Frame
 
 _C_LIBRARY = r"(^|/)(libc|libm|libdl|libpthread|ld-linux[\w-]*|ld)(-[\d.]+)?\.so[\d.]*$"
@@ -22,7 +23,12 @@ def is_c_library(frame: Frame) -> bool:
 
 
 def is_standard_library(frame: Frame) -> bool:
-    """Whether this is the C, C++ or Rust library, be it compiled into the user's own module."""
+    """Whether this is the language's own, be it compiled into the user's module.
+
+    That is the C, C++, Rust or Python library, the interpreter, or a binding library's glue.
+    """
+    if is_glue(frame) or is_python_library(frame):
+        return True
     if is_c_library(frame) or re.search(_LANGUAGE_LIBRARY, frame.module or ""):
         return True
     # A whole C++ function goes by its name, as its line may be that of code inlined into it. An
@@ -45,3 +51,7 @@ def _is_system(frame: Frame) -> bool:
 def users_frame(frames: Sequence[Frame]) -> Frame | None:
     """The innermost frame that is not the system's: the first place to look for the mistake."""
     return next((frame for frame in frames if not _is_system(frame)), None)
+
+
+def users_python_frame(frames: Sequence[Frame]) -> Frame | None:
+    return users_frame([frame for frame in frames if frame.language == "python"])

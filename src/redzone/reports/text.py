@@ -2,13 +2,14 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
 from redzone.frames.folding import Omitted, Row, Shown, fold
 from redzone.frames.function_names import short_name
-from redzone.frames.ownership import is_standard_library, users_frame
-from redzone.model import Finding, Frame, Stack
+from redzone.frames.ownership import is_standard_library, users_frame, users_python_frame
+from redzone.model import Finding, Frame, Kind, Stack
 from redzone.plain_text import printable
 from redzone.reports import source
 from redzone.reports.memory_view import memory_lines
@@ -16,6 +17,7 @@ from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, ren
 from redzone.wording import counted, place
 
 _MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
+_OBJECT_VERBS = {"freed": "destroyed", "allocated": "created"}
 _WIDEST_NAME_COLUMN = 48
 
 
@@ -66,20 +68,25 @@ def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Ite
     if not rows:
         yield [Span("  (no stack was recorded)", QUIET)]
     own = users_frame(stack.frames)
+    to_quote = {own, users_python_frame(stack.frames)}
+    if name == "error":  # Its own line has been shown already, or is innocent.
+        to_quote.discard(own)
     for row in rows:
         if isinstance(row, Omitted):
             yield [Span(f"  ... {_omission(row)}", QUIET)]
             continue
         yield _frame_line(row, name_width)
-        if row.frame is own and name != "error":
-            yield from source.statement(own)
-            own = None
+        if row.frame in to_quote:
+            yield from source.statement(row.frame)
+            to_quote.discard(row.frame)
 
 
 def _stack_title(name: str, stack: Stack, finding: Finding) -> str:
     if name == "allocated" and finding.block and finding.block.variable:
         return "declared:"
     verb, preposition = name, "by"
+    if finding.kind is Kind.ZOMBIE and name != "error":
+        verb, stack = _OBJECT_VERBS[name], replace(stack, call=None)
     if name == "error":
         verb, preposition = "noticed" if finding.noticed_late else "happened", "in"
     call = f" {preposition} {stack.call}" if stack.call else ""

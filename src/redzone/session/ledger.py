@@ -21,11 +21,16 @@ class Entry(NamedTuple):
 
 
 def _identity(finding: Finding) -> Hashable:
+    from redzone.frames.python_layers import is_glue, is_python_library
+
     # Damage is noticed wherever the block happens to be freed, but its origin stays the same.
     stack = finding.stacks.get("allocated" if finding.noticed_late else "error")
+    frames = stack.frames if stack else ()
+    # Different mistakes meet in the same frames of the interpreter.
+    telling = [frame for frame in frames if not is_glue(frame) and not is_python_library(frame)]
     places = tuple(
         (frame.file, frame.line) if frame.line else (frame.module, frame.offset)
-        for frame in (stack.frames[:_IDENTIFYING_FRAMES] if stack else ())
+        for frame in (telling or frames)[:_IDENTIFYING_FRAMES]
     )
     return finding.kind, places
 

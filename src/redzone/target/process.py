@@ -3,6 +3,7 @@
 from redzone.abi.process import ROOT_MAGIC, Root
 from redzone.target.heap import Heap
 from redzone.target.memory import Memory, read_record, read_string, read_words
+from redzone.target.python import Interpreter
 from redzone.target.stacks import Stacks
 
 _MOST_ARGUMENTS = 64
@@ -19,6 +20,7 @@ class Target:
         self.runtime = range(self._root.runtime_start, self._root.runtime_end)
         self.heap = Heap(memory, self._root)
         self.stacks = Stacks(memory, self._root, root_address)
+        self.python = Interpreter(memory, self._root.python)
 
     def command(self) -> tuple[str, ...]:
         pointers = [*read_words(self.memory, self._root.arguments, _MOST_ARGUMENTS), 0]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from redzone.abi.process import ADDRESS_BITS, STACK_DEPTH, ModuleRecord, Root, StackRecord
+from redzone.abi.python import MIXED_STACK, MixedStack
 from redzone.target.memory import Memory, read_record, read_string, read_words
 
 _ENTRY_FLAG_BITS = 2
@@ -27,6 +28,10 @@ class Module:
 class RecordedStack(NamedTuple):
     call: str | None
     return_addresses: list[int]
+    # As in MixedStack.
+    python_stack: int = 0
+    evaluators: int = 0
+    destroyed_type: int = 0
 
 
 class Stacks:
@@ -65,6 +70,14 @@ class Stacks:
         if record is None:
             return RecordedStack(None, [])
         first_frame = address + ctypes.sizeof(StackRecord)
+        if record.shared == MIXED_STACK:
+            mixed = read_record(self._memory, MixedStack, first_frame) or MixedStack()
+            native = self.recorded(mixed.native_stack if mixed.native_stack < stack_id else 0)
+            return native._replace(
+                python_stack=mixed.python_stack,
+                evaluators=mixed.evaluators,
+                destroyed_type=mixed.destroyed_type,
+            )
         frames = read_words(self._memory, first_frame, min(record.count, STACK_DEPTH))
         addresses = (frame % (1 << ADDRESS_BITS) for frame in frames)
         call = read_string(self._memory, self._root_address + (record.entry >> _ENTRY_FLAG_BITS))

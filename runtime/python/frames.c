@@ -1,0 +1,133 @@
+#include "python/frames.h"
+
+enum {
+    INSTRUCTION_BYTES = 2,
+    LONGEST_CHAIN = 100000,  // a corrupt one may be a ring
+};
+
+struct walk {
+    uintptr_t next;
+    unsigned evaluators, steps;
+    // Of the frame that it has reached:
+    uintptr_t code;
+    uint32_t position;
+};
+
+INLINE uintptr_t innermost_frame(uintptr_t thread)
+{
+    uintptr_t holder = LAYOUT(THREAD_C_FRAME) ? safe_load(thread + LAYOUT(THREAD_C_FRAME)) : thread;
+    return holder ? safe_load(holder + LAYOUT(CURRENT_FRAME)) : 0;
+}
+
+INLINE uint8_t owner_of(uintptr_t frame)
+{
+    return safe_load_byte(frame + LAYOUT(FRAME_OWNER));
+}
+
+// Goes on to the next frame that a traceback would show.
+INLINE bool advance(struct walk *walk)
+{
+    while (walk->next && walk->steps++ < LONGEST_CHAIN) {
+        uintptr_t frame = walk->next;
+        walk->next = safe_load(frame + LAYOUT(FRAME_PREVIOUS));
+        unsigned owner = owner_of(frame), evaluators = walk->evaluators;
+        if (owner >= OWNED_BY_EVALUATOR) {
+            walk->evaluators++;
+            continue;
+        }
+        if (LAYOUT(FRAME_IS_ENTRY))
+            walk->evaluators += safe_load_byte(frame + LAYOUT(FRAME_IS_ENTRY)) != 0;
+        uintptr_t code = safe_load(frame + LAYOUT(FRAME_CODE)) & ~(uintptr_t)CODE_POINTER_TAG;
+        if (safe_load(code + OBJECT_TYPE) != python.code_type)
+            continue;
+        intptr_t offset = safe_load(frame + FRAME_INSTRUCTION) - code - LAYOUT(CODE_INSTRUCTIONS);
+        intptr_t index = offset / INSTRUCTION_BYTES;
+        int32_t first_traceable = (int32_t)safe_load(code + LAYOUT(CODE_FIRST_TRACEABLE));
+        if (index < (owner == OWNED_BY_GENERATOR ? 0 : first_traceable))
+            continue;
+        walk->code = code;
+        walk->position = index << EVALUATOR_BITS | smaller(evaluators, (1 << EVALUATOR_BITS) - 1);
+        return true;
+    }
+    return false;
+}
+
+// An address may come to hold another code object, but not one whose parts are in the same places.
+INLINE uint64_t code_key(uintptr_t code)
+{
+    uint64_t names = safe_load(code + CODE_NAME) * 31 + safe_load(code + CODE_FILE);
+    return hash_combine(code << 16 ^ safe_load(code + CODE_LINE_TABLE), names * 0x2545f4914f6cdd1d);
+}
+
+uint64_t frames_key(uintptr_t thread, unsigned depth)
+{
+    uint64_t key = 1;
+    for (struct walk walk = {.next = innermost_frame(thread)}; depth-- && advance(&walk);)
+        key = hash_combine(key, code_key(walk.code) + walk.position);
+    return key;
+}
+
+static copy_id copy_string(uintptr_t string)
+{
+    uint8_t state = safe_load_byte(string + STRING_STATE);
+    if (!(state & STRING_IS_COMPACT))
+        return 0;
+    return archive_copy(string + LAYOUT(state & STRING_IS_ASCII ? ASCII_DATA : UNICODE_DATA),
+                        safe_load(string + OBJECT_LENGTH), state >> STRING_WIDTH_SHIFT & 7);
+}
+
+static copy_id copy_code(uintptr_t code)
+{
+    uintptr_t lines = safe_load(code + CODE_LINE_TABLE);
+    struct python_code copy = {
+        .name = copy_string(safe_load(code + CODE_NAME)),
+        .file = copy_string(safe_load(code + CODE_FILE)),
+        .line_table = archive_copy(lines + BYTES_DATA, safe_load(lines + OBJECT_LENGTH), 1),
+        .first_line = (uint32_t)safe_load(code + LAYOUT(CODE_FIRST_LINE)),
+    };
+    return archive_copy((uintptr_t)&copy, 1, sizeof copy);
+}
+
+static copy_id copy_frames(uintptr_t thread, unsigned depth)
+{
+    static struct python_frame frames[ERROR_FRAMES];
+    unsigned count = 0;
+    for (struct walk walk = {.next = innermost_frame(thread)}; count < depth && advance(&walk);) {
+        copy_id code = ARCHIVED(code_key(walk.code), copy_code(walk.code));
+        frames[count++] = (struct python_frame){code, walk.position};
+    }
+    return archive_copy((uintptr_t)frames, count, sizeof *frames);
+}
+
+copy_id frames_copy(uintptr_t thread, unsigned depth)
+{
+    return ARCHIVED(frames_key(thread, depth), copy_frames(thread, depth));
+}
+
+// Each call of the evaluator has a record on the C stack. Returns the one outside `inner`, or the
+// innermost for 0. Unlike a symbol, that also identifies an evaluator split up by the optimiser.
+static uintptr_t next_evaluator(uintptr_t thread, uintptr_t inner)
+{
+    if (LAYOUT(FRAME_IS_ENTRY))
+        return safe_load(inner ? inner + LAYOUT(C_FRAME_PREVIOUS)
+                               : thread + LAYOUT(THREAD_C_FRAME));
+    uintptr_t frame = inner ? safe_load(inner + LAYOUT(FRAME_PREVIOUS)) : innermost_frame(thread);
+    for (int steps = 0; frame && owner_of(frame) < OWNED_BY_EVALUATOR; steps++)
+        frame = steps < LONGEST_CHAIN ? safe_load(frame + LAYOUT(FRAME_PREVIOUS)) : 0;
+    return frame;
+}
+
+void frames_find_evaluators(uintptr_t thread, struct unwinder unwinder, unsigned count,
+                            uint32_t *evaluators)
+{
+    uintptr_t evaluator = next_evaluator(thread, 0);
+    for (unsigned depth = 0; evaluator && depth < count; depth++) {
+        uintptr_t bottom = unwinder.frame.sp;
+        if (unwind_step(&unwinder) == STEP_NONE)
+            break;
+        if (bottom <= evaluator && evaluator < unwinder.frame.sp) {
+            evaluators[depth / 32] |= 1U << depth % 32;
+            evaluator = next_evaluator(thread, evaluator);
+        }
+    }
+}

@@ -1,0 +1,44 @@
+// The CPython in this process, if there is one. Nothing in runtime/python needs the GIL, and every
+// read of the interpreter's memory may fail: the program may have corrupted it.
+#pragma once
+
+#include "base/arch.h"
+
+#include <link.h>
+
+struct interpreter {
+    const struct module_record *module;  // NULL in a program that is not Python
+    struct python_record record;
+    unsigned layout_shift;
+    uintptr_t code_type, type_type;
+    uintptr_t (*thread_state)(void);
+};
+
+extern struct interpreter python;
+
+// One of the offsets that vary by version.
+#define LAYOUT(field) ((uint16_t)((uint64_t)(field) >> python.layout_shift))
+
+// A stack has passed through `module` for the first time. An interpreter allocates long before it
+// makes its first object, so this is early enough however it was loaded. LOCK_STACKS is held.
+void python_notice_module(const struct module_record *module, const Elf64_Phdr *segments,
+                          size_t count);
+
+// NULL if the interpreter does not export it.
+void *python_symbol(const char *name);
+
+// False once it has been unloaded, and for a build whose objects have another header.
+INLINE bool python_is_usable(void)
+{
+    return safe_load(python.code_type + OBJECT_TYPE) == python.type_type;
+}
+
+INLINE bool in_python(uintptr_t address)
+{
+    return address - python.module->start < python.module->end - python.module->start;
+}
+
+INLINE uint8_t safe_load_byte(uintptr_t address)
+{
+    return safe_load(round_down(address, 8)) >> address % 8 * 8;
+}

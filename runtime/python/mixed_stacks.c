@@ -1,0 +1,61 @@
+#include "python/mixed_stacks.h"
+
+#include "base/lock.h"
+#include "python/frames.h"
+#include "python/objects.h"
+#include "python/pools.h"
+
+static const unsigned PYTHON_DEPTH[] = {[WHOLE_STACK] = 16, [BRIEF_STACK] = 2};
+
+static uint32_t find_evaluators(uintptr_t thread, const uintptr_t *entry_frame, stack_id native)
+{
+    uint32_t evaluators = 0;
+    struct unwinder unwinder;
+    if (unwind_to_caller(&unwinder, entry_frame))
+        frames_find_evaluators(thread, unwinder, stack_record(native)->count, &evaluators);
+    return evaluators;
+}
+
+static NOINLINE stack_id add_mixed(uint64_t key, uintptr_t thread, const uintptr_t *entry_frame,
+                                   stack_id native, unsigned depth, uintptr_t dying_type)
+{
+    if (archive_is_nearly_full() || depot_is_nearly_full())
+        return native;
+    lock_acquire(LOCK_STACKS);
+    struct mixed_stack mixed = {
+        .native_stack = native,
+        .python_stack = frames_copy(thread, depth),
+        .evaluators =
+            ARCHIVED(hash_combine(0, native), find_evaluators(thread, entry_frame, native)),
+        .destroyed_type = dying_type ? type_name_copy(dying_type) : 0,
+    };
+    stack_id id = archive_remember(key, depot_add_mixed(mixed));
+    lock_release(LOCK_STACKS);
+    return id;
+}
+
+stack_id mixed_stack_capture(struct recent_stacks *recent, struct caller caller, stack_id native,
+                             enum stack_length length)
+{
+    uintptr_t thread = python_thread();
+    if (unlikely(!thread || !native)) {
+        if (in_python(caller.frame[1]))
+            pools_bypass_if_starting();
+        return native;
+    }
+    uint64_t type = recent->dying_type ? type_key(recent->dying_type) : 0;
+    uint64_t key = hash_combine(frames_key(thread, PYTHON_DEPTH[length]) + type, native);
+    const struct archive_entry *known = archive_find(key);
+    if (likely(known))
+        return known->value;
+    return add_mixed(key, thread, caller.frame, native, PYTHON_DEPTH[length], recent->dying_type);
+}
+
+void mixed_stack_into_event(struct event *event, struct unwinder innermost)
+{
+    uintptr_t thread = python_thread();
+    if (!thread)
+        return;
+    event->python_stack = frames_copy(thread, ERROR_FRAMES);
+    frames_find_evaluators(thread, innermost, event->frame_count, event->evaluators);
+}

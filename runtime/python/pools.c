@@ -1,0 +1,145 @@
+#include "python/pools.h"
+
+#include "heap/heap.h"
+#include "python/objects.h"
+
+// From CPython's public interface.
+enum domain { DOMAIN_MEMORY = 1, DOMAIN_OBJECTS = 2 };
+
+struct allocator {
+    void *context;
+    void *(*malloc)(void *context, size_t size);
+    void *(*calloc)(void *context, size_t count, size_t size);
+    void *(*realloc)(void *context, void *pointer, size_t size);
+    void (*free)(void *context, void *pointer);
+};
+
+static void (*get_allocator)(enum domain, struct allocator *);
+static void (*set_allocator)(enum domain, const struct allocator *);
+static void *(*main_interpreter)(void);
+
+// pymalloc leaves large blocks to malloc, so a program gets away with passing those to free.
+INLINE enum family family_for(size_t size)
+{
+    return size <= LARGEST_POOLED_BLOCK ? FAMILY_PYTHON : FAMILY_MALLOC;
+}
+
+// A span of NULL unless `pointer` is the start of a live block.
+INLINE struct slot live_block(void *pointer)
+{
+    struct slot slot = slot_at((uintptr_t)pointer);
+    bool is_live = slot.span && slot.block->state == BLOCK_STATE_LIVE &&
+                   block_start(slot) == (uintptr_t)pointer;
+    return is_live ? slot : (struct slot){0};
+}
+
+// Python's functions release what malloc returned too, as pymalloc's do.
+INLINE void treat_as_malloced(struct slot slot)
+{
+    if (slot.span && slot.block->family == FAMILY_PYTHON)
+        slot.block->family = FAMILY_MALLOC;
+}
+
+// To Python, a size of 0 means 1.
+INLINE void *allocate(struct caller caller, size_t size)
+{
+    struct thread *thread = thread_enter();
+    if (unlikely(!thread))
+        return NULL;
+    void *block = heap_allocate_plain(thread, caller, larger(size, 1), family_for(size));
+    thread_leave(thread);
+    return block;
+}
+
+INLINE void *allocate_zeroed(struct caller caller, size_t size)
+{
+    struct thread *thread = thread_enter();
+    if (unlikely(!thread))
+        return NULL;
+    struct request request = {.size = larger(size, 1), .family = family_for(size), .zeroed = true};
+    void *block = heap_allocate(thread, caller, &request);
+    thread_leave(thread);
+    return block;
+}
+
+INLINE void *resize(struct caller caller, void *pointer, size_t size)
+{
+    if (!pointer)
+        return allocate(caller, size);
+    struct thread *thread = thread_enter();
+    if (unlikely(!thread))
+        return NULL;
+    struct slot slot = live_block(pointer);
+    bool was_pooled = slot.span && slot.block->family == FAMILY_PYTHON;
+    treat_as_malloced(slot);
+    void *moved = heap_resize(thread, caller, pointer, larger(size, 1));
+    if (moved && was_pooled)
+        slot_of((uintptr_t)moved).block->family = family_for(size);
+    thread_leave(thread);
+    return moved;
+}
+
+INLINE void release(struct caller caller, void *pointer, enum domain domain)
+{
+    struct thread *thread = pointer ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    struct slot slot = live_block(pointer);
+    treat_as_malloced(slot);
+    if (domain == DOMAIN_OBJECTS && slot.span && python.record.is_readable)
+        thread->recent_stacks.dying_type = type_of_dying_object(slot);
+    heap_release_plain(thread, caller, pointer);
+    thread->recent_stacks.dying_type = 0;
+    thread_leave(thread);
+}
+
+#define UNUSED __attribute__((unused))
+
+// Each domain has entry points of its own, so that stacks name the function that was called.
+#define DEFINE_ALLOCATOR(prefix, domain)                                                        \
+    static void *prefix##_malloc(UNUSED void *context, size_t size)                             \
+    {                                                                                           \
+        return allocate(CALLER(#prefix "_Malloc"), size);                                       \
+    }                                                                                           \
+    static void *prefix##_calloc(UNUSED void *context, size_t count, size_t size)               \
+    {                                                                                           \
+        return allocate_zeroed(CALLER(#prefix "_Calloc"), product(count, size));                \
+    }                                                                                           \
+    static void *prefix##_realloc(UNUSED void *context, void *pointer, size_t size)             \
+    {                                                                                           \
+        return resize(CALLER(#prefix "_Realloc"), pointer, size);                               \
+    }                                                                                           \
+    static void prefix##_free(UNUSED void *context, void *pointer)                              \
+    {                                                                                           \
+        release(CALLER(#prefix "_Free"), pointer, domain);                                      \
+    }                                                                                           \
+    static const struct allocator prefix##_allocator = {NULL, prefix##_malloc, prefix##_calloc, \
+                                                        prefix##_realloc, prefix##_free}
+
+DEFINE_ALLOCATOR(PyMem, DOMAIN_MEMORY);
+DEFINE_ALLOCATOR(PyObject, DOMAIN_OBJECTS);
+
+void pools_prepare_bypass(void)
+{
+    get_allocator = (__typeof__(get_allocator))python_symbol("PyMem_GetAllocator");
+    set_allocator = (__typeof__(set_allocator))python_symbol("PyMem_SetAllocator");
+    main_interpreter = (__typeof__(main_interpreter))python_symbol("PyInterpreterState_Main");
+}
+
+// An allocator that the embedding program has installed stays.
+static void replace_built_in(enum domain domain, const struct allocator *ours)
+{
+    struct allocator current;
+    get_allocator(domain, &current);
+    if (in_python((uintptr_t)current.malloc))
+        set_allocator(domain, ours);
+}
+
+void pools_bypass_if_starting(void)
+{
+    // The collector of a free-threaded build, which is not usable, depends on its own allocator.
+    if (!python_is_usable() || main_interpreter())
+        return;
+    replace_built_in(DOMAIN_MEMORY, &PyMem_allocator);
+    replace_built_in(DOMAIN_OBJECTS, &PyObject_allocator);
+}

@@ -1,5 +1,0 @@
-#include "python/python.h"
-
-void python_start(void)
-{
-}

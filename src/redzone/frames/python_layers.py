@@ -1,0 +1,42 @@
+"""The layers between a user's Python and a user's native code."""
+
+import re
+
+from redzone.frames.function_names import bare_name
+from redzone.model import Frame
+
+_INTERPRETER_MODULE = (
+    r"(^|/)(lib)?python(3[\d.]*[dt]*)?(\.so[\d.]*)?$|/lib-dynload/|/(libffi|_cffi_backend)[.-]"
+)
+_GLUE_SOURCE = r"/include/python3\.\d+[dt]*/|/include/(pybind11|nanobind)/|/nanobind/src/"
+_GLUE_NAMES = ("__Pyx", "__pyx_pw_", "__pyx_tp_", "__pyx_getprop_", "_cffi_f_", "_cffi_d_")
+_BINDING_NAMESPACES = ("pybind11::", "nanobind::")
+_PYTHON_LIBRARY = (
+    r"^<frozen |/lib(64)?/python3[\d.t]*/(?!(site|dist)-packages/)"
+    r"|/(_pytest|pluggy|redzone/pytest_plugin)/"
+)
+_TEST_RUNNER = "/_pytest/runner.py"
+
+
+def is_glue(frame: Frame) -> bool:
+    """Whether this native frame is the interpreter's or a binding library's."""
+    if re.search(_INTERPRETER_MODULE, frame.module or ""):
+        return True
+    # Without debug information, the user's function may be hidden in the glue that inlined it.
+    if frame.language == "python" or not frame.file:
+        return False
+    function = frame.function or ""
+    return (
+        bool(re.search(_GLUE_SOURCE, frame.file))
+        or function.startswith(_GLUE_NAMES)
+        or ("::" in function and bare_name(function).startswith(_BINDING_NAMESPACES))
+    )
+
+
+def is_python_library(frame: Frame) -> bool:
+    """Whether this Python frame is the standard library's or pytest's."""
+    return frame.language == "python" and bool(re.search(_PYTHON_LIBRARY, frame.file or ""))
+
+
+def is_test_runner(frame: Frame) -> bool:
+    return frame.language == "python" and (frame.file or "").endswith(_TEST_RUNNER)
