@@ -117,8 +117,8 @@ class Program:
         on_child_exit = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         go_reading, go_writing = os.pipe()
         error_reading, error_writing = os.pipe()
-        self._pid = os.fork()
-        if self._pid == 0:
+        self.pid = os.fork()
+        if self.pid == 0:
             try:
                 # Whoever kills redzone outright meant to kill the program.
                 ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
@@ -155,7 +155,7 @@ class Program:
             if info.si_signo != signal.SIGCHLD:
                 self._relay(info)
                 continue
-            pid, status = os.waitpid(self._pid, os.WNOHANG)
+            pid, status = os.waitpid(self.pid, os.WNOHANG)
             if pid:
                 self._witness.dismiss()
                 return os.waitstatus_to_exitcode(status)
@@ -165,10 +165,10 @@ class Program:
         if went_to_group:
             seen, self._witness = self._witness, _Witness()
             seen.dismiss()
-        has_it = went_to_group and os.getpgid(self._pid) == os.getpgrp()
-        if not has_it and info.si_pid != self._pid:
+        has_it = went_to_group and os.getpgid(self.pid) == os.getpgrp()
+        if not has_it and info.si_pid != self.pid:
             with contextlib.suppress(PermissionError):
-                os.kill(self._pid, info.si_signo)
+                os.kill(self.pid, info.si_signo)
 
 
 def _execute(path: str, command: Sequence[str], environment: dict[bytes, bytes]) -> NoReturn:

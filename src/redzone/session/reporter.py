@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
@@ -16,11 +16,13 @@ from redzone.session import runtime_options
 from redzone.session.free_memory import FreeMemory
 from redzone.session.ledger import UNCOUNTED, Ledger
 from redzone.session.mailbox import ReporterMailbox
+from redzone.session.python_versions import unreadable_python
 from redzone.session.shared_file import SharedFile
 from redzone.settings.options import Settings
 
 if TYPE_CHECKING:
     from redzone.diagnosis.diagnoser import Diagnoser
+    from redzone.model import Finding
 
 # Guarded memory grows by at most about 100 MB in this time.
 _MEMORY_WATCH_SECONDS = 0.05
@@ -32,7 +34,15 @@ KEEP_OWN_STATUS = -1
 class Reporter:
     """Use as a context manager, which removes the session file."""
 
-    def __init__(self, settings: Settings, command: Sequence[str] | None, text: TextIO) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        command: Sequence[str] | None,
+        text: TextIO,
+        on_finding: "Callable[[Finding], None] | None" = None,
+    ) -> None:
+        """`on_finding` takes the place of printing, and gets repeats too. The process waits."""
+        self._on_finding = on_finding
         self._settings, self._command, self._text = settings, command, text
         suppressions = None
         if settings.suppressions:
@@ -65,7 +75,8 @@ class Reporter:
         self.file.remove()
 
     def start_listening(self) -> None:
-        self._listener.start()
+        if not self._is_open.is_set():
+            self._listener.start()
         self._is_open.wait()
 
     def stop_listening(self) -> None:
@@ -111,10 +122,13 @@ class Reporter:
             self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
             return
         entry = self._ledger.enter(finding)
-        if entry.is_new:
+        if self._on_finding and not entry.is_suppressed:
+            self._on_finding(finding)
+        elif entry.is_new:
             with contextlib.suppress(OSError):  # The other outputs must still be written.
                 print_finding(finding, self._text)
-        goes_on = entry.is_suppressed or (self._settings.keep_going and finding.kind not in CRASHES)
+        can_go_on = finding.kind not in CRASHES and not finding.is_fatal
+        goes_on = entry.is_suppressed or (self._settings.keep_going and can_go_on)
         self._mailbox.answer(
             Verdict.CONTINUE if goes_on else Verdict.STOP, status, entry.repeat_counter
         )
@@ -122,6 +136,8 @@ class Reporter:
     def report(self, notes: Sequence[str] = ()) -> Report:
         coverage = self.file.coverage()
         notes = [*notes, *self.file.notes(), *self._advice(coverage)]
+        if version := self.file.content.unreadable_python:
+            notes.append(unreadable_python(version))
         return Report(self._ledger.findings(), coverage, self._ledger.suppressed(), tuple(notes))
 
     def _advice(self, coverage: Coverage) -> list[str]:

@@ -1,7 +1,7 @@
 """One whole run: start the program, listen until it ends, give the result."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from redzone.errors import CommandNotFoundError
@@ -20,18 +20,26 @@ def run_checked(settings: Settings, command: Sequence[str], text: TextIO) -> int
     with program.signals_restored(), Reporter(settings, command, text) as reporter:
         environment = program.checked_environment(reporter.file.path)
         own_status = program.Program(path, command, environment, reporter.start_listening).wait()
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while reporter.file.is_in_use() and time.monotonic() < deadline:
-            time.sleep(0.005)
-        reporter.stop_listening()
-        notes = []
-        if reporter.file.has_live_processes():
-            notes.append(
-                "some checked processes are still running; what they find goes to their stderr, "
-                f"or to {late_findings_path('PID')} if they have none"
-            )
-        report = reporter.report(notes)
-        status = reporter.publish(report)
+        return conclude(reporter, own_status)
+
+
+def conclude(
+    reporter: Reporter, own_status: int, before_summary: Callable[[], None] = lambda: None
+) -> int:
+    """Once the program has ended: hears its children out, and writes the outputs."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while reporter.file.is_in_use() and time.monotonic() < deadline:
+        time.sleep(0.005)
+    reporter.stop_listening()
+    before_summary()
+    notes = []
+    if reporter.file.has_live_processes():
+        notes.append(
+            "some checked processes are still running; what they find goes to their stderr, "
+            f"or to {late_findings_path('PID')} if they have none"
+        )
+    report = reporter.report(notes)
+    status = reporter.publish(report)
     # The loader exits with 127 when a library is missing, before the runtime can start.
     never_started = not report.coverage.processes and own_status == CommandNotFoundError.status
     return own_status if status == KEEP_OWN_STATUS or never_started else status

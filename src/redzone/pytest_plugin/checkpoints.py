@@ -1,0 +1,53 @@
+"""Work that is best done after every test, but that a large suite cannot afford so often."""
+
+import ctypes
+import warnings
+from collections.abc import Callable
+from time import thread_time
+
+import pytest
+
+_FREE_SECONDS = 1.0
+_SHARE_OF_RUN = 0.03
+
+
+class _Allowance:
+    def __init__(self) -> None:
+        self._spent = -_FREE_SECONDS
+
+    def spend_on(self, work: Callable[[], object]) -> bool:
+        """Whether there was enough left to do it."""
+        start = thread_time()
+        if self._spent > start * _SHARE_OF_RUN:
+            return False
+        work()
+        self._spent += thread_time() - start
+        return True
+
+
+class Checkpoints:
+    def __init__(self, config: pytest.Config) -> None:
+        self.heap_is_verified = True
+        self._check_heap = ctypes.PyDLL(None).redzone_check_heap
+        self._measures_coverage = config.pluginmanager.has_plugin("_cov")
+        self._for_heap, self._for_coverage = _Allowance(), _Allowance()
+
+    def verify_heap(self) -> None:
+        """Damage that reached no guard page is otherwise found when its block is freed."""
+        self._check_heap()
+
+    def verify_heap_if_affordable(self) -> None:
+        self.heap_is_verified = self._for_heap.spend_on(self._check_heap)
+
+    def save_coverage_if_affordable(self) -> None:
+        """What is only in memory is lost in a crash."""
+        if self._measures_coverage:
+            self._for_coverage.spend_on(_save_coverage)
+
+
+def _save_coverage() -> None:
+    from coverage import Coverage
+
+    if measuring := Coverage.current():
+        with warnings.catch_warnings(action="ignore"):  # about what has not been run yet
+            measuring.save()

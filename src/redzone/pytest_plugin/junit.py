@@ -1,0 +1,35 @@
+"""Adds to pytest's JUnit file what was found too early or too late for pytest to report."""
+
+import os
+from pathlib import Path
+from xml.etree import ElementTree
+
+from redzone.output_files import write_atomically
+
+
+def _path(option: str) -> Path:
+    return Path(os.path.expandvars(option)).expanduser()
+
+
+def remove_stale(option: str) -> None:
+    """pytest may not live to replace an earlier run's file."""
+    if _path(option).is_file():
+        _path(option).unlink()
+
+
+def add_errors(option: str, texts: list[str]) -> None:
+    path = _path(option)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    suites = ElementTree.parse(path).getroot() if path.is_file() else _empty_document()
+    suite = suites[0]
+    for number, text in enumerate(texts, 1):
+        name = f"finding {number} outside any test"
+        case = ElementTree.SubElement(suite, "testcase", classname="redzone", name=name)
+        ElementTree.SubElement(case, "error", message=text.partition("\n")[0]).text = text
+    for count in ("tests", "errors"):
+        suite.set(count, str(int(suite.get(count, 0)) + len(texts)))
+    write_atomically(path, ElementTree.tostring(suites, "unicode"))
+
+
+def _empty_document() -> ElementTree.Element:
+    return ElementTree.fromstring('<testsuites><testsuite name="pytest"/></testsuites>')

@@ -1,0 +1,146 @@
+"""Runs pytest checked, blames each finding on what it was doing, and restarts it after a crash."""
+
+import argparse
+import contextlib
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from redzone.errors import RedzoneError
+from redzone.model import Finding
+from redzone.pytest_plugin import JOURNAL_VARIABLE, junit
+from redzone.pytest_plugin.journal import Activity, Incident, Journal
+from redzone.session import program
+from redzone.session.reporter import Reporter
+from redzone.session.run import conclude
+from redzone.settings import sources
+
+_CRASH_SIGNALS = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
+# A test may wait for ever for a child that a finding has ended, as multiprocessing.Pool does.
+_PATIENCE_SECONDS = 5.0
+_UNVERIFIED = "the heap was not verified just before this test: an earlier one may be to blame"
+
+
+def supervise(config: pytest.Config) -> int:
+    """Returns the exit status."""
+    try:
+        status = _Supervisor(config).run()
+    except RedzoneError as error:
+        hint = f"\nhint: {error.hint}" if error.hint else ""
+        print(f"redzone: error: {error}{hint}", file=sys.stderr)
+        return error.status
+    if status < 0:
+        program.die_by(-status)
+    return status
+
+
+def _command(config: pytest.Config) -> list[str]:
+    arguments = [os.fspath(each) for each in config.invocation_params.args]
+    if arguments == sys.argv[1:]:
+        return [sys.executable, *sys.orig_argv[1:]]
+    return [sys.executable, "-m", "pytest", *arguments]  # from pytest.main()
+
+
+def _lineage(pid: int) -> Iterator[int]:
+    with contextlib.suppress(OSError):
+        while pid:
+            yield pid
+            pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+
+
+class _Supervisor:
+    def __init__(self, config: pytest.Config) -> None:
+        self._command = _command(config)
+        self._path = program.find(self._command[0])
+        self._junit_path = getattr(config.known_args_namespace, "xmlpath", None)
+        with contextlib.chdir(config.rootpath if config.inipath else Path()):
+            # The tests go on in a fresh process instead of on a damaged heap.
+            settings = sources.load(argparse.Namespace())._replace(keep_going=False)
+        plain = [word for word in self._command if word != "--redzone"]
+        self._reporter = Reporter(settings, plain, sys.stderr, self._blame)
+        self._journal = Journal(self._reporter.file.folder)
+        self._lock = threading.Lock()  # for the journal
+
+    def run(self) -> int:
+        with self._reporter, contextlib.closing(self._journal):
+            if self._junit_path:
+                junit.remove_stale(self._junit_path)
+            own_status = self._run_until_finished()
+            status = conclude(self._reporter, own_status, self._show_the_rest)
+        return status or own_status  # Even with an error-exitcode of 0, failed tests count.
+
+    def _run_until_finished(self) -> int:
+        file = self._reporter.file
+        environment = program.checked_environment(file.path)
+        environment[JOURNAL_VARIABLE.encode()] = bytes(file.folder)
+        while True:
+            with program.signals_restored():
+                pytest_process = program.Program(
+                    self._path, self._command, environment, self._reporter.start_listening
+                )
+                status = pytest_process.wait()
+            with self._lock:
+                if not self._can_resume(pytest_process.pid, status):
+                    return status
+
+    def _can_resume(self, pid: int, status: int) -> bool:
+        journal = self._journal
+        activity = journal.activities().get(pid, Activity(pid))
+        if activity.nodeid is None:
+            return False
+        crashed = {each.pid for each in journal.unshown() if each.is_fatal}
+        if pid not in crashed and -status in _CRASH_SIGNALS:
+            name = signal.Signals(-status).name
+            journal.add_incident(f"redzone: the process died by {name}", activity, is_fatal=True)
+            crashed.add(pid)
+        # If an earlier crash went unreported, its test has a new name each time, and may crash on.
+        return crashed == {pid}
+
+    def _blame(self, finding: Finding) -> None:
+        pid = finding.process.pid if finding.process else 0
+        with self._lock:
+            activities = self._journal.activities()
+            workers = (activities[each] for each in _lineage(pid) if each in activities)
+            activity = next(workers, Activity(0))
+            is_fatal = activity.pid == pid
+            incident = self._journal.add_incident(_text(finding, activity), activity, is_fatal)
+        if not is_fatal and incident.nodeid:
+            timer = threading.Timer(_PATIENCE_SECONDS, self._interrupt, [incident])
+            timer.daemon = True
+            timer.start()
+
+    def _interrupt(self, incident: Incident) -> None:
+        # The journal is closed once the run is over.
+        with self._lock, contextlib.suppress(ValueError, ProcessLookupError):
+            if incident in self._journal.unshown():
+                os.kill(incident.pid, signal.SIGURG)
+
+    def _show_the_rest(self) -> None:
+        """What no test's report holds: findings as pytest starts or exits, or in stray children."""
+        with self._lock:
+            incidents = self._journal.unshown()
+        for incident in incidents:
+            where = f"during {incident.nodeid}" if incident.nodeid else "outside any test"
+            print(f"\nredzone: {where}:\n{incident.text}\n", file=sys.stderr)
+        if incidents and self._junit_path:
+            junit.add_errors(self._junit_path, [each.text for each in incidents])
+
+
+def _text(finding: Finding, activity: Activity) -> str:
+    from redzone.reports.text import print_finding
+
+    if finding.noticed_late and not activity.heap_was_verified:
+        finding = finding.changed(hints=(*finding.hints, _UNVERIFIED))
+    if finding.stacks["error"].call == "redzone_check_heap":  # Only the plugin's own frames.
+        finding = finding.changed(stacks={k: v for k, v in finding.stacks.items() if k != "error"})
+    if finding.process and finding.process.pid == activity.pid:
+        finding = finding.changed(process=None)
+    text = io.StringIO()
+    print_finding(finding, text)
+    return text.getvalue().rstrip()
