@@ -32,8 +32,8 @@ SHARED = ("-shared", "-fPIC")
 # Calls stay calls, with their callers on the stack, so that a marked line is there to be found.
 _FLAGS = ("-g", "-O0", "-w", "-pthread", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", f"-I{INCLUDE}")
 _FLAGS += ("-fno-builtin", "-fno-optimize-sibling-calls")
-_CXX = {"gcc": "g++", "clang": "clang++"}
-_NOT_INHERITED = {"REDZONE_OPTIONS", "LD_PRELOAD", "NO_COLOR", "FORCE_COLOR"}
+_CXX = {"gcc": "g++", "clang": "clang++", "clang-22": "clang++-22"}
+_NOT_INHERITED = {"REDZONE_OPTIONS", "ASAN_OPTIONS", "LD_PRELOAD", "NO_COLOR", "FORCE_COLOR"}
 _NOT_POSSIBLE_HERE = 77  # See NEED in testing.h.
 
 
@@ -157,10 +157,11 @@ class Builder:
     def __init__(self, cache):
         self._cache = cache
 
-    def __call__(self, source, *flags, compiler="gcc", name=None, needs=None):
+    def __call__(self, source, *flags, compiler="gcc", name=None, needs=None, checks=False):
         """`needs` names the optional library without which this build fails."""
         driver = require_tool(_CXX[compiler] if source.suffix == ".cpp" else compiler)
-        command = [driver, *_FLAGS, str(source), *map(str, flags)]
+        command = ["env", f"REDZONE_CC={driver}", f"{REDZONE}-cc"] if checks else [driver]
+        command += [*_FLAGS, str(source), *map(str, flags)]
         directory = self._cache / hashlib.sha256(repr(command).encode()).hexdigest()[:16]
         directory.mkdir(parents=True, exist_ok=True)
         output = directory / (name or source.stem)
