@@ -4,6 +4,7 @@
 #include "base/common.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <signal.h>
 #include <ucontext.h>
 
@@ -26,6 +27,7 @@ struct load_fixup {
 
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_SHADOW_OFFSET 0x7fff8000L
+#define ARCH_RED_ZONE 128  // below the stack pointer, and still in use
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_RETURN = 16 };
 
 INLINE long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -71,6 +73,27 @@ INLINE struct registers arch_registers_of(const ucontext_t *context)
                               safe_load((uintptr_t)&saved[REG_RBP]), 0};
 }
 
+// If `context` is that of a system call that has just failed with EINTR, makes it start again, and
+// gives its number and first four arguments. `*number` may come as -1, for unknown.
+INLINE bool arch_restart_interrupted_call(ucontext_t *context, long *number,
+                                          const long *first_argument, long *arguments[4])
+{
+    enum { SYSCALL = 0x050f, MOVE_TO_EAX = 0xb8 };
+    greg_t *saved = context->uc_mcontext.gregs;
+    uint64_t code = safe_load(saved[REG_RIP] - 8);
+    (void)first_argument;
+    if (*number < 0 && (uint8_t)(code >> 8) == MOVE_TO_EAX)
+        *number = (uint32_t)(code >> 16);
+    if (saved[REG_RAX] != -EINTR || code >> 48 != SYSCALL || *number < 0)
+        return false;
+    saved[REG_RAX] = *number;
+    saved[REG_RIP] -= 2;
+    static const uint8_t order[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10};
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        arguments[i] = (long *)&saved[order[i]];
+    return true;
+}
+
 // Undoes a call whose target never ran.
 INLINE void arch_return_from_call(struct registers *frame)
 {
@@ -109,6 +132,7 @@ INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *regi
 
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_SHADOW_OFFSET (1L << 36)
+#define ARCH_RED_ZONE 0
 enum { DWARF_FP = 29, DWARF_SP = 31, DWARF_RETURN = 30 };
 
 INLINE long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -159,6 +183,21 @@ INLINE struct registers arch_registers_of(const ucontext_t *context)
 INLINE void arch_return_from_call(struct registers *frame)
 {
     frame->pc = frame->link;
+}
+
+// Here the number survives the call, and the first argument does not.
+INLINE bool arch_restart_interrupted_call(ucontext_t *context, long *number,
+                                          const long *first_argument, long *arguments[4])
+{
+    mcontext_t *saved = &context->uc_mcontext;
+    if ((long)saved->regs[0] != -EINTR || (uint32_t)safe_load(saved->pc - 4) != 0xd4000001 ||
+        *number != (long)saved->regs[8] || !first_argument)
+        return false;
+    saved->regs[0] = *first_argument;
+    saved->pc -= 4;
+    for (size_t i = 0; i < 4; i++)
+        arguments[i] = (long *)&saved->regs[i];
+    return true;
 }
 
 // mov x8, #139; svc #0

@@ -75,13 +75,28 @@ void os_restore_signals(uint64_t mask)
     os(rt_sigprocmask, SIG_SETMASK, &mask, 0, KERNEL_SIGSET_BYTES);
 }
 
+enum { CACHE_LINE = 64 };
+
+static uintptr_t signature_for(uintptr_t address)
+{
+    return address ^ ROOT_MAGIC;
+}
+
+bool metadata_begins_at(uintptr_t address)
+{
+    return os_can_read(address) && safe_load(address) == signature_for(address);
+}
+
 // An inaccessible page on each side keeps a runaway overflow away from the records.
 static uintptr_t map_fenced(size_t bytes)
 {
     size_t page = root.page_bytes;
+    bytes = round_up(CACHE_LINE + bytes, page);
     uintptr_t start = os_map(bytes + 2 * page, PROT_NONE, MAP_NORESERVE);
-    if (start && os(mprotect, start + page, bytes, PROT_READ | PROT_WRITE) == 0)
-        return start + page;
+    if (start && os(mprotect, start + page, bytes, PROT_READ | PROT_WRITE) == 0) {
+        *(uintptr_t *)(start + page) = signature_for(start + page);
+        return start + page + CACHE_LINE;
+    }
     if (start)
         os(munmap, start, bytes + 2 * page);
     return 0;
@@ -89,11 +104,11 @@ static uintptr_t map_fenced(size_t bytes)
 
 void *metadata_allocate(size_t bytes)
 {
-    enum { CHUNK_BYTES = 4 * MB, CACHE_LINE = 64 };
+    enum { CHUNK_BYTES = 4 * MB };
     static uintptr_t next, end;
     bytes = round_up(bytes, CACHE_LINE);
     if (bytes > CHUNK_BYTES / 4)
-        return (void *)map_fenced(round_up(bytes, root.page_bytes));
+        return (void *)map_fenced(bytes);
 
     lock_acquire(LOCK_METADATA);
     if (end - next < bytes) {

@@ -27,6 +27,8 @@ void os_restore_signals(uint64_t mask);
 
 // Zeroed memory for the runtime's own records, away from the heap. Never freed; NULL on failure.
 void *metadata_allocate(size_t bytes);
+// Whether a mapping that starts at `address` holds such records.
+bool metadata_begins_at(uintptr_t address);
 
 INLINE int os_getpid(void)
 {

@@ -22,6 +22,30 @@ void text_add_number(struct text *text, uint64_t number, unsigned base)
     text_add(text, first);
 }
 
+uint64_t text_take_number(const char **text, unsigned base)
+{
+    for (uint64_t number = 0;; (*text)++) {
+        unsigned digit = **text >= 'a'   ? **text - 'a' + 10U
+                         : **text <= '9' ? **text - (unsigned)'0'
+                                         : base;
+        if (digit >= base)
+            return number;
+        number = number * base + digit;
+    }
+}
+
+const char *text_after(const char *text, const char *marker)
+{
+    for (; *text; text++) {
+        size_t length = 0;
+        while (marker[length] && text[length] == marker[length])
+            length++;
+        if (!marker[length])
+            return text + length;
+    }
+    return text;
+}
+
 uint64_t hash_of(const char *string)
 {
     uint64_t hash = 1;

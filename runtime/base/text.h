@@ -14,6 +14,11 @@ void text_add(struct text *text, const char *string);
 void text_add_part(struct text *text, const char *string, size_t most);
 void text_add_number(struct text *text, uint64_t number, unsigned base);
 
+// Moves `*text` past the digits.
+uint64_t text_take_number(const char **text, unsigned base);
+// What follows the first `marker` in `text`; "" if there is none.
+const char *text_after(const char *text, const char *marker);
+
 uint64_t hash_of(const char *string);  // never 0
 const char *base_name(const char *path);
 // `globs` has one pattern a line, with * and ? as wildcards.

@@ -29,7 +29,7 @@ INLINE void *hand_out(struct thread *thread, stack_id stack, struct request requ
     block->allocated_stack = stack;
     block->allocated_thread = thread->number;
     block->family = request.family;
-    block->flags = 0;
+    block->flags = thread->new_block_flags;
     block->alignment_shift = request.family == FAMILY_MALLOC ? 0 : shift_of(request.alignment);
     redzones_write(zones_around(slot, start, request.size));
     mirror_new_block(slot, start, request.size);

@@ -66,17 +66,18 @@ static void drop_pages(struct span_record *span, size_t first, size_t end)
 
 static void trim(unsigned size_class)
 {
+    enum { IS_IDLE = 0x80 };  // a spare bit, to mark the slots that no thread can take meanwhile
     for (struct batch *batch = shared[POOL_LIGHT][size_class].batches; batch; batch = batch->next) {
         for (size_t i = 0; i < batch->count; i++)
-            batch->slots[i].block->flags |= BLOCK_IS_IDLE;
+            batch->slots[i].block->alignment_shift |= IS_IDLE;
     }
     FOR_EACH_SPAN (span) {
         if (span->kind != SPAN_KIND_LIGHT || span->size_class != size_class)
             continue;
         for (size_t number = 0, first = 0; number <= span->slots_carved; number++) {
             struct block_record *block = slot_number(span, number).block;
-            if (block->flags & BLOCK_IS_IDLE) {
-                block->flags &= ~BLOCK_IS_IDLE;
+            if (block->alignment_shift & IS_IDLE) {
+                block->alignment_shift &= ~IS_IDLE;
             } else {
                 drop_pages(span, first, number);
                 first = number + 1;

@@ -4,7 +4,7 @@
 // Moving a large block for each small step would take quadratic time. So once a thread has copied
 // this much that way, a block that makes several such steps in a row is given room to spare and
 // resized in place. Its guard is then no longer at its end.
-enum { CREEPING_STEPS = 8, CREEPING_LEAST_BYTES = 64 * KB, CREEPING_ALLOWANCE = GB };
+enum { CREEPING_STEPS = 3, CREEPING_LEAST_BYTES = 64 * KB, CREEPING_ALLOWANCE = GB };
 
 // Pages that the program never touched stay free in the copy too.
 static void copy_sparsely(uintptr_t to, uintptr_t from, size_t bytes)
@@ -63,7 +63,7 @@ void *heap_resize(struct thread *thread, struct caller caller, void *pointer, si
         return NULL;
     }
     if (steps)
-        slot_of((uintptr_t)moved).block->flags = steps * BLOCK_REGROWTH;
+        slot_of((uintptr_t)moved).block->flags |= steps * BLOCK_REGROWTH;
     if (kept > LARGEST_SLOT)
         copy_sparsely((uintptr_t)moved, address, kept);
     else

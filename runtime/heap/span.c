@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/os.h"
+#include "base/text.h"
 
 struct span_record **span_map[1 << (ADDRESS_BITS - LEAF_SHIFT)];
 
@@ -86,10 +87,9 @@ static long mappings_allowed(void)
     static long allowed;
     if (!allowed) {
         char text[24];
-        long limit = 0;
+        const char *digits = text;
         os_read_file("/proc/sys/vm/max_map_count", text, sizeof text);
-        for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++)
-            limit = 10 * limit + (*digit - '0');
+        long limit = (long)text_take_number(&digits, 10);
         allowed = (limit ? limit : KERNEL_DEFAULT) / 4 * 3;
     }
     return allowed;

@@ -14,8 +14,10 @@ enum block_flag {
     BLOCK_IS_LINK_MAP = 1,
     BLOCK_WAS_REPROTECTED = 2,  // by the program
     BLOCK_WAS_EXCUSED = 4,      // the program went on after a finding; its guard may be open
-    BLOCK_IS_IDLE = 8,          // only while its pool is being trimmed
-    BLOCK_REGROWTH = 16,        // the upper bits count small resizes in a row
+    BLOCK_IS_NO_LEAK = 8,       // by the program's word, or because it has been reported as one
+    BLOCK_WAS_SCANNED = 16,     // for leaks
+    BLOCK_WAS_SEEN = 32,        // by `redzone leaks`
+    BLOCK_REGROWTH = 64,        // the upper bits count small resizes in a row
 };
 
 struct slot {

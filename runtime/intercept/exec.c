@@ -48,8 +48,8 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
 
 // `call` returns only if it fails.
 #define REPLACE_PROCESS(path, environment, call)                                        \
-    struct child child = PREPARE(path, environment);                                    \
     runtime_check_before_leaving("exec");                                               \
+    struct child child = PREPARE(path, environment);                                    \
     stack_abandon_frames(); /* a vfork child leaves its frames on the parent's stack */ \
     runtime_count_process(-1);                                                          \
     int result = (call);                                                                \

@@ -6,6 +6,8 @@
 #include "heap/heap.h"
 #include "heap/patterns.h"
 #include "intercept/signals.h"
+#include "leaks/check.h"
+#include "leaks/world.h"
 #include "session/report.h"
 #include "session/session.h"
 
@@ -108,7 +110,8 @@ void faults_handle(int number, siginfo_t *info, void *untyped_context)
     struct fault fault = {info, context, arch_registers_of(context).pc};
     bool was_sent = info->si_code <= 0;
     if (was_sent) {
-        if (signals_keep_pending(number, info, context))
+        if (world_hold_if_asked(info, context) || leaks_answer_if_asked(info, context) ||
+            signals_keep_pending(number, info, context))
             return;
     } else if ((in_runtime(fault.pc) && resume_safe_load(context, fault.pc)) ||
                handle_heap_fault(fault)) {

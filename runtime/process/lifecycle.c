@@ -10,6 +10,7 @@
 #include "intercept/environment.h"
 #include "intercept/rivals.h"
 #include "intercept/signals.h"
+#include "leaks/check.h"
 #include "process/faults.h"
 #include "process/thread.h"
 #include "session/launches.h"
@@ -24,6 +25,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 struct root root;
@@ -54,6 +56,7 @@ void runtime_adopt_fork_child(void)
 {
     own_pid = os_getpid();
     is_fork_child = true;
+    leaks_are_unknowable |= !__libc_single_threaded;
     runtime_count_process(1);
     threads_after_fork();
     userfault_recover();

@@ -38,14 +38,41 @@ static struct module_record *module_when(uintptr_t pc, stack_id stack)
     return found;
 }
 
-bool stack_may_be_mine(stack_id stack)
+// NULL past the last frame, and for code in no module.
+static struct module_record *module_of_frame(stack_id stack, unsigned depth)
 {
     const struct stack_record *record = stack_record(stack);
+    if (record->shared == MIXED_STACK)
+        record = stack_record(((const struct mixed_stack *)(record + 1))->native_stack);
     const uint64_t *frames = (const uint64_t *)(record + 1);
-    for (unsigned i = 0; i < record->count; i++) {
-        struct module_record *module = module_when((frames[i] & ADDRESS_MASK) - 1, stack);
-        if (!module || !module->acts_for_caller)
-            return module && may_be_mine(module);
-    }
-    return false;
+    return depth < record->count ? module_when((frames[depth] & ADDRESS_MASK) - 1, stack) : NULL;
+}
+
+static unsigned responsible_depth(stack_id stack)
+{
+    unsigned depth = 0;
+    for (struct module_record *module;
+         (module = module_of_frame(stack, depth)) && module->acts_for_caller;)
+        depth++;
+    return depth;
+}
+
+bool stack_may_be_mine(stack_id stack)
+{
+    struct module_record *module = module_of_frame(stack, responsible_depth(stack));
+    return module && may_be_mine(module);
+}
+
+bool stack_is_loaders(stack_id stack)
+{
+    const struct module_record *module = module_of_frame(stack, 0);
+    return module && matches_any_glob("ld-linux*", base_name(module->path));
+}
+
+bool stack_is_past_main(stack_id stack)
+{
+    // Only the executable's entry point is left.
+    unsigned depth = responsible_depth(stack);
+    return depth < STACK_DEPTH - 1 && module_of_frame(stack, depth) &&
+           !module_of_frame(stack, depth + 1);
 }

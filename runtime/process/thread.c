@@ -3,12 +3,14 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "intercept/signals.h"
+#include "leaks/roots.h"
 #include "process/lifecycle.h"
 #include "session/session.h"
 #include "shadow/stack.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 THREAD_LOCAL struct thread *this_thread;
 
@@ -25,6 +27,7 @@ static void add_retired(struct thread *thread)
 static void retire(void *thread)
 {
     stack_clear_thread();
+    roots_note_thread_exit();
     lock_acquire(LOCK_THREADS);
     add_retired(thread);
     lock_release(LOCK_THREADS);
@@ -57,6 +60,29 @@ unsigned thread_next_number(void)
     return add_atomically(&threads_seen, 1);
 }
 
+static struct stack_bounds find_stack(bool is_main)
+{
+    if (is_main) {
+        struct rlimit limit = {0};
+        os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
+        uintptr_t top = round_down(root.arguments, 16);
+        return (struct stack_bounds){top - round_down(smaller(limit.rlim_cur, GB), 16), top};
+    }
+    pthread_attr_t attributes;
+    void *low = NULL;
+    size_t bytes = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &low, &bytes);
+        pthread_attr_destroy(&attributes);
+    }
+    return (struct stack_bounds){(uintptr_t)low, (uintptr_t)low + bytes};
+}
+
+struct stack_bounds thread_own_stack(void)
+{
+    return this_thread ? this_thread->stack : (struct stack_bounds){0};
+}
+
 void thread_begin(unsigned number)
 {
     static pthread_key_t at_thread_exit;
@@ -75,8 +101,11 @@ void thread_begin(unsigned number)
     thread->random = hash_combine(options.seed, number);
     thread->tid = (int)os_gettid();
     thread->is_busy = false;
+    thread->new_block_flags = 0;
+    thread->stack = (struct stack_bounds){0};
     this_thread = thread;
     signals_begin_thread(thread);
+    thread->stack = find_stack(number == 1);
     if (number > 1 && has_key)
         pthread_setspecific(at_thread_exit, thread);
 }

@@ -3,10 +3,12 @@
 
 #include "heap/pools.h"
 #include "heap/quarantine.h"
+#include "shadow/stack.h"
 #include "stacks/depot.h"
 
 struct thread {
-    bool is_busy;     // inside the allocator
+    bool is_busy;  // inside the allocator
+    uint8_t new_block_flags;
     uint16_t number;  // 1 is the main thread; saturates
     uint64_t random;
     struct counters *counters;
@@ -17,6 +19,7 @@ struct thread {
     struct thread *next_retired;
     int tid;
     size_t bytes_crept;
+    struct stack_bounds stack;
     uintptr_t signal_stack;
     struct fake_stack *fake_stack;
 };
@@ -63,4 +66,6 @@ INLINE void quarantine_put(struct thread *thread, enum queue queue, struct slot 
 unsigned thread_next_number(void);
 void thread_begin(unsigned number);
 unsigned thread_number(void);
+// Empty for a thread that the runtime has not met.
+struct stack_bounds thread_own_stack(void);
 void threads_after_fork(void);

@@ -54,8 +54,8 @@ static bool find_script(void)
 static const char **describe_from_installation(char *const *environment)
 {
     static const char *const passed_on[] = {
-        "REDZONE_OPTIONS", "ASAN_OPTIONS", "HOME",   "TMPDIR",         "TERM",
-        "NO_COLOR",        "LANG",         "LC_ALL", "LD_LIBRARY_PATH"};
+        "REDZONE_OPTIONS", "ASAN_OPTIONS", "LSAN_OPTIONS", "HOME",           "TMPDIR", "TERM",
+        "NO_COLOR",        "LANG",         "LC_ALL",       "LD_LIBRARY_PATH"};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
         char **entry = environment_entry(environment, passed_on[i]);

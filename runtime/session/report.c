@@ -53,6 +53,7 @@ static void print_raw_facts(void)
         [TRIGGER_INVALID_RELEASE] = "invalid free",
         [TRIGGER_MISMATCHED_RELEASE] = "mismatched free",
         [TRIGGER_POISON] = "access to poisoned memory",
+        [TRIGGER_LEAKS] = "leaks, listed",
         [TRIGGER_DAMAGE] = "damaged heap pattern",
     };
     static char lines[16 * KB];

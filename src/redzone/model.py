@@ -25,6 +25,7 @@ class Kind(StrEnum):
     GLOBAL_BUFFER_OVERFLOW = "global-buffer-overflow"
     CONTAINER_OVERFLOW = "container-overflow"
     USE_AFTER_POISON = "use-after-poison"
+    LEAK = "leak"
     ZOMBIE = "zombie"
 
 
@@ -78,6 +79,26 @@ class Process:
 
 
 @dataclass(frozen=True)
+class Site:
+    """Blocks with one allocation stack."""
+
+    allocated: Stack
+    blocks: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Held:
+    """A block in a cycle or a chain of pointers."""
+
+    address: int
+    size: int
+    type: str | None
+    offset: int  # of its pointer to the next
+    allocated: Stack
+
+
+@dataclass(frozen=True)
 class Finding:
     kind: Kind
     message: str  # "write 1 byte past the end of a 2,240-byte block"
@@ -89,8 +110,33 @@ class Finding:
     rerun: str | None = None  # a shell command that stops at the guilty instruction
     suppression: str | None = None  # the line that would suppress it
     process: Process | None = None
+    leaked: tuple[Site, ...] = ()  # of a leak: its own blocks, then those lost only through them
+    cycle: tuple[Held, ...] = ()
     count: int = 1
     is_fatal: bool = False  # like a crash, it leaves no instruction to go on with
 
     def changed(self, **changes: Any) -> "Finding":
         return replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class Growth:
+    site: Site
+    type: str | None
+    root: str  # what keeps a sample alive: "the global cache in server"
+    chain: tuple[Held, ...]  # from there to the sample, or its last part
+    links_left_out: int
+
+
+@dataclass(frozen=True)
+class HeapSurvey:
+    """What a running process answered when it was asked."""
+
+    process: Process
+    leaks: tuple[Finding, ...]
+    others_blocks: int  # lost by code that is not the user's
+    growth: tuple[Growth, ...]
+    is_first: bool  # growth is counted from the start, not from the last time
+    live_blocks: int
+    live_bytes: int
+    pause_seconds: float

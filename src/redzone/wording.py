@@ -12,6 +12,15 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def amount(blocks: int, size: int, each: int | None = None) -> str:
+    """`each` is one block's size, which may be that of all."""
+    if blocks == 1:
+        return counted(size, "byte")
+    if each is not None and each * blocks == size:
+        return f"{blocks:,} x {counted(each, 'byte')}"
+    return f"{counted(size, 'byte')} in {blocks:,} blocks"
+
+
 def sized(size: int) -> str:
     """The start of a phrase: "a 16-byte", "an 8-byte"."""
     lead = f"{size:,}".partition(",")[0]

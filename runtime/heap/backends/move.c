@@ -96,10 +96,34 @@ static struct uffdio_register registration(uintptr_t address, size_t bytes)
     return (struct uffdio_register){{address, bytes}, UFFDIO_REGISTER_MODE_MISSING, 0};
 }
 
+// For a process that can open no descriptor, as after dropping its limit to 0.
+static void hand_over_to_markers(void)
+{
+    if (!markers_backend.start()) {
+        add_atomically(&session->unprotected_processes, 1);
+        return;
+    }
+    backend = &markers_backend;
+    FOR_EACH_SPAN (span) {
+        uintptr_t closed_from = span->mapping;
+        for (size_t number = 0; span->kind == SPAN_KIND_GUARDED && number <= span->slots_carved;
+             number++) {
+            struct slot slot = slot_number(span, number);
+            if (number == span->slots_carved) {
+                backend->close(closed_from, span->mapping + span->mapping_bytes - closed_from);
+            } else if (slot.block->state !=
+                       BLOCK_STATE_FREED) {  // It may have pages, waiting for a block.
+                backend->close(closed_from, slot.address - closed_from);
+                closed_from = slot_data_end(slot);
+            }
+        }
+    }
+}
+
 static void protect_again(bool was_closed)
 {
     if (!open_descriptor()) {
-        add_atomically(&session->unprotected_processes, 1);
+        hand_over_to_markers();
         return;
     }
     FOR_EACH_SPAN (span) {

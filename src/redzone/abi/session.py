@@ -56,6 +56,7 @@ class Trigger(IntEnum):
     MISMATCHED_RELEASE = 4  # the wrong family, `size` or `alignment` for the block at `address`
     DAMAGE = 5  # the pattern byte at `address` changed; `other_address` is its block
     POISON = 6  # shadow memory forbids `size` bytes at `address`, from `other_address` on
+    LEAKS = 8  # `address` is a ScanResult
     FINISH = 7  # the process that owns the session is ending
 
 
@@ -86,6 +87,7 @@ class RuntimeOptions(Structure):
         ("guard", c_uint8),
         ("guard_before", c_uint8),
         ("backend", c_uint8),
+        ("leaks", c_uint8),
         ("aborts_when_stopped", c_uint8),
         ("stops_when_memory_is_refused", c_uint8),
         ("guard_modules", c_char * 2048),  # globs, a line each
@@ -184,6 +186,8 @@ class SessionFile(Structure):
         ("backends_used", c_uint32),  # a bit for each Backend
         ("backend_refusals", c_uint32),  # processes that could not have the forced backend
         ("unprotected_processes", c_uint32),
+        ("leak_scans_failed", c_uint32),
+        ("others_leaked", c_uint32),
         ("launches_pending", c_int32),
         ("unreadable_python", c_uint32),  # PY_VERSION_HEX of an interpreter of unknown layout
         ("unchecked_cxx_module", ModuleName),  # why containers go unchecked

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from redzone.model import Finding, Frame, Stack
+from redzone.model import Finding, Frame, HeapSurvey, Held, Site, Stack
 from redzone.results import Report
 
 VERSION = 1
@@ -20,6 +20,37 @@ def to_json(report: Report) -> str:
         "suppressed": report.suppressed,
         "notes": report.notes,
     }
+    return _dumped(document)
+
+
+def survey_to_json(survey: HeapSurvey) -> str:
+    """A report like any other, whose findings are the leaks."""
+    document = {
+        "version": VERSION,
+        "coverage": {
+            "processes": 1,
+            "allocations": survey.live_blocks,
+            "guarded": 0,
+            "backend": "none",
+        },
+        "findings": list(map(_finding, survey.leaks)),
+        "growth": [
+            _site(each.site)
+            | {
+                "type": each.type,
+                "root": each.root,
+                "chain": list(map(_held, each.chain)),
+                "links_left_out": each.links_left_out,
+            }
+            for each in survey.growth
+        ],
+        "live": {"blocks": survey.live_blocks, "bytes": survey.live_bytes},
+        "pause_seconds": survey.pause_seconds,
+    }
+    return _dumped(document)
+
+
+def _dumped(document: dict[str, Any]) -> str:
     text = json.dumps(document, indent=2, ensure_ascii=False)
     # An undecodable byte is a lone surrogate by now, which strict parsers refuse.
     return text.encode("utf-8", "replace").decode() + "\n"
@@ -40,8 +71,25 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "rerun": finding.rerun,
         "suppression": finding.suppression,
         "process": finding.process and asdict(finding.process),
+        "leaked": list(map(_site, finding.leaked)),
+        "cycle": list(map(_held, finding.cycle)),
         "count": finding.count,
         "is_fatal": finding.is_fatal,
+    }
+
+
+def _site(site: Site) -> dict[str, Any]:
+    return {
+        "blocks": site.blocks,
+        "bytes": site.bytes,
+        "allocated": list(map(_frame, site.allocated.frames)),
+    }
+
+
+def _held(held: Held) -> dict[str, Any]:
+    return vars(held) | {
+        "address": hex(held.address),
+        "allocated": list(map(_frame, held.allocated.frames)),
     }
 
 

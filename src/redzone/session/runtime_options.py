@@ -5,6 +5,7 @@ import os
 import shlex
 from collections.abc import Sequence
 
+from redzone.abi.leaks import Leaks
 from redzone.abi.session import Backend, Guard, RuntimeOptions
 from redzone.errors import UsageError
 from redzone.session import owners
@@ -29,6 +30,7 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
         options.guard_size_min = settings.guard_size[0]
         options.guard_size_end = settings.guard_size[1] + 1
     options.guard_skip = round((1 - settings.guard_rate / 100) * 2**32)
+    options.leaks = Leaks[settings.leaks.upper()]
     options.align = settings.align
     options.guard = Guard[(settings.guard or "default").upper()]
     options.aborts_when_stopped = settings.abort_when_stopped

@@ -30,20 +30,22 @@ class SharedFile:
         size = ctypes.sizeof(SessionFile)
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="redzone-")).absolute()
-            self._fd = os.open(self.folder / "new", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+            self.descriptor = os.open(
+                self.folder / "new", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600
+            )
             # The name spells a second way in, for when the program empties its TMPDIR.
             self.path = (self.folder / "new").rename(
-                self.folder / f"proc-{os.getpid()}-fd-{self._fd}"
+                self.folder / f"proc-{os.getpid()}-fd-{self.descriptor}"
             )
             # A full disk must not become a SIGBUS in the checked program.
-            os.posix_fallocate(self._fd, 0, size)
+            os.posix_fallocate(self.descriptor, 0, size)
         except OSError as error:
             self.remove()
             raise RedzoneError(
                 f"cannot create a temporary file: {error.strerror}",
                 "set TMPDIR to a writable directory with 2 MB free",
             ) from error
-        self.content = SessionFile.from_buffer(mmap.mmap(self._fd, size))
+        self.content = SessionFile.from_buffer(mmap.mmap(self.descriptor, size))
         self.content.magic = SESSION_MAGIC
 
     def remove(self) -> None:
@@ -53,10 +55,10 @@ class SharedFile:
     def has_live_processes(self) -> bool:
         """Each holds a shared lock on the file, which the kernel drops when it ends."""
         try:
-            fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
-        fcntl.flock(self._fd, fcntl.LOCK_UN)
+        fcntl.flock(self.descriptor, fcntl.LOCK_UN)
         return False
 
     def is_in_use(self) -> bool:
@@ -79,6 +81,13 @@ class SharedFile:
             notes.append(
                 f"{counted(count, 'process', 'processes')} lost every guard page for want of a "
                 "free descriptor; --guard-backend markers and mprotect need none"
+            )
+        if self.content.others_leaked:
+            notes.append("leaks by code that is not yours were left out; --leaks all shows them")
+        if count := self.content.leak_scans_failed:
+            notes.append(
+                f"{counted(count, 'scan')} for leaks could not be done: a thread would not "
+                "stop, or /proc/self could not be read"
             )
         return notes
 

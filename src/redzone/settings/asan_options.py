@@ -11,8 +11,9 @@ from redzone.settings import values
 
 _ENTRY = r"""([^\s:,=]+)(?:=("[^"]*"|'[^']*'|[^\s:,]*))?"""
 
-# The runtime reads these itself, as each process has them.
+# These are read as each process has them.
 _READ_BY_RUNTIME = (
+    "detect_leaks",
     "detect_stack_use_after_return",
     "detect_container_overflow",
     "alloc_dealloc_mismatch",
@@ -33,15 +34,22 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
 }
 
 
+def detects_leaks(text: str) -> bool:
+    given = dict(re.findall(_ENTRY, text)).get("detect_leaks", "1")
+    return given.strip("'\"") not in ("0", "no", "false")
+
+
 def as_settings(text: str, *, names_the_rest: bool) -> dict[str, Any]:
-    layer, ignored = {}, {}
+    layer: dict[str, Any] = {}
+    ignored = {}
     for key, value in re.findall(_ENTRY, text):
         if key in _SETTINGS:
             field, parse = _SETTINGS[key]
             try:
-                layer[field] = parse(value.strip("'\""))
+                parsed = parse(value.strip("'\""))
             except ValueError as error:
                 raise UsageError(f"ASAN_OPTIONS: {key}: expected {error}, not '{value}'") from None
+            layer[field] = (*layer.get(field, ()), *parsed) if isinstance(parsed, tuple) else parsed
         elif key not in _READ_BY_RUNTIME:
             ignored[key] = value
     if ignored and names_the_rest and sys.stderr:

@@ -58,6 +58,7 @@ class Settings(NamedTuple):
     seed: Annotated[
         int, Option(values.whole_number(2**64 - 1), "N", "for the choice of what to guard")
     ] = 0
+    leaks: Annotated[str, _choice("mine|all|off", "whose leaks are findings")] = "mine"
     mine: Annotated[
         tuple[Path, ...], Option(values.path, "PATH", "count this file or folder as your own code")
     ] = ()

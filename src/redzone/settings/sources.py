@@ -4,7 +4,7 @@ import argparse
 import os
 import stat
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,9 @@ OPTIONS_VARIABLE = "REDZONE_OPTIONS"
 Layer = dict[str, Any]
 
 
-def add_flags(parser: Parser) -> None:
-    for name, option in OPTIONS.items():
+def add_flags(parser: Parser, names: Iterable[str] = OPTIONS) -> None:
+    for name in names:
+        option = OPTIONS[name]
         how: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
         if option.placeholder:
             how = {"action": "append" if repeats(name) else "store", "metavar": option.placeholder}
@@ -42,7 +43,7 @@ def _merged(*layers: Layer) -> Settings:
 
 
 def _from_asan_options(defaults: str = "", names_the_rest: bool = True) -> Layer:
-    text = f"{defaults} {os.environ.get('ASAN_OPTIONS', '')}"
+    text = f"{defaults} {os.environ.get('ASAN_OPTIONS', '')} {os.environ.get('LSAN_OPTIONS', '')}"
     if text.isspace():
         return {}
     from redzone.settings import asan_options

@@ -14,7 +14,6 @@ from redzone.settings.user_files import read_text
 
 # Accepted ahead of their checks, so that one file serves every version.
 _RESERVED_KINDS = (
-    "leak",
     "double-close",
     "use-after-close",
     "foreign-close",

@@ -1,4 +1,4 @@
-"""Which function an address is in, by a module's symbol table."""
+"""Which function or variable an address is in, by a module's symbol table."""
 
 import bisect
 import struct
@@ -7,7 +7,8 @@ from typing import NamedTuple
 from redzone.symbols.elf import ElfFile, string_at
 
 SYMBOL = struct.Struct("<IBxHQQ")
-_FUNCTION_TYPES = (2, 10)  # STT_FUNC, STT_GNU_IFUNC
+_FUNCTIONS = (2, 10)  # STT_FUNC, STT_GNU_IFUNC
+VARIABLES = (1,)  # STT_OBJECT
 
 
 class Symbol(NamedTuple):
@@ -16,7 +17,7 @@ class Symbol(NamedTuple):
 
 
 class SymbolTable:
-    def __init__(self, *files: ElfFile) -> None:
+    def __init__(self, *files: ElfFile, types: tuple[int, ...] = _FUNCTIONS) -> None:
         """Read the first full table among `files`, or else the first table of exports."""
         tables = [
             (file, symbols, names)
@@ -31,7 +32,7 @@ class SymbolTable:
                 self._functions = sorted(
                     (address, size, name)
                     for name, info, section, address, size in SYMBOL.iter_unpack(table)
-                    if size and section and info & 0xF in _FUNCTION_TYPES
+                    if size and section and info & 0xF in types
                 )
                 break
 

@@ -1,0 +1,16 @@
+// The occasions for a scan.
+#pragma once
+
+#include "base/arch.h"
+
+void leaks_check_at_exit(void);
+
+// Reports what has been lost since the last check; returns whether anything has. With `only_new`,
+// scans only if a block of the user's has been allocated since then and is still live.
+bool leaks_check_now(const char *call, bool only_new);
+
+// For the signal handler. True if this was a request from `redzone leaks`, which is now under way.
+bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context);
+
+// The registers of a fork child's other threads are gone, and with them perhaps the only pointers.
+extern bool leaks_are_unknowable;

@@ -1,0 +1,203 @@
+#include "leaks/roots.h"
+
+#include "base/lock.h"
+#include "base/os.h"
+#include "base/symbols.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+
+static struct {
+    struct stack_bounds stack;
+    uintptr_t descriptor;
+} finished[256];
+static struct stack_bounds regions[256];
+
+void roots_note_thread_exit(void)
+{
+    static size_t next;
+    struct stack_bounds stack = thread_own_stack();
+    size_t at = 0;
+    while (at < COUNT_OF(finished) && finished[at].descriptor != pthread_self())
+        at++;
+    at = at < COUNT_OF(finished) ? at : next++ % COUNT_OF(finished);
+    finished[at].stack = stack;
+    finished[at].descriptor = pthread_self();
+}
+
+static void replace_region(struct stack_bounds old, struct stack_bounds new)
+{
+    lock_acquire(LOCK_THREADS);
+    size_t at = 0;
+    while (at < COUNT_OF(regions) && (regions[at].low != old.low || regions[at].high != old.high))
+        at++;
+    if (at < COUNT_OF(regions))
+        regions[at] = new;
+    lock_release(LOCK_THREADS);
+}
+
+void roots_add_region(uintptr_t start, size_t bytes)
+{
+    replace_region((struct stack_bounds){0}, (struct stack_bounds){start, start + bytes});
+}
+
+void roots_remove_region(uintptr_t start, size_t bytes)
+{
+    replace_region((struct stack_bounds){start, start + bytes}, (struct stack_bounds){0});
+}
+
+// A field of glibc's thread descriptor, by the offsets that it publishes for debuggers.
+static uintptr_t descriptor_field(uintptr_t descriptor, const char *published_as)
+{
+    const uint32_t *layout = symbols_next_definition(published_as);
+    return layout ? safe_load(descriptor + layout[2]) : 0;
+}
+
+static struct stack_bounds dead_part_of_finished(size_t i)
+{
+    enum { JOINED = -1, EXITED = 0 };
+    uintptr_t descriptor = finished[i].descriptor;
+    struct stack_bounds stack = finished[i].stack;
+    // Anything else may have been mapped there since.
+    if (!descriptor ||
+        !in_runtime(descriptor_field(descriptor, "_thread_db_pthread_start_routine")))
+        return (struct stack_bounds){0};
+    int tid = (int)descriptor_field(descriptor, "_thread_db_pthread_tid");
+    // Until it is joined, the descriptor holds the thread's result.
+    return (struct stack_bounds){stack.low, tid == JOINED   ? stack.high
+                                            : tid == EXITED ? descriptor
+                                                            : stack.low};
+}
+
+static struct visitor {
+    const struct world *world;
+    void (*scan)(uintptr_t start, uintptr_t end);
+    long pagemap;
+    struct stack_bounds dead[COUNT_OF(finished)];
+} visitor;
+
+static void scan_if_readable(uintptr_t start, uintptr_t end)
+{
+    for (uintptr_t next; start < end; start = next) {
+        next = smaller(round_down(start, root.page_bytes) + root.page_bytes, end);
+        if (os_can_read(start))
+            visitor.scan(start, next);
+    }
+}
+
+static void scan_written_pages(uintptr_t start, uintptr_t end, bool is_block)
+{
+    enum { IS_GUARD = 58, IS_FILE = 61, IS_SWAPPED = 62 };
+    static uint64_t entries[4096];
+    size_t page = root.page_bytes;
+    for (uintptr_t at = round_down(start, page); at < end;) {
+        if (!is_block && span_at(at)) {
+            at = round_down(at, GRANULE_BYTES) + GRANULE_BYTES;
+            continue;
+        }
+        size_t count = smaller(COUNT_OF(entries), (round_up(end, page) - at) / page);
+        bool is_known =
+            os(pread64, visitor.pagemap, entries, count * 8, at / page * 8) == (long)count * 8;
+        for (size_t i = 0; i < count && (is_block || !span_at(at)); i++, at += page) {
+            if (!is_known || (entries[i] >> IS_SWAPPED && !(entries[i] >> IS_FILE & 1) &&
+                              !(entries[i] >> IS_GUARD & 1)))
+                scan_if_readable(larger(at, start), smaller(at + page, end));
+        }
+    }
+}
+
+void roots_visit_written(uintptr_t start, uintptr_t end)
+{
+    scan_written_pages(start, end, true);
+}
+
+static struct stack_bounds dead_range(size_t i)
+{
+    if (i < COUNT_OF(finished))
+        return visitor.dead[i];
+    const struct held_thread *thread = &visitor.world->threads[i - COUNT_OF(finished)];
+    // On a fiber or a signal stack, any of the thread's own stack may be live.
+    return (struct stack_bounds){
+        thread->stack.low,
+        thread->sp - thread->stack.low <= thread->stack.high - thread->stack.low ? thread->sp : 0};
+}
+
+static void scan_mapping(uintptr_t start, uintptr_t end)
+{
+    while (start < end) {
+        struct stack_bounds first = {end, end};
+        for (size_t i = 0; i < COUNT_OF(finished) + visitor.world->count; i++) {
+            struct stack_bounds dead = dead_range(i);
+            if (dead.low < dead.high && dead.high > start && dead.low < first.low)
+                first = dead;
+        }
+        if (start < first.low)
+            scan_written_pages(start, first.low, false);
+        start = first.high;
+    }
+}
+
+static bool is_ours(uintptr_t start)
+{
+    return metadata_begins_at(start) ||
+           start - root.shadow_offset < root.shadowed_end / SHADOW_GRANULE;
+}
+
+// "START-END rwxp ..."
+static void visit_line(const char *line)
+{
+    uintptr_t start = text_take_number(&line, 16);
+    line++;
+    uintptr_t end = text_take_number(&line, 16);
+    // The kernel joins the runtime's zeroed data to whatever anonymous memory follows it.
+    if (in_runtime(start))
+        start = round_up(root.runtime_end, root.page_bytes);
+    bool is_shared_memory = line[2] == 'w' && *text_after(line, " /dev/zero ");
+    if (line[1] != 'r' || start >= end || end >> ADDRESS_BITS || *text_after(line, " [v") ||
+        is_ours(start))
+        return;
+    if (line[4] == 'p')
+        scan_mapping(start, end);
+    else if (is_shared_memory && end - start < GB)
+        scan_if_readable(start, end);
+}
+
+static bool visit_maps(void)
+{
+    static char lines[16 * KB];
+    long fd = os(openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
+    size_t kept = 0;
+    while ((got = os(read, fd, lines + kept, sizeof lines - kept)) > 0) {
+        size_t start = 0, length = kept + got;
+        for (size_t at = 0; at < length; at++) {
+            if (lines[at] == '\n') {
+                lines[at] = '\0';
+                visit_line(&lines[start]);
+                start = at + 1;
+            }
+        }
+        for (kept = 0; start < length; start++)
+            lines[kept++] = lines[start];
+    }
+    os(close, fd);
+    return got == 0;
+}
+
+bool roots_visit(const struct world *world, void (*scan)(uintptr_t start, uintptr_t end))
+{
+    visitor.world = world;
+    visitor.scan = scan;
+    for (size_t i = 0; i < COUNT_OF(finished); i++)
+        visitor.dead[i] = dead_part_of_finished(i);
+    for (size_t i = 0; i < COUNT_OF(regions); i++)
+        scan_if_readable(regions[i].low, regions[i].high);
+    // Without it, every reserved page would have to be read.
+    visitor.pagemap = os(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    return visitor.pagemap >= 0 && visit_maps();
+}
+
+void roots_close(void)
+{
+    os(close, visitor.pagemap);
+}

@@ -1,0 +1,306 @@
+#include "leaks/scan.h"
+
+#include "base/os.h"
+#include "leaks/roots.h"
+#include "process/owners.h"
+#include "session/session.h"
+#include "shadow/shadow.h"
+
+#include <sys/mman.h>
+
+// A directly lost block. If a later one turns out to lead to it, `heir` is that one's index.
+struct leader {
+    uintptr_t block;
+    uint32_t heir;
+    bool is_cyclic;
+};
+
+// Sized for every live block, and touched only as far as needed.
+static struct scratch {
+    uintptr_t mapping;
+    size_t bytes;
+    struct visit *visits;
+    struct leader *leaders;
+    struct site_group *groups;
+    uint32_t *group_slots;  // a hash table of 1 + index
+    size_t visit_count, leader_count, group_count, slot_mask;
+} scratch;
+
+#define COLOUR(slot) (slot).block->freed_thread
+#define INDEX(slot) (slot).block->freed_stack
+
+#define FOR_EACH_LIVE_BLOCK(slot)                                                     \
+    FOR_EACH_SPAN (span)                                                              \
+        for (struct slot slot = slot_number(span, 0),                                 \
+                         end_ = slot_number(span, load_acquire(&span->slots_carved)); \
+             slot.block < end_.block; slot.block++, slot.address += span->slot_bytes) \
+            if (slot.block->state == BLOCK_STATE_LIVE)
+
+enum { OWNER_IS_KNOWN = 1, MAY_BE_MINE = 2, IS_LOADERS = 4 };
+
+static unsigned owner_of(stack_id stack)
+{
+    // One word each, because two threads may be asking.
+    static uint64_t known[4096];
+    uint64_t *place = &known[stack % COUNT_OF(known)],
+             entry = __atomic_load_n(place, __ATOMIC_RELAXED);
+    if (entry >> 32 != stack || !(entry & OWNER_IS_KNOWN)) {
+        entry = (uint64_t)stack << 32 | OWNER_IS_KNOWN;
+        if (stack_is_loaders(stack))
+            entry |= IS_LOADERS;
+        else if (options.leaks == LEAKS_ALL || stack_may_be_mine(stack))
+            entry |= MAY_BE_MINE;
+        __atomic_store_n(place, entry, __ATOMIC_RELAXED);
+    }
+    return (unsigned)entry;
+}
+
+bool scan_has_candidates(bool only_new)
+{
+    unsigned ruled_out = BLOCK_IS_NO_LEAK | (only_new ? BLOCK_WAS_SCANNED : 0);
+    FOR_EACH_LIVE_BLOCK(slot)
+    {
+        if (!(slot.block->flags & ruled_out) && owner_of(slot.block->allocated_stack) & MAY_BE_MINE)
+            return true;
+    }
+    return false;
+}
+
+// Tags in the top bits, and a pointer just past the end, keep a block alive too.
+INLINE struct slot block_pointed_at(uintptr_t word)
+{
+    struct slot slot = slot_at(word & ADDRESS_MASK);
+    bool holds = slot.span && slot.block->state == BLOCK_STATE_LIVE &&
+                 (word & ADDRESS_MASK) - block_start(slot) <= block_size(slot);
+    return holds ? slot : (struct slot){0};
+}
+
+INLINE void visit(struct slot slot, uintptr_t holder, enum colour colour, uint32_t index)
+{
+    COLOUR(slot) = colour;
+    INDEX(slot) = index;
+    __builtin_prefetch((void *)block_start(slot));
+    scratch.visits[scratch.visit_count++] = (struct visit){block_start(slot), holder};
+}
+
+// From the start of a block, which under --align 1 is not that of a word.
+#define FOR_EACH_POINTER(at, target, start, end)                           \
+    for (uintptr_t at = (start); at + sizeof at <= (end); at += sizeof at) \
+        for (struct slot target = block_pointed_at(safe_load(at)); target.span; target.span = NULL)
+
+static bool is_dead_local(uintptr_t address)
+{
+    uint8_t poison = shadow_is_read ? *shadow_of(address) : 0;
+    return poison == POISON_AFTER_RETURN || poison == POISON_AFTER_SCOPE;
+}
+
+INLINE void reach_from(uintptr_t start, uintptr_t end, bool is_root)
+{
+    FOR_EACH_POINTER(at, target, start, end)
+    {
+        if (COLOUR(target) == COLOUR_UNREACHED && !(is_root && is_dead_local(at)))
+            visit(target, at, COLOUR_REACHED, scratch.visit_count);
+    }
+}
+
+static void reach_from_root(uintptr_t start, uintptr_t end)
+{
+    if (start - scratch.mapping >= scratch.bytes)
+        reach_from(round_up(start, sizeof start), end, true);
+}
+
+static uintptr_t end_of(uintptr_t block)
+{
+    return block + block_size(slot_of(block));
+}
+
+// Breadth first, so that each visit's holder is on a shortest chain from a root.
+static bool reach_all(const struct world *world)
+{
+    FOR_EACH_SPAN (span) {
+        for (size_t number = 0; number < span->slots_carved; number++) {
+            struct slot slot = slot_number(span, number);
+            uint8_t state = slot.block->state;
+            // A thread was stopped while it resized this one.
+            if (state == BLOCK_STATE_CHANGING &&
+                block_start(slot) + block_size(slot) <= slot_data_end(slot))
+                reach_from(block_start(slot), block_start(slot) + block_size(slot), false);
+            // The loader's blocks hold thread-local storage, and it hides its pointers to them.
+            if (state == BLOCK_STATE_LIVE && COLOUR(slot) == COLOUR_UNREACHED &&
+                (slot.block->flags & BLOCK_IS_NO_LEAK ||
+                 owner_of(slot.block->allocated_stack) & IS_LOADERS))
+                visit(slot, 0, COLOUR_REACHED, scratch.visit_count);
+        }
+    }
+    bool is_complete = roots_visit(world, reach_from_root);
+    for (size_t next = 0; is_complete && next < scratch.visit_count; next++) {
+        uintptr_t block = scratch.visits[next].block;
+        struct slot slot = slot_of(block);
+        if (slot.span->kind == SPAN_KIND_HUGE)
+            roots_visit_written(block, block + block_size(slot));
+        else
+            reach_from(block, block + block_size(slot), false);
+    }
+    roots_close();
+    return is_complete;
+}
+
+static uint32_t final_leader(uint32_t index)
+{
+    struct leader *leaders = scratch.leaders;
+    while (leaders[index].heir != index)
+        index = leaders[index].heir = leaders[leaders[index].heir].heir;
+    return index;
+}
+
+// Makes `first` a leader, of all the lost blocks that it leads to.
+static void lead(struct slot first)
+{
+    uint32_t index = scratch.leader_count++;
+    size_t base = scratch.visit_count;
+    scratch.leaders[index] =
+        (struct leader){block_start(first), index, COLOUR(first) == COLOUR_POINTED_AT};
+    visit(first, 0, COLOUR_LOST, index);
+    while (scratch.visit_count > base) {
+        uintptr_t block = scratch.visits[--scratch.visit_count].block;
+        FOR_EACH_POINTER(at, target, block, end_of(block))
+        {
+            if (COLOUR(target) < COLOUR_REACHED) {
+                visit(target, at, COLOUR_LOST_WITH_OTHER, index);
+            } else if (COLOUR(target) == COLOUR_LOST && INDEX(target) != index) {
+                COLOUR(target) = COLOUR_LOST_WITH_OTHER;
+                scratch.leaders[INDEX(target)].heir = index;
+            }
+        }
+    }
+}
+
+// Going by pointers to a block's start keeps a container's nodes from leading their owner.
+static void sort_out_lost(void)
+{
+    FOR_EACH_LIVE_BLOCK(slot)
+    {
+        if (COLOUR(slot) == COLOUR_REACHED)
+            continue;
+        FOR_EACH_POINTER(at, target, block_start(slot), block_start(slot) + block_size(slot))
+        {
+            if (COLOUR(target) == COLOUR_UNREACHED && target.block != slot.block &&
+                safe_load(at) == block_start(target))
+                COLOUR(target) = COLOUR_POINTED_AT;
+        }
+    }
+    // What is left after the first round is in cycles, where the user's block should lead.
+    for (int round = 0; round < 3; round++) {
+        FOR_EACH_LIVE_BLOCK(slot)
+        {
+            if (COLOUR(slot) == COLOUR_UNREACHED ||
+                (COLOUR(slot) == COLOUR_POINTED_AT && round &&
+                 (round == 2 || owner_of(slot.block->allocated_stack) & MAY_BE_MINE)))
+                lead(slot);
+        }
+    }
+}
+
+static uint32_t *slot_for(const struct site_group *key)
+{
+    for (size_t at = hash_combine(hash_combine(key->colour, key->stack), key->leader_stack);;
+         at++) {
+        uint32_t *place = &scratch.group_slots[at & scratch.slot_mask];
+        const struct site_group *group = &scratch.groups[*place - 1];
+        if (!*place || (group->stack == key->stack && group->leader_stack == key->leader_stack &&
+                        group->colour == key->colour))
+            return place;
+    }
+}
+
+static void add_to_group(struct slot slot)
+{
+    struct site_group key = {
+        .stack = slot.block->allocated_stack, .colour = COLOUR(slot), .sample = block_start(slot)};
+    if (key.colour == COLOUR_LOST_WITH_OTHER)
+        key.leader_stack =
+            slot_of(scratch.leaders[final_leader(INDEX(slot))].block).block->allocated_stack;
+    uint32_t *place = slot_for(&key);
+    if (!*place) {
+        scratch.groups[scratch.group_count] = key;
+        *place = ++scratch.group_count;
+    }
+    struct site_group *group = &scratch.groups[*place - 1];
+    group->count++;
+    group->bytes += block_size(slot);
+    if (key.colour == COLOUR_LOST && scratch.leaders[INDEX(slot)].is_cyclic && !group->is_cyclic) {
+        group->is_cyclic = true;
+        group->sample = key.sample;
+    }
+    // The sample with the shortest chain from a root is the easiest to follow.
+    if (key.colour == COLOUR_REACHED && INDEX(slot) < INDEX(slot_of(group->sample)))
+        group->sample = key.sample;
+}
+
+static bool map_scratch(size_t blocks)
+{
+    size_t slots = (size_t)4 << (63 - __builtin_clzl(blocks + 1));
+    size_t each = sizeof(struct visit) + sizeof(struct leader) + sizeof(struct site_group);
+    size_t bytes = round_up(blocks * each + slots * sizeof(uint32_t), root.page_bytes);
+    scratch = (struct scratch){os_map(bytes, PROT_READ | PROT_WRITE, MAP_NORESERVE), bytes,
+                               .slot_mask = slots - 1};
+    scratch.visits = (struct visit *)scratch.mapping;
+    scratch.leaders = (struct leader *)(scratch.visits + blocks);
+    scratch.groups = (struct site_group *)(scratch.leaders + blocks);
+    scratch.group_slots = (uint32_t *)(scratch.groups + blocks);
+    return scratch.mapping;
+}
+
+void scan_discard(void)
+{
+    if (scratch.mapping)
+        os(munmap, scratch.mapping, scratch.bytes);
+    scratch.mapping = 0;
+}
+
+bool scan_heap(const struct world *world, enum scan_purpose purpose, struct scan_result *result)
+{
+    FOR_EACH_LIVE_BLOCK(slot)
+    {
+        COLOUR(slot) = COLOUR_UNREACHED;
+        slot.block->flags |= BLOCK_WAS_SCANNED;
+        result->live_blocks++;
+        result->live_bytes += block_size(slot);
+    }
+    if (!map_scratch(result->live_blocks) || !reach_all(world))
+        return false;
+    bool has_lost = scratch.visit_count < result->live_blocks;
+    if (has_lost)
+        sort_out_lost();
+    if (has_lost || purpose == SCAN_FOR_GROWTH_TOO) {
+        FOR_EACH_LIVE_BLOCK(slot)
+        {
+            if (COLOUR(slot) != COLOUR_REACHED) {
+                add_to_group(slot);
+                slot.block->flags |= BLOCK_IS_NO_LEAK;
+            } else if (purpose == SCAN_FOR_GROWTH_TOO && !(slot.block->flags & BLOCK_WAS_SEEN)) {
+                add_to_group(slot);
+            }
+        }
+    }
+    result->groups = (uintptr_t)scratch.groups;
+    result->group_count = scratch.group_count;
+    result->visits = (uintptr_t)scratch.visits;
+    return true;
+}
+
+void scan_mark_all_seen(void)
+{
+    FOR_EACH_LIVE_BLOCK(slot)
+    slot.block->flags |= BLOCK_WAS_SEEN;
+}
+
+bool scan_found_candidates(const struct scan_result *result)
+{
+    for (size_t i = 0; i < result->group_count; i++) {
+        if (scratch.groups[i].colour == COLOUR_LOST &&
+            owner_of(scratch.groups[i].stack) & MAY_BE_MINE)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,159 @@
+#include "leaks/world.h"
+
+#include "base/lock.h"
+#include "base/os.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <time.h>
+
+enum { MOST_THREADS = 1 << 16, PAUSE_NANOSECONDS = 50000, MOST_PAUSES = 20000 };
+
+// Mapped for good, as a thread may answer long after it was given up on.
+static struct held_thread *threads;
+static int stops;  // odd while the world is stopped
+
+void world_restart_system_call(ucontext_t *context, long number, const long *first_argument)
+{
+    long *arguments[4];
+    if (!arch_restart_interrupted_call(context, &number, first_argument, arguments))
+        return;
+    // A relative sleep goes on with what is left of it, where the kernel has noted that.
+    if (number == SYS_clock_nanosleep && !(*arguments[1] & TIMER_ABSTIME) && *arguments[3])
+        *(struct timespec *)*arguments[2] = *(struct timespec *)*arguments[3];
+}
+
+uintptr_t world_live_stack(const ucontext_t *context)
+{
+    // Without a signal stack, the registers are further down this one.
+    if (stack_holds(thread_own_stack(), (uintptr_t)context))
+        return (uintptr_t)context;
+    return arch_registers_of(context).sp - ARCH_RED_ZONE;
+}
+
+bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
+{
+    struct held_thread *self = info->si_value.sival_ptr;
+    if (info->si_code != SI_QUEUE || !threads || (size_t)(self - threads) >= MOST_THREADS)
+        return false;
+    int stop = load_acquire(&stops);
+    bool is_current = stop % 2 && self->tid == os_gettid();
+    world_restart_system_call(context, is_current ? self->system_call[0] : -1,
+                              &self->system_call[1]);
+    if (!is_current)
+        return true;
+    uint64_t mask = os_block_signals();
+    self->sp = world_live_stack(context);
+    self->stack = thread_own_stack();
+    store_release(&self->is_held, true);
+    while (load_acquire(&stops) == stop)
+        os(futex, &stops, FUTEX_WAIT_PRIVATE, stop);
+    os_restore_signals(mask);
+    return true;
+}
+
+static long read_task_file(int tid, const char *name, char *content, size_t room)
+{
+    char path[64];
+    struct text text = TEXT_IN(path);
+    text_add(&text, "/proc/self/task/");
+    text_add_number(&text, tid, 10);
+    text_add(&text, name);
+    return os_read_file(path, content, room);
+}
+
+static void ask(struct held_thread *thread)
+{
+    char line[48];
+    const char *next = line;
+    read_task_file(thread->tid, "/syscall", line, sizeof line);
+    thread->system_call[0] = *line >= '0' && *line <= '9' ? (long)text_take_number(&next, 10) : -1;
+    next += *next ? sizeof " 0x" - 1 : 0;
+    thread->system_call[1] = (long)text_take_number(&next, 16);
+    siginfo_t info = {.si_signo = SIGBUS, .si_code = SI_QUEUE};
+    info.si_value.sival_ptr = thread;
+    os(rt_tgsigqueueinfo, os_getpid(), thread->tid, SIGBUS, &info);
+}
+
+// It has gone, or is one of libc's or the kernel's own, which wait with every signal blocked.
+static bool will_never_answer(int tid)
+{
+    static char status[4096];
+    if (read_task_file(tid, "/status", status, sizeof status) <= 0)
+        return true;
+    const char *state = text_after(status, "\nState:\t"),
+               *blocked = text_after(status, "\nSigBlk:\t");
+    return *state == 'Z' || (*state == 'S' && text_take_number(&blocked, 16) >> (SIGBUS - 1) & 1);
+}
+
+static bool wait_until_held(const struct held_thread *thread)
+{
+    for (int pauses = 0; !load_acquire(&thread->is_held); pauses++) {
+        if (pauses % 20 == 19 && will_never_answer(thread->tid))
+            return true;
+        if (pauses == MOST_PAUSES)
+            return false;
+        os(nanosleep, &(struct timespec){.tv_nsec = PAUSE_NANOSECONDS});
+    }
+    return true;
+}
+
+static bool ask_new_threads(struct world *world)
+{
+    static _Alignas(8) char entries[4096];
+    long fd = os(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC | O_DIRECTORY), got;
+    size_t known = world->count, guess = 0;
+    while ((got = os(getdents64, fd, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < got; at += ((struct dirent64 *)&entries[at])->d_reclen) {
+            const char *name = ((struct dirent64 *)&entries[at])->d_name;
+            int tid = (int)text_take_number(&name, 10);
+            size_t tries = 0;
+            for (; tries < known && threads[guess % known].tid != tid; tries++)
+                guess++;
+            if (tid && tries == known && world->count < MOST_THREADS) {
+                threads[world->count] = (struct held_thread){.tid = tid};
+                ask(&threads[world->count++]);
+            }
+        }
+    }
+    os(close, fd);
+    return got == 0;
+}
+
+bool world_stop(struct world *world, uintptr_t sp)
+{
+    struct stack_bounds own_stack = thread_own_stack();
+    locks_acquire_all();
+    if (!threads && !(threads = metadata_allocate(MOST_THREADS * sizeof *threads))) {
+        locks_release_all();
+        return false;
+    }
+    add_atomically(&stops, 1);
+    threads[0] = (struct held_thread){os_gettid(), true, sp, own_stack, {-1}};
+    *world = (struct world){threads, 1};
+    // Until none is new: a thread may start another before it stops.
+    for (size_t waited = 0; waited < world->count;) {
+        waited = world->count;
+        bool is_still = ask_new_threads(world);
+        for (size_t i = waited; i < world->count && is_still; i++)
+            is_still = wait_until_held(&threads[i]);
+        if (!is_still) {
+            world_resume(world);
+            return false;
+        }
+    }
+    return true;
+}
+
+void world_resume(struct world *world)
+{
+    add_atomically(&stops, 1);
+    if (world->count > 1)
+        os(futex, &stops, FUTEX_WAKE_PRIVATE, INT_MAX);
+    locks_release_all();
+}

@@ -1,0 +1,34 @@
+// Holds the other threads still, without ptrace: a SIGBUS is the one signal that no thread blocks.
+#pragma once
+
+#include "process/thread.h"
+
+#include <signal.h>
+#include <ucontext.h>
+
+// Where a thread's live stack begins. Its registers are in a signal frame, which gets scanned.
+struct held_thread {
+    int tid;
+    bool is_held;
+    uintptr_t sp;
+    struct stack_bounds stack;
+    long system_call[2];  // the number, or -1, and first argument of one that it was waiting in
+};
+
+struct world {
+    struct held_thread *threads;  // the first is the calling thread
+    size_t count;
+};
+
+// Takes every lock. `sp` is where the caller's own live stack begins. False, with nothing held,
+// if /proc cannot be read or a running thread does not stop.
+bool world_stop(struct world *world, uintptr_t sp);
+void world_resume(struct world *world);
+
+// Where the live stack of the thread that a signal interrupted begins.
+uintptr_t world_live_stack(const ucontext_t *context);
+
+// For the signal handler. True if this was a request to hold still, which is now over.
+bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context);
+// The program must not see an EINTR that we caused. What is unknown is -1 or NULL.
+void world_restart_system_call(ucontext_t *context, long number, const long *first_argument);

@@ -1,0 +1,59 @@
+"""What a reachability scan leaves in the process for the reporter to read."""
+
+from ctypes import Structure, c_uint32, c_uint64
+from enum import IntEnum
+
+# The value of the queued SIGBUS that asks a process for a scan; the low half is a descriptor.
+SCAN_REQUEST = 0x727A6C6B << 32
+
+
+class Leaks(IntEnum):
+    MINE = 0
+    ALL = 1
+    OFF = 2
+
+
+class Colour(IntEnum):
+    """During a scan, a live block has this in `freed_thread`, and an index in `freed_stack`."""
+
+    UNREACHED = 0
+    POINTED_AT = 1  # unreached, but another such block points at its start
+    REACHED = 2  # the index is that of its Visit
+    LOST = 3  # directly: no other lost block leads to it, unless they form a cycle
+    LOST_WITH_OTHER = 4
+
+
+class Visit(Structure):
+    _fields_ = (
+        ("block", c_uint64),
+        ("holder", c_uint64),  # where the pointer to it was found; 0 if it is a root itself
+    )
+
+
+class SiteGroup(Structure):
+    """Blocks with one allocation stack."""
+
+    _fields_ = (
+        ("stack", c_uint32),
+        ("leader_stack", c_uint32),  # for LOST_WITH_OTHER: that of the block they were lost with
+        ("colour", c_uint32),  # REACHED: alive, and new since the last time that was asked
+        ("is_cyclic", c_uint32),  # the sample is held by blocks that it holds
+        ("count", c_uint64),
+        ("bytes", c_uint64),
+        ("sample", c_uint64),
+    )
+
+
+class ScanResult(Structure):
+    _fields_ = (
+        ("groups", c_uint64),
+        ("group_count", c_uint64),
+        ("visits", c_uint64),
+        ("live_blocks", c_uint64),
+        ("live_bytes", c_uint64),
+        ("pause_nanoseconds", c_uint64),
+        ("times_asked", c_uint64),
+        # Strings, or 0: the program's own LeakSanitizer settings, weakest first.
+        ("sanitizer_options", c_uint64 * 4),
+        ("default_suppressions", c_uint64),
+    )

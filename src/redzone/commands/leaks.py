@@ -1,0 +1,68 @@
+"""`redzone leaks`"""
+
+import sys
+from pathlib import Path
+
+from redzone.arguments import Parser
+from redzone.diagnosis.evidence import Evidence
+from redzone.diagnosis.growth import find_growth
+from redzone.diagnosis.leaks import find_leaks
+from redzone.model import HeapSurvey, Process
+from redzone.output_files import require_writable, write_atomically
+from redzone.reports import json_format, survey
+from redzone.session.asking import scanned_copy
+from redzone.settings import sources
+from redzone.settings.options import Settings
+from redzone.settings.suppressions import Suppressions, suggest
+from redzone.symbols.symbolizer import Symbolizer
+from redzone.target.process import Target
+from redzone.target.scan import Scan
+
+
+def main(words: list[str]) -> int:
+    parser = Parser(
+        "redzone leaks",
+        usage="redzone leaks [OPTIONS] PID",
+        description="Show the leaks of a running checked process, and what it has allocated\n"
+        "and kept since it was last asked. The process carries on.",
+        example="redzone leaks --html growth.html $(pidof server)",
+    )
+    parser.add_argument("pid", type=int, metavar="PID", help="a process that redzone is checking")
+    sources.add_flags(parser, ("leaks", "mine", "suppressions", "error-exitcode", "json"))
+    parser.add_argument("--html", type=Path, metavar="FILE", help="write the result as a page")
+    flags = parser.parse(words)
+    # A settings file names the JSON file of runs, which this must not overwrite.
+    settings = sources.load(flags)._replace(json=flags.json and Path(flags.json))
+    for path in filter(None, (settings.json, flags.html)):
+        require_writable(path)
+    result = _survey(flags.pid, settings)
+    if settings.json:
+        write_atomically(settings.json, json_format.survey_to_json(result))
+    if flags.html:
+        write_atomically(flags.html, survey.to_html(result))
+    survey.print_survey(result, sys.stderr)
+    return settings.error_exitcode if result.leaks else 0
+
+
+def _survey(pid: int, settings: Settings) -> HeapSurvey:
+    suppressions = Suppressions.load(settings.suppressions)
+    with scanned_copy(pid) as (event, memory):
+        target = Target(memory, event.root)
+        evidence, scan = Evidence(event, target, Symbolizer()), Scan(target, event.address)
+        leaks, others_blocks = (
+            ([], 0) if settings.leaks == "off" else find_leaks(evidence, scan, settings)
+        )
+        return HeapSurvey(
+            Process(pid, target.command()),
+            tuple(
+                each.changed(suppression=suggest(each))
+                for each in leaks
+                if not suppressions.match(each)
+            ),
+            others_blocks,
+            tuple(find_growth(evidence, scan)),
+            is_first=scan.result.times_asked == 0,
+            live_blocks=scan.result.live_blocks,
+            live_bytes=scan.result.live_bytes,
+            pause_seconds=scan.result.pause_nanoseconds / 1e9,
+        )

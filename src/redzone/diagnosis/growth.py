@@ -1,0 +1,52 @@
+"""Memory that is still reachable, and has been allocated since the process was last asked."""
+
+from pathlib import Path
+
+from redzone.abi.leaks import Colour
+from redzone.diagnosis.block_types import type_of
+from redzone.diagnosis.evidence import Evidence
+from redzone.diagnosis.leaks import held, sites
+from redzone.model import Growth
+from redzone.symbols.variables import variable_at
+from redzone.target.scan import Scan
+
+# Only the largest are worth the time that naming their frames takes.
+_MOST_GROUPS = 2000
+_MOST_SITES = 50
+_MOST_LINKS = 8
+
+
+def find_growth(evidence: Evidence, scan: Scan) -> list[Growth]:
+    """Largest first."""
+    groups = sorted(
+        (each for each in scan.groups() if each.colour == Colour.REACHED),
+        key=lambda each: -each.bytes,
+    )
+    growth = []
+    for site, members in sites(evidence, groups[:_MOST_GROUPS])[:_MOST_SITES]:
+        sample = evidence.target.heap.block_at(members[0].sample)
+        if sample is None:
+            continue
+        root, links = scan.chain_to(sample)
+        growth.append(
+            Growth(
+                site,
+                type_of(evidence.target, sample),
+                _root_name(evidence, root),
+                tuple(held(evidence, link) for link in links[-_MOST_LINKS:]),
+                max(len(links) - _MOST_LINKS, 0),
+            )
+        )
+    return growth
+
+
+def _root_name(evidence: Evidence, address: int | None) -> str:
+    if address is None:
+        return "a root too far away to follow"
+    if address == 0:
+        return "the loader, or a call that marked it as no leak"
+    module = evidence.target.stacks.module_at(address)
+    if module is None:
+        return f"a stack, a register, thread-local storage or a mapping ({address:#x})"
+    variable = variable_at(module.path, address - module.bias)
+    return f"{f'the global {variable}' if variable else 'a global'} in {Path(module.path).name}"

@@ -1,0 +1,141 @@
+"""Blocks that nothing points at any more."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from redzone.abi.leaks import Colour, SiteGroup
+from redzone.diagnosis.block_types import type_of
+from redzone.diagnosis.evidence import Evidence
+from redzone.frames.ownership import is_standard_library, users_frame
+from redzone.model import Block, Finding, Held, Kind, Site, Stack
+from redzone.session import owners
+from redzone.settings.options import Settings
+from redzone.target.heap import HeapBlock
+from redzone.target.scan import Link, Scan
+from redzone.wording import amount, counted, place
+
+_IDENTIFYING_FRAMES = 8
+# What a Python module makes as it is imported, it makes once.
+_MODULE_START = r"PyInit_\w+|pybind11_(init|exec)_\w+|__pyx_pymod_exec_\w+|PyModule_ExecDef"
+# Build systems run what they compile and take any failure for an answer.
+_BUILD_PROBES = r"conftest|cmTC_\w+|sanitycheck\w*\.exe|output\.exe"
+
+
+class Leaks(NamedTuple):
+    findings: list[Finding]  # largest first
+    others_blocks: int
+
+
+def sites(evidence: Evidence, groups: Iterable[SiteGroup]) -> list[tuple[Site, list[SiteGroup]]]:
+    """Joins the groups whose stacks a reader could not tell apart. Largest first."""
+    joined: dict[Hashable, tuple[Stack, list[SiteGroup]]] = {}
+    for group in groups:
+        stack = evidence.recorded_stack(group.stack, 0)
+        places = [
+            (each.file, each.line) if each.line else each
+            for each in stack.frames
+            if not is_standard_library(each)
+        ]
+        joined.setdefault(tuple(places[:_IDENTIFYING_FRAMES]), (stack, []))[1].append(group)
+    result = [
+        (
+            Site(stack, sum(each.count for each in members), sum(each.bytes for each in members)),
+            members,
+        )
+        for stack, members in joined.values()
+    ]
+    return sorted(result, key=lambda pair: -pair[0].bytes)
+
+
+def held(evidence: Evidence, link: Link) -> Held:
+    block = link.block
+    stack = evidence.recorded_stack(block.allocated_stack, block.allocated_thread)
+    return Held(block.start, block.size, type_of(evidence.target, block), link.offset, stack)
+
+
+def _is_users(evidence: Evidence, stack_id: int, settings: Settings) -> bool:
+    stacks = evidence.target.stacks
+    modules = (
+        stacks.module_at(each - 1, stack_id) for each in stacks.recorded(stack_id).return_addresses
+    )
+    responsible = next((each for each in modules if not (each and each.acts_for_caller)), None)
+    return responsible is not None and owners.is_mine(responsible.path, settings.mine)
+
+
+def _is_made_once(site: Site) -> bool:
+    return any(
+        re.fullmatch(_MODULE_START, (frame.function or "").partition("(")[0])
+        for frame in site.allocated.frames
+    )
+
+
+def find_leaks(evidence: Evidence, scan: Scan, settings: Settings) -> Leaks:
+    if re.fullmatch(_BUILD_PROBES, Path(next(iter(evidence.target.command()), "")).name):
+        return Leaks([], 0)
+    wants_all = settings.leaks == "all"
+    direct, others = [], 0
+    lost_with: defaultdict[int, list[SiteGroup]] = defaultdict(list)
+    for group in scan.groups():
+        if group.colour == Colour.LOST_WITH_OTHER:
+            lost_with[group.leader_stack].append(group)
+        elif group.colour == Colour.LOST and (
+            wants_all or _is_users(evidence, group.stack, settings)
+        ):
+            direct.append(group)
+        elif group.colour == Colour.LOST:
+            others += group.count
+    findings = [
+        _finding(
+            evidence,
+            scan,
+            site,
+            members,
+            [each for group in members for each in lost_with[group.stack]],
+        )
+        for site, members in sites(evidence, direct)
+        if wants_all or not _is_made_once(site)
+    ]
+    findings.sort(key=lambda finding: -sum(site.bytes for site in finding.leaked))
+    return Leaks(findings, others)
+
+
+def _finding(
+    evidence: Evidence, scan: Scan, site: Site, members: list[SiteGroup], indirect: list[SiteGroup]
+) -> Finding:
+    example = max(members, key=lambda group: group.is_cyclic)
+    sample = evidence.target.heap.block_at(example.sample)
+    cycle = scan.cycle_through(sample) if sample and example.is_cyclic else []
+    lost_with = [each for each, _ in sites(evidence, indirect)]
+    return Finding(
+        Kind.LEAK,
+        _message(site, sample, lost_with, len(cycle)),
+        {"allocated": site.allocated},
+        Block(sample.start, sample.size, 0, guarded=sample.is_guarded) if sample else None,
+        hints=tuple(
+            _hints(site, [held(evidence, link) for link in cycle[:1]], bool(example.is_cyclic))
+        ),
+        leaked=(site, *lost_with),
+        cycle=tuple(held(evidence, link) for link in cycle),
+    )
+
+
+def _message(site: Site, sample: HeapBlock | None, lost_with: list[Site], cycle_length: int) -> str:
+    frame = users_frame(site.allocated.frames)
+    message = f"leak of {amount(site.blocks, site.bytes, sample.size if sample else None)}"
+    if frame and frame.file:
+        message += f", {place(frame)}"
+    if cycle_length:
+        message += f", in a cycle of {counted(cycle_length, 'block')}"
+    if lost_with:
+        message += f", holding {counted(sum(each.bytes for each in lost_with), 'more byte')}"
+    return message
+
+
+def _hints(site: Site, first_link: list[Held], is_cyclic: bool) -> Iterable[str]:
+    if first_link and "make_shared" in (first_link[0].type or ""):
+        yield "these keep each other's counts above zero: make one of the pointers a weak_ptr"
+    elif is_cyclic:
+        yield "if these blocks count references to each other, break the cycle before letting go"

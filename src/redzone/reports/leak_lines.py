@@ -1,0 +1,51 @@
+"""The parts of a text report that only leaks and growth have."""
+
+from collections.abc import Iterator, Sequence
+
+from redzone.frames.function_names import short_name
+from redzone.frames.ownership import users_frame
+from redzone.model import Finding, Held, Stack
+from redzone.reports.styled import HEADING, PLACE, QUIET, Line, Span
+from redzone.wording import amount, counted, place, sized
+
+_MOST_LISTED = 6
+
+
+def allocation_place(stack: Stack) -> str:
+    frame = users_frame(stack.frames) or next(iter(stack.frames), None)
+    if frame is None:
+        return "an unknown place"
+    return f"{short_name(frame.function)} {place(frame)}" if frame.function else place(frame)
+
+
+def link_lines(links: Sequence[Held], last_target: str, indent: str) -> Iterator[Line]:
+    for number, link in enumerate(links[:_MOST_LISTED], 1):
+        what = f"{sized(link.size)} {short_name(link.type) if link.type else 'block'}"
+        target = last_target if number == len(links) else "the next"
+        yield [
+            Span(f"{indent}{what} from "),
+            Span(allocation_place(link.allocated), PLACE),
+            Span(f", at offset {link.offset:,} points to {target}"),
+        ]
+    if rest := links[_MOST_LISTED:]:
+        yield [
+            Span(
+                f"{indent}... {counted(len(rest), 'more block')}, the last points to {last_target}",
+                QUIET,
+            )
+        ]
+
+
+def leak_lines(finding: Finding) -> Iterator[Line]:
+    if finding.cycle:
+        yield [Span("the cycle:", HEADING)]
+        yield from link_lines(finding.cycle, "the first", "  ")
+    if lost_with := finding.leaked[1:]:
+        yield [Span("lost with it:", HEADING)]
+    for site in lost_with[:_MOST_LISTED]:
+        yield [
+            Span(f"  {amount(site.blocks, site.bytes)} from "),
+            Span(allocation_place(site.allocated), PLACE),
+        ]
+    if rest := lost_with[_MOST_LISTED:]:
+        yield [Span(f"  ... {counted(len(rest), 'more site')}", QUIET)]

@@ -1,0 +1,132 @@
+"""Asks a running checked process for a scan of its heap.
+
+The request is a queued signal, so the kernel lets only the process's owner make it. The process
+pauses just long enough to fork, and the copy does the scan and answers through a mailbox.
+"""
+
+import contextlib
+import ctypes
+import os
+import signal
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from redzone.abi.leaks import SCAN_REQUEST
+from redzone.abi.session import Event, Verdict
+from redzone.errors import RedzoneError
+from redzone.session.mailbox import ReporterMailbox
+from redzone.session.shared_file import SharedFile
+
+_PATIENCE_SECONDS = 120
+_ARRIVAL_SECONDS = 10
+_QUEUED = -1
+_SEND_TO_THREAD = {"x86_64": 297, "aarch64": 240}  # rt_tgsigqueueinfo
+
+
+class _SignalInfo(ctypes.Structure):
+    _fields_ = (
+        ("number", ctypes.c_int),
+        ("system_call", ctypes.c_int),  # plus 1, in place of errno: the one that this interrupts
+        ("code", ctypes.c_int),
+        ("padding", ctypes.c_int),
+        ("pid", ctypes.c_int),
+        ("uid", ctypes.c_uint),
+        ("value", ctypes.c_uint64),
+        ("rest", ctypes.c_uint8 * 96),
+    )
+
+
+def _require_checked(pid: int) -> None:
+    """The signal would kill any other process."""
+    try:
+        maps = Path(f"/proc/{pid}/maps").read_bytes()
+        status = Path(f"/proc/{pid}/status").read_text(errors="replace")
+    except FileNotFoundError:
+        raise RedzoneError(f"there is no process {pid}") from None
+    except OSError as error:
+        raise RedzoneError(
+            f"cannot ask process {pid}: {error.strerror}", "only its owner can"
+        ) from None
+    if (
+        _has_our_signal("SigCgt", status)
+        and b"/libredzone.so" in maps
+        and b"/libredzone_probe.so" not in maps
+    ):
+        return
+    children = (
+        Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        if b"/libredzone_probe.so" in maps
+        else []
+    )
+    if children:
+        raise RedzoneError(
+            f"process {pid} is redzone itself", f"the program that it runs is process {children[0]}"
+        )
+    raise RedzoneError(f"process {pid} is not being checked", "start it with `redzone run`")
+
+
+def _has_our_signal(field: str, status: str) -> bool:
+    return bool(int(status.partition(f"\n{field}:")[2].split()[0], 16) >> (signal.SIGBUS - 1) & 1)
+
+
+def _thread_to_interrupt(pid: int) -> tuple[int, int]:
+    """Its id, and the system call that it waits in, where we may see that; else -1."""
+    for task in sorted(Path(f"/proc/{pid}/task").iterdir(), key=lambda each: int(each.name) != pid):
+        with contextlib.suppress(OSError):
+            status = (task / "status").read_text(errors="replace")
+            if "\nState:\tZ" in status or _has_our_signal("SigBlk", status):
+                continue
+            with contextlib.suppress(OSError, ValueError):
+                return int(task.name), int((task / "syscall").read_text().split()[0])
+            return int(task.name), -1
+    raise RedzoneError(f"process {pid} has no thread that can answer")
+
+
+def _send_request(pid: int, descriptor: int) -> None:
+    thread, system_call = _thread_to_interrupt(pid)
+    info = _SignalInfo(
+        signal.SIGBUS,
+        system_call + 1,
+        _QUEUED,
+        0,
+        os.getpid(),
+        os.getuid(),
+        SCAN_REQUEST | descriptor,
+    )
+    libc = ctypes.CDLL(None, use_errno=True)
+    if libc.syscall(
+        _SEND_TO_THREAD[os.uname().machine], pid, thread, signal.SIGBUS, ctypes.byref(info)
+    ):
+        raise RedzoneError(
+            f"cannot ask process {pid}: {os.strerror(ctypes.get_errno())}", "only its owner can"
+        )
+
+
+@contextlib.contextmanager
+def scanned_copy(pid: int) -> Iterator[tuple[Event, ReporterMailbox]]:
+    """The event that holds the scan, and the memory of the copy, for as long as the block runs."""
+    _require_checked(pid)
+    file = SharedFile()
+    file.remove()  # The copy comes in through our descriptor.
+    mailbox = ReporterMailbox(file.content.mailbox)
+    mailbox.open()
+    _send_request(pid, file.descriptor)
+    started = time.monotonic()
+    while (event := mailbox.event()) is None:
+        patience = _PATIENCE_SECONDS if file.has_live_processes() else _ARRIVAL_SECONDS
+        if time.monotonic() - started > patience:
+            raise RedzoneError(
+                f"process {pid} did not answer",
+                "it may be stopped, out of memory, or running as another user",
+            )
+        mailbox.wait(0.1)
+    try:
+        if not event.address:
+            raise RedzoneError(
+                f"process {pid} could not scan its memory", "it needs to read /proc/self"
+            )
+        yield event, mailbox
+    finally:
+        mailbox.answer(Verdict.CONTINUE, 0)
+        mailbox.close()
