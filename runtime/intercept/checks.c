@@ -29,19 +29,25 @@ void report_overlap(const char *call, const void *to, size_t to_bytes, const voi
     report_send(NULL, 0);
 }
 
-// A comparison that ignores case may read further than this finds.
-void check_compared_shadow(const char *call, const char *a, const char *b, size_t limit,
-                           size_t unit)
+// Whether case matters is for `compare` to say.
+INLINE size_t equal_length(const char *a, const char *b, size_t limit, size_t unit,
+                           bounded_comparison *compare)
 {
     size_t length = 0;
-    if (unit == 1) {
-        while (length < limit && a[length] && a[length] == b[length])
-            length++;
-    } else {
-        while (length < limit && ((const wchar_t *)a)[length] &&
-               ((const wchar_t *)a)[length] == ((const wchar_t *)b)[length])
-            length++;
+    for (; length < limit; length++, a += unit, b += unit) {
+        int first = unit == 1 ? *a : *(const wchar_t *)a;
+        int difference = first ^ (unit == 1 ? *b : *(const wchar_t *)b);
+        if (!first || (difference && (difference != ('a' ^ 'A') || compare(a, b, 1) != 0)))
+            break;
     }
+    return length;
+}
+
+void check_compared_shadow(const char *call, const char *a, const char *b, size_t limit,
+                           size_t unit, bounded_comparison *compare)
+{
+    size_t length = unit == 1 ? equal_length(a, b, limit, 1, compare)
+                              : equal_length(a, b, limit, sizeof(wchar_t), compare);
     size_t bytes = smaller(length + 1, limit) * unit;
     if (unlikely(!seems_usable(a, bytes) || !seems_usable(b, bytes))) {
         check_range(call, ACCESS_READ, a, bytes);

@@ -92,15 +92,17 @@ INLINE void check_written_string(const char *call, const void *text, size_t unit
         check_range(call, ACCESS_WRITE, text, (length_within(text, SIZE_MAX, unit) + 1) * unit);
 }
 
+typedef int bounded_comparison(const void *a, const void *b, size_t limit);
+
 NOINLINE void check_compared_shadow(const char *call, const char *a, const char *b, size_t limit,
-                                    size_t unit);
+                                    size_t unit, bounded_comparison *compare);
 
 // A comparison runs out of a block only if the strings are equal and unterminated up to its end.
 INLINE void check_comparison(const char *call, const void *a, const void *b, size_t limit,
-                             size_t unit, void *bounded_compare)
+                             size_t unit, bounded_comparison *compare)
 {
     if (shadow_is_read) {
-        check_compared_shadow(call, a, b, limit, unit);
+        check_compared_shadow(call, a, b, limit, unit, compare);
         return;
     }
     size_t room_a = heap_room_at(a), room_b = heap_room_at(b), bytes = smaller(room_a, room_b);
@@ -108,8 +110,7 @@ INLINE void check_comparison(const char *call, const void *a, const void *b, siz
     const char *shorter = room_a <= room_b ? a : b;
     if (bytes == SIZE_MAX || room >= limit || (unit == 1 && room && !shorter[room - 1]))
         return;
-    if (((int (*)(const void *, const void *, size_t))bounded_compare)(a, b, room) == 0 &&
-        length_within(a, room, unit) == room)
+    if (compare(a, b, room) == 0 && length_within(a, room, unit) == room)
         report_range(call, ACCESS_READ, shorter, (room + 1) * unit);
 }
 

@@ -1,10 +1,22 @@
 // What programs call by hand from the sanitizers' public headers.
+#include "base/symbols.h"
 #include "heap/span.h"
 #include "session/report.h"
 #include "shadow/entry.h"
 #include "shadow/shadow.h"
+#include "shadow/start.h"
 
+#include <stdio.h>
 #include <string.h>
+
+// A partial granule goes by the poison after it. At the end of a block, it would pass for the end
+// of a container's elements.
+static void claim_partial_granule(uintptr_t address)
+{
+    int8_t *value = shadow_of(address);
+    if (*value > 0 && (uint8_t)value[1] == POISON_HEAP)
+        value[1] = (int8_t)POISON_BY_PROGRAM;
+}
 
 // Shadow can only say how many of a granule's first bytes are addressable. So at the edges, these
 // two poison less, and unpoison more, than they are asked to.
@@ -21,14 +33,18 @@ ENTRY(void, __asan_poison_memory_region, uintptr_t start, size_t bytes)
     if (start < first && !shadow_forbids(start))
         *shadow_of(start) = (int8_t)(start % SHADOW_GRANULE);
     shadow_fill(first, last - first, POISON_BY_PROGRAM);
+    claim_partial_granule(start);
 }
 
 ENTRY(void, __asan_unpoison_memory_region, uintptr_t start, size_t bytes)
 {
     uintptr_t first = round_down(start, SHADOW_GRANULE), end = start + bytes;
-    if (bytes)
-        shadow_allow(first,
-                     (shadow_forbids(end - 1) ? end : round_down(end, SHADOW_GRANULE)) - first);
+    if (!bytes)
+        return;
+    bool is_poisoned_to_end = shadow_forbids(end - 1);
+    shadow_allow(first, (is_poisoned_to_end ? end : round_down(end, SHADOW_GRANULE)) - first);
+    if (is_poisoned_to_end)
+        claim_partial_granule(end - 1);
 }
 
 // A freed block that has lost its pages needs no poison, but counts as poisoned.
@@ -62,6 +78,23 @@ ENTRY(void, __sanitizer_set_death_callback, void (*callback)(void))
     report_before_stopping = callback;
 }
 ENTRY_ALIAS(__asan_set_death_callback, __sanitizer_set_death_callback);
+
+ENTRY(int, __sanitizer_acquire_crash_state, void)
+{
+    static bool is_taken;
+    return !__atomic_exchange_n(&is_taken, true, __ATOMIC_RELAXED);
+}
+
+ENTRY(int, __sanitizer_get_module_and_offset_for_pc, const void *pc, char *path, size_t room,
+      uintptr_t *offset)
+{
+    const struct link_map *module = link_map_holding(pc);
+    if (module && path && room)
+        snprintf(path, room, "%s", module_path(module));
+    if (module && offset)
+        *offset = (uintptr_t)pc - module->l_addr;
+    return module != NULL;
+}
 
 ENTRY(uintptr_t, __sanitizer_get_allocated_begin, uintptr_t address)
 {

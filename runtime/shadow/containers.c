@@ -9,8 +9,6 @@
 #include "shadow/shadow.h"
 #include "shadow/start.h"
 
-#include <sys/auxv.h>
-
 static int find_unchecked_cxx(struct dl_phdr_info *info, size_t info_bytes, void *unused)
 {
     (void)info_bytes, (void)unused;
@@ -23,8 +21,7 @@ static int find_unchecked_cxx(struct dl_phdr_info *info, size_t info_bytes, void
     if (module_has_built_in_checks(module) ||
         !(symbols_import(&symbols, "_Znwm") || symbols_import(&symbols, "_ZdlPv")))
         return 0;
-    session_note_module(&session->unchecked_cxx_module, 1,
-                        *module->l_name ? module->l_name : (const char *)getauxval(AT_EXECFN));
+    session_note_module(&session->unchecked_cxx_module, 1, module_path(module));
     asan_detects.containers = false;
     return 1;
 }

@@ -84,10 +84,11 @@ void fake_stack_collect(struct stack_bounds dead)
     }
 }
 
-INLINE uintptr_t occupy(struct fake_stack *stack, unsigned size, size_t number, size_t bytes)
+INLINE uintptr_t occupy(struct fake_stack *stack, unsigned size, size_t number, size_t bytes,
+                        uintptr_t sp)
 {
     struct frame_header *frame = frame_at(stack, size, number);
-    frame->real_stack = (uintptr_t)__builtin_dwarf_cfa();
+    frame->real_stack = sp;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     stack->is_in_use[size][number] = true;
     ((uint8_t **)((uintptr_t)frame + frame_bytes(size)))[-1] = &stack->is_in_use[size][number];
@@ -96,7 +97,7 @@ INLINE uintptr_t occupy(struct fake_stack *stack, unsigned size, size_t number, 
 }
 
 // The next frame is taken. Returns 0, for the function to use the real stack, if most of them are.
-static NOINLINE uintptr_t allocate_slowly(unsigned size, size_t bytes)
+static NOINLINE uintptr_t allocate_slowly(unsigned size, size_t bytes, uintptr_t sp)
 {
     enum { PROBES = 32 };
     struct fake_stack *stack = fake_stack ? fake_stack : adopt();
@@ -107,14 +108,12 @@ static NOINLINE uintptr_t allocate_slowly(unsigned size, size_t bytes)
         for (int probe = 0; probe < PROBES; probe++) {
             size_t number = ring->next++ & ring->mask;
             if (!stack->is_in_use[size][number])
-                return occupy(stack, size, number, bytes);
+                return occupy(stack, size, number, bytes, sp);
         }
         if (stack->has_garbage) {
             stack->has_garbage = false;
-            struct stack_bounds real = stack_in_use();
-            uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
-            fake_stack_collect(
-                (struct stack_bounds){real.low, stack_holds(real, sp) ? sp : real.low});
+            // The caller has no frame yet, so one from this very depth is garbage too.
+            fake_stack_collect(stack_dead_below(sp + 1));
         } else if ((ring->mask + 1) * frame_bytes(size) < RING_BYTES) {
             ring->next = ring->mask + 1;
             ring->mask = 2 * ring->mask + 1;
@@ -128,13 +127,14 @@ static NOINLINE uintptr_t allocate_slowly(unsigned size, size_t bytes)
 INLINE uintptr_t allocate(unsigned size, size_t bytes)
 {
     struct fake_stack *stack = fake_stack;
+    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
     if (unlikely(!stack))
-        return allocate_slowly(size, bytes);
+        return allocate_slowly(size, bytes, sp);
     size_t number = stack->rings[size].next++ & stack->rings[size].mask;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (unlikely(stack->is_in_use[size][number]))
-        return allocate_slowly(size, bytes);
-    return occupy(stack, size, number, bytes);
+        return allocate_slowly(size, bytes, sp);
+    return occupy(stack, size, number, bytes, sp);
 }
 
 #define FRAMES_OF_SIZE(size)                                                    \

@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "session/report.h"
 #include "shadow/containers.h"
+#include "shadow/stack.h"
 
 #include <sys/mman.h>
 
@@ -44,7 +45,7 @@ void report_poison(const char *call, enum access access, uintptr_t start, size_t
 {
     uintptr_t first = shadow_first_forbidden(start, bytes);
     // Another thread may have changed the shadow since it was checked.
-    if (!first || containers_excuse(first))
+    if (!first || containers_excuse(first) || stack_excuse(first))
         return;
     struct event *event = report_begin(TRIGGER_POISON, call, start);
     event->access = access;

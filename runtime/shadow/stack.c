@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "base/real.h"
+#include "base/symbols.h"
 #include "process/thread.h"
 #include "shadow/entry.h"
 #include "shadow/fake_stack.h"
@@ -13,6 +14,8 @@
 #include <sys/resource.h>
 
 static THREAD_LOCAL struct stack_bounds own_stack, fiber_stack, next_fiber_stack;
+// Then the depth of a call says nothing about which calls have ended.
+static THREAD_LOCAL bool own_stack_holds_fiber;
 
 static struct stack_bounds thread_stack(void)
 {
@@ -34,10 +37,19 @@ static struct stack_bounds thread_stack(void)
     return own_stack;
 }
 
-struct stack_bounds stack_in_use(void)
+// As far as is known: the thread's own, or a fiber's.
+static struct stack_bounds stack_in_use(void)
 {
     return stack_holds(fiber_stack, (uintptr_t)__builtin_frame_address(0)) ? fiber_stack
                                                                            : thread_stack();
+}
+
+struct stack_bounds stack_dead_below(uintptr_t sp)
+{
+    struct stack_bounds stack = stack_in_use();
+    bool is_certain =
+        stack_holds(stack, sp) && !(own_stack_holds_fiber && stack.low == own_stack.low);
+    return (struct stack_bounds){stack.low, is_certain ? sp : stack.low};
 }
 
 static void clear(struct stack_bounds range)
@@ -94,6 +106,24 @@ void stack_abandon_frames(void)
         clear(fiber_stack.high ? fiber_stack : stack);
 }
 
+// glibc unwinds a cancelled thread by private calls, but tells debuggers where it notes that.
+static bool is_thread_exiting(void)
+{
+    enum { EXITING = 0x10 };
+    const struct {
+        uint32_t bits, count, offset;
+    } *field = symbols_next_definition("_thread_db_pthread_cancelhandling");
+    return field && *(const int *)(pthread_self() + field->offset) & EXITING;
+}
+
+bool stack_excuse(uintptr_t address)
+{
+    if (!is_thread_exiting() || !stack_holds(thread_stack(), address))
+        return false;
+    clear(thread_stack());
+    return true;
+}
+
 ENTRY(void, __asan_handle_no_return, void)
 {
     stack_abandon_frames();
@@ -108,6 +138,7 @@ INTERCEPTOR(void, makecontext, ucontext_t *context, void (*function)(void), int 
     if (shadow_is_read) {
         clear(stack);
         fake_stack_collect(stack);
+        own_stack_holds_fiber |= stack_holds(thread_stack(), stack.low);
     }
     long a[16] = {0};
     va_list arguments;

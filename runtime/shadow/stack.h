@@ -13,10 +13,12 @@ INLINE bool stack_holds(struct stack_bounds stack, uintptr_t address)
     return address - stack.low < stack.high - stack.low;
 }
 
-// The stack that this thread runs on, as far as is known: its own, or a fiber's.
-struct stack_bounds stack_in_use(void);
+// The part of the stack in use that lies below `sp`, if it is certain that no call is alive there.
+struct stack_bounds stack_dead_below(uintptr_t sp);
 
 // Control is about to leave frames without returning through them.
 void stack_abandon_frames(void);
 // As a thread begins or ends: its stack may have had, or go on to have, another use.
 void stack_clear_thread(void);
+// Removes the poison at `address`, if a cancelled thread's abandoned frames may have left it.
+bool stack_excuse(uintptr_t address);

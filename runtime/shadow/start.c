@@ -10,6 +10,7 @@
 #include "shadow/mirror.h"
 #include "stacks/modules.h"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 struct asan_switches asan_detects = {true, true, true};
@@ -18,6 +19,11 @@ bool module_has_built_in_checks(const struct link_map *module)
 {
     struct symbols symbols = symbols_of(module);
     return symbols_import(&symbols, "__asan_init");
+}
+
+const char *module_path(const struct link_map *module)
+{
+    return *module->l_name ? module->l_name : (const char *)getauxval(AT_EXECFN);
 }
 
 const char *asan_default_options(void)
@@ -38,6 +44,7 @@ static void read_switch(const char *text, const char *key_and_equals, bool *valu
             rest++;
             key++;
         }
+        rest += *rest == '"' || *rest == '\'';
         if (!*key)
             *value = *rest != '0' && *rest != 'f' && *rest != 'n';
     }

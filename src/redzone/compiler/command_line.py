@@ -1,7 +1,7 @@
 """Turns a compiler's arguments into those of a build with built-in checks."""
 
 # Importing pathlib would be a third of the time that a call may take.
-# ruff: noqa: PTH100, PTH118, PTH120, SIM905
+# ruff: noqa: PTH100, PTH113, PTH118, PTH120, PTH123, SIM905
 
 import os
 
@@ -20,34 +20,71 @@ _STOPS_BEFORE_LINKING = frozenset("-c -S -E -M -MM -r -fsyntax-only --precompile
 _HEADERS = (".h", ".hh", ".hp", ".hpp", ".hxx", ".h++", ".H", ".tcc")
 # These would bring back the compiler's own runtime, or strip the lines that reports show.
 _DROPPED = frozenset(
-    "-lasan -static-libasan -shared-libasan -static-libsan -shared-libsan -s -Wl,-s -Wl,-S "
-    "-Wl,--strip-all -Wl,--strip-debug".split()
+    "-lasan -static-libasan -shared-libasan -static-libsan -shared-libsan -s".split()
 )
+_DROPPED_FROM_LINKER = frozenset("-lasan -s -S --strip-all --strip-debug".split())
 
-_CHECKS = [
-    "-fsanitize=address",
-    "-fsanitize-address-use-after-scope",
-    "-fsanitize-recover=address",  # for --keep-going and suppressions
-    "-D_GLIBCXX_SANITIZE_VECTOR",
-]
+_CHECKS = ["-fsanitize=address", "-fsanitize-address-use-after-scope", "-D_GLIBCXX_SANITIZE_VECTOR"]
+# A refused access must be able to go on: for --keep-going, suppressions and mixed builds.
+_RECOVERY = "-fsanitize-recover=address"
 # Past a threshold the compilers call a function for each check, and the functions that reach it
 # tend to be the hottest: interpreter loops.
 _INLINE_CHECKS = "asan-instrumentation-with-call-threshold=100000"
 # gcc instruments -flto builds as it links, so it must be given -fsanitize=address then too.
 _GCC = [f"--param={_INLINE_CHECKS}", f"-B{_STAND_INS}/"]
 _CLANG = ["-mllvm", f"-{_INLINE_CHECKS}", "-fno-sanitize-link-runtime", "-fsized-deallocation"]
+# Before clang 16, a global's redzone is otherwise put after whichever definition wins at load time.
+_CLANG += ["-fsanitize-address-use-odr-indicator"]
+
+
+def _grouped(arguments: list[str]) -> list[list[str]]:
+    """Each argument, with its value if that is a word of its own."""
+    groups: list[list[str]] = []
+    for word in arguments:
+        if groups and len(groups[-1]) == 1 and groups[-1][0] in _TAKES_VALUE:
+            groups[-1].append(word)
+        else:
+            groups.append([word])
+    return groups
+
+
+def _linker_words(group: list[str]) -> list[str]:
+    if group[0].startswith("-Wl,"):
+        return group[0].split(",")[1:]
+    return group[1:] if group[0] == "-Xlinker" else []
+
+
+def _kept(group: list[str]) -> list[str]:
+    words = _linker_words(group)
+    if _DROPPED_FROM_LINKER.isdisjoint(words):
+        return [] if group[0] in _DROPPED else group
+    words = [word for word in words if word not in _DROPPED_FROM_LINKER]
+    return [",".join(["-Wl", *words])] if words else []
+
+
+def _expanded(arguments: list[str]) -> list[str]:
+    """With the words of each @FILE in its place. Good enough to read flags from, not to pass on."""
+    words = []
+    for word in arguments:
+        if word[:1] == "@" and os.path.isfile(word[1:]):
+            with open(word[1:], errors="replace") as file:
+                words += [each.strip("'\"") for each in file.read().split()]
+        else:
+            words.append(word)
+    return words
 
 
 def _inputs(arguments: list[str]) -> list[str]:
     """The files and libraries. A header, which is compiled and never linked, is given as ""."""
-    inputs, language, previous = [], "none", ""
-    for word in arguments:
-        if previous == "-x" or (word.startswith("-x") and previous not in _TAKES_VALUE):
-            language = word.removeprefix("-x")
-        elif previous not in _TAKES_VALUE and (word == "-" or word[:1] != "-" or word[:2] == "-l"):
+    inputs, language = [], "none"
+    for group in _grouped(arguments):
+        word = group[0]
+        if word.startswith("-x"):
+            language = group[-1].removeprefix("-x")
+        elif word == "-" or word[:1] != "-" or word[:2] == "-l":
             is_header = word.endswith(_HEADERS) if language == "none" else "header" in language
             inputs.append("" if is_header else word)
-        previous = "" if previous in _TAKES_VALUE else word
+        inputs += [each for each in _linker_words(group) if each.endswith((".o", ".a"))]
     return inputs
 
 
@@ -69,20 +106,39 @@ def _link_flags(arguments: list[str]) -> list[str]:
     return [each for word in words for each in ("-Xlinker", word)]
 
 
-def with_checks(arguments: list[str], *, is_clang: bool) -> list[str]:
+def _undefined_behaviour_runtime(clang: list[str], arguments: list[str]) -> list[str]:
+    """clang keeps it inside ASan's runtime, which is left out."""
+    lists = (word.partition("=")[2] for word in arguments if word.startswith("-fsanitize="))
+    if {name for each in lists for name in each.split(",")} <= {"address", "leak"}:
+        return []
+    import subprocess
+
+    name = "libclang_rt.ubsan_standalone"
+    for file in (f"{name}.so", f"{name}-{os.uname().machine}.so"):
+        answer = subprocess.run([*clang, f"-print-file-name={file}"], stdout=subprocess.PIPE)
+        if os.path.isfile(path := os.fsdecode(answer.stdout.strip())):
+            # After libc, so that its sigaction does not come between the runtime and libc's.
+            return ["-lc", "-Xlinker", path, "-Xlinker", f"-rpath={os.path.dirname(path)}"]
+    return []
+
+
+def with_checks(compiler: list[str], arguments: list[str], *, is_clang: bool) -> list[str]:
     """The caller's own flags come later, so that -fno-sanitize=address can exempt a file."""
-    inputs = _inputs(arguments)
+    words = _expanded(arguments)
+    inputs = _inputs(words)
     if not inputs:  # a question about the compiler, such as -v or -print-sysroot
-        return arguments
-    if "-m32" in arguments or "-mx32" in arguments:
+        return [*compiler, *arguments]
+    if "-m32" in words or "-mx32" in words:
         raise UsageError("built-in checks need a 64-bit program", "build without -m32")
     first = [*_CHECKS, *(_CLANG if is_clang else _GCC)]
-    if any(inputs) and _STOPS_BEFORE_LINKING.isdisjoint(arguments):
-        first += _link_flags(arguments)
-    last = [] if _keeps_lines(arguments) else ["-g"]
+    last = [_RECOVERY] if _keeps_lines(words) else [_RECOVERY, "-g"]
+    if any(inputs) and _STOPS_BEFORE_LINKING.isdisjoint(words):
+        first += _link_flags(words)
+        last += _undefined_behaviour_runtime(compiler, words) if is_clang else []
     if is_clang:
         first, last = (
             ["--start-no-unused-arguments", *each, "--end-no-unused-arguments"]
             for each in (first, last)
         )
-    return [*first, *(word for word in arguments if word not in _DROPPED), *last]
+    kept = (word for group in _grouped(arguments) for word in _kept(group))
+    return [*compiler, *first, *kept, *last]

@@ -8,7 +8,7 @@ import os
 import sys
 
 from redzone.compiler.command_line import with_checks
-from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError
+from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError, UsageError
 
 _VARIABLES = {"cc": "REDZONE_CC", "c++": "REDZONE_CXX"}
 
@@ -30,8 +30,11 @@ def _is_clang(compiler: list[str]) -> bool:
 def compile_with_checks(language: str, arguments: list[str]) -> int:
     """Becomes the compiler. Returns only if that fails."""
     compiler = _compiler(language)
+    hint = f"{_VARIABLES[language]} names the compiler to use"
     try:
-        command = [*compiler, *with_checks(arguments, is_clang=_is_clang(compiler))]
+        if any(os.path.basename(word).startswith("redzone") for word in compiler):
+            raise UsageError("the wrapper cannot be its own compiler", hint)
+        command = with_checks(compiler, arguments, is_clang=_is_clang(compiler))
         for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # which Python ignores
             _signal.signal(number, _signal.SIG_DFL)
         os.execvp(command[0], command)
@@ -41,7 +44,6 @@ def compile_with_checks(language: str, arguments: list[str]) -> int:
         failure = (
             CommandNotFoundError if isinstance(error, FileNotFoundError) else NotExecutableError
         )
-        hint = f"{_VARIABLES[language]} names the compiler to use"
         return failure(f"cannot run {compiler[0]}: {error.strerror}", hint).show()
 
 

@@ -1,5 +1,6 @@
 """Accesses that built-in checks have refused."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -55,6 +56,8 @@ def poisoned_access(evidence: Evidence) -> Finding | None:
     if poison == Poison.GLOBAL and not (variable and variable.distance(address) == 0):
         return _outside(evidence, Kind.GLOBAL_BUFFER_OVERFLOW, variable)
     message = f"{_verb(evidence)} of memory that the program has poisoned"
+    if variable:
+        message += f", in {_described(variable)}"
     hint = "an annotated pool or arena marked it as not in use, with ASAN_POISON_MEMORY_REGION"
     if block is None:
         return _about(evidence, Kind.USE_AFTER_POISON, message, variable, hint)
@@ -86,6 +89,11 @@ def _nearest(variables: Iterable[Variable], address: int) -> Variable | None:
     )
 
 
+def _name(variable: Variable) -> str:
+    """clang calls a static local of C FUNCTION.NAME."""
+    return re.sub(r"^\w+\.(?=[^\W\d]\w*$)", "", source_name(variable.name))
+
+
 def _described(variable: Variable | None) -> str:
     if variable is None:
         return "a variable"
@@ -96,7 +104,7 @@ def _described(variable: Variable | None) -> str:
     if variable.name.startswith(("<unknown>", "ref.tmp", "agg.tmp", ".compoundliteral")):
         return f"{sized(variable.size)} temporary"
     sort = "local" if variable.function else "global"
-    return f"'{source_name(variable.name)}', {sized(variable.size)} {sort} variable"
+    return f"'{_name(variable)}', {sized(variable.size)} {sort} variable"
 
 
 def _in_frame(evidence: Evidence, variable: Variable | None, poison: int) -> Finding:
@@ -135,7 +143,7 @@ def _about(
         return finding
     address = evidence.event.other_address
     has_ended = kind in (Kind.STACK_USE_AFTER_RETURN, Kind.STACK_USE_AFTER_SCOPE)
-    name = source_name(variable.name) or "the array"
+    name = _name(variable) or "the array"
     declared = _declaration(evidence, variable)
     return finding.changed(
         block=Block(
@@ -162,11 +170,9 @@ def _declaration(evidence: Evidence, variable: Variable) -> Frame | None:
     line = variable.line
     # The compiler's own note has the path as it was typed, and in recent clang no line.
     if module and not (line and Path(variable.file).is_absolute()):
-        file, line = declaration(module.path, variable.file, source_name(variable.name)) or (
-            file,
-            line,
-        )
-    return Frame(source_name(variable.name), file, line, module.path if module else None)
+        found = declaration(module.path, variable.file, variable.start - module.bias)
+        file, line = found or (file, line)
+    return Frame(_name(variable), file, line, module.path if module else None)
 
 
 def _in_container(evidence: Evidence, block: HeapBlock | None) -> Finding | None:

@@ -1,0 +1,76 @@
+// Stale pointers that are used only after much else has happened.
+#include "scenario.h"
+
+#include <sanitizer/asan_interface.h>
+#include <setjmp.h>
+#include <sys/mman.h>
+
+static void use_after(size_t size, long count)
+{
+    volatile char *stale = malloc(size);        // <- allocated
+    free(WRONG_OR_RIGHT((void *)stale, NULL));  // <- freed
+    for (long i = 0; i < count; i++) {
+        char *block = malloc(size);
+        CHECK(block != stale);
+        block[0] = 1;
+        KEEP(block);
+        free(block);
+    }
+    stale[0] = 1;  // <- error
+    free((void *)stale);
+}
+
+SCENARIO(freed)
+{
+    use_after(atol(arguments[2]), atol(arguments[3]));
+}
+
+// How many later blocks it takes for an address to be used again.
+SCENARIO(reuse)
+{
+    void *first = malloc(48), *block = first;
+    long count = 0;
+    do {
+        free(block);
+        block = malloc(48);
+    } while (block != first && ++count < 200000);
+    free(block);
+    printf("%ld\n", count);
+}
+
+static jmp_buf landing;
+static volatile char *escaped;
+
+static NOINLINE void leave(int jumps)
+{
+    char note[8];  // <- jumps allocated
+    escaped = WRONG_OR_RIGHT(note, (char *)&errno);
+    if (jumps)
+        longjmp(landing, 1);
+}
+
+// Abandoned fake frames must not use up the supply.
+SCENARIO(returned_after_many_jumps)
+{
+    for (volatile int round = 0; round < 40000; round++)
+        if (!setjmp(landing))
+            leave(1);
+    leave(0);
+    escaped[0] = 0;  // <- jumps error
+}
+
+// What the kernel maps where huge blocks were must not inherit their poison.
+SCENARIO(mapped_after_huge_blocks)
+{
+    enum { BYTES = 64 << 20 };
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    for (int round = 0; round < 200; round++) {
+        char *block = realloc(malloc(BYTES / 2 + 100), BYTES + 100);
+        KEEP(block);
+        free(block);
+    }
+    for (int round = 0; round < 20; round++) {
+        void *area = mmap(NULL, BYTES, PROT_READ, flags, -1, 0);
+        CHECK(area != MAP_FAILED && !__asan_region_is_poisoned(area, BYTES));
+    }
+}
