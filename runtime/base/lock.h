@@ -6,6 +6,7 @@
 #include "base/common.h"
 
 enum lock_name {
+    LOCK_GRAPHS,
     LOCK_REPORT,
     LOCK_SIGNALS,
     LOCK_THREADS,

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "heap/backend.h"
+#include "locks/checks.h"
 #include "session/report.h"
 #include "shadow/start.h"
 #include "stacks/modules.h"
@@ -25,8 +26,10 @@ void report_release(enum trigger trigger, const char *call, uintptr_t address, e
 void settle_unusual_block(uintptr_t address, const char *call)
 {
     struct slot slot = slot_of(address);
-    if (slot.block->flags & BLOCK_IS_LINK_MAP)
+    if (slot.block->flags & BLOCK_IS_WATCHED) {
         module_unloaded(address);
+        locks_check_free(call, address, block_size(slot));
+    }
     if (slot.block->flags & BLOCK_WAS_REPROTECTED) {
         uintptr_t first = round_down(slot.address, root.page_bytes);
         size_t bytes = round_up(slot_data_end(slot), root.page_bytes) - first;

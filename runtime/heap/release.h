@@ -40,7 +40,7 @@ INLINE bool claim(struct slot slot, const char *call, uintptr_t address, struct 
                  (believed.size != SIZE_UNKNOWN && believed.size != block_size(slot))))
         report_release(TRIGGER_MISMATCHED_RELEASE, call, address, believed.family, believed.size,
                        believed.alignment);
-    if (unlikely(block->flags & (BLOCK_IS_LINK_MAP | BLOCK_WAS_REPROTECTED) ||
+    if (unlikely(block->flags & (BLOCK_IS_WATCHED | BLOCK_WAS_REPROTECTED) ||
                  !redzones_are_whole(zones_of(slot))))
         settle_unusual_block(address, call);
     return true;

@@ -11,7 +11,7 @@
 enum { CLASS_COUNT = 65, LEAF_ENTRIES = 1 << (LEAF_SHIFT - GRANULE_SHIFT) };
 
 enum block_flag {
-    BLOCK_IS_LINK_MAP = 1,
+    BLOCK_IS_WATCHED = 1,       // its release matters: it is a link map, or has a lock in it
     BLOCK_WAS_REPROTECTED = 2,  // by the program
     BLOCK_WAS_EXCUSED = 4,      // the program went on after a finding; its guard may be open
     BLOCK_IS_NO_LEAK = 8,       // by the program's word, or because it has been reported as one

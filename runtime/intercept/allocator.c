@@ -1,6 +1,9 @@
 // glibc's allocator functions, with glibc's answers in the corner cases.
 #include "base/real.h"
 #include "heap/heap.h"
+#include "hostile/failures.h"
+#include "hostile/schedule.h"
+#include "process/callers.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>
@@ -16,6 +19,12 @@ DECLARE_REAL(free);
 DECLARE_REAL(memalign);
 DECLARE_REAL(malloc_usable_size);
 
+static void *fail_with(int error)
+{
+    errno = error;
+    return NULL;
+}
+
 INLINE void *finish(struct thread *thread, void *block)
 {
     thread_leave(thread);
@@ -26,10 +35,13 @@ INLINE void *finish(struct thread *thread, void *block)
 
 INTERCEPTOR(void *, malloc, size_t size)
 {
+    struct caller caller = CALLER("malloc");
+    if (allocation_is_refused(caller, size, FAMILY_MALLOC))
+        return fail_with(ENOMEM);
     struct thread *thread = thread_enter();
     if (unlikely(!thread))
         return REAL(malloc)(size);
-    return finish(thread, heap_allocate_plain(thread, CALLER("malloc"), size, FAMILY_MALLOC));
+    return finish(thread, heap_allocate_plain(thread, caller, size, FAMILY_MALLOC));
 }
 
 INTERCEPTOR(void, free, void *pointer)
@@ -44,23 +56,29 @@ INTERCEPTOR(void, free, void *pointer)
     }
     heap_release_plain(thread, CALLER("free"), pointer);
     thread_leave(thread);
+    schedule_point(RETURN_ADDRESS);
 }
 
 INTERCEPTOR(void *, calloc, size_t count, size_t size)
 {
+    struct caller caller = CALLER("calloc");
+    if (allocation_is_refused(caller, product(count, size), FAMILY_MALLOC))
+        return fail_with(ENOMEM);
     struct thread *thread = thread_enter();
     if (unlikely(!thread))
         return REAL(calloc)(count, size);
     struct request request = {.size = product(count, size), .zeroed = true};
-    return finish(thread, heap_allocate(thread, CALLER("calloc"), &request));
+    return finish(thread, heap_allocate(thread, caller, &request));
 }
 
 INTERCEPTOR(void *, realloc, void *pointer, size_t size)
 {
+    struct caller caller = CALLER("realloc");
+    if (size && allocation_is_refused(caller, size, FAMILY_MALLOC))
+        return fail_with(ENOMEM);
     struct thread *thread = thread_enter();
     if (unlikely(!thread))
         return REAL(realloc)(pointer, size);
-    struct caller caller = CALLER("realloc");
     if (!pointer)
         return finish(thread, heap_allocate_plain(thread, caller, size, FAMILY_MALLOC));
     if (size)
@@ -82,45 +100,42 @@ static bool is_power_of_two(size_t value)
     return value && !(value & (value - 1));
 }
 
-// A macro, because the caller is the function that the program called.
-#define ALLOCATE_ALIGNED(name, boundary, bytes)                                \
-    ({                                                                         \
-        struct thread *thread = thread_enter();                                \
-        struct request request = {.size = (bytes), .alignment = (boundary)};   \
-        thread ? finish(thread, heap_allocate(thread, CALLER(name), &request)) \
-               : REAL(memalign)(request.alignment, request.size);              \
-    })
+INLINE void *allocate_aligned(struct caller caller, size_t alignment, size_t size)
+{
+    if (allocation_is_refused(caller, size, FAMILY_MALLOC))
+        return fail_with(ENOMEM);
+    struct thread *thread = thread_enter();
+    if (unlikely(!thread))
+        return REAL(memalign)(alignment, size);
+    struct request request = {.size = size, .alignment = alignment};
+    return finish(thread, heap_allocate(thread, caller, &request));
+}
 
 static size_t next_power_of_two(size_t value)
 {
     return value <= 1 ? 1 : (size_t)2 << (63 - __builtin_clzl(value - 1));
 }
 
-static void *invalid_alignment(void)
-{
-    errno = EINVAL;
-    return NULL;
-}
-
 INTERCEPTOR(void *, memalign, size_t alignment, size_t size)
 {
     alignment = next_power_of_two(alignment);
-    return alignment ? ALLOCATE_ALIGNED("memalign", alignment, size) : invalid_alignment();
+    return alignment ? allocate_aligned(CALLER("memalign"), alignment, size) : fail_with(EINVAL);
 }
 
 INTERCEPTOR(void *, aligned_alloc, size_t alignment, size_t size)
 {
     if (!is_power_of_two(alignment) && strverscmp(gnu_get_libc_version(), "2.38") >= 0)
-        return invalid_alignment();
+        return fail_with(EINVAL);
     alignment = next_power_of_two(alignment);
-    return alignment ? ALLOCATE_ALIGNED("aligned_alloc", alignment, size) : invalid_alignment();
+    return alignment ? allocate_aligned(CALLER("aligned_alloc"), alignment, size)
+                     : fail_with(EINVAL);
 }
 
 INTERCEPTOR(int, posix_memalign, void **result, size_t alignment, size_t size)
 {
     if (!is_power_of_two(alignment) || alignment < sizeof(void *))
         return EINVAL;
-    void *block = ALLOCATE_ALIGNED("posix_memalign", alignment, size);
+    void *block = allocate_aligned(CALLER("posix_memalign"), alignment, size);
     if (block)
         *result = block;
     return block ? 0 : ENOMEM;
@@ -128,12 +143,13 @@ INTERCEPTOR(int, posix_memalign, void **result, size_t alignment, size_t size)
 
 INTERCEPTOR(void *, valloc, size_t size)
 {
-    return ALLOCATE_ALIGNED("valloc", getpagesize(), size);
+    return allocate_aligned(CALLER("valloc"), getpagesize(), size);
 }
 
 INTERCEPTOR(void *, pvalloc, size_t size)
 {
-    return ALLOCATE_ALIGNED("pvalloc", getpagesize(), larger(size, round_up(size, getpagesize())));
+    return allocate_aligned(CALLER("pvalloc"), getpagesize(),
+                            larger(size, round_up(size, getpagesize())));
 }
 
 INTERCEPTOR(size_t, malloc_usable_size, void *pointer)

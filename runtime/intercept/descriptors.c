@@ -1,19 +1,26 @@
-// To the program, the move backend's descriptor is a number that is not open.
+// The calls that close, copy or ask about a descriptor. To the program, the move backend's
+// descriptor and the placeholders of --stale-handles are numbers that are not open.
 #include "base/real.h"
+#include "descriptors/closes.h"
+#include "descriptors/parking.h"
 #include "heap/backend.h"
+#include "hostile/schedule.h"
 #include "intercept/checks.h"
+#include "process/callers.h"
 #include "process/lifecycle.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 // The kernel then gives its usual answer for a closed descriptor.
 static int hidden(int fd)
 {
-    return fd == userfault_fd ? -1 : fd;
+    return fd == userfault_fd || descriptor_is_parked(fd) ? -1 : fd;
 }
 
 static int vacated(int fd)
@@ -26,12 +33,36 @@ static int vacated(int fd)
 DECLARE_REAL(close);
 INTERCEPTOR(int, close, int fd)
 {
-    return REAL(close)(hidden(fd));
+    schedule_point(RETURN_ADDRESS);
+    struct closing closing = closes_begin(CALLER("close"), fd == userfault_fd ? -1 : fd, false);
+    int result = REAL(close)(hidden(fd));
+    closes_end(closing, result < 0 && errno == EBADF);
+    schedule_point(RETURN_ADDRESS + 1);
+    return result;
 }
+
+// If its descriptor is closed already, that was reported as a foreign close.
+#define CLOSE_STREAM(name, is_directory)                                \
+    DECLARE_REAL(name);                                                 \
+    INTERCEPTOR(int, name, void *stream)                                \
+    {                                                                   \
+        schedule_point(RETURN_ADDRESS);                                 \
+        int fd = stream_descriptor(stream, is_directory);               \
+        struct closing closing = closes_begin(CALLER(#name), fd, true); \
+        int result = REAL(name)(stream);                                \
+        closes_end(closing, false);                                     \
+        return result;                                                  \
+    }
+
+CLOSE_STREAM(fclose, false)
+CLOSE_STREAM(pclose, false)
+CLOSE_STREAM(closedir, true)
 
 DECLARE_REAL(close_range);
 INTERCEPTOR(int, close_range, unsigned first, unsigned last, int flags)
 {
+    if (!(flags & CLOSE_RANGE_CLOEXEC))
+        closes_note_range(first, last);
     unsigned ours = userfault_fd;
     if (userfault_fd < 0 || ours < first || ours > last)
         return REAL(close_range)(first, last, flags);
@@ -42,38 +73,55 @@ INTERCEPTOR(int, close_range, unsigned first, unsigned last, int flags)
 DECLARE_REAL(closefrom);
 INTERCEPTOR(void, closefrom, int first)
 {
+    closes_note_range(first < 0 ? 0 : first, ~0U);
     // The move backend needs a newer kernel than close_range does.
     if (userfault_fd < 0 || intercepted_close_range(first < 0 ? 0 : first, ~0U, 0) < 0)
         REAL(closefrom)(first);
 }
 
+INLINE int after_copying(struct caller caller, int fd, int copy)
+{
+    if (copy < 0)
+        descriptor_check_failure(caller, fd);
+    descriptor_opened(caller, copy, NULL, fd);
+    schedule_point(caller.frame[1]);
+    return copy;
+}
+
 DECLARE_REAL(dup);
 INTERCEPTOR(int, dup, int fd)
 {
-    return REAL(dup)(hidden(fd));
+    return after_copying(CALLER("dup"), fd, REAL(dup)(hidden(fd)));
 }
 
 DECLARE_REAL(dup2);
 INTERCEPTOR(int, dup2, int fd, int target)
 {
-    fd = hidden(fd);
-    return REAL(dup2)(fd, vacated(target));
+    int visible = hidden(fd);
+    return after_copying(CALLER("dup2"), fd, REAL(dup2)(visible, vacated(target)));
 }
 
 DECLARE_REAL(dup3);
 INTERCEPTOR(int, dup3, int fd, int target, int flags)
 {
-    fd = hidden(fd);
-    return REAL(dup3)(fd, vacated(target), flags);
+    int visible = hidden(fd);
+    return after_copying(CALLER("dup3"), fd, REAL(dup3)(visible, vacated(target), flags));
 }
 
 DECLARE_REAL(fcntl);
 INTERCEPTOR(int, fcntl, int fd, int command, long argument)
 {
-    fd = hidden(fd);
-    if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
-        vacated((int)argument);
-    return REAL(fcntl)(fd, command, argument);
+    struct caller caller = CALLER("fcntl");
+    int visible = hidden(fd);
+    if (command == F_DUPFD || command == F_DUPFD_CLOEXEC) {
+        descriptor_unpark(vacated((int)argument));
+        return after_copying(caller, fd, REAL(fcntl)(visible, command, argument));
+    }
+    int result = REAL(fcntl)(visible, command, argument);
+    // These two are how a program asks whether a descriptor is open.
+    if (result == -1 && command != F_GETFD && command != F_GETFL)
+        descriptor_check_failure(caller, fd);
+    return result;
 }
 INTERCEPTOR_ALIAS(fcntl64, fcntl);
 
@@ -81,7 +129,10 @@ DECLARE_REAL(fstat);
 INTERCEPTOR(int, fstat, int fd, struct stat *status)
 {
     check_range("fstat", ACCESS_WRITE, status, sizeof *status);
-    return REAL(fstat)(hidden(fd), status);
+    int result = REAL(fstat)(hidden(fd), status);
+    if (result < 0)
+        descriptor_check_failure(CALLER("fstat"), fd);
+    return result;
 }
 INTERCEPTOR_ALIAS(fstat64, fstat);
 
@@ -99,8 +150,13 @@ INTERCEPTOR(long, syscall, long number, long a, long b, long c, long d, long e, 
         return intercepted_dup3((int)a, (int)b, (int)c);
     if (number == SYS_close_range)
         return intercepted_close_range(a, b, (int)c);
+    if (number == SYS_close) {
+        int fd = hidden((int)a);
+        closes_note_range(fd, fd);
+        return REAL(syscall)(number, fd);
+    }
     if (!forks)
-        return REAL(syscall)(number, number == SYS_close ? hidden((int)a) : a, b, c, d, e, f);
+        return REAL(syscall)(number, a, b, c, d, e, f);
     long pid = REAL(syscall)(number, a, b, c, d, e, f);
     if (pid == 0)
         runtime_adopt_fork_child();

@@ -4,7 +4,10 @@
 // exceptions and replaced operators. So whenever one of those matters, the call is theirs.
 #include "base/real.h"
 #include "heap/heap.h"
+#include "hostile/failures.h"
+#include "hostile/schedule.h"
 #include "intercept/rivals.h"
+#include "process/callers.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -53,9 +56,9 @@ INLINE struct thread *enter(void)
 #define NEW(name, shown, kind, boundary)                                                          \
     OPERATOR(name)                                                                                \
     {                                                                                             \
-        struct thread *thread = enter();                                                          \
+        struct caller caller = CALLER(shown);                                                     \
+        struct thread *thread = allocation_is_refused(caller, first, kind) ? NULL : enter();      \
         if (likely(thread)) {                                                                     \
-            struct caller caller = CALLER(shown);                                                 \
             void *block = (boundary)                                                              \
                               ? heap_allocate(thread, caller,                                     \
                                               &(struct request){first, boundary, kind, false, 0}) \
@@ -76,6 +79,7 @@ INLINE struct thread *enter(void)
                 heap_release(thread, CALLER(shown), (void *)first,               \
                              &(struct request){size, boundary, kind, false, 0}); \
             thread_leave(thread);                                                \
+            schedule_point(RETURN_ADDRESS);                                      \
             return NULL;                                                         \
         }                                                                        \
         PASS_ON(name);                                                           \

@@ -2,7 +2,9 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
+#include "hostile/schedule.h"
 #include "intercept/signals.h"
+#include "process/callers.h"
 #include "process/lifecycle.h"
 #include "shadow/stack.h"
 
@@ -48,15 +50,27 @@ static void *run_thread(void *record)
     signals_blocked_faults = start.blocked_faults;
     thread_begin(start.number);
     stack_clear_thread();
+    schedule_begin_thread();
     return start.function(start.argument);
 }
 
 static struct start *prepare_thread(void *function, void *argument)
 {
     struct start *start = runtime_start() ? new_start(function, argument) : NULL;
-    if (start)
+    if (start) {
         start->number = thread_next_number();
+        schedule_expect_thread(start->number, true);
+    }
     return start;
+}
+
+static void after_creating(struct start *start, bool has_failed, uintptr_t pc)
+{
+    if (has_failed) {
+        schedule_expect_thread(start->number, false);
+        delete_start(start);
+    }
+    schedule_point(pc);
 }
 
 DECLARE_REAL(pthread_create);
@@ -67,8 +81,7 @@ INTERCEPTOR(int, pthread_create, pthread_t *thread, const pthread_attr_t *attrib
     if (!start)
         return REAL(pthread_create)(thread, attributes, function, argument);
     int error = REAL(pthread_create)(thread, attributes, run_thread, start);
-    if (error)
-        delete_start(start);
+    after_creating(start, error, RETURN_ADDRESS);
     return error;
 }
 
@@ -80,8 +93,7 @@ INTERCEPTOR(int, thrd_create, thrd_t *thread, thrd_start_t function, void *argum
     if (!start)
         return REAL(thrd_create)(thread, function, argument);
     int result = REAL(thrd_create)(thread, (thrd_start_t)(void *)run_thread, start);
-    if (result != thrd_success)
-        delete_start(start);
+    after_creating(start, result != thrd_success, RETURN_ADDRESS);
     return result;
 }
 

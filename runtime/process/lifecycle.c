@@ -4,13 +4,16 @@
 #include "base/os.h"
 #include "base/real.h"
 #include "base/symbols.h"
+#include "descriptors/closes.h"
 #include "heap/backend.h"
 #include "heap/patterns.h"
 #include "heap/policy.h"
+#include "hostile/failures.h"
 #include "intercept/environment.h"
 #include "intercept/rivals.h"
 #include "intercept/signals.h"
 #include "leaks/check.h"
+#include "locks/holders.h"
 #include "process/faults.h"
 #include "process/thread.h"
 #include "session/launches.h"
@@ -59,6 +62,7 @@ void runtime_adopt_fork_child(void)
     leaks_are_unknowable |= !__libc_single_threaded;
     runtime_count_process(1);
     threads_after_fork();
+    holders_after_fork();
     userfault_recover();
 }
 
@@ -82,6 +86,7 @@ static void after_fork_in_child(void)
 {
     _IO_list_resetlock();
     runtime_adopt_fork_child();
+    descriptors_adopt_process();
     locks_release_all();
 }
 
@@ -143,6 +148,7 @@ bool runtime_start(void)
     if (manages_heap)
         signals_start();
     thread_begin(thread_next_number());
+    descriptors_adopt_process();
     // Registered first, so that it takes the locks after every other handler has run.
     REAL(__register_atfork)(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
     errno = saved_errno;
@@ -175,6 +181,8 @@ static void at_exit(void *unused)
 {
     (void)unused;
     report_flushes_streams = true;
+    closes_settle_process();
+    descriptors_report_leaks();
     patterns_check_heap("exit");
     report_finish();
 }
@@ -190,6 +198,7 @@ static bool is_worth_checking_at_quick_exit(void)
 
 void runtime_check_before_leaving(const char *call)
 {
+    closes_settle_process();
     if (runtime_owns_process() && is_worth_checking_at_quick_exit())
         patterns_check_heap(call);
 }
@@ -216,6 +225,7 @@ INTERCEPTOR(void, abort, void)
 {
     faults_report_handled_crash(__builtin_frame_address(0));
     runtime_check_before_leaving("abort");
+    failures_explain_abort();
     REAL(abort)();
 }
 
@@ -224,6 +234,7 @@ INTERCEPTOR(void, __assert_fail, const char *condition, const char *file, unsign
             const char *function)
 {
     runtime_check_before_leaving("assert");
+    failures_explain_abort();
     REAL(__assert_fail)(condition, file, line, function);
 }
 

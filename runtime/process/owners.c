@@ -63,6 +63,11 @@ bool stack_may_be_mine(stack_id stack)
     return module && may_be_mine(module);
 }
 
+bool stack_starts_in_agent(stack_id stack)
+{
+    return responsible_depth(stack) > 0;
+}
+
 bool stack_is_loaders(stack_id stack)
 {
     const struct module_record *module = module_of_frame(stack, 0);

@@ -8,6 +8,8 @@
 bool address_may_be_mine(uintptr_t pc);
 // Goes by the innermost frame that does not act for its caller.
 bool stack_may_be_mine(stack_id stack);
+// A library that acts for its caller made this call.
+bool stack_starts_in_agent(stack_id stack);
 // The dynamic loader made this call itself.
 bool stack_is_loaders(stack_id stack);
 // For the main thread: main has returned.

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "descriptors/closes.h"
 #include "intercept/signals.h"
 #include "process/thread.h"
 #include "session/attendant.h"
@@ -54,6 +55,10 @@ static void print_raw_facts(void)
         [TRIGGER_MISMATCHED_RELEASE] = "mismatched free",
         [TRIGGER_POISON] = "access to poisoned memory",
         [TRIGGER_LEAKS] = "leaks, listed",
+        [TRIGGER_DESCRIPTOR] = "misuse of the descriptor",
+        [TRIGGER_LOCK] = "misuse of the lock",
+        [TRIGGER_FAILED_ALLOCATION] = "allocation to fail",
+        [TRIGGER_ABORT] = "abort after a failed allocation",
         [TRIGGER_DAMAGE] = "damaged heap pattern",
     };
     static char lines[16 * KB];
@@ -109,6 +114,7 @@ static _Noreturn void stop(int status)
 
 struct event *report_begin(enum trigger trigger, const char *call, uintptr_t address)
 {
+    closes_settle_thread();
     uint64_t mask = os_block_signals();
     lock_acquire(LOCK_REPORT);
     signals_before = mask;
@@ -135,7 +141,7 @@ static uint64_t hash_of_block(uintptr_t address)
     return hash_combine(history, (address < block_start(slot)) + (address <= block_start(slot)));
 }
 
-void report_send(const ucontext_t *context, uint32_t detail)
+uint32_t report_send(const ucontext_t *context, uint32_t detail)
 {
     int saved_errno = errno;
     unwind_into_event(&event, context);
@@ -165,10 +171,12 @@ void report_send(const ucontext_t *context, uint32_t detail)
         known->key = key;
         known->repeats = &reporting_session()->repeats[answer.repeat_counter];
     }
+    uint32_t counter = known->repeats - reporting_session()->repeats;
     uint64_t mask = signals_before;
     lock_release(LOCK_REPORT);
     os_restore_signals(mask);
     errno = saved_errno;
+    return counter;
 }
 
 void report_finish(void)

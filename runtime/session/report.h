@@ -9,7 +9,8 @@ NOINLINE struct event *report_begin(enum trigger trigger, const char *call, uint
 
 // Returns only if the program is to go on. The answer is remembered for the same trigger, stack,
 // block history and `detail`. `context` is that of a fault, or NULL.
-NOINLINE void report_send(const ucontext_t *context, uint32_t detail);
+// Returns the index of the counter that the reporter named.
+NOINLINE uint32_t report_send(const ucontext_t *context, uint32_t detail);
 
 // The process is ending. Waits for a report in progress, and closes a session that it owns.
 void report_finish(void);

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "heap/span.h"
+#include "process/callers.h"
 #include "python/interpreter.h"
 #include "session/session.h"
 #include "stacks/depot.h"
@@ -102,7 +103,7 @@ static struct module_record *remember(const struct dl_find_object *found)
 
     struct slot holder = slot_at(module->link_map);
     if (holder.span)
-        block_set_flag(holder.block, BLOCK_IS_LINK_MAP);
+        block_set_flag(holder.block, BLOCK_IS_WATCHED);
     module->next = root.modules;
     store_release(&root.modules, (uintptr_t)module);
     return module;
@@ -121,13 +122,14 @@ struct module_record *module_at(uintptr_t pc)
 
 void module_unloaded(uintptr_t link_map)
 {
-    lock_acquire(LOCK_STACKS);
-    for (struct module_record *module = (struct module_record *)root.modules; module;
+    for (struct module_record *module = (struct module_record *)load_acquire(&root.modules); module;
          module = (struct module_record *)module->next) {
         if (module->link_map == link_map && !module->unloaded_at) {
+            lock_acquire(LOCK_STACKS);
+            callers_forget();
             unwind_forget(module->start, module->end);
             module->unloaded_at = depot_forget(module->start, module->end);
+            lock_release(LOCK_STACKS);
         }
     }
-    lock_release(LOCK_STACKS);
 }

@@ -27,10 +27,36 @@ class Kind(StrEnum):
     USE_AFTER_POISON = "use-after-poison"
     LEAK = "leak"
     ZOMBIE = "zombie"
+    DOUBLE_CLOSE = "double-close"
+    USE_AFTER_CLOSE = "use-after-close"
+    FOREIGN_CLOSE = "foreign-close"
+    HANDLE_LEAK = "handle-leak"
+    UNLOCK_NOT_HELD = "unlock-not-held"
+    RELOCK = "relock"
+    DESTROY_HELD_LOCK = "destroy-held-lock"
+    FREE_HELD_LOCK = "free-held-lock"
+    EXIT_HOLDING_LOCK = "exit-holding-lock"
+    LOCK_ORDER_INVERSION = "lock-order-inversion"
+    DEADLOCK = "deadlock"
 
 
 # These always stop the program, and cannot be suppressed.
 CRASHES = frozenset({Kind.NULL_DEREFERENCE, Kind.WILD_ACCESS, Kind.STACK_OVERFLOW})
+# After these the program goes on, even without --keep-going, unless the finding is fatal.
+MISUSES = frozenset(
+    {
+        Kind.DOUBLE_CLOSE,
+        Kind.USE_AFTER_CLOSE,
+        Kind.FOREIGN_CLOSE,
+        Kind.HANDLE_LEAK,
+        Kind.UNLOCK_NOT_HELD,
+        Kind.RELOCK,
+        Kind.DESTROY_HELD_LOCK,
+        Kind.FREE_HELD_LOCK,
+        Kind.EXIT_HOLDING_LOCK,
+        Kind.LOCK_ORDER_INVERSION,
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +76,7 @@ class Stack:
     frames: tuple[Frame, ...]  # innermost first; none of them is the runtime's
     thread: int | None = None  # 1 is the main thread, then in order of creation
     call: str | None = None  # the intercepted function that frames[0] called: "strcpy", "free"
+    role: str | None = None  # what happened there, if the stack's name does not say: "opened"
 
 
 @dataclass(frozen=True)
@@ -102,7 +129,7 @@ class Held:
 class Finding:
     kind: Kind
     message: str  # "write 1 byte past the end of a 2,240-byte block"
-    stacks: dict[str, Stack]  # "error", "freed", "allocated": those that are known
+    stacks: dict[str, Stack]  # "error", "freed", "allocated": those that are known; or more
     block: Block | None = None
     memory: MemoryView | None = None
     noticed_late: bool = False  # "error" is where the damage was noticed, not where it was done

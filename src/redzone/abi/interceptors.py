@@ -1,6 +1,7 @@
 """The vocabulary of the libc table, and the C that it stands for.
 
-Each rule is a call into runtime/intercept/checks.h. Sizes are C expressions, in bytes.
+Each rule is a call into the runtime, most of them into intercept/checks.h.
+Sizes are C expressions, in bytes.
 """
 
 import re
@@ -45,6 +46,25 @@ def outranks_fortify(pointer: str) -> str:
     return when(is_as_strict, "room = SIZE_MAX / 16;")
 
 
+SCHEDULE_POINT = "schedule_point(RETURN_ADDRESS);"
+# Two points of one call must look like different places.
+SCHEDULE_POINT_AFTER = "schedule_point(RETURN_ADDRESS + 1);"
+
+
+def uses(descriptor: str = "fd", failed: str = "result < 0") -> str:
+    return when(f"unlikely({failed})", f"descriptor_check_failure(caller, {descriptor});")
+
+
+def opens(name: str, descriptor: str = "result") -> str:
+    """`name` is a C string: a path, or what kind of thing it is."""
+    return f"descriptor_opened(caller, {descriptor}, {name}, -1);"
+
+
+def opens_stream(name: str, *, is_directory: bool = False) -> str:
+    """With NULL for `name`, the stream takes over a descriptor."""
+    return f"stream_opened(caller, result, {int(is_directory)}, {name});"
+
+
 def when(condition: str, rule: str) -> str:
     return f"if ({condition}) {rule}"
 
@@ -67,7 +87,7 @@ class Function:
 
 def _as_written(name: str) -> str:
     """Headers turn what a program calls into these other names."""
-    return re.sub(r"^__(isoc\d+_)?|_chk$", "", name)
+    return re.sub(r"^__(isoc\d+_)?|_chk$|_2$", "", name)
 
 
 def called_name(symbol: str, functions: Iterable[Function]) -> str | None:
@@ -86,7 +106,7 @@ def _as_test(rule: str) -> str | None:
 
 
 def _wrapper(function: Function, returns: str, name: str, parameters: list[str]) -> Iterator[str]:
-    names = [re.findall(r"\w+", parameter)[-1] for parameter in parameters if parameter != "..."]
+    names = [re.findall(r"\w+", each)[-1] for each in parameters if each not in ("...", "void")]
     variadic = parameters[-1] == "..."
     target, types = name, parameters
     if variadic:
@@ -105,7 +125,9 @@ def _wrapper(function: Function, returns: str, name: str, parameters: list[str])
         signature = f"static {returns} {checked}"
     yield signature
     yield "{"
-    yield f'    const char *call = "{_as_written(name)}";'
+    yield f'    __attribute__((unused)) const char *call = "{_as_written(name)}";'
+    if any("(caller, " in rule for rule in function.after):
+        yield f'    struct caller caller = CALLER("{_as_written(name)}");'
     if variadic:
         yield f"    va_list arguments; va_start(arguments, {names[-1]});"
         names.append("arguments")
@@ -143,7 +165,9 @@ def _forms(function: Function) -> Iterator[tuple[str, str, list[str]]]:
 
 
 def render(functions: Iterable[Function]) -> str:
-    lines = ["// Generated from redzone.abi.libc_table.", '#include "intercept/checks.h"']
+    headers = ("descriptors/table", "hostile/schedule", "intercept/checks", "process/callers")
+    lines = ["// Generated from redzone.abi.libc_table."]
+    lines += [f'#include "{header}.h"' for header in headers]
     for function in functions:
         for form in _forms(function):
             lines += _wrapper(function, *form)

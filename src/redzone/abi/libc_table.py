@@ -1,20 +1,26 @@
-"""Which memory each intercepted libc function reads and writes.
+"""Which memory each intercepted libc function reads and writes, and which descriptors it opens.
 
 A function that may stop early is charged only for what it consumed. One that hands a buffer to
 the kernel is charged for the size it claims, since the kernel would answer with a silent EFAULT.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from redzone.abi.interceptors import (
+    SCHEDULE_POINT,
+    SCHEDULE_POINT_AFTER,
     Function,
     compares,
     disjoint,
     measured,
+    opens,
+    opens_stream,
     outranks_fortify,
     prints,
     reads,
     string,
+    uses,
     when,
     writes,
 )
@@ -218,7 +224,21 @@ def _streams() -> Iterator[Function]:
     yield Function(
         "void *fopen(const char *path, const char *mode)",
         (string("path"), string("mode")),
+        (opens_stream("path"),),
         also=("fopen64",),
+    )
+    yield Function(
+        "void *freopen(const char *path, const char *mode, void *stream)",
+        (string("path"), string("mode")),
+        (opens_stream("path"),),
+        also=("freopen64",),
+    )
+    yield Function(
+        "void *fdopen(int fd, const char *mode)", (string("mode"),), (opens_stream("NULL"),)
+    )
+    yield Function("void *fdopendir(int fd)", after=(opens_stream("NULL", is_directory=True),))
+    yield Function(
+        "void *tmpfile(void)", after=(opens_stream('"temporary file"'),), also=("tmpfile64",)
     )
 
 
@@ -259,10 +279,11 @@ def _descriptors_and_sockets() -> Iterator[Function]:
         (takes_address,),
         also=("bind",),
     )
-    yield Function(
-        f"int accept(int fd, {address})", (gets_address,), also=("getsockname", "getpeername")
-    )
-    yield Function(f"int accept4(int fd, {address}, int flags)", (gets_address,))
+    yield Function(f"int getsockname(int fd, {address})", (gets_address,), also=("getpeername",))
+    socket = (opens('"socket"'),)
+    yield Function("int socket(int domain, int type, int protocol)", after=socket)
+    yield Function(f"int accept(int fd, {address})", (gets_address,), socket)
+    yield Function(f"int accept4(int fd, {address}, int flags)", (gets_address,), socket)
     yield Function(
         "int setsockopt(int fd, int level, int name, const void *from, socklen_t n)", (sends,)
     )
@@ -282,16 +303,34 @@ def _descriptors_and_sockets() -> Iterator[Function]:
 
 
 def _paths() -> Iterator[Function]:
-    path = (string("path"),)
+    path, opened = (string("path"),), (opens("path"),)
     # The mode is variadic in C, and travels in the same register on both processors.
-    yield Function("int open(const char *path, int flags, int mode)", path, also=("open64",))
     yield Function(
-        "int openat(int fd, const char *path, int flags, int mode)", path, also=("openat64",)
+        "int open(const char *path, int flags, int mode)", path, opened, also=("open64", "shm_open")
     )
-    yield Function("int __open_2(const char *path, int flags)", path, also=("__open64_2",))
+    yield Function(
+        "int openat(int fd, const char *path, int flags, int mode)",
+        path,
+        opened,
+        also=("openat64",),
+    )
+    yield Function("int __open_2(const char *path, int flags)", path, opened, also=("__open64_2",))
+    yield Function(
+        "int __openat_2(int fd, const char *path, int flags)", path, opened, also=("__openat64_2",)
+    )
+    yield Function("int creat(const char *path, mode_t mode)", path, opened, also=("creat64",))
+    yield Function("int mkstemp(char *path)", path, opened, also=("mkstemp64",))
+    yield Function(
+        "int mkostemp(char *path, int flags)",
+        path,
+        opened,
+        also=("mkostemp64", "mkstemps", "mkstemps64", "memfd_create"),
+    )
     yield Function("int access(const char *path, int mode)", path, also=("mkdir", "chmod"))
     yield Function("int unlink(const char *path)", path, also=("remove", "rmdir", "chdir"))
-    yield Function("void *opendir(const char *path)", path)
+    yield Function(
+        "void *opendir(const char *path)", path, (opens_stream("path", is_directory=True),)
+    )
     yield Function(
         "int rename(const char *path, const char *other)",
         (*path, string("other")),
@@ -309,13 +348,19 @@ def _paths() -> Iterator[Function]:
     yield Function(f"char *getcwd(char *to, size_t n, {ROOM})", (writes("to", "n"),))
 
 
+def _opens_pair(name: str) -> tuple[str, ...]:
+    return tuple(when("result == 0", opens(f'"{name}"', f"pair[{end}]")) for end in (0, 1))
+
+
 def _other_system_calls() -> Iterator[Function]:
     """A freed block would make these fail with EFAULT, and no sign of the cause."""
     path, status = string("path"), writes("status", "sizeof *status")
     pair = (writes("pair", "2 * sizeof *pair"),)
-    yield Function("int pipe(int *pair)", pair)
-    yield Function("int pipe2(int *pair, int flags)", pair)
-    yield Function("int socketpair(int domain, int type, int protocol, int *pair)", pair)
+    yield Function("int pipe(int *pair)", pair, _opens_pair("pipe"))
+    yield Function("int pipe2(int *pair, int flags)", pair, _opens_pair("pipe"))
+    yield Function(
+        "int socketpair(int domain, int type, int protocol, int *pair)", pair, _opens_pair("socket")
+    )
     yield Function("pid_t wait(int *status)", (status,))
     yield Function("pid_t waitpid(pid_t pid, int *status, int flags)", (status,))
     yield Function(
@@ -356,10 +401,63 @@ def _other_system_calls() -> Iterator[Function]:
         "int chown(const char *path, uid_t user, gid_t group)", (path,), also=("lchown",)
     )
     yield Function("int truncate(const char *path, off_t size)", (path,), also=("truncate64",))
-    yield Function("int creat(const char *path, mode_t mode)", (path,), also=("creat64", "mkfifo"))
+    yield Function("int mkfifo(const char *path, mode_t mode)", (path,))
 
 
-FUNCTIONS = (
+def _descriptors_alone() -> Iterator[Function]:
+    """These touch no memory whose size is known."""
+    for prototype, name, also in (
+        ("eventfd(unsigned count, int flags)", "eventfd", ()),
+        ("epoll_create(int size)", "epoll instance", ("epoll_create1",)),
+        ("timerfd_create(int clock, int flags)", "timer", ()),
+        ("inotify_init(void)", "inotify instance", ()),
+        ("inotify_init1(int flags)", "inotify instance", ()),
+        ("posix_openpt(int flags)", "pseudoterminal", ()),
+    ):
+        yield Function(f"int {prototype}", after=(opens(f'"{name}"'),), also=also)
+    yield Function(
+        "int signalfd(int old, const void *signals, int flags)",
+        after=(when("old < 0", opens('"signalfd"')),),
+    )
+    yield Function("off_t lseek(int fd, off_t offset, int whence)", also=("lseek64",))
+    yield Function("int fsync(int fd)", also=("fdatasync", "fchdir"))
+    yield Function("int ftruncate(int fd, off_t size)", also=("ftruncate64",))
+    yield Function("int flock(int fd, int how)", also=("fchmod", "listen", "shutdown"))
+    yield Function("int fchown(int fd, uid_t user, gid_t group)")
+    yield Function("int ioctl(int fd, unsigned long request, void *argument)")
+    yield Function(
+        "ssize_t sendfile(int fd, int other, off_t *at, size_t n)",
+        after=(uses("other"),),
+        also=("sendfile64",),
+    )
+
+
+def _synchronisation() -> Iterator[Function]:
+    """Only for --fuzz-schedule. Locks and condition waits are in runtime/intercept/locks.c."""
+    yield Function(
+        "int sem_post(void *object)",
+        (SCHEDULE_POINT,),
+        (SCHEDULE_POINT_AFTER,),
+        also=(
+            *("sem_wait", "pthread_barrier_wait", "pthread_cond_signal"),
+            *("pthread_cond_broadcast", "cnd_signal", "cnd_broadcast"),
+        ),
+    )
+
+
+def _with_descriptor_rules(function: Function) -> Function:
+    """Whatever takes an `fd` first may be given a closed one."""
+    if "(int fd" not in function.prototype:
+        return function
+    failed = "!result" if function.prototype.startswith("void *") else "result < 0"
+    return replace(
+        function,
+        before=(SCHEDULE_POINT, *function.before),
+        after=(uses(failed=failed), *function.after, SCHEDULE_POINT_AFTER),
+    )
+
+
+_LISTED = (
     *_memory("", "void", "char"),
     *_memory("w", "wchar_t", "wchar_t"),
     *_strings("str", "stp", "char"),
@@ -370,4 +468,7 @@ FUNCTIONS = (
     *_descriptors_and_sockets(),
     *_paths(),
     *_other_system_calls(),
+    *_descriptors_alone(),
+    *_synchronisation(),
 )
+FUNCTIONS = tuple(map(_with_descriptor_rules, _LISTED))

@@ -124,4 +124,8 @@ class Root(Structure):
         ("shadow_offset", c_uint64),  # 0 until a module with built-in checks loads
         ("shadowed_end", c_uint64),
         ("globals", c_uint64),  # a list of GlobalTable
+        # The latest allocation that was made to fail.
+        ("failed_bytes", c_uint64),
+        ("failed_stack", c_uint32),
+        ("failed_thread", c_uint32),
     )

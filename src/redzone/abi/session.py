@@ -9,6 +9,7 @@ ERROR_FRAMES = 256
 COUNTER_CELLS = 4096
 LAUNCH_SLOTS = 2048
 REPEAT_COUNTERS = 8192
+NOT_MINE_COUNTER = REPEAT_COUNTERS - 1  # the answer when `blamed_stack` is somebody else's
 
 
 class Guard(IntEnum):
@@ -57,6 +58,10 @@ class Trigger(IntEnum):
     DAMAGE = 5  # the pattern byte at `address` changed; `other_address` is its block
     POISON = 6  # shadow memory forbids `size` bytes at `address`, from `other_address` on
     LEAKS = 8  # `address` is a ScanResult
+    DESCRIPTOR = 9  # a `misuse` of the descriptor `address`
+    LOCK = 10  # a `misuse` of the lock at `address`
+    FAILED_ALLOCATION = 11  # it will be made to fail, if `blamed_stack` is the user's
+    ABORT = 12  # the program gives up, after such a failure
     FINISH = 7  # the process that owns the session is ending
 
 
@@ -83,11 +88,16 @@ class RuntimeOptions(Structure):
         ("guard_size_min", c_uint64),
         ("guard_size_end", c_uint64),  # exclusive; 0 is no limit
         ("guard_skip", c_uint64),  # of 2**32 candidates, this many are left light
+        ("failing_share", c_uint64),  # of 2**32 allocations
         ("align", c_uint32),
         ("guard", c_uint8),
         ("guard_before", c_uint8),
         ("backend", c_uint8),
         ("leaks", c_uint8),
+        ("lists_handle_leaks", c_uint8),
+        ("delays_handle_reuse", c_uint8),
+        ("fuzzes_schedule", c_uint8),
+        ("is_hostile", c_uint8),  # that, or failing allocations
         ("aborts_when_stopped", c_uint8),
         ("stops_when_memory_is_refused", c_uint8),
         ("guard_modules", c_char * 2048),  # globs, a line each
@@ -130,6 +140,8 @@ class Event(Structure):
         ("other_size", c_uint64),
         ("alignment", c_uint64),
         ("family", c_uint32),
+        ("misuse", c_uint32),
+        ("blamed_stack", c_uint32),  # if not 0, the event counts only if this is the user's code
         ("signal", c_int32),
         ("signal_code", c_int32),
         ("pid", c_int32),
@@ -188,6 +200,8 @@ class SessionFile(Structure):
         ("unprotected_processes", c_uint32),
         ("leak_scans_failed", c_uint32),
         ("others_leaked", c_uint32),
+        ("others_misused", c_uint32),
+        ("failed_allocations", c_uint32),
         ("launches_pending", c_int32),
         ("unreadable_python", c_uint32),  # PY_VERSION_HEX of an interpreter of unknown layout
         ("unchecked_cxx_module", ModuleName),  # why containers go unchecked

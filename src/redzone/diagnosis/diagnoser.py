@@ -5,9 +5,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from redzone.abi.session import Event, Trigger
-from redzone.diagnosis import accesses, faults, poison, releases, zombies
+from redzone.diagnosis import (
+    accesses,
+    descriptors,
+    failed_allocations,
+    faults,
+    locks,
+    poison,
+    releases,
+    zombies,
+)
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import CRASHES, Finding, Kind, Process, Stack
+from redzone.session.owners import is_mine
 from redzone.session.python_versions import unreadable_python
 from redzone.settings.options import Settings, as_flags
 from redzone.settings.suppressions import suggest
@@ -23,6 +33,10 @@ _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
     Trigger.DAMAGE: accesses.damage,
     Trigger.INVALID_RELEASE: releases.invalid_release,
     Trigger.MISMATCHED_RELEASE: releases.mismatched_release,
+    Trigger.DESCRIPTOR: descriptors.misuse,
+    Trigger.LOCK: locks.misuse,
+    Trigger.FAILED_ALLOCATION: lambda _: None,
+    Trigger.ABORT: lambda _: None,
 }
 
 
@@ -44,12 +58,21 @@ class Diagnoser:
                 hints=(f"redzone failed to explain it ({error!r}); please report that",),
             )
 
+    def blames_user(self, event: Event, memory: Memory) -> bool:
+        module = Target(memory, event.root).stacks.responsible_module(event.blamed_stack)
+        return module is not None and is_mine(module.path, self._settings.mine)
+
+    def explain_abort(self, event: Event, memory: Memory) -> str:
+        evidence = Evidence(event, Target(memory, event.root), self._symbolizer)
+        return failed_allocations.abort_note(evidence)
+
     def _diagnose(self, evidence: Evidence) -> Finding | None:
         process = Process(evidence.event.pid, evidence.target.command())
         finding = _DIAGNOSES[evidence.event.trigger](evidence)
         if finding is None:
             return None
         finding = zombies.recognised(evidence, finding)
+        finding = failed_allocations.with_latest(evidence, finding)
         return finding.changed(
             process=process,
             hints=(*finding.hints, *self._caveats(evidence, finding)),
@@ -77,12 +100,7 @@ class Diagnoser:
             return None
         block = evidence.target.heap.block_at(finding.block.address)
         stack_id = block.allocated_stack if block else 0
-        stacks = evidence.target.stacks
-        modules = (
-            stacks.module_at(each - 1, stack_id)
-            for each in stacks.recorded(stack_id).return_addresses
-        )
-        responsible = next((each for each in modules if each and not each.acts_for_caller), None)
+        responsible = evidence.target.stacks.responsible_module(stack_id)
         is_overflow = finding.kind is Kind.HEAP_BUFFER_OVERFLOW
         wanted = Settings(
             guard_size=(finding.block.size, finding.block.size),

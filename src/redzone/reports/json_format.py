@@ -65,6 +65,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "stacks": {name: list(map(_frame, stack.frames)) for name, stack in stacks.items()},
         "threads": {name: stack.thread for name, stack in stacks.items()},
         "calls": {name: stack.call for name, stack in stacks.items()},
+        "roles": {name: stack.role for name, stack in stacks.items() if stack.role},
         "memory": _with_hex(finding.memory, "address", "fault_address"),
         "noticed_late": finding.noticed_late,
         "hints": finding.hints,

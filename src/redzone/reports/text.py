@@ -17,6 +17,7 @@ from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, ren
 from redzone.wording import counted, place
 
 _MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
+_MOST_OTHER_ROWS = 4
 _OBJECT_VERBS = {"freed": "destroyed", "allocated": "created"}
 _WIDEST_NAME_COLUMN = 48
 
@@ -24,8 +25,11 @@ _WIDEST_NAME_COLUMN = 48
 def print_finding(finding: Finding, stream: TextIO) -> None:
     """Write it all at once, so that other processes' output cannot get in between."""
     stacks = {name: finding.stacks[name] for name in _MOST_ROWS if name in finding.stacks}
+    stacks |= finding.stacks
     rows = {
-        name: fold(stack.frames, _MOST_ROWS[name], keep=users_frame(stack.frames))
+        name: fold(
+            stack.frames, _MOST_ROWS.get(name, _MOST_OTHER_ROWS), keep=users_frame(stack.frames)
+        )
         for name, stack in stacks.items()
     }
     shown = [row.frame for stack in rows.values() for row in stack if isinstance(row, Shown)]
@@ -89,6 +93,8 @@ def _stack_title(name: str, stack: Stack, finding: Finding) -> str:
         verb, stack = _OBJECT_VERBS[name], replace(stack, call=None)
     if name == "error":
         verb, preposition = "noticed" if finding.noticed_late else "happened", "in"
+    if stack.role:
+        verb, preposition = stack.role, "by"
     call = f" {preposition} {stack.call}" if stack.call else ""
     thread = "the main thread" if stack.thread == 1 else f"thread {stack.thread}"
     return f"{verb}{call} on {thread}:" if stack.thread else f"{verb}{call}:"

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from redzone.abi.session import NOT_MINE_COUNTER
+
 if TYPE_CHECKING:
     from redzone.model import Finding
     from redzone.settings.suppressions import Suppressions
@@ -24,7 +26,8 @@ def _identity(finding: Finding) -> Hashable:
     from redzone.frames.python_layers import is_glue, is_python_library
 
     # Damage is noticed wherever the block happens to be freed, but its origin stays the same.
-    stack = finding.stacks.get("allocated" if finding.noticed_late else "error")
+    goes_by_origin = finding.noticed_late or "error" not in finding.stacks
+    stack = finding.stacks.get("allocated" if goes_by_origin else "error")
     frames = stack.frames if stack else ()
     # Different mistakes meet in the same frames of the interpreter.
     telling = [frame for frame in frames if not is_glue(frame) and not is_python_library(frame)]
@@ -49,7 +52,7 @@ class Ledger:
         is_new = key not in self._counters
         if is_new:
             next_counter = len(self._counters) + 1
-            self._counters[key] = next_counter if next_counter < len(self._repeats) else UNCOUNTED
+            self._counters[key] = next_counter if next_counter < NOT_MINE_COUNTER else UNCOUNTED
             if not rule:
                 self._findings[key] = finding
         self._asked[key] += 1

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from redzone.abi.session import Event, Trigger, Verdict
+from redzone.abi.session import NOT_MINE_COUNTER, Event, Trigger, Verdict
 from redzone.errors import RedzoneError
 from redzone.output_files import require_writable, write_atomically
 from redzone.reports.summary import summary_text
@@ -64,6 +64,7 @@ class Reporter:
         self._mailbox = ReporterMailbox(self.file.content.mailbox)
         self._ledger = Ledger(suppressions, self.file.content.repeats)
         self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._notes: list[str] = []
         self._is_open, self._is_closing = threading.Event(), threading.Event()
         self._started_at = time.monotonic()
         self.owner_is_finishing = threading.Event()
@@ -113,10 +114,16 @@ class Reporter:
         return Diagnoser(self._settings, self._command)
 
     def _answer(self, event: Event) -> None:
-        from redzone.model import CRASHES
+        from redzone.model import CRASHES, MISUSES
         from redzone.reports.text import print_finding
 
         status = self._settings.error_exitcode
+        if event.blamed_stack and not self._diagnoser.blames_user(event, self._mailbox):
+            self.file.content.others_misused |= event.trigger != Trigger.FAILED_ALLOCATION
+            self._mailbox.answer(Verdict.CONTINUE, status, NOT_MINE_COUNTER)
+            return
+        if event.trigger == Trigger.ABORT:
+            self._notes.append(self._diagnoser.explain_abort(event, self._mailbox))
         finding = self._diagnoser.diagnose(event, self._mailbox)
         if finding is None:
             self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
@@ -128,14 +135,15 @@ class Reporter:
             with contextlib.suppress(OSError):  # The other outputs must still be written.
                 print_finding(finding, self._text)
         can_go_on = finding.kind not in CRASHES and not finding.is_fatal
-        goes_on = entry.is_suppressed or (self._settings.keep_going and can_go_on)
+        may_go_on = self._settings.keep_going or finding.kind in MISUSES
+        goes_on = entry.is_suppressed or (may_go_on and can_go_on)
         self._mailbox.answer(
             Verdict.CONTINUE if goes_on else Verdict.STOP, status, entry.repeat_counter
         )
 
     def report(self, notes: Sequence[str] = ()) -> Report:
         coverage = self.file.coverage()
-        notes = [*notes, *self.file.notes(), *self._advice(coverage)]
+        notes = [*notes, *self.file.notes(), *self._notes, *self._advice(coverage)]
         if version := self.file.content.unreadable_python:
             notes.append(unreadable_python(version))
         return Report(self._ledger.findings(), coverage, self._ledger.suppressed(), tuple(notes))

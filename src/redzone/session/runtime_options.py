@@ -31,6 +31,11 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
         options.guard_size_end = settings.guard_size[1] + 1
     options.guard_skip = round((1 - settings.guard_rate / 100) * 2**32)
     options.leaks = Leaks[settings.leaks.upper()]
+    options.lists_handle_leaks = settings.handle_leaks
+    options.delays_handle_reuse = settings.stale_handles
+    options.fuzzes_schedule = settings.fuzz_schedule
+    options.failing_share = round(settings.fail_allocations / 100 * 2**32)
+    options.is_hostile = settings.fuzz_schedule or options.failing_share > 0
     options.align = settings.align
     options.guard = Guard[(settings.guard or "default").upper()]
     options.aborts_when_stopped = settings.abort_when_stopped

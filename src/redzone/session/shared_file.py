@@ -82,6 +82,13 @@ class SharedFile:
                 f"{counted(count, 'process', 'processes')} lost every guard page for want of a "
                 "free descriptor; --guard-backend markers and mprotect need none"
             )
+        if self.content.others_misused:
+            notes.append(
+                "misuse of descriptors or locks by code that is not yours was left out; "
+                "--mine PATH includes it"
+            )
+        if count := self.content.failed_allocations:
+            notes.append(f"made {counted(count, 'allocation')} fail")
         if self.content.others_leaked:
             notes.append("leaks by code that is not yours were left out; --leaks all shows them")
         if count := self.content.leak_scans_failed:

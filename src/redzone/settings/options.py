@@ -55,8 +55,16 @@ class Settings(NamedTuple):
         int | None,
         Option(values.size, "SIZE", "for a process's guarded blocks (half of what is free)"),
     ] = None
+    handle_leaks: Annotated[bool, _switch("report descriptors that were never closed")] = False
+    stale_handles: Annotated[
+        bool, _switch("delay the reuse of closed descriptors, so that stale ones are caught")
+    ] = False
+    fuzz_schedule: Annotated[bool, _switch("hold threads back, to bring out races")] = False
+    fail_allocations: Annotated[
+        float, Option(values.percent, "PERCENT", "make this share of your allocations fail")
+    ] = 0.0
     seed: Annotated[
-        int, Option(values.whole_number(2**64 - 1), "N", "for the choice of what to guard")
+        int, Option(values.whole_number(2**64 - 1), "N", "for what is guarded, delayed or failed")
     ] = 0
     leaks: Annotated[str, _choice("mine|all|off", "whose leaks are findings")] = "mine"
     mine: Annotated[

@@ -12,22 +12,8 @@ from redzone.frames.ownership import is_standard_library
 from redzone.model import CRASHES, Finding, Frame, Kind
 from redzone.settings.user_files import read_text
 
-# Accepted ahead of their checks, so that one file serves every version.
-_RESERVED_KINDS = (
-    "double-close",
-    "use-after-close",
-    "foreign-close",
-    "handle-leak",
-    "unlock-not-held",
-    "relock",
-    "destroy-held-lock",
-    "free-held-lock",
-    "exit-holding-lock",
-    "lock-order-inversion",
-    "deadlock",
-)
 _INTERCEPTOR_RULES = ("interceptor_name", "interceptor_via_fun", "interceptor_via_lib")
-_KINDS = (*Kind, *_RESERVED_KINDS, *_INTERCEPTOR_RULES, "odr_violation", "*")
+_KINDS = (*Kind, *_INTERCEPTOR_RULES, "odr_violation", "*")
 
 # ASan's interceptor rules cover what a libc function reads or writes, never a wrong release.
 _ACCESS_KINDS = r".*-buffer-.*|.*-use-after-.*|use-after-poison|container-overflow|overlapping-copy"

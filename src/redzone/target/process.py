@@ -1,5 +1,7 @@
 """A checked process, as seen through its memory."""
 
+from typing import NamedTuple
+
 from redzone.abi.process import ROOT_MAGIC, Root
 from redzone.target.heap import Heap
 from redzone.target.memory import Memory, read_record, read_string, read_words
@@ -9,6 +11,12 @@ from redzone.target.stacks import Stacks
 _MOST_ARGUMENTS = 64
 
 
+class FailedAllocation(NamedTuple):
+    size: int
+    stack: int  # 0 if none has been made to fail
+    thread: int
+
+
 class Target:
     """If the root cannot be read, every question gets an empty answer."""
 
@@ -16,6 +24,9 @@ class Target:
         root = read_record(memory, Root, root_address)
         self._root = root if root and root.magic == ROOT_MAGIC else Root()
         self.is_readable = self._root.magic == ROOT_MAGIC
+        self.failed_allocation = FailedAllocation(
+            self._root.failed_bytes, self._root.failed_stack, self._root.failed_thread
+        )
         self.memory = memory
         self.runtime = range(self._root.runtime_start, self._root.runtime_end)
         self.heap = Heap(memory, self._root)

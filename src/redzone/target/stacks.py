@@ -64,6 +64,12 @@ class Stacks:
                 return module
         return None
 
+    def responsible_module(self, stack_id: int) -> Module | None:
+        """The innermost one that does not act for its caller."""
+        addresses = self.recorded(stack_id).return_addresses
+        modules = (self.module_at(each - 1, stack_id) for each in addresses)
+        return next((each for each in modules if not (each and each.acts_for_caller)), None)
+
     def recorded(self, stack_id: int) -> RecordedStack:
         address = self._root.depot + 8 * stack_id
         record = read_record(self._memory, StackRecord, address) if stack_id else None
