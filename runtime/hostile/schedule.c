@@ -119,10 +119,34 @@ static void stay_back(struct contender *me, int64_t patience_us)
     add_atomically(&delayed_us, now - start);
 }
 
-// From half a millisecond to 32.
 static int64_t long_patience_us(void)
 {
-    return 500 << 2 * (draw() % 4);
+    return 4000 << draw() % 4;
+}
+
+// Many windows are reached only from the schedule that the program has by itself. So for half of
+// the seeds, nothing but the change points disturbs that.
+static bool priorities_always_count(void)
+{
+    return seeded(0, 1) % 2;
+}
+
+// A second change point would let the first thread out before the others have passed it, so most
+// seeds allow one at a time.
+static bool take_change_point(struct contender *me, unsigned visit)
+{
+    static int64_t taken_until_us;
+    unsigned rarity = 2 + seeded(0, 0) % 3;
+    if (draw() % (rarity * visit))
+        return false;
+    int64_t now = microseconds_on(CLOCK_MONOTONIC);
+    if (now < taken_until_us && seeded(0, 2) % 4)
+        return false;
+    taken_until_us = now + LONGEST_DELAY_US;
+    demote(me);
+    stay_back(me, long_patience_us());
+    taken_until_us = 0;
+    return true;
 }
 
 static struct contender *entered(void)
@@ -142,13 +166,9 @@ void schedule_perturb(uintptr_t pc)
     // The depth of the stack tells apart the callers of a wrapper, and the threads.
     uint64_t place = hash_combine(pc, (uintptr_t)__builtin_frame_address(0) << 16);
     unsigned visit = visits[hash_combine(place, thread_number()) % COUNT_OF(visits)]++ + 1;
-    unsigned rarity = 2 + seeded(0, 0) % 4;
-    if (draw() % (rarity * visit) == 0) {
-        demote(me);
-        stay_back(me, long_patience_us());
-    } else if (visit <= CLOSELY_WATCHED_VISITS || !(visit & (visit - 1))) {
+    bool is_watched = visit <= CLOSELY_WATCHED_VISITS || !(visit & (visit - 1));
+    if (!take_change_point(me, visit) && is_watched && priorities_always_count())
         stay_back(me, POLL_US);
-    }
 }
 
 void schedule_expect_thread(unsigned number, bool is_expected)
@@ -162,6 +182,11 @@ void schedule_expect_thread(unsigned number, bool is_expected)
 
 void schedule_begin_thread(void)
 {
-    if (options.fuzzes_schedule)
-        stay_back(entered(), long_patience_us());
+    if (!options.fuzzes_schedule)
+        return;
+    struct contender *me = entered();
+    if (priorities_always_count())
+        stay_back(me, long_patience_us());
+    else
+        take_change_point(me, 1);
 }

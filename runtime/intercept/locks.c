@@ -30,24 +30,25 @@
 
 #define IS_IGNORED caller_is_ignored(RETURN_ADDRESS)
 
-static NOINLINE void mark_block(const char *call, void *lock)
+static NOINLINE void watch_block(const char *call, void *lock)
 {
+    struct slot slot = slot_at((uintptr_t)lock);
     check_range(call, ACCESS_WRITE, lock, sizeof(int));
-    if (heap_room_at(lock))
-        block_set_flag(slot_of((uintptr_t)lock).block, BLOCK_IS_WATCHED);
+    if (slot.span && slot.block->state == BLOCK_STATE_LIVE &&
+        !(slot.block->flags & BLOCK_IS_WATCHED))
+        block_set_flag(slot.block, BLOCK_IS_WATCHED);
 }
 
 // The caller's stack, or 0 if this acquisition goes untracked.
-INLINE stack_id before_acquiring(struct caller caller, void *lock)
+INLINE stack_id before_acquiring(struct caller caller, void *lock, enum lock_kind kind)
 {
     schedule_point(caller.frame[1]);
     stack_id stack = candidate_stack(caller);
     if (unlikely(!stack || !holder_here()))
         return 0;
-    struct slot slot = slot_at((uintptr_t)lock);
-    if (slot.span &&
-        unlikely(!(slot.block->flags & BLOCK_IS_WATCHED) || slot.block->state != BLOCK_STATE_LIVE))
-        mark_block(caller.call, lock);
+    // A lock with a serial of its own has been here before. Freed memory reads as a shared one.
+    if (unlikely(lock_may_be_shared(lock, kind) || !*lock_spare_word(lock, kind)))
+        watch_block(caller.call, lock);
     return stack;
 }
 
@@ -82,7 +83,7 @@ static int as_c11_result(int error)
 #define ATTEMPT(name, kind, parameters, arguments)                      \
     LOCK_CALL(name, parameters, arguments, IS_IGNORED)                  \
     {                                                                   \
-        stack_id stack = before_acquiring(CALLER(#name), lock);         \
+        stack_id stack = before_acquiring(CALLER(#name), lock, kind);   \
         return after_acquiring(#name, lock, kind, stack, false,         \
                                CALL_REAL(name, parameters, arguments)); \
     }
@@ -95,7 +96,7 @@ static int as_c11_result(int error)
 #define ACQUIRE(name, kind, attempt, convert)                                                  \
     LOCK_CALL(name, (void *lock), (lock), IS_IGNORED)                                          \
     {                                                                                          \
-        stack_id stack = before_acquiring(CALLER(#name), lock);                                \
+        stack_id stack = before_acquiring(CALLER(#name), lock, kind);                          \
         if (unlikely(!stack))                                                                  \
             return REAL(name)(lock);                                                           \
         int result =                                                                           \

@@ -26,12 +26,17 @@ INLINE uint32_t peek(const volatile void *field)
 }
 
 // The kernel's id of the thread that has it exclusively; 0 if there is none, or no record.
+INLINE const int *lock_owner_word(void *lock, enum lock_kind kind)
+{
+    static const int nobody;
+    return kind == LOCK_KIND_SPIN    ? &nobody
+           : kind == LOCK_KIND_MUTEX ? &MUTEX_FIELD(lock, __owner)
+                                     : &RWLOCK_FIELD(lock, __cur_writer);
+}
+
 INLINE int lock_owner(void *lock, enum lock_kind kind)
 {
-    if (kind == LOCK_KIND_SPIN)
-        return 0;
-    return (int)peek(kind == LOCK_KIND_MUTEX ? &MUTEX_FIELD(lock, __owner)
-                                             : &RWLOCK_FIELD(lock, __cur_writer));
+    return (int)peek(lock_owner_word(lock, kind));
 }
 
 INLINE unsigned lock_readers(void *lock)

@@ -114,7 +114,7 @@ INLINE void hold_add(struct holder *holder, struct lock_identity of, stack_id st
     struct hold *hold = &holder->holds[at];
     hold->frame = (uintptr_t)__builtin_frame_address(0);
     hold->stack = stack;
-    hold->owner = lock_owner(of.lock, of.kind);
+    hold->owner = *lock_owner_word(of.lock, of.kind);
     hold->is_inherited = false;
     hold->of = of;
     if (at == holder->used)
@@ -129,8 +129,11 @@ INLINE bool hold_drop(const void *lock)
     if (!hold)
         return false;
     hold->of.lock = NULL;
-    while (holder->used && !holder->holds[holder->used - 1].of.lock)
-        holder->used--;
+    if (likely(hold == &holder->holds[holder->used - 1])) {
+        while (hold > holder->holds && !hold[-1].of.lock)
+            hold--;
+        holder->used = hold - holder->holds;
+    }
     return true;
 }
 
