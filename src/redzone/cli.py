@@ -13,6 +13,7 @@ COMMANDS = {
     "run": "check a program, unmodified, and every process it starts",
     "cc": "compile C with built-in checks, which see the stack and globals too",
     "c++": "the same for C++",
+    "hunt": "rerun a program under varied schedules until a rare bug shows",
     "doctor": "show what this kernel and toolchain allow, and how to get the rest",
     "views": "show the view hierarchy of a Qt or Tk program, and explain clipped views",
 }

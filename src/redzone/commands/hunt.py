@@ -1,0 +1,125 @@
+"""`redzone hunt`"""
+
+import argparse
+import asyncio
+import json
+import signal
+import sys
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from redzone.arguments import Parser
+from redzone.hunt.search import Search
+from redzone.hunt.trials import Trial
+from redzone.hunt.variations import Variations
+from redzone.output_files import require_writable, write_atomically
+from redzone.plain_text import printable
+from redzone.session import program
+from redzone.settings import sources
+from redzone.wording import counted
+
+TIMED_OUT = 124  # as timeout(1) has it
+_PROGRESS_LINES = 10
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not '{text}'")
+    return int(text)
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        "redzone hunt",
+        usage="redzone hunt [--runs N] [OPTIONS] [--] CMD...",
+        description="Rerun CMD under varied schedules and guards, until something goes wrong.\n"
+        "An option of `redzone run` that you set is the same in every run.",
+        example="redzone hunt --runs 500 --jobs 4 -- ./test_queue",
+    )
+    for flag, placeholder, default, meaning in (
+        ("--runs", "N", 100, "give up after this many"),
+        ("--jobs", "N", 1, "runs at a time"),
+        ("--timeout", "SECONDS", 600, "for one run"),
+    ):
+        help = f"{meaning} ({default})"
+        parser.add_argument(flag, type=_positive, default=default, metavar=placeholder, help=help)
+    sources.add_flags(parser)
+    return parser
+
+
+def _say(line: str) -> None:
+    print(f"redzone: {printable(line)}", file=sys.stderr, flush=True)
+
+
+def _verdict(trial: Trial, runs: int, timeout: int) -> str:
+    after = f"after {counted(runs, 'run')}"
+    if trial.findings:
+        return f"found {trial.findings[0]['kind']} {after}"
+    if trial.status is None:
+        return f"the program ran for more than {counted(timeout, 'second')}, {after}"
+    if trial.status < 0:
+        name = signal.strsignal(-trial.status)
+        return f"the program died by signal {-trial.status} ({name}) {after}"
+    if trial.status:
+        return f"the program exited with status {trial.status} {after}"
+    return f"no findings or failures in {counted(runs, 'run')}"
+
+
+async def _until_terminated(search: Search, runs: int, jobs: int) -> Trial:
+    """The runs have process groups of their own, so they must be told."""
+    task = asyncio.create_task(search.run(runs, jobs))
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    return await task
+
+
+def main(words: list[str]) -> int:
+    flags, command = _parser().parse_with_command(words)
+    settings = sources.load(flags)
+    program.find(command[0])
+    if settings.json:
+        require_writable(settings.json)
+
+    console = Console(stderr=True)
+    columns = ("redzone: hunting", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=flags.runs)
+
+        def show_progress(done: int) -> None:
+            bar.update(task, completed=done)
+            if bar.disable and done % max(flags.runs // _PROGRESS_LINES, _PROGRESS_LINES) == 0:
+                _say(f"{done:,} of {flags.runs:,} runs")
+
+        search = Search(Variations(flags, settings), command, flags.timeout, show_progress)
+        try:
+            trial = asyncio.run(_until_terminated(search, flags.runs, flags.jobs))
+        except asyncio.CancelledError:
+            program.die_by(signal.SIGTERM)
+
+    # Of a clean hunt too: the last run's summary says how much each one checked.
+    for stream, output in ((sys.stdout, trial.stdout), (sys.stderr, trial.stderr)):
+        stream.buffer.write(output)
+        stream.flush()
+    if trial.status is not None and trial.status > 0 and not _checked_anything(trial):
+        return trial.status
+    for line in (*search.notes, _verdict(trial, search.runs_done, flags.timeout)):
+        _say(line)
+    if trial.went_wrong:
+        _say(f"to replay it: {trial.replay}")
+        _say("the same seed makes the same schedule likely, not certain")
+    if settings.json and trial.report:
+        hunt = {"runs": search.runs_done, "replay": trial.replay if trial.went_wrong else None}
+        write_atomically(settings.json, json.dumps(trial.report | {"hunt": hunt}, indent=2) + "\n")
+    if trial.findings:
+        return settings.error_exitcode
+    if trial.status is not None and trial.status < 0:
+        program.die_by(-trial.status)
+    return TIMED_OUT if trial.status is None else trial.status
+
+
+def _checked_anything(trial: Trial) -> bool:
+    """If not, the run has explained why."""
+    return bool(trial.report and trial.report["coverage"]["processes"])

@@ -1,0 +1,1 @@
+"""Reruns a command under varied conditions until something goes wrong."""

@@ -1,0 +1,76 @@
+"""Runs trials side by side until one goes wrong, then makes the most of that one."""
+
+import asyncio
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from redzone.hunt.trials import Trial, run_trial
+from redzone.hunt.variations import Variations
+
+# The damage may depend on the schedule, which does not always repeat.
+_TRIES_FOR_GUILTY_INSTRUCTION = 5
+_FINDINGS_OF_MISALIGNMENT = {"wild-access", "null-dereference", "uninitialized-pointer", "leak"}
+
+
+@dataclass
+class Search:
+    variations: Variations
+    command: Sequence[str]
+    timeout: float
+    on_progress: Callable[[int], None]
+    runs_done: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    async def run(self, runs: int, jobs: int) -> Trial:
+        """The first trial that went wrong, or else the last."""
+        trial = await self._first_wrong_or_last(runs, jobs)
+        return await self._at_guilty_instruction(trial)
+
+    async def _first_wrong_or_last(self, runs: int, jobs: int) -> Trial:
+        running: set[asyncio.Task[Trial]] = set()
+        try:
+            while True:
+                for index in range(self.runs_done + len(running), min(self.runs_done + jobs, runs)):
+                    running.add(asyncio.create_task(self._try(index)))
+                done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                self.runs_done += len(done)
+                self.on_progress(self.runs_done)
+                trial = max((task.result() for task in done), key=lambda each: each.went_wrong)
+                if trial.went_wrong or self.runs_done == runs:
+                    return trial
+        finally:
+            for task in running:
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+
+    async def _try(self, index: int) -> Trial:
+        variation = self.variations.for_run(index)
+        trial = await run_trial(variation.flags, self.command, self.timeout)
+        kinds = {finding["kind"] for finding in trial.findings}
+        if not (variation.misaligns and trial.went_wrong and kinds <= _FINDINGS_OF_MISALIGNMENT):
+            return trial
+        # C promises aligned blocks, so this may be no fault of the program's.
+        self.variations.keep_alignment()
+        aligned = await run_trial(self.variations.for_run(index).flags, self.command, self.timeout)
+        if not aligned.went_wrong:
+            self.notes.append(f"kept blocks aligned, as only this failed: {trial.replay}")
+        return aligned
+
+    async def _at_guilty_instruction(self, late: Trial) -> Trial:
+        rerun = late.findings[0]["rerun"] if late.findings else None
+        if not rerun:
+            return late
+        words = shlex.split(rerun)
+        guards = words[2 : words.index("--")]
+        # The later of two flags wins, but the rerun leaves out those that it wants at the default.
+        flags = [*late.flags, "--guard-side=after", *guards]
+        for _ in range(_TRIES_FOR_GUILTY_INSTRUCTION):
+            exact = await run_trial(flags, self.command, self.timeout)
+            if exact.findings and not exact.findings[0]["noticed_late"]:
+                self.notes.append(
+                    "the damage was noticed late, so it was run again with a guard there"
+                )
+                return exact
+        self.notes.append("running it again with a guard did not reach the guilty instruction")
+        return late
