@@ -4,6 +4,7 @@ Collected only with `pytest --real-software`. Everything stays in the test's dir
 loopback. No program is excused: an alarm here is a bug in redzone or in that program.
 """
 
+import functools
 import importlib.util
 import re
 import socket
@@ -19,14 +20,20 @@ CPYTHON_TESTS = ["threading", "subprocess", "signal", "os", "mmap", "ctypes"]
 SLOW = 1800  # Seconds.
 
 
+@pytest.fixture(params=["", "--fuzz-schedule"], ids=["plain", "fuzzed"])
+def options(request):
+    return request.param
+
+
 @pytest.fixture
-def both_ways(tmp_path):
+def both_ways(tmp_path, options):
     """Run a command natively and checked, each in an empty directory."""
 
     def run(*command):
         outcomes = []
-        for runner in (run_native, run_checked):
-            directory = tmp_path / runner.__name__
+        checked = functools.partial(run_checked, options=options)
+        for name, runner in {"run_native": run_native, "run_checked": checked}.items():
+            directory = tmp_path / name
             directory.mkdir()
             outcomes.append(runner(*command, cwd=directory, timeout=SLOW))
         return outcomes
@@ -83,7 +90,8 @@ def load_redis(wrap, directory):
         return answers, finish(process).status
 
 
-def test_redis_serves_the_same_under_load(tmp_path):
+def test_redis_serves_the_same_under_load(tmp_path, options):
     expected = load_redis(lambda *command: command, tmp_path / "native")
     assert "5000\n5000\n" in expected[0]
-    assert load_redis(checked_command, tmp_path / "checked") == expected
+    checked = functools.partial(checked_command, options=options)
+    assert load_redis(checked, tmp_path / "checked") == expected
