@@ -46,9 +46,8 @@ def main() -> None:
                     for each in ((CHECKED, plain), ([], peer))
                 )
                 print_row(shape, f"{count:,}", ours, theirs)
-        print(
-            f"\n`redzone leaks` paused a process of a million blocks for {pause(plain, Path(folder)) * 1000:.0f} ms"
-        )
+        paused = pause(plain, Path(folder)) * 1000
+        print(f"\n`redzone leaks` paused a process of a million blocks for {paused:.0f} ms")
 
 
 if __name__ == "__main__":

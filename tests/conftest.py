@@ -33,6 +33,11 @@ def build(request, tmp_path_factory):
 
 
 @pytest.fixture
+def with_leak_checks(monkeypatch):
+    monkeypatch.setenv("TESTS_LSAN_OPTIONS", "")
+
+
+@pytest.fixture
 def native(tmp_path):
     return functools.partial(harness.run_native, cwd=tmp_path)
 

@@ -70,6 +70,8 @@ class Outcome:
 def started(command, *, cwd, env=None, **streams):
     """Start `command` in a process group of its own, and end that group afterwards."""
     inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+    # Most test programs are brief about freeing. The tests of leaks say otherwise.
+    inherited["LSAN_OPTIONS"] = os.environ.get("TESTS_LSAN_OPTIONS", "detect_leaks=0")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(
         [str(word) for word in command],

@@ -57,6 +57,8 @@ static unsigned owner_of(stack_id stack)
 
 bool scan_has_candidates(bool only_new)
 {
+    if (options.leaks != LEAKS_ALL && !any_module_may_be_mine())
+        return false;
     unsigned ruled_out = BLOCK_IS_NO_LEAK | (only_new ? BLOCK_WAS_SCANNED : 0);
     FOR_EACH_LIVE_BLOCK(slot)
     {

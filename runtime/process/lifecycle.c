@@ -184,6 +184,7 @@ static void at_exit(void *unused)
     closes_settle_process();
     descriptors_report_leaks();
     patterns_check_heap("exit");
+    leaks_check_at_exit();
     report_finish();
 }
 

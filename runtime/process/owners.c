@@ -10,8 +10,12 @@ enum { UNDECIDED, OTHERS, MAYBE_MINE };
 static bool may_be_mine(struct module_record *module)
 {
     if (module->owner == UNDECIDED) {
-        bool is_others = matches_any_glob(session->options.others_modules, module->path) &&
-                         !matches_any_glob(session->options.candidate_modules, module->path);
+        const struct runtime_options *globs = &session->options;
+        const char *path = module->path;
+        bool is_others = !matches_any_glob(globs->my_modules, path) &&
+                         (matches_any_glob(globs->index_modules, path) ||
+                          (matches_any_glob(globs->others_modules, path) &&
+                           !matches_any_glob("*-packages/*", path)));
         module->owner = is_others || module->acts_for_caller ? OTHERS : MAYBE_MINE;
     }
     return module->owner == MAYBE_MINE;
@@ -23,6 +27,14 @@ bool address_may_be_mine(uintptr_t pc)
     struct module_record *module = module_at(pc - 1);
     lock_release(LOCK_STACKS);
     return module && may_be_mine(module);
+}
+
+bool any_module_may_be_mine(void)
+{
+    struct module_record *module = (struct module_record *)load_acquire(&root.modules);
+    while (module && !may_be_mine(module))
+        module = (struct module_record *)module->next;
+    return module;
 }
 
 // The module may have been unloaded since.

@@ -6,6 +6,8 @@
 
 // For a return address. False for libc and other libraries that act for their caller, too.
 bool address_may_be_mine(uintptr_t pc);
+// Among those that any recorded stack passes through.
+bool any_module_may_be_mine(void);
 // Goes by the innermost frame that does not act for its caller.
 bool stack_may_be_mine(stack_id stack);
 // A library that acts for its caller made this call.

@@ -14,6 +14,7 @@ COMMANDS = {
     "cc": "compile C with built-in checks, which see the stack and globals too",
     "c++": "the same for C++",
     "hunt": "rerun a program under varied schedules until a rare bug shows",
+    "leaks": "show the leaks and heap growth of a running checked process",
     "doctor": "show what this kernel and toolchain allow, and how to get the rest",
     "views": "show the view hierarchy of a Qt or Tk program, and explain clipped views",
 }

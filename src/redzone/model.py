@@ -142,6 +142,16 @@ class Finding:
     count: int = 1
     is_fatal: bool = False  # like a crash, it leaves no instruction to go on with
 
+    @property
+    def is_resumable(self) -> bool:
+        """Whether the program can go on after it, and so whether it can be suppressed."""
+        return self.kind not in CRASHES and not self.is_fatal
+
+    @property
+    def lets_program_go_on(self) -> bool:
+        """Even without --keep-going."""
+        return self.kind in MISUSES or self.kind is Kind.LEAK
+
     def changed(self, **changes: Any) -> "Finding":
         return replace(self, **changes)
 

@@ -104,8 +104,10 @@ class RuntimeOptions(Structure):
         # To start another reporter if this one has gone: its arguments and environment,
         # as NUL-terminated strings with an empty one after each list.
         ("reporter_launch", c_uint8 * 16384),
-        ("others_modules", c_char * 4096),  # globs for code that is not the user's,
-        ("candidate_modules", c_char * 8192),  # unless it matches one of these
+        # Globs for whose code a module is. The first to match decides.
+        ("my_modules", c_char * 65536),
+        ("index_modules", c_char * 4096),
+        ("others_modules", c_char * 4096),  # but any other Python package may be the user's
     )
 
 

@@ -49,9 +49,7 @@ def _survey(pid: int, settings: Settings) -> HeapSurvey:
     with scanned_copy(pid) as (event, memory):
         target = Target(memory, event.root)
         evidence, scan = Evidence(event, target, Symbolizer()), Scan(target, event.address)
-        leaks, others_blocks = (
-            ([], 0) if settings.leaks == "off" else find_leaks(evidence, scan, settings)
-        )
+        leaks, others_blocks = find_leaks(evidence, scan, settings)
         return HeapSurvey(
             Process(pid, target.command()),
             tuple(

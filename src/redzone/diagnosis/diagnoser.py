@@ -10,13 +10,14 @@ from redzone.diagnosis import (
     descriptors,
     failed_allocations,
     faults,
+    leaks,
     locks,
     poison,
     releases,
     zombies,
 )
 from redzone.diagnosis.evidence import Evidence
-from redzone.model import CRASHES, Finding, Kind, Process, Stack
+from redzone.model import Finding, Kind, Process, Stack
 from redzone.session.owners import is_mine
 from redzone.session.python_versions import unreadable_python
 from redzone.settings.options import Settings, as_flags
@@ -24,6 +25,7 @@ from redzone.settings.suppressions import suggest
 from redzone.symbols.symbolizer import Symbolizer
 from redzone.target.memory import Memory
 from redzone.target.process import Target
+from redzone.target.scan import Scan
 
 _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
     Trigger.FAULT: faults.fault,
@@ -38,6 +40,7 @@ _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
     Trigger.FAILED_ALLOCATION: lambda _: None,
     Trigger.ABORT: lambda _: None,
 }
+_ALIGNING_CALLS = ("aligned_alloc", "memalign", "posix_memalign", "valloc")
 
 
 class Diagnoser:
@@ -45,18 +48,20 @@ class Diagnoser:
         """`command` is the whole run's, where there is one."""
         self._settings, self._command = settings, command
         self._symbolizer = Symbolizer()
+        self.has_left_out_leaks = False
 
-    def diagnose(self, event: Event, memory: Memory) -> Finding | None:
-        """None if the program has done nothing wrong."""
+    def diagnose(self, event: Event, memory: Memory) -> list[Finding]:
+        """Empty if the program has done nothing wrong."""
         try:
             return self._diagnose(Evidence(event, Target(memory, event.root), self._symbolizer))
         except Exception as error:  # A fault of ours must not lose the program's.
-            return Finding(
-                Kind.WILD_ACCESS,
+            unexplained = Finding(
+                Kind.LEAK if event.trigger == Trigger.LEAKS else Kind.WILD_ACCESS,
                 f"invalid use of {event.address:#x}",
                 {"error": Stack(())},
                 hints=(f"redzone failed to explain it ({error!r}); please report that",),
             )
+            return [unexplained]
 
     def blames_user(self, event: Event, memory: Memory) -> bool:
         module = Target(memory, event.root).stacks.responsible_module(event.blamed_stack)
@@ -66,18 +71,24 @@ class Diagnoser:
         evidence = Evidence(event, Target(memory, event.root), self._symbolizer)
         return failed_allocations.abort_note(evidence)
 
-    def _diagnose(self, evidence: Evidence) -> Finding | None:
+    def _diagnose(self, evidence: Evidence) -> list[Finding]:
         process = Process(evidence.event.pid, evidence.target.command())
-        finding = _DIAGNOSES[evidence.event.trigger](evidence)
-        if finding is None:
-            return None
+        if evidence.event.trigger == Trigger.LEAKS:
+            scan = Scan(evidence.target, evidence.event.address)
+            findings, others_blocks = leaks.find_leaks(evidence, scan, self._settings)
+            self.has_left_out_leaks |= others_blocks > 0
+        else:
+            findings = list(filter(None, [_DIAGNOSES[evidence.event.trigger](evidence)]))
+        return [self._completed(evidence, finding, process) for finding in findings]
+
+    def _completed(self, evidence: Evidence, finding: Finding, process: Process) -> Finding:
         finding = zombies.recognised(evidence, finding)
         finding = failed_allocations.with_latest(evidence, finding)
         return finding.changed(
             process=process,
             hints=(*finding.hints, *self._caveats(evidence, finding)),
             rerun=self._rerun(evidence, finding, self._command or process.command),
-            suppression=None if finding.kind in CRASHES else suggest(finding),
+            suppression=suggest(finding),
         )
 
     def _caveats(self, evidence: Evidence, finding: Finding) -> list[str]:
@@ -99,9 +110,14 @@ class Diagnoser:
         if not finding.noticed_late or finding.block is None:
             return None
         block = evidence.target.heap.block_at(finding.block.address)
+        is_overflow = finding.kind is Kind.HEAP_BUFFER_OVERFLOW
+        is_over_aligned = finding.stacks["allocated"].call in _ALIGNING_CALLS or (
+            block and block.alignment
+        )
+        if is_overflow and is_over_aligned and finding.block.guarded:
+            return None  # Its own alignment keeps it away from the guard.
         stack_id = block.allocated_stack if block else 0
         responsible = evidence.target.stacks.responsible_module(stack_id)
-        is_overflow = finding.kind is Kind.HEAP_BUFFER_OVERFLOW
         wanted = Settings(
             guard_size=(finding.block.size, finding.block.size),
             guard_module=(Path(responsible.path).name,) if responsible else (),

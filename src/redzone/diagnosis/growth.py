@@ -1,8 +1,9 @@
 """Memory that is still reachable, and has been allocated since the process was last asked."""
 
+from collections import defaultdict
 from pathlib import Path
 
-from redzone.abi.leaks import Colour
+from redzone.abi.leaks import Colour, SiteGroup
 from redzone.diagnosis.block_types import type_of
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.leaks import held, sites
@@ -22,20 +23,25 @@ def find_growth(evidence: Evidence, scan: Scan) -> list[Growth]:
         (each for each in scan.groups() if each.colour == Colour.REACHED),
         key=lambda each: -each.bytes,
     )
+    samples = {
+        group.sample: evidence.target.heap.block_at(group.sample) for group in groups[:_MOST_GROUPS]
+    }
+    by_type: defaultdict[str | None, list[SiteGroup]] = defaultdict(list)
+    for group in groups[:_MOST_GROUPS]:
+        if sample := samples[group.sample]:
+            by_type[type_of(evidence.target, sample)].append(group)
+    typed_sites = [
+        (site, name, samples[members[0].sample])
+        for name, alike in by_type.items()
+        for site, members in sites(evidence, alike)
+    ]
     growth = []
-    for site, members in sites(evidence, groups[:_MOST_GROUPS])[:_MOST_SITES]:
-        sample = evidence.target.heap.block_at(members[0].sample)
-        if sample is None:
-            continue
+    for site, name, sample in sorted(typed_sites, key=lambda each: -each[0].bytes)[:_MOST_SITES]:
+        assert sample
         root, links = scan.chain_to(sample)
+        chain = tuple(held(evidence, link) for link in links[-_MOST_LINKS:])
         growth.append(
-            Growth(
-                site,
-                type_of(evidence.target, sample),
-                _root_name(evidence, root),
-                tuple(held(evidence, link) for link in links[-_MOST_LINKS:]),
-                max(len(links) - _MOST_LINKS, 0),
-            )
+            Growth(site, name, _root_name(evidence, root), chain, len(links) - len(chain))
         )
     return growth
 

@@ -12,7 +12,9 @@ from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Block, Finding, Held, Kind, Site, Stack
 from redzone.session import owners
+from redzone.settings.asan_options import detects_leaks
 from redzone.settings.options import Settings
+from redzone.settings.suppressions import Suppressions
 from redzone.target.heap import HeapBlock
 from redzone.target.scan import Link, Scan
 from redzone.wording import amount, counted, place
@@ -57,11 +59,7 @@ def held(evidence: Evidence, link: Link) -> Held:
 
 
 def _is_users(evidence: Evidence, stack_id: int, settings: Settings) -> bool:
-    stacks = evidence.target.stacks
-    modules = (
-        stacks.module_at(each - 1, stack_id) for each in stacks.recorded(stack_id).return_addresses
-    )
-    responsible = next((each for each in modules if not (each and each.acts_for_caller)), None)
+    responsible = evidence.target.stacks.responsible_module(stack_id)
     return responsible is not None and owners.is_mine(responsible.path, settings.mine)
 
 
@@ -73,7 +71,13 @@ def _is_made_once(site: Site) -> bool:
 
 
 def find_leaks(evidence: Evidence, scan: Scan, settings: Settings) -> Leaks:
-    if re.fullmatch(_BUILD_PROBES, Path(next(iter(evidence.target.command()), "")).name):
+    program = Path(next(iter(evidence.target.command()), "")).name
+    own_options = " ".join(map(scan.text_at, scan.result.sanitizer_options))
+    if (
+        settings.leaks == "off"
+        or re.fullmatch(_BUILD_PROBES, program)
+        or not detects_leaks(own_options)
+    ):
         return Leaks([], 0)
     wants_all = settings.leaks == "all"
     direct, others = [], 0
@@ -99,7 +103,10 @@ def find_leaks(evidence: Evidence, scan: Scan, settings: Settings) -> Leaks:
         if wants_all or not _is_made_once(site)
     ]
     findings.sort(key=lambda finding: -sum(site.bytes for site in finding.leaked))
-    return Leaks(findings, others)
+    own_rules = Suppressions.of_text(
+        scan.text_at(scan.result.default_suppressions), "__lsan_default_suppressions"
+    )
+    return Leaks([each for each in findings if not own_rules.match(each)], others)
 
 
 def _finding(
@@ -108,17 +115,16 @@ def _finding(
     example = max(members, key=lambda group: group.is_cyclic)
     sample = evidence.target.heap.block_at(example.sample)
     cycle = scan.cycle_through(sample) if sample and example.is_cyclic else []
+    links = tuple(held(evidence, link) for link in cycle)
     lost_with = [each for each, _ in sites(evidence, indirect)]
     return Finding(
         Kind.LEAK,
         _message(site, sample, lost_with, len(cycle)),
         {"allocated": site.allocated},
         Block(sample.start, sample.size, 0, guarded=sample.is_guarded) if sample else None,
-        hints=tuple(
-            _hints(site, [held(evidence, link) for link in cycle[:1]], bool(example.is_cyclic))
-        ),
+        hints=tuple(_hints(links, bool(example.is_cyclic))),
         leaked=(site, *lost_with),
-        cycle=tuple(held(evidence, link) for link in cycle),
+        cycle=links,
     )
 
 
@@ -134,8 +140,8 @@ def _message(site: Site, sample: HeapBlock | None, lost_with: list[Site], cycle_
     return message
 
 
-def _hints(site: Site, first_link: list[Held], is_cyclic: bool) -> Iterable[str]:
-    if first_link and "make_shared" in (first_link[0].type or ""):
+def _hints(cycle: tuple[Held, ...], is_cyclic: bool) -> Iterable[str]:
+    if any("make_shared" in (link.type or "") for link in cycle):
         yield "these keep each other's counts above zero: make one of the pointers a weak_ptr"
     elif is_cyclic:
         yield "if these blocks count references to each other, break the cycle before letting go"

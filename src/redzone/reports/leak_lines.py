@@ -1,6 +1,7 @@
 """The parts of a text report that only leaks and growth have."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
@@ -12,7 +13,8 @@ _MOST_LISTED = 6
 
 
 def allocation_place(stack: Stack) -> str:
-    frame = users_frame(stack.frames) or next(iter(stack.frames), None)
+    in_python = (frame for frame in stack.frames if frame.language == "python")
+    frame = users_frame(stack.frames) or next(chain(in_python, stack.frames), None)
     if frame is None:
         return "an unknown place"
     return f"{short_name(frame.function)} {place(frame)}" if frame.function else place(frame)

@@ -12,6 +12,7 @@ from redzone.frames.ownership import is_standard_library, users_frame, users_pyt
 from redzone.model import Finding, Frame, Kind, Stack
 from redzone.plain_text import printable
 from redzone.reports import source
+from redzone.reports.leak_lines import leak_lines
 from redzone.reports.memory_view import memory_lines
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
 from redzone.wording import counted, place
@@ -39,6 +40,7 @@ def print_finding(finding: Finding, stream: TextIO) -> None:
         list(_headline(finding)),
         list(_faulting_source(finding)),
         [line for name in stacks for line in _stack(finding, name, rows[name], name_width)],
+        list(leak_lines(finding)),
         memory_lines(finding.memory, finding.block) if finding.memory else [],
         list(_next_steps(finding, shown)),
     ]

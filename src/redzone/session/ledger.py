@@ -33,7 +33,7 @@ def _identity(finding: Finding) -> Hashable:
     telling = [frame for frame in frames if not is_glue(frame) and not is_python_library(frame)]
     places = tuple(
         (frame.file, frame.line) if frame.line else (frame.module, frame.offset)
-        for frame in (telling or frames)[:_IDENTIFYING_FRAMES]
+        for frame in (telling or frames)[: None if finding.leaked else _IDENTIFYING_FRAMES]
     )
     return finding.kind, places
 

@@ -20,6 +20,7 @@ class ReporterMailbox:
     def __init__(self, shared: Mailbox) -> None:
         self._shared = shared
         self._client_is_gone = False
+        self._barrier = (ctypes.c_uint64 * 4)()  # a semaphore at 0
         attributes = (ctypes.c_uint64 * 2)()
         _libc.pthread_mutexattr_init(attributes)
         _libc.pthread_mutexattr_setpshared(attributes, _PROCESS_SHARED)
@@ -56,6 +57,7 @@ class ReporterMailbox:
         if self._client_is_gone:
             return b""
         shared.request_address, shared.request_bytes = address, size
+        self._publish()
         shared.requested += 1
         _libc.sem_post(shared.wake_client)
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -66,9 +68,15 @@ class ReporterMailbox:
             self.wait(0.1)
         return bytes(memoryview(shared.window)[: min(shared.served_bytes, size)])
 
+    def _publish(self) -> None:
+        """A memory barrier: what was written before it is seen before what is written after."""
+        _libc.sem_post(self._barrier)
+        _libc.sem_trywait(self._barrier)
+
     def answer(self, verdict: Verdict, exit_status: int, repeat_counter: int = 0) -> None:
         shared = self._shared
         shared.verdict, shared.exit_status = verdict, exit_status
         shared.repeat_counter = repeat_counter
+        self._publish()
         shared.answered = shared.posted
         _libc.sem_post(shared.wake_client)

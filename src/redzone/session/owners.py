@@ -1,8 +1,9 @@
 """Whose code a module is. Leaks and misuse are findings only where the user's is responsible."""
 
+import contextlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -29,9 +30,18 @@ def _named_globs(mine: Sequence[Path]) -> list[str]:
     return sorted(glob for path in paths for glob in (path, f"{path.rstrip('/')}/*"))
 
 
-def candidate_globs(mine: Sequence[Path]) -> list[str]:
-    """What may be the user's even among the others'."""
-    return [*_named_globs(mine), *(f"*/{name}/*" for name in _PACKAGE_FOLDERS)]
+def index_globs() -> list[str]:
+    """This environment's packages. In another's, the runtime must ask about each."""
+    return [f"{folder}/*" for folder in sys.path if Path(folder).name in _PACKAGE_FOLDERS]
+
+
+def mine_globs(mine: Sequence[Path]) -> list[str]:
+    """What is the user's even among the others'."""
+    folders = (Path(glob).parent for glob in index_globs())
+    return [
+        *_named_globs(mine),
+        *(str(file) for folder in folders for file in _local_modules(folder)),
+    ]
 
 
 def _matches(path: Path, globs: Sequence[str]) -> bool:
@@ -45,7 +55,7 @@ def is_mine(module: str, mine: tuple[Path, ...]) -> bool:
     if _matches(path, _named_globs(mine)) or _matches(Path(module), _named_globs(mine)):
         return True
     if packages := next((each for each in path.parents if each.name in _PACKAGE_FOLDERS), None):
-        return _is_from_local_folder(path, packages)
+        return path in _local_modules(packages)
     is_toolchain = any(
         os.access(folder / "conda-meta", os.F_OK) or _is_python_installation(folder, path)
         for folder in path.parents
@@ -62,17 +72,11 @@ def _is_python_installation(folder: Path, path: Path) -> bool:
     )
 
 
-def _is_from_local_folder(path: Path, packages: Path) -> bool:
-    """Installers leave direct_url.json beside a package that came from no index."""
-    import json
-    from importlib.metadata import PathDistribution
-
+def _local_modules(packages: Path) -> Iterator[Path]:
+    """The native modules of packages that came from a local folder, as installers note."""
     for origin in packages.glob("*.dist-info/direct_url.json"):
-        try:
-            is_local = json.loads(origin.read_bytes())["url"].startswith("file:")
-        except (OSError, ValueError, LookupError, TypeError):
-            continue
-        files = PathDistribution(origin.parent).files or ()
-        if is_local and path.relative_to(packages) in map(Path, files):
-            return True
-    return False
+        with contextlib.suppress(OSError):
+            if b'"file:' in origin.read_bytes():
+                record = origin.with_name("RECORD").read_text(errors="surrogateescape")
+                files = (line.partition(",")[0] for line in record.splitlines())
+                yield from {packages / file for file in files if ".so" in file}

@@ -14,7 +14,7 @@ from redzone.reports.summary import summary_text
 from redzone.results import Coverage, Report
 from redzone.session import runtime_options
 from redzone.session.free_memory import FreeMemory
-from redzone.session.ledger import UNCOUNTED, Ledger
+from redzone.session.ledger import UNCOUNTED, Entry, Ledger
 from redzone.session.mailbox import ReporterMailbox
 from redzone.session.python_versions import unreadable_python
 from redzone.session.shared_file import SharedFile
@@ -114,9 +114,6 @@ class Reporter:
         return Diagnoser(self._settings, self._command)
 
     def _answer(self, event: Event) -> None:
-        from redzone.model import CRASHES, MISUSES
-        from redzone.reports.text import print_finding
-
         status = self._settings.error_exitcode
         if event.blamed_stack and not self._diagnoser.blames_user(event, self._mailbox):
             self.file.content.others_misused |= event.trigger != Trigger.FAILED_ALLOCATION
@@ -124,22 +121,26 @@ class Reporter:
             return
         if event.trigger == Trigger.ABORT:
             self._notes.append(self._diagnoser.explain_abort(event, self._mailbox))
-        finding = self._diagnoser.diagnose(event, self._mailbox)
-        if finding is None:
-            self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
-            return
+        verdict, counter = Verdict.CONTINUE, UNCOUNTED
+        for finding in self._diagnoser.diagnose(event, self._mailbox):
+            entry = self._enter(finding)
+            may_go_on = self._settings.keep_going or finding.lets_program_go_on
+            if not entry.is_suppressed and not (may_go_on and finding.is_resumable):
+                verdict = Verdict.STOP
+            counter = entry.repeat_counter
+        self.file.content.others_leaked |= self._diagnoser.has_left_out_leaks
+        self._mailbox.answer(verdict, status, counter)
+
+    def _enter(self, finding: "Finding") -> Entry:
+        from redzone.reports.text import print_finding
+
         entry = self._ledger.enter(finding)
         if self._on_finding and not entry.is_suppressed:
             self._on_finding(finding)
         elif entry.is_new:
             with contextlib.suppress(OSError):  # The other outputs must still be written.
                 print_finding(finding, self._text)
-        can_go_on = finding.kind not in CRASHES and not finding.is_fatal
-        may_go_on = self._settings.keep_going or finding.kind in MISUSES
-        goes_on = entry.is_suppressed or (may_go_on and can_go_on)
-        self._mailbox.answer(
-            Verdict.CONTINUE if goes_on else Verdict.STOP, status, entry.repeat_counter
-        )
+        return entry
 
     def report(self, notes: Sequence[str] = ()) -> Report:
         coverage = self.file.coverage()
@@ -151,7 +152,7 @@ class Reporter:
     def _advice(self, coverage: Coverage) -> list[str]:
         seconds = time.monotonic() - self._started_at
         guarding = coverage.guarded * _SECONDS_PER_GUARD
-        if self._settings.guard == "all" and guarding > max(1, seconds / 8):
+        if self._settings.guard != "auto" and guarding > max(1, seconds / 8):
             return ["guard pages took much of this run's time; --guard auto is near native speed"]
         return []
 

@@ -47,7 +47,8 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
 
     _set_globs(options, "guard_modules", settings.guard_module, "--guard-module")
     _set_globs(options, "others_modules", owners.others_globs(), "the interpreter's path")
-    _set_globs(options, "candidate_modules", owners.candidate_globs(settings.mine), "--mine")
+    _set_globs(options, "my_modules", owners.mine_globs(settings.mine), "--mine")
+    _set_globs(options, "index_modules", owners.index_globs(), "the interpreter's path")
 
     launch = _reporter_launch(settings)
     if len(launch) < RuntimeOptions.reporter_launch.size:

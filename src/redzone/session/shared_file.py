@@ -49,7 +49,10 @@ class SharedFile:
         self.content.magic = SESSION_MAGIC
 
     def remove(self) -> None:
-        if hasattr(self, "folder"):
+        # Processes that outlive the run may load the runtime through a link in the folder.
+        if hasattr(self, "content") and any(self.folder.glob("*.so")) and self.has_live_processes():
+            self.path.unlink(missing_ok=True)
+        elif hasattr(self, "folder"):
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def has_live_processes(self) -> bool:

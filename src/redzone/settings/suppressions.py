@@ -9,7 +9,7 @@ from redzone.arguments import suggestion
 from redzone.errors import UsageError
 from redzone.frames.folding import without_start_up
 from redzone.frames.ownership import is_standard_library
-from redzone.model import CRASHES, Finding, Frame, Kind
+from redzone.model import Finding, Frame, Kind
 from redzone.settings.user_files import read_text
 
 _INTERCEPTOR_RULES = ("interceptor_name", "interceptor_via_fun", "interceptor_via_lib")
@@ -121,6 +121,14 @@ def _parse_rule(text: str, place: str) -> _Rule:
     return _Rule(kind, pattern)
 
 
+def _parse_rules(text: str, origin: str) -> list[_Rule]:
+    return [
+        _parse_rule(rule, f"{origin}:{number}")
+        for number, line in enumerate(text.splitlines(), 1)
+        if (rule := re.sub(_COMMENT, "", line).strip())
+    ]
+
+
 class Suppressions:
     def __init__(self, rules: Sequence[_Rule] = ()) -> None:
         self._rules = tuple(dict.fromkeys(rules))
@@ -128,25 +136,22 @@ class Suppressions:
 
     @classmethod
     def load(cls, paths: Sequence[Path]) -> "Suppressions":
-        return cls(
-            [
-                _parse_rule(text, f"{path}:{number}")
-                for path in paths
-                for number, line in enumerate(read_text(path).splitlines(), 1)
-                if (text := re.sub(_COMMENT, "", line).strip())
-            ]
-        )
+        return cls([rule for path in paths for rule in _parse_rules(read_text(path), str(path))])
+
+    @classmethod
+    def of_text(cls, text: str, origin: str) -> "Suppressions":
+        return cls(_parse_rules(text, origin))
 
     def match(self, finding: Finding) -> str | None:
         """The text of the first rule that suppresses `finding`."""
-        if finding.kind in CRASHES or finding.is_fatal:
+        if not finding.is_resumable:
             return None
         return next((str(rule) for rule in self._rules if rule.matches(finding)), None)
 
 
 def suggest(finding: Finding) -> str | None:
     """A line that suppresses this kind of finding at this place."""
-    if finding.kind in CRASHES or finding.is_fatal:
+    if not finding.is_resumable:
         return None
     # Where damage is noticed says little about it; where the block came from says more.
     order = ("allocated", "error") if finding.noticed_late else ("error", "allocated")

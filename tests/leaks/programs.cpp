@@ -1,0 +1,297 @@
+// Each LEAK loses what it says, unless given --fixed. Each KEPT holds a block in an awkward place.
+#include "testing.h"
+
+#include <map>
+#include <memory>
+#include <signal.h>
+#include <string>
+#include <sys/mman.h>
+#include <time.h>
+#include <ucontext.h>
+
+static std::map<std::string, void (*)()> &programs()
+{
+    static std::map<std::string, void (*)()> all;
+    return all;
+}
+
+#define KEPT(name)                                        \
+    static NOINLINE void name();                          \
+    static auto listed_##name = programs()[#name] = name; \
+    static void name()
+#define LEAK(name, blocks, bytes) KEPT(name)
+
+static NOINLINE void *make(size_t size)
+{
+    void *block = calloc(1, size);  // <- allocated
+    KEEP(block);
+    return block;
+}
+
+static NOINLINE void drop(void *block)
+{
+    if (is_fixed)
+        free(block);
+}
+
+LEAK(three_of_a_size, 3, 369)
+{
+    for (int i = 0; i < 3; i++)
+        drop(make(123));
+}
+
+LEAK(huge_block, 1, 5000000)
+{
+    drop(make(5000000));
+}
+
+static NOINLINE void leave_stale_words(void *block)
+{
+    void *volatile copies[64];
+    for (auto &copy : copies)
+        copy = block;
+}
+
+LEAK(stale_word_below_the_stack_pointer, 1, 48)
+{
+    void *block = make(48);
+    leave_stale_words(block);
+    drop(block);
+}
+
+static void *leak_in_thread(void *)
+{
+    stale_word_below_the_stack_pointer();
+    return nullptr;
+}
+
+LEAK(stale_word_in_a_joined_threads_stack, 1, 48)
+{
+    join_thread(start_thread(leak_in_thread, nullptr));
+}
+
+static void *make_result(void *)
+{
+    return make(56);
+}
+
+LEAK(result_of_a_joined_thread, 1, 56)
+{
+    drop(join_thread(start_thread(make_result, nullptr)));
+}
+
+LEAK(only_pointer_is_in_a_freed_block, 1, 72)
+{
+    void **holder = (void **)malloc(sizeof *holder);
+    *holder = make(72);
+    KEEP(holder);
+    drop(*holder);
+    free(holder);
+}
+
+static int ready[2];
+
+static void signal_and_wait_for_ever()
+{
+    CHECK(write(ready[1], "", 1) == 1);
+    for (;;)
+        CHECK(sleep(1000) == 0);  // Being held still must not show as an interruption.
+}
+
+static void start_and_await(void *(*work)(void *))
+{
+    char byte;
+    CHECK(pipe(ready) == 0);
+    start_thread(work, nullptr);
+    CHECK(read(ready[0], &byte, 1) == 1);
+}
+
+static void *hold_on_stack(void *)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    void *volatile block = make(40);
+    signal_and_wait_for_ever();
+    return block;
+}
+
+LEAK(while_another_thread_runs, 1, 24)
+{
+    start_and_await(hold_on_stack);
+    drop(make(24));
+}
+
+static void *hold_in_register(void *)
+{
+    void *block = make(40);
+    CHECK(write(ready[1], "", 1) == 1);
+    for (;;)
+        KEEP(block);
+}
+
+KEPT(in_a_register_of_a_running_thread)
+{
+    start_and_await(hold_in_register);
+}
+
+static void *churn_for_ever(void *)
+{
+    void *grown = make(8);
+    CHECK(write(ready[1], "", 1) == 1);
+    for (size_t size = 8;; size = 8 + size % 999)
+        grown = realloc(grown, size);
+}
+
+KEPT(by_threads_that_are_still_allocating)
+{
+    for (int i = 0; i < 3; i++)
+        start_and_await(churn_for_ever);
+}
+
+static __thread void *volatile per_thread;
+
+static void *hold_in_tls(void *)
+{
+    per_thread = make(40);
+    signal_and_wait_for_ever();
+    return nullptr;
+}
+
+KEPT(in_thread_local_storage)
+{
+    pthread_key_t key;
+    CHECK(pthread_key_create(&key, nullptr) == 0 && pthread_setspecific(key, make(16)) == 0);
+    per_thread = make(40);
+    start_and_await(hold_in_tls);
+}
+
+static void **map_pages(size_t count, int sharing)
+{
+    int flags = sharing | MAP_ANONYMOUS | MAP_NORESERVE;
+    void *pages = mmap(nullptr, count * page_size(), PROT_READ | PROT_WRITE, flags, -1, 0);
+    CHECK(pages != MAP_FAILED);
+    return (void **)pages;
+}
+
+KEPT(in_anonymous_mappings)
+{
+    *map_pages(1, MAP_SHARED) = make(40);
+    void **sealed = map_pages(1, MAP_PRIVATE);
+    *sealed = make(40);
+    CHECK(mprotect(sealed, page_size(), PROT_READ) == 0);
+    map_pages(1000000, MAP_PRIVATE)[100000000] = make(40);
+}
+
+LEAK(with_unreadable_pages_among_the_roots, 1, 24)
+{
+    enum { GUARD_INSTALL = 102 };
+    void **pages = map_pages(3, MAP_PRIVATE);
+    madvise(pages, page_size(), GUARD_INSTALL);  // An older kernel refuses, which does no harm.
+    pages[2 * page_size() / sizeof *pages] = make(40);
+    FILE *empty = tmpfile();
+    CHECK(mmap(nullptr, page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE, fileno(empty), 0) !=
+          MAP_FAILED);
+    drop(make(24));
+}
+
+static ucontext_t scheduler, fiber;
+
+static void park()
+{
+    void *volatile block = make(40);
+    swapcontext(&fiber, &scheduler);
+    free(block);
+}
+
+KEPT(in_a_parked_fiber)
+{
+    getcontext(&fiber);
+    fiber.uc_stack = {malloc(65536), 0, 65536};
+    makecontext(&fiber, park, 0);
+    swapcontext(&scheduler, &fiber);
+}
+
+KEPT(by_interior_and_tagged_pointers)
+{
+    static volatile uintptr_t kept[3];
+    kept[0] = (uintptr_t)make(64) + 16;
+    kept[1] = (uintptr_t)make(0);
+    kept[2] = (uintptr_t)make(64) | 0x7ffcUL << 48 | 1;
+}
+
+KEPT(at_the_far_end_of_a_huge_block)
+{
+    static void **volatile table;
+    table = (void **)make(80000000);
+    table[9999999] = make(40);
+}
+
+KEPT(by_the_frame_that_calls_exit)
+{
+    void *volatile block = make(40);
+    exit(done() + !block);
+}
+
+KEPT(by_a_timer_thread_that_blocks_every_signal)
+{
+    static timer_t timer;
+    static void *volatile block = make(40);
+    sigevent event = {};
+    event.sigev_notify = SIGEV_THREAD;
+    event.sigev_notify_function = [](sigval) {};
+    CHECK(block && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+}
+
+// The rest have tests of their own.
+#define OTHER KEPT
+
+struct Link {
+    Link *next;
+};
+
+OTHER(long_list)
+{
+    Link *head = nullptr;
+    for (int i = 0; i < 200000; i++)
+        head = new (make(sizeof *head)) Link{head};
+    KEEP(head);
+}
+
+OTHER(two_sizes)
+{
+    drop(make(10));
+    drop(make(9000));
+}
+
+struct Registry {
+    std::map<int, int> entries{{1, 1}, {2, 2}};
+};
+
+OTHER(object_with_a_map)
+{
+    Registry *registry = new Registry;  // <- map allocated
+    KEEP(registry);
+}
+
+struct Shape {
+    virtual ~Shape() = default;
+    long padding[2] = {};
+    std::shared_ptr<Shape> partner;
+};
+struct Circle : Shape {
+};
+
+OTHER(cycle_of_three)
+{
+    std::shared_ptr<Shape> first(new Circle), second(new Shape), third(new Circle);
+    first->partner = second;
+    second->partner = third;
+    third->partner = is_fixed ? nullptr : first;
+}
+
+int main(int, char **argv)
+{
+    programs().at(argv[1])();
+    return done();
+}

@@ -1,0 +1,121 @@
+"""`redzone leaks PID` asks a running process, which carries on unharmed."""
+
+import json
+import os
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from harness import CANNOT_CHECK, FOUND, REDZONE, checked_command, finish, read_until, started
+
+pytestmark = pytest.mark.usefixtures("with_leak_checks")
+
+EXAMPLES = Path(__file__).parent.parent.parent / "examples"
+
+
+class Server:
+    def __init__(self, process, folder, native):
+        self.process, self._folder, self._native = process, folder, native
+        self.pid = int(read_until(process.stdout, b"\n"))
+
+    def talk(self, lines):
+        for _ in range(lines):
+            self.process.stdin.write(b"question\n")
+            read_until(self.process.stdout, b"\n")
+
+    def ask(self, *options):
+        outcome = self._native(REDZONE, "leaks", "--json", "leaks.json", *options, self.pid)
+        return outcome, json.loads((self._folder / "leaks.json").read_text())
+
+
+@pytest.fixture
+def serve(tmp_path, native):
+    @contextmanager
+    def running(*command, options=""):
+        words = checked_command("sh", "-c", 'echo $$; exec "$@"', "sh", *command, options=options)
+        with started(words, cwd=tmp_path) as process:
+            yield Server(process, tmp_path, native)
+
+    return running
+
+
+def test_growth_is_what_is_new_since_the_last_time(serve, build, backend):
+    with serve(build(EXAMPLES / "word_server.c"), options=f"--guard-backend {backend}") as server:
+        server.talk(5)
+        server.ask()
+        server.talk(20)
+        outcome, report = server.ask()
+        assert (outcome.status, report["findings"]) == (0, [])
+        nodes, texts = report["growth"]
+        assert [(each["blocks"], each["bytes"]) for each in (nodes, texts)] == [
+            (20, 320),
+            (20, 180),
+        ]
+        assert texts["root"] == "the global cache in word_server"
+        assert [(link["size"], link["offset"]) for link in texts["chain"]] == [(16, 8)]
+        assert server.ask()[1]["growth"] == []
+        server.talk(1)
+        assert finish(server.process).status == 0
+
+
+LEAKY_SERVER = """
+import ctypes, sys, threading, time
+library = ctypes.CDLL(sys.argv[1])
+threading.Thread(target=time.sleep, args=(1000,), daemon=True).start()
+class Visit: pass
+for line in sys.stdin:
+    library.lose_a_name()
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(Visit()))
+    print(flush=True)
+"""
+
+
+@pytest.fixture
+def leaky_server(serve, build, tmp_path):
+    (tmp_path / "server.py").write_text(LEAKY_SERVER)
+    library = build(Path(__file__).with_name("library.c"), "-shared", "-fPIC")
+    with serve(sys.executable, "server.py", library, options="--guard auto") as server:
+        server.talk(1)
+        server.ask()
+        server.talk(200)
+        yield server
+
+
+def test_python_growth_has_its_type_and_line_and_leaks_are_findings(leaky_server):
+    outcome, report = leaky_server.ask()
+    (leak,) = report["findings"]
+    assert outcome.status == FOUND
+    assert 195 <= leak["leaked"][0]["blocks"] <= 201  # The interpreter has stale words of its own.
+    (visits,) = [each for each in report["growth"] if each["type"] == "Visit"]
+    lines = [frame["line"] for frame in visits["allocated"] if frame["language"] == "python"]
+    assert (visits["blocks"], lines) == (200, [8])
+
+
+def test_page_shows_leaks_and_growth(leaky_server, tmp_path):
+    from browser import chromium, open_page
+
+    leaky_server.ask("--html", "leaks.html")
+    with chromium() as browser, open_page(browser, tmp_path / "leaks.html") as page:
+        assert "x 21 bytes" in page.inner_text(".leak summary")
+        assert "Visit" in " ".join(page.locator(".growth summary").all_inner_texts())
+
+
+def test_sleep_is_not_cut_short(serve):
+    program = "import ctypes; print(flush=True); print('woke', ctypes.CDLL(None).poll(0, 0, 3000))"
+    with serve(sys.executable, "-c", program, options="--guard none") as server:
+        read_until(server.process.stdout, b"\n")
+        server.ask()
+        assert finish(server.process).stdout == "woke 0\n"
+
+
+def test_unchecked_process_is_left_alone(native):
+    outcome = native(REDZONE, "leaks", os.getpid())
+    assert outcome.status == CANNOT_CHECK
+    assert "is not being checked" in outcome.stderr or "redzone itself" in outcome.stderr
+
+
+def test_asking_the_supervisor_names_the_program(serve, native):
+    with serve("cat") as server:
+        outcome = native(REDZONE, "leaks", server.process.pid)
+        assert (outcome.status, f"process {server.pid}" in outcome.stderr) == (CANNOT_CHECK, True)
