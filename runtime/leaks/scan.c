@@ -191,15 +191,26 @@ static void sort_out_lost(void)
                 COLOUR(target) = COLOUR_POINTED_AT;
         }
     }
-    // What is left after the first round is in cycles, where the user's block should lead.
-    for (int round = 0; round < 3; round++) {
+    FOR_EACH_LIVE_BLOCK(slot)
+    {
+        if (COLOUR(slot) == COLOUR_UNREACHED)
+            lead(slot);
+    }
+    // What is left is in cycles. The user's oldest site leads: an object, not its control block.
+    enum { MOST_ROUNDS = 16 };
+    for (stack_id round = 0, oldest = 0; round <= MOST_ROUNDS; round++) {
+        stack_id next = UINT32_MAX;
         FOR_EACH_LIVE_BLOCK(slot)
         {
-            if (COLOUR(slot) == COLOUR_UNREACHED ||
-                (COLOUR(slot) == COLOUR_POINTED_AT && round &&
-                 (round == 2 || owner_of(slot.block->allocated_stack) & MAY_BE_MINE)))
+            stack_id stack = slot.block->allocated_stack;
+            if (COLOUR(slot) == COLOUR_POINTED_AT && (stack == oldest || round == MOST_ROUNDS))
                 lead(slot);
+            else if (COLOUR(slot) == COLOUR_POINTED_AT && owner_of(stack) & MAY_BE_MINE)
+                next = smaller(next, stack);
         }
+        oldest = next;
+        if (next == UINT32_MAX)
+            round = larger(round, MOST_ROUNDS - 1);
     }
 }
 

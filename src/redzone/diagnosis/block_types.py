@@ -2,6 +2,7 @@
 
 import re
 
+from redzone.abi.python import OBJECT_TYPE, TYPE_NAME
 from redzone.symbols.names import source_name
 from redzone.target.heap import HeapBlock
 from redzone.target.memory import read_string, read_word, read_words
@@ -23,17 +24,24 @@ def type_of(target: Target, block: HeapBlock) -> str | None:
     ):
         types = (words[index] for index in _TYPE_WORDS if index < len(words))
         return next(
-            (target.python.type_name(each) for each in types if _is_python_type(target, each)), None
+            (_type_name(target, each) for each in types if _is_python_type(target, each)), None
         )
     return _cxx_type(target, words[0])
+
+
+def _type_name(target: Target, address: int) -> str:
+    return read_string(target.memory, read_word(target.memory, address + TYPE_NAME))
 
 
 def _is_python_type(target: Target, address: int) -> bool:
     """Following the types of a type soon leads to `type`, which is its own."""
     for _ in range(4):
-        address, previous = read_word(target.memory, address + 8) if address else 0, address
+        address, previous = (
+            read_word(target.memory, address + OBJECT_TYPE) if address else 0,
+            address,
+        )
         if address and address == previous:
-            return target.python.type_name(address) == "type"
+            return _type_name(target, address) == "type"
     return False
 
 
