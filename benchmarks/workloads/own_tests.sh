@@ -12,15 +12,16 @@ lua)
     echo '#define DEB_HOST_MULTIARCH ""' >src/lua5.1-deb-multiarch.h
     $CC -O2 -w -DLUA_USE_LINUX -o lua $(ls src/*.c | grep -v 'luac\.c\|print\.c') -lm -lreadline
     cd _lua5.1-tests
-    for script in calls closure constructs errors events gc literals locals math nextvar pm sort \
-        strings vararg; do
+    # Its math.lua and pm.lua are adapted, and fail without any checks too.
+    for script in attrib calls closure constructs db errors events files gc literals locals \
+        nextvar sort strings vararg verybig; do
         $check ../lua $script.lua >/dev/null
     done
     ;;
 sqlite)
     "$source/configure" --disable-shared CFLAGS="-O0 -DSQLITE_OMIT_LOOKASIDE"
     make testfixture
-    for topic in select join trigger index func alter window1 json101 corrupt2 malloc5 wal2 \
+    for topic in select join trigger index func alter window1 json101 corrupt2 malloc5 walmode \
         thread1 vacuum with; do
         for script in "$source/test/$topic.test" "$source/test/$topic"[1-4].test; do
             [ ! -e "$script" ] || $check ./testfixture "$script" --verbose=0

@@ -7,11 +7,11 @@
 #include <unwind.h>
 
 // The loader binds a caller straight to the runtime's function.
-#define BIND(name, target)           \
-    static void *choose_##name(void) \
-    {                                \
-        return (void *)target;       \
-    }                                \
+#define BIND(name, target)                                 \
+    __attribute__((used)) static void *choose_##name(void) \
+    {                                                      \
+        return (void *)target;                             \
+    }                                                      \
     EXPORT void name(void) __attribute__((ifunc("choose_" #name)));
 
 #define FORWARD(name)                       \
@@ -164,6 +164,12 @@ BIND(__sanitizer_symbolize_pc, no_symbol)
     EXPORT size_t __asan_load_cxx_array_cookie(const size_t *count)
 {
     return *count;
+}
+
+// clang's UBSan would take faults away from the runtime, by a raw system call.
+EXPORT const char *__ubsan_default_options(void)
+{
+    return "handle_segv=0:handle_sigbus=0";
 }
 
 EXPORT int __asan_option_detect_stack_use_after_return;

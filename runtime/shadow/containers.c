@@ -26,9 +26,10 @@ static int find_unchecked_cxx(struct dl_phdr_info *info, size_t info_bytes, void
     return 1;
 }
 
+static bool has_looked;
+
 static bool are_checked(void)
 {
-    static bool has_looked;
     if (unlikely(!has_looked) && asan_detects.containers) {
         has_looked = true;
         dl_iterate_phdr(find_unchecked_cxx, NULL);
@@ -69,13 +70,30 @@ static void set_used(uintptr_t low, uintptr_t high, uintptr_t used, uintptr_t en
     shadow_fill(unused, high - unused, POISON_CONTAINER);
 }
 
-ENTRY(void, __sanitizer_annotate_contiguous_container, uintptr_t start, uintptr_t end,
-      uintptr_t old_used, uintptr_t used)
+static NOINLINE void move_end_of_use(uintptr_t old_used, uintptr_t used, uintptr_t end)
 {
-    (void)start;
     // Once they are not checked, poison from before is still removed.
     if (are_checked() || used > old_used)
         set_used(smaller(old_used, used), larger(old_used, used), are_checked() ? used : end, end);
+}
+
+ENTRY(void, __sanitizer_annotate_contiguous_container, uintptr_t start, uintptr_t end,
+      uintptr_t old_used, uintptr_t used)
+{
+    enum { FEW_GRANULES = 4 * SHADOW_GRANULE };
+    (void)start;
+    uintptr_t at = round_down(smaller(old_used, used), SHADOW_GRANULE);
+    uintptr_t high = round_up(larger(old_used, used), SHADOW_GRANULE);
+    if (unlikely(high - at > FEW_GRANULES || high > end || !has_looked ||
+                 !asan_detects.containers)) {
+        move_end_of_use(old_used, used, end);
+        return;
+    }
+    // Most calls are for one element.
+    for (; at < high; at += SHADOW_GRANULE) {
+        uint8_t inside = used - at < SHADOW_GRANULE ? used - at : 0;
+        *shadow_of(at) = (int8_t)(used > at ? inside : POISON_CONTAINER);
+    }
 }
 
 ENTRY(void, __sanitizer_annotate_double_ended_contiguous_container, uintptr_t start, uintptr_t end,

@@ -44,11 +44,18 @@ static struct stack_bounds stack_in_use(void)
                                                                            : thread_stack();
 }
 
+static bool is_on_signal_stack(void)
+{
+    stack_t signal_stack = {0};
+    os(sigaltstack, 0, &signal_stack);
+    return signal_stack.ss_flags & SS_ONSTACK;
+}
+
 struct stack_bounds stack_dead_below(uintptr_t sp)
 {
     struct stack_bounds stack = stack_in_use();
-    bool is_certain =
-        stack_holds(stack, sp) && !(own_stack_holds_fiber && stack.low == own_stack.low);
+    bool is_certain = stack_holds(stack, sp) && !is_on_signal_stack() &&
+                      !(own_stack_holds_fiber && stack.low == own_stack.low);
     return (struct stack_bounds){stack.low, is_certain ? sp : stack.low};
 }
 
@@ -100,9 +107,7 @@ void stack_abandon_frames(void)
     }
     clear_unknown_stack(sp);
     // A jump out of a signal handler abandons frames of the stack that it interrupted, too.
-    stack_t signal_stack = {0};
-    os(sigaltstack, 0, &signal_stack);
-    if (signal_stack.ss_flags & SS_ONSTACK)
+    if (is_on_signal_stack())
         clear(fiber_stack.high ? fiber_stack : stack);
 }
 

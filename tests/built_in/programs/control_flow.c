@@ -127,6 +127,22 @@ SCENARIO(fiber_stack_inside_own)
     overrun_local();
 }
 
+static void jump_often_in_handler(int number)
+{
+    jump_often();
+}
+
+SCENARIO(signal_stack_inside_own)
+{
+    char area[STACK_BYTES];
+    CHECK(sigaltstack(&(stack_t){.ss_sp = area, .ss_size = sizeof area}, NULL) == 0);
+    struct sigaction action = {.sa_handler = jump_often_in_handler, .sa_flags = SA_ONSTACK};
+    sigaction(SIGUSR1, &action, NULL);
+    descend_and_touch(5, raise_signal);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    overrun_local();
+}
+
 static const void *own_low;
 static size_t own_bytes;
 
