@@ -154,7 +154,7 @@ def effective_flags(command: Command) -> list[str]:
         return command.words
     echo = {"REDZONE_CC": f"echo {command.environment['REDZONE_CC']}"}
     words = output_of(*command.words, "-c", "file.c", env=os.environ | echo).split()
-    return [word for word in words if not word.startswith("-B")]
+    return [word for word in words if "/redzone/compiler/" not in word]
 
 
 def build_program(recipe: Recipe, compiler: str, build: str, cache: Path, program: Path) -> None:

@@ -1,5 +1,6 @@
 """The wrappers on the command line, and as CC and CXX for build systems."""
 
+import re
 import shutil
 import sys
 from importlib.util import find_spec
@@ -163,9 +164,25 @@ def test_probe_gets_the_compilers_own_answer(probe, compiler, native):
 def test_steps_that_do_not_link_are_silent(shell):
     script = """echo 'int f(void);' > a.h
         for step in -E -S -MM -fsyntax-only; do $CC -Werror $step main.c > /dev/null; done
-        $CC -Werror a.h -o a.gch
+        $CC -Werror a.h -o a.h.gch && $CC -Werror -include a.h -c main.c
+        $CC -Werror -std=c89 -pedantic -Wall -Wextra -MD -c main.c
+        echo nop > a.S && $CC -Werror -c a.S
         echo | $CC -Werror -c -x assembler - -o empty.o"""
     assert shell(script).stderr == ""
+
+
+def test_clang_is_told_that_refusals_are_rare(native):
+    arguments = [CC, "-O2", "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
+    source = b"long load(long *from) { return *from; }"
+    code = native(*arguments, stdin=source, env={"REDZONE_CC": require_tool("clang")}).stdout
+    group = re.search(r"declare void @__asan_report_load8_noabort.* (#\d+)", code)[1]
+    assert f"attributes {group} = {{ cold" in code
+
+
+def test_cxx_module_compiles(native, tmp_path):
+    (tmp_path / "part.cppm").write_text("export module part;\nexport int one() { return 1; }\n")
+    environment = {"REDZONE_CXX": require_tool("clang++-22")}
+    assert native(CXX, "-std=c++20", "-c", "part.cppm", env=environment).status == 0
 
 
 @pytest.mark.parametrize(

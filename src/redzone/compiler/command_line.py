@@ -10,6 +10,7 @@ from redzone.errors import UsageError
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _LIBRARIES = os.path.join(_PACKAGE, "lib")
 _STAND_INS = os.path.join(_PACKAGE, "compiler", "stand_ins")
+_COLD_REPORTS = os.path.join(_PACKAGE, "compiler", "cold_reports.h")
 
 _TAKES_VALUE = frozenset(
     "-o -x -I -L -D -U -B -F -T -u -z -e -MF -MT -MQ -MJ -include -imacros -isystem -iquote "
@@ -95,6 +96,16 @@ def _keeps_lines(arguments: list[str]) -> bool:
     return ["0", *(each for each in levels if each in ("", "0", "1", "2", "3"))][-1] != "0"
 
 
+def _may_include_first(arguments: list[str]) -> bool:
+    """Preprocessed output must stay as it is, and nothing may come before a C++ module's start."""
+    return not any(
+        word in ("-E", "-M", "-MM")
+        or word.startswith(("-fmodule", "-fprebuilt-module"))
+        or word.endswith(("c++-module", ".cppm", ".ixx"))
+        for word in arguments
+    )
+
+
 def _link_flags(arguments: list[str]) -> list[str]:
     if not {"-static", "-static-pie"}.isdisjoint(arguments):
         raise UsageError("built-in checks need dynamic linking", "build without -static")
@@ -136,6 +147,7 @@ def with_checks(compiler: list[str], arguments: list[str], *, is_clang: bool) ->
         first += _link_flags(words)
         last += _undefined_behaviour_runtime(compiler, words) if is_clang else []
     if is_clang:
+        last += ["-include", _COLD_REPORTS] if _may_include_first(words) else []
         first, last = (
             ["--start-no-unused-arguments", *each, "--end-no-unused-arguments"]
             for each in (first, last)

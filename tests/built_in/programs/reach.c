@@ -65,7 +65,7 @@ SCENARIO(mapped_after_huge_blocks)
     enum { BYTES = 64 << 20 };
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     for (int round = 0; round < 200; round++) {
-        char *block = realloc(malloc(BYTES / 2 + 100), BYTES + 100);
+        char *block = malloc(BYTES + 100);
         KEEP(block);
         free(block);
     }
