@@ -90,6 +90,7 @@ def test_example_album_is_a_cycle(build, checked):
     types = {link["type"] for link in outcome.only_finding()["cycle"]}
     assert types == {"Album (make_shared)", "Photo (make_shared)"}
     assert "weak_ptr" in outcome.stderr
+    assert outcome.findings[0]["suppression"] == "leak:^show_album()$"
     assert "65,536 bytes from" in outcome.stderr
 
 

@@ -7,6 +7,7 @@ import pycxxfilt
 _CLONE_SUFFIX = (
     r"\.(constprop|isra|part|cold|lto_priv|localalias|llvm|__uniq|specialized|\d+)(\..*)?$"
 )
+_LONGEST_NAME = 2000
 _RUST_HASH = r"::h[0-9a-f]{16}$"
 _RUST_ESCAPES = {
     "SP": "@",
@@ -28,12 +29,22 @@ def source_name(symbol: str) -> str:
     symbol = re.sub(_CLONE_SUFFIX, "", symbol) or symbol
     if not is_mangled(symbol):
         return symbol
-    try:
-        name = pycxxfilt.demangle(symbol) or symbol
-    except ValueError:  # A C name may start the same way.
-        return symbol
+    # gcc mangles some return types, such as make_shared's, in a way that LLVM cannot read. The
+    # name without its signature ends where some list of template arguments does.
+    ends = (
+        len(symbol),
+        *(end + 1 for end, letter in enumerate(symbol[:_LONGEST_NAME]) if letter == "E"),
+    )
+    name = next(filter(None, (_demangled(symbol[:end]) for end in ends)), symbol)
     path, is_rust = re.subn(_RUST_HASH, "", name)
     return _unescape_rust(path) if is_rust else name
+
+
+def _demangled(symbol: str) -> str | None:
+    try:
+        return pycxxfilt.demangle(symbol)
+    except ValueError:  # A C name may start the same way.
+        return None
 
 
 def _unescape_rust(path: str) -> str:
