@@ -19,6 +19,8 @@ enum {
     LONGEST_DELAY_US = 60000,
     FREE_DELAY_US = 500000,  // beyond this, delays add up to at most half of the time that passes
     CLOSELY_WATCHED_VISITS = 8,
+    POINTS_IN_TURN = 7,
+    QUIET_POINTS = 32,
     NOT_STARTED = -1,
 };
 
@@ -31,7 +33,7 @@ static struct contender {
 static int64_t lowest_priority, first_point_us, delayed_us;
 
 static THREAD_LOCAL struct {
-    uint64_t draws;
+    uint64_t draws, points;
     bool has_entered;
 } self;
 
@@ -124,28 +126,41 @@ static int64_t long_patience_us(void)
     return 4000 << draw() % 4;
 }
 
-// Many windows are reached only from the schedule that the program has by itself. So for half of
-// the seeds, nothing but the change points disturbs that.
+// Many windows are reached only from the schedule that the program has by itself. So for the even
+// seeds, nothing but the change points disturbs that.
 static bool priorities_always_count(void)
 {
-    return seeded(0, 1) % 2;
+    return options.seed % 2;
+}
+
+// Chance would try some of a thread's first points many times and others never, so successive even
+// seeds go through them in turn, for the odd and the even threads.
+static bool is_change_point(unsigned visit)
+{
+    if (++self.points > POINTS_IN_TURN || priorities_always_count()) {
+        unsigned rarity = 2 + seeded(0, 0) % 3;
+        return draw() % (rarity * visit) == 0;
+    }
+    uint64_t turn = options.seed / 2;
+    return turn % 2 != thread_number() % 2 && self.points - 1 == turn / 2 % POINTS_IN_TURN;
 }
 
 // A second change point would let the first thread out before the others have passed it, so most
-// seeds allow one at a time.
+// seeds allow none for a while.
 static bool take_change_point(struct contender *me, unsigned visit)
 {
-    static int64_t taken_until_us;
-    unsigned rarity = 2 + seeded(0, 0) % 3;
-    if (draw() % (rarity * visit))
+    static int quiet_points;
+    bool is_due = is_change_point(visit);
+    if (load_acquire(&quiet_points) > 0) {
+        add_atomically(&quiet_points, -1);
         return false;
-    int64_t now = microseconds_on(CLOCK_MONOTONIC);
-    if (now < taken_until_us && seeded(0, 2) % 4)
+    }
+    if (!is_due)
         return false;
-    taken_until_us = now + LONGEST_DELAY_US;
+    store_release(&quiet_points, priorities_always_count() && seeded(0, 1) % 2 ? 0 : QUIET_POINTS);
     demote(me);
     stay_back(me, long_patience_us());
-    taken_until_us = 0;
+    store_release(&quiet_points, 0);
     return true;
 }
 
