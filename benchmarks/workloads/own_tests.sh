@@ -3,6 +3,8 @@
 # of their processes is a failure: own_tests.sh PROJECT SOURCE...
 set -eu
 project=$1 source=$2
+# These projects, and the tools that they build on the way, do leak.
+export ASAN_OPTIONS=detect_leaks=0
 check="$REDZONE run --leaks off --"
 
 case $project in
