@@ -2,15 +2,8 @@
 
 enum {
     INSTRUCTION_BYTES = 2,
+    MOST_EVALUATORS = 1 << EVALUATOR_BITS,
     LONGEST_CHAIN = 100000,  // a corrupt one may be a ring
-};
-
-struct walk {
-    uintptr_t next;
-    unsigned evaluators, steps;
-    // Of the frame that it has reached:
-    uintptr_t code;
-    uint32_t position;
 };
 
 INLINE uintptr_t innermost_frame(uintptr_t thread)
@@ -21,49 +14,70 @@ INLINE uintptr_t innermost_frame(uintptr_t thread)
 
 INLINE uint8_t owner_of(uintptr_t frame)
 {
-    return safe_load_byte(frame + LAYOUT(FRAME_OWNER));
+    return safe_load(frame + LAYOUT(FRAME_OWNER) - 7) >> 56;  // the frame may end soon after it
 }
 
-// Goes on to the next frame that a traceback would show.
+INLINE uintptr_t outer_frame(uintptr_t frame)
+{
+    return safe_load(frame + LAYOUT(FRAME_PREVIOUS));
+}
+
+INLINE uintptr_t code_of(uintptr_t frame)
+{
+    return safe_load(frame + LAYOUT(FRAME_CODE)) & ~(uintptr_t)CODE_POINTER_TAG;
+}
+
+struct walk {
+    uintptr_t frame, next;
+    unsigned evaluators, next_evaluators;  // how many are inside the frame's own
+};
+
+// Goes on to the next frame that has code.
 INLINE bool advance(struct walk *walk)
 {
-    while (walk->next && walk->steps++ < LONGEST_CHAIN) {
-        uintptr_t frame = walk->next;
-        walk->next = safe_load(frame + LAYOUT(FRAME_PREVIOUS));
-        unsigned owner = owner_of(frame), evaluators = walk->evaluators;
-        if (owner >= OWNED_BY_EVALUATOR) {
-            walk->evaluators++;
-            continue;
-        }
-        if (LAYOUT(FRAME_IS_ENTRY))
-            walk->evaluators += safe_load_byte(frame + LAYOUT(FRAME_IS_ENTRY)) != 0;
-        uintptr_t code = safe_load(frame + LAYOUT(FRAME_CODE)) & ~(uintptr_t)CODE_POINTER_TAG;
-        if (safe_load(code + OBJECT_TYPE) != python.code_type)
-            continue;
-        intptr_t offset = safe_load(frame + FRAME_INSTRUCTION) - code - LAYOUT(CODE_INSTRUCTIONS);
-        intptr_t index = offset / INSTRUCTION_BYTES;
-        int32_t first_traceable = (int32_t)safe_load(code + LAYOUT(CODE_FIRST_TRACEABLE));
-        if (index < (owner == OWNED_BY_GENERATOR ? 0 : first_traceable))
-            continue;
-        walk->code = code;
-        walk->position = index << EVALUATOR_BITS | smaller(evaluators, (1 << EVALUATOR_BITS) - 1);
-        return true;
+    walk->frame = walk->next;
+    walk->evaluators = walk->next_evaluators;
+    for (; walk->frame && owner_of(walk->frame) >= OWNED_BY_EVALUATOR;
+         walk->frame = outer_frame(walk->frame)) {
+        if (++walk->evaluators >= MOST_EVALUATORS)
+            return false;
     }
-    return false;
+    if (!walk->frame || walk->evaluators >= MOST_EVALUATORS)
+        return false;
+    walk->next = outer_frame(walk->frame);
+    walk->next_evaluators = walk->evaluators;
+    if (LAYOUT(FRAME_IS_ENTRY))
+        walk->next_evaluators += (uint8_t)safe_load(walk->frame + LAYOUT(FRAME_IS_ENTRY)) != 0;
+    return true;
+}
+
+// Negative for a frame that a traceback would leave out, as it is still being set up.
+static intptr_t instruction_of(uintptr_t frame)
+{
+    uintptr_t code = code_of(frame);
+    if (safe_load(code + OBJECT_TYPE) != python.code_type)
+        return -1;
+    intptr_t offset = safe_load(frame + FRAME_INSTRUCTION) - code - LAYOUT(CODE_INSTRUCTIONS);
+    int32_t first = (int32_t)safe_load(code + LAYOUT(CODE_FIRST_TRACEABLE));
+    intptr_t index = offset / INSTRUCTION_BYTES;
+    return index < first && owner_of(frame) != OWNED_BY_GENERATOR ? -1 : index;
 }
 
 // An address may come to hold another code object, but not one whose parts are in the same places.
 INLINE uint64_t code_key(uintptr_t code)
 {
     uint64_t names = safe_load(code + CODE_NAME) * 31 + safe_load(code + CODE_FILE);
-    return hash_combine(code << 16 ^ safe_load(code + CODE_LINE_TABLE), names * 0x2545f4914f6cdd1d);
+    return (names * 0x2545f4914f6cdd1d + safe_load(code + CODE_LINE_TABLE)) * 0xd6e8feb86659fd93 +
+           code;
 }
 
 uint64_t frames_key(uintptr_t thread, unsigned depth)
 {
     uint64_t key = 1;
-    for (struct walk walk = {.next = innermost_frame(thread)}; depth-- && advance(&walk);)
-        key = hash_combine(key, code_key(walk.code) + walk.position);
+    for (struct walk walk = {.next = innermost_frame(thread)}; depth-- && advance(&walk);) {
+        uint64_t position = safe_load(walk.frame + FRAME_INSTRUCTION) << EVALUATOR_BITS;
+        key = hash_combine(key, code_key(code_of(walk.frame)) + position + walk.evaluators);
+    }
     return key;
 }
 
@@ -92,9 +106,14 @@ static copy_id copy_frames(uintptr_t thread, unsigned depth)
 {
     static struct python_frame frames[ERROR_FRAMES];
     unsigned count = 0;
-    for (struct walk walk = {.next = innermost_frame(thread)}; count < depth && advance(&walk);) {
-        copy_id code = ARCHIVED(code_key(walk.code), copy_code(walk.code));
-        frames[count++] = (struct python_frame){code, walk.position};
+    for (struct walk walk = {.next = innermost_frame(thread)}; depth-- && advance(&walk);) {
+        intptr_t instruction = instruction_of(walk.frame);
+        if (instruction < 0)
+            continue;
+        uintptr_t code = code_of(walk.frame);
+        frames[count++] =
+            (struct python_frame){ARCHIVED(hash_combine(0, code_key(code)), copy_code(code)),
+                                  instruction << EVALUATOR_BITS | walk.evaluators};
     }
     return archive_copy((uintptr_t)frames, count, sizeof *frames);
 }
@@ -111,9 +130,9 @@ static uintptr_t next_evaluator(uintptr_t thread, uintptr_t inner)
     if (LAYOUT(FRAME_IS_ENTRY))
         return safe_load(inner ? inner + LAYOUT(C_FRAME_PREVIOUS)
                                : thread + LAYOUT(THREAD_C_FRAME));
-    uintptr_t frame = inner ? safe_load(inner + LAYOUT(FRAME_PREVIOUS)) : innermost_frame(thread);
+    uintptr_t frame = inner ? outer_frame(inner) : innermost_frame(thread);
     for (int steps = 0; frame && owner_of(frame) < OWNED_BY_EVALUATOR; steps++)
-        frame = steps < LONGEST_CHAIN ? safe_load(frame + LAYOUT(FRAME_PREVIOUS)) : 0;
+        frame = steps < LONGEST_CHAIN ? outer_frame(frame) : 0;
     return frame;
 }
 

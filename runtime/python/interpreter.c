@@ -37,7 +37,9 @@ static void attach(const struct module_record *module)
     pools_prepare_bypass();
     if (python.record.is_readable) {
         python.layout_shift = index * LAYOUT_BITS;
-        free_lists_bypass();
+        // That is a third more allocations, of which `auto` would guard next to none.
+        if (options.guard != GUARD_AUTO)
+            free_lists_bypass();
     } else {
         session->unreadable_python = python.record.version;
     }

@@ -55,7 +55,7 @@ TYPE_BYTES = _by_version(408, 416, 416, 416)
 
 OWNED_BY_GENERATOR = 1
 OWNED_BY_EVALUATOR = 3  # or more: an entry frame, which is on the C stack and runs nothing
-CODE_POINTER_TAG = 1
+CODE_POINTER_TAG = 3
 
 # As a StackRecord's `shared`: a MixedStack follows it instead of frames.
 MIXED_STACK = 0xFF

@@ -53,15 +53,15 @@ class Blame:
         self._activity = Activity(self._pid, nodeid, phase, self._checkpoints.heap_is_verified)
         self._journal.announce(self._activity)
 
-    def _childrens_findings(self) -> list[Incident]:
+    def _survived_findings(self) -> list[Incident]:
         return [each for each in self._journal.unshown() if each.pid == self._pid and each.nodeid]
 
     def _stop_waiting(self, *_: object) -> None:
-        if self._is_interruptible and self._childrens_findings():
+        if self._is_interruptible and self._survived_findings():
             pytest.fail("interrupted: it went on long after a finding ended its child process")
 
     def _with_findings(self, report: Report) -> Report:
-        if incidents := self._childrens_findings():
+        if incidents := self._survived_findings():
             own_failure = f"\n\n{report.longreprtext}" if report.failed else ""
             report.longrepr = self._journal.show(incidents) + own_failure
             report.outcome = "failed"
@@ -116,14 +116,14 @@ class Blame:
         try:
             return (yield from self._phase(item, "call"))
         finally:
-            self._checkpoints.verify_heap_if_affordable()
+            self._checkpoints.verify_heap_if_affordable(item.session)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
         try:
             return (yield from self._phase(item, "teardown"))
         finally:
-            self._checkpoints.save_coverage_if_affordable()
+            self._checkpoints.save_coverage_if_affordable(item.session)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:

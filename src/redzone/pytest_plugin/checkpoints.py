@@ -7,18 +7,18 @@ from time import thread_time
 
 import pytest
 
-_FREE_SECONDS = 1.0
+_SMALL_SUITE = 40  # tests; it gets everything
 _SHARE_OF_RUN = 0.03
 
 
 class _Allowance:
     def __init__(self) -> None:
-        self._spent = -_FREE_SECONDS
+        self._spent = 0.0
 
-    def spend_on(self, work: Callable[[], object]) -> bool:
+    def spend_on(self, work: Callable[[], object], session: pytest.Session) -> bool:
         """Whether there was enough left to do it."""
         start = thread_time()
-        if self._spent > start * _SHARE_OF_RUN:
+        if len(session.items) > _SMALL_SUITE and self._spent > start * _SHARE_OF_RUN:
             return False
         work()
         self._spent += thread_time() - start
@@ -36,13 +36,13 @@ class Checkpoints:
         """Damage that reached no guard page is otherwise found when its block is freed."""
         self._check_heap()
 
-    def verify_heap_if_affordable(self) -> None:
-        self.heap_is_verified = self._for_heap.spend_on(self._check_heap)
+    def verify_heap_if_affordable(self, session: pytest.Session) -> None:
+        self.heap_is_verified = self._for_heap.spend_on(self._check_heap, session)
 
-    def save_coverage_if_affordable(self) -> None:
+    def save_coverage_if_affordable(self, session: pytest.Session) -> None:
         """What is only in memory is lost in a crash."""
         if self._measures_coverage:
-            self._for_coverage.spend_on(_save_coverage)
+            self._for_coverage.spend_on(_save_coverage, session)
 
 
 def _save_coverage() -> None:

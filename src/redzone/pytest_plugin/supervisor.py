@@ -102,15 +102,15 @@ class _Supervisor:
         # If an earlier crash went unreported, its test has a new name each time, and may crash on.
         return crashed == {pid}
 
-    def _blame(self, finding: Finding) -> None:
+    def _blame(self, finding: Finding, stops: bool) -> None:
         pid = finding.process.pid if finding.process else 0
         with self._lock:
             activities = self._journal.activities()
             workers = (activities[each] for each in _lineage(pid) if each in activities)
             activity = next(workers, Activity(0))
-            is_fatal = activity.pid == pid
+            is_fatal = stops and activity.pid == pid
             incident = self._journal.add_incident(_text(finding, activity), activity, is_fatal)
-        if not is_fatal and incident.nodeid:
+        if stops and not is_fatal and incident.nodeid:
             timer = threading.Timer(_PATIENCE_SECONDS, self._interrupt, [incident])
             timer.daemon = True
             timer.start()
@@ -137,7 +137,8 @@ def _text(finding: Finding, activity: Activity) -> str:
 
     if finding.noticed_late and not activity.heap_was_verified:
         finding = finding.changed(hints=(*finding.hints, _UNVERIFIED))
-    if finding.stacks["error"].call == "redzone_check_heap":  # Only the plugin's own frames.
+    error = finding.stacks.get("error")
+    if error and error.call == "redzone_check_heap":  # Only the plugin's own frames.
         finding = finding.changed(stacks={k: v for k, v in finding.stacks.items() if k != "error"})
     if finding.process and finding.process.pid == activity.pid:
         finding = finding.changed(process=None)

@@ -39,9 +39,12 @@ class Reporter:
         settings: Settings,
         command: Sequence[str] | None,
         text: TextIO,
-        on_finding: "Callable[[Finding], None] | None" = None,
+        on_finding: "Callable[[Finding, bool], None] | None" = None,
     ) -> None:
-        """`on_finding` takes the place of printing, and gets repeats too. The process waits."""
+        """`on_finding` takes the place of printing, and is told whether the process will stop.
+
+        It gets repeats too, and the process waits for it.
+        """
         self._on_finding = on_finding
         self._settings, self._command, self._text = settings, command, text
         suppressions = None
@@ -124,19 +127,22 @@ class Reporter:
         verdict, counter = Verdict.CONTINUE, UNCOUNTED
         for finding in self._diagnoser.diagnose(event, self._mailbox):
             entry = self._enter(finding)
-            may_go_on = self._settings.keep_going or finding.lets_program_go_on
-            if not entry.is_suppressed and not (may_go_on and finding.is_resumable):
+            if not entry.is_suppressed and self._stops_program(finding):
                 verdict = Verdict.STOP
             counter = entry.repeat_counter
         self.file.content.others_leaked |= self._diagnoser.has_left_out_leaks
         self._mailbox.answer(verdict, status, counter)
+
+    def _stops_program(self, finding: "Finding") -> bool:
+        may_go_on = self._settings.keep_going or finding.lets_program_go_on
+        return not (may_go_on and finding.is_resumable)
 
     def _enter(self, finding: "Finding") -> Entry:
         from redzone.reports.text import print_finding
 
         entry = self._ledger.enter(finding)
         if self._on_finding and not entry.is_suppressed:
-            self._on_finding(finding)
+            self._on_finding(finding, self._stops_program(finding))
         elif entry.is_new:
             with contextlib.suppress(OSError):  # The other outputs must still be written.
                 print_finding(finding, self._text)
