@@ -6,6 +6,7 @@ A suite must end as it does natively: a finding, or another count of passes, sho
 
 import argparse
 import contextlib
+import os
 import re
 import sys
 import tempfile
@@ -23,6 +24,8 @@ TOOLS = ("redzone", "auto", "valgrind")
 
 def command(suite: str, tool: str) -> Command:
     pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs", suite]
+    pytest += ["-m", "not slow"]  # one of numpy's takes 16 GB
+    pytest += ["-k", "not untracked_memory"]  # greenlet's wait for the process's size to settle
     valgrind = ["valgrind", "-q", "--leak-check=no", "--undef-value-errors=no"]
     return {
         "native": Command(pytest),
@@ -49,6 +52,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=1)
     arguments = parser.parse_args()
     print_header("Suite", "tests", "native: s (MB)", *arguments.tools)
+    # greenlet's own leak checks repeat each test many times, and take minutes natively.
+    os.environ["GREENLET_SKIP_LEAKCHECKS"] = "1"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Away from any project's settings.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in arguments.suites:

@@ -1,0 +1,213 @@
+"""`pytest --redzone`, on small projects of its own."""
+
+import importlib.util
+import json
+import re
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from harness import FOUND, REDZONE
+from needs import require
+
+MISTAKES = Path(__file__).parent / "programs" / "mistakes.c"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "tally"
+OVERRUN = "write 1 byte past the end of a 24-byte block"
+XDIST = ("-p", "xdist.plugin", "-n", "1")
+COVERAGE = ("-p", "pytest_cov.plugin", "--cov=.", "--cov-report=json")
+
+MIXED_SUITE = """
+    def test_before(): print("on the way")
+    def test_fails(): assert 1 == 2
+    @pytest.mark.parametrize("again", [0, 1])
+    def test_overrun(again): mistakes.overrun(FIXED)
+    @pytest.mark.xfail
+    def test_expected_to_fail(): mistakes.follow_null(FIXED)
+    def test_after(): print("at the end")
+"""
+
+
+@pytest.fixture
+def project(extension, native, tmp_path):
+    """Runs pytest on test files given by name. Returns its outcome, and the text of each test."""
+
+    def run(*flags, fixed=False, settings='guard = "auto"', environment=None, **files):
+        (tmp_path / "pyproject.toml").write_text(f"[tool.redzone]\n{settings}\n")
+        for name, body in files.items():
+            start = f"import mistakes, os, pytest, sys; FIXED = {fixed}\n"
+            (tmp_path / f"{name}.py").write_text(start + textwrap.dedent(body))
+        # Each plugin adds to every start, so only those under test are loaded.
+        plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, "PYTEST_ADDOPTS": "-p redzone"}
+        outcome = native(
+            *(sys.executable, "-m", "pytest", "--redzone", "--junitxml=junit.xml", *flags),
+            env=(environment or extension(MISTAKES)) | plugins,
+        )
+        junit = tmp_path / "junit.xml"
+        cases = ElementTree.parse(junit).iter("testcase") if junit.exists() else ()
+        return outcome, {
+            case.get("name"): "".join(each.text or "" for each in case if each.tag != "skipped")
+            for case in cases
+        }
+
+    return run
+
+
+def failed(texts):
+    return {name for name, text in texts.items() if text}
+
+
+def require_coverage():
+    require("pytest-cov", importlib.util.find_spec("pytest_cov") is not None)
+
+
+@pytest.mark.parametrize("flags", [(), XDIST], ids=["alone", "xdist"])
+def test_guilty_tests_fail_and_the_others_run(flags, project, tmp_path):
+    require_coverage()
+    outcome, texts = project(*flags, *COVERAGE, test_mixed=MIXED_SUITE)
+    assert outcome.status == FOUND
+    assert "4 failed, 2 passed" in outcome.stdout
+    assert len(texts) == 6
+    for name in ("test_overrun[0]", "test_overrun[1]"):
+        assert OVERRUN in texts[name]
+        assert "mistakes.c:" in texts[name] and "test_mixed.py:6" in texts[name]
+        assert "_pytest" not in texts[name]
+    assert "null pointer" in texts["test_expected_to_fail"]
+    assert "assert 1 == 2" in texts["test_fails"]
+    assert outcome.stdout.count("test session starts") == 1
+    assert outcome.stdout.count(f"redzone: {OVERRUN}") >= 2
+    assert OVERRUN not in outcome.stderr
+    assert json.loads((tmp_path / "coverage.json").read_text())["files"]["test_mixed.py"]
+
+
+def test_correct_twin_ends_with_pytests_own_status(project):
+    outcome, texts = project(fixed=True, test_mixed=MIXED_SUITE)
+    assert (outcome.status, failed(texts)) == (pytest.ExitCode.TESTS_FAILED, {"test_fails"})
+    assert "redzone: no findings" in outcome.stderr
+
+
+def test_coverage_from_before_a_crash_is_kept(project, tmp_path):
+    require_coverage()
+    suite = """
+        def test_one():
+            assert FIXED is False
+        def test_two():
+            assert FIXED is False
+        def test_crash(): mistakes.overrun(FIXED)
+    """
+    project(*COVERAGE, test_lines=suite)
+    covered = json.loads((tmp_path / "coverage.json").read_text())["files"]["test_lines.py"]
+    assert {4, 6} <= set(covered["executed_lines"])
+
+
+CHILDREN_AND_DAMAGE = """
+    import multiprocessing, subprocess
+    def test_child():
+        subprocess.run([sys.executable, "-c", f"import mistakes; mistakes.overrun({FIXED})"])
+    def test_waits_for_dead_child():
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            pool.map(mistakes.overrun, [FIXED])
+    def test_silent_damage(): mistakes.overrun_into_slack(FIXED)
+    def test_abort(): FIXED or os.abort()
+    @pytest.fixture
+    def bad_teardown():
+        yield
+        mistakes.overrun(FIXED)
+    def test_teardown(bad_teardown): pass
+    def test_innocent(): pass
+"""
+
+
+def test_indirect_findings_are_blamed_on_their_tests(project):
+    outcome, texts = project(test_indirect=CHILDREN_AND_DAMAGE)
+    assert (outcome.status, set(texts) - failed(texts)) == (FOUND, {"test_innocent"})
+    for name in ("test_child", "test_waits_for_dead_child", "test_silent_damage", "test_teardown"):
+        assert OVERRUN in texts[name]
+    assert "SIGABRT" in texts["test_abort"]
+
+
+def test_correct_children_pass(project):
+    outcome, texts = project(fixed=True, test_indirect=CHILDREN_AND_DAMAGE)
+    assert (outcome.status, len(texts), failed(texts)) == (0, 6, set())
+
+
+@pytest.mark.parametrize("flags", [(), XDIST], ids=["alone", "xdist"])
+def test_finding_at_import_fails_that_file_alone(flags, project):
+    outcome, texts = project(
+        *flags, test_bad="mistakes.overrun(FIXED)", test_good="def test_good(): pass"
+    )
+    assert (outcome.status, texts["test_good"]) == (FOUND, "")
+    assert OVERRUN in texts["test_bad"] and OVERRUN in outcome.stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "conftest"),
+    [
+        ((), "mistakes.overrun(FIXED)"),
+        ((), "import atexit; atexit.register(mistakes.overrun, FIXED)"),
+        (XDIST, "import atexit; sys.argv[0] == '-c' and atexit.register(mistakes.overrun, FIXED)"),
+    ],
+    ids=["start", "exit", "worker-exit"],
+)
+def test_finding_outside_any_test_fails_the_run(flags, conftest, project):
+    outcome, texts = project(*flags, conftest=conftest, test_good="def test_good(): pass")
+    assert outcome.status == FOUND
+    assert OVERRUN in outcome.stderr and OVERRUN in texts["finding 1 outside any test"]
+
+
+def test_test_that_is_renamed_on_every_start_cannot_restart_for_ever(project):
+    suite = """
+        @pytest.mark.parametrize("pid", [os.getpid()])
+        def test_overrun(pid): mistakes.overrun(FIXED)
+    """
+    outcome, _ = project(test_unstable=suite)
+    assert (outcome.status, outcome.stderr.count(OVERRUN)) == (FOUND, 2)
+
+
+def test_options_come_from_the_project(project, tmp_path):
+    (tmp_path / "rules").write_text("*:^test_excused$")
+    suite = """
+        def test_excused(): mistakes.overrun(FIXED)
+        def test_guilty(): mistakes.overrun(FIXED)
+        def test_never_reached(): pass
+    """
+    settings = 'guard = "auto"\nsuppressions = "rules"\nerror-exitcode = 7\njson = "found.json"'
+    outcome, texts = project("-x", settings=settings, test_two=suite)
+    assert (outcome.status, failed(texts), len(texts)) == (7, {"test_guilty"}, 2)
+    assert len(json.loads((tmp_path / "found.json").read_text())["findings"]) == 1
+
+
+def test_misspelt_option_is_refused(project):
+    outcome, _ = project(settings='gaurd = "none"', test_good="def test_good(): pass")
+    assert (outcome.status, "did you mean 'guard'" in outcome.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_built_in_checks_are_used_and_named(fixed, extension, project):
+    environment = extension(MISTAKES, compiler=str(REDZONE.with_name("redzone-cc")))
+    suite = "def test_local(): mistakes.overrun_local(FIXED)"
+    outcome, texts = project(fixed=fixed, environment=environment, test_local=suite)
+    assert ("stack-buffer-overflow" in texts["test_local"]) != fixed
+    assert outcome.status == (0 if fixed else FOUND)
+    assert re.search(r"redzone: .*built-in checks.*mistakes\.so", outcome.stderr)
+
+
+def test_example_has_the_three_mistakes_that_the_docs_show(extension, project, tmp_path):
+    shutil.copy(EXAMPLE / "test_tally.py", tmp_path)
+    _, texts = project(settings="", environment=extension(EXAMPLE / "tally.c"))
+    assert {name: text.partition("\n")[0] for name, text in texts.items()} == {
+        "test_histogram": "redzone: read 1 byte past the end of a 32-byte block "
+        "[heap-buffer-overflow]",
+        "test_first": "redzone: use of a dict object after it was destroyed [zombie]",
+        "test_label": "redzone: use of a str object after it was destroyed [zombie]",
+        "test_total": "",
+    }
+
+
+def test_without_the_flag_only_the_entry_point_is_imported(native, tmp_path):
+    check = "[name for name in sys.modules if name.startswith('redzone')]"
+    (tmp_path / "test_imports.py").write_text(f"import sys\ndef test(): print({check})")
+    outcome = native(sys.executable, "-m", "pytest", "-qs")
+    assert outcome.stdout.startswith("['redzone', 'redzone.pytest_plugin']")
