@@ -22,9 +22,9 @@ lint: .venv-test/installed
 	find runtime -name '*.c' | xargs -P $$(nproc) -I FILE \
 		clang-tidy --quiet FILE -- -D_GNU_SOURCE -Iruntime -Ibuild/generated -Wall -Wextra
 
-benchmark: .venv-demo/installed
-	.venv-demo/bin/python benchmarks/latencies.py
-	.venv-demo/bin/python benchmarks/unmodified.py
+benchmark: .venv-test/installed
+	for name in latencies unmodified planted_bugs rebuilt python_suites leaks locks races views; \
+		do .venv-test/bin/python benchmarks/$$name.py || exit; done
 
 .venv-test/installed: EXTRAS ?= [test,lint]
 .venv-%/installed: $(PACKAGE)

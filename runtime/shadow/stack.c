@@ -8,40 +8,18 @@
 #include "shadow/fake_stack.h"
 #include "shadow/shadow.h"
 
-#include <pthread.h>
 #include <stdarg.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
-static THREAD_LOCAL struct stack_bounds own_stack, fiber_stack, next_fiber_stack;
+static THREAD_LOCAL struct stack_bounds fiber_stack, next_fiber_stack;
 // Then the depth of a call says nothing about which calls have ended.
 static THREAD_LOCAL bool own_stack_holds_fiber;
-
-static struct stack_bounds thread_stack(void)
-{
-    if (own_stack.high)
-        return own_stack;
-    struct rlimit limit = {0};
-    pthread_attr_t attributes;
-    if (thread_number() == 1) {
-        os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
-        own_stack.high = round_down(root.arguments, SHADOW_GRANULE);
-        own_stack.low = own_stack.high - round_down(smaller(limit.rlim_cur, GB), SHADOW_GRANULE);
-    } else if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *low;
-        size_t bytes;
-        pthread_attr_getstack(&attributes, &low, &bytes);
-        pthread_attr_destroy(&attributes);
-        own_stack = (struct stack_bounds){(uintptr_t)low, (uintptr_t)low + bytes};
-    }
-    return own_stack;
-}
 
 // As far as is known: the thread's own, or a fiber's.
 static struct stack_bounds stack_in_use(void)
 {
     return stack_holds(fiber_stack, (uintptr_t)__builtin_frame_address(0)) ? fiber_stack
-                                                                           : thread_stack();
+                                                                           : thread_own_stack();
 }
 
 static bool is_on_signal_stack(void)
@@ -71,8 +49,8 @@ void stack_clear_thread(void)
 {
     if (!shadow_is_read)
         return;
-    clear(thread_stack());
-    fake_stack_collect(thread_stack());
+    clear(thread_own_stack());
+    fake_stack_collect(thread_own_stack());
 }
 
 static bool is_frame_poison(uint8_t value)
@@ -123,9 +101,9 @@ static bool is_thread_exiting(void)
 
 bool stack_excuse(uintptr_t address)
 {
-    if (!is_thread_exiting() || !stack_holds(thread_stack(), address))
+    if (!is_thread_exiting() || !stack_holds(thread_own_stack(), address))
         return false;
-    clear(thread_stack());
+    clear(thread_own_stack());
     return true;
 }
 
@@ -143,7 +121,7 @@ INTERCEPTOR(void, makecontext, ucontext_t *context, void (*function)(void), int 
     if (shadow_is_read) {
         clear(stack);
         fake_stack_collect(stack);
-        own_stack_holds_fiber |= stack_holds(thread_stack(), stack.low);
+        own_stack_holds_fiber |= stack_holds(thread_own_stack(), stack.low);
     }
     long a[16] = {0};
     va_list arguments;
@@ -181,7 +159,7 @@ ENTRY(void, __sanitizer_start_switch_fiber, void **saved, uintptr_t low, size_t 
 ENTRY(void, __sanitizer_finish_switch_fiber, void *saved, uintptr_t *old_low, size_t *old_bytes)
 {
     (void)saved;
-    struct stack_bounds old = fiber_stack.high ? fiber_stack : thread_stack();
+    struct stack_bounds old = fiber_stack.high ? fiber_stack : thread_own_stack();
     if (old_low)
         *old_low = old.low;
     if (old_bytes)
