@@ -94,6 +94,17 @@ INLINE bool arch_restart_interrupted_call(ucontext_t *context, long *number,
     return true;
 }
 
+// The registers that the calling function's own callers may keep values in, bar the frame pointer.
+// Naming them as clobbered keeps the compiler from using them first.
+INLINE void arch_copy_preserved_registers(uintptr_t to[10])
+{
+    __asm__ volatile("movq %%rbx, (%0)\nmovq %%r12, 8(%0)\nmovq %%r13, 16(%0)\n"
+                     "movq %%r14, 24(%0)\nmovq %%r15, 32(%0)"
+                     :
+                     : "r"(to)
+                     : "rbx", "r12", "r13", "r14", "r15", "memory");
+}
+
 // Undoes a call whose target never ran.
 INLINE void arch_return_from_call(struct registers *frame)
 {
@@ -198,6 +209,16 @@ INLINE bool arch_restart_interrupted_call(ucontext_t *context, long *number,
     for (size_t i = 0; i < 4; i++)
         arguments[i] = (long *)&saved->regs[i];
     return true;
+}
+
+INLINE void arch_copy_preserved_registers(uintptr_t to[10])
+{
+    __asm__ volatile("stp x19, x20, [%0]\nstp x21, x22, [%0, 16]\nstp x23, x24, [%0, 32]\n"
+                     "stp x25, x26, [%0, 48]\nstp x27, x28, [%0, 64]"
+                     :
+                     : "r"(to)
+                     : "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28",
+                       "memory");
 }
 
 // mov x8, #139; svc #0

@@ -8,6 +8,7 @@
 #include "base/os.h"
 #include "descriptors/parking.h"
 #include "process/callers.h"
+#include "process/lifecycle.h"
 #include "session/misuse.h"
 
 #include <stdlib.h>
@@ -112,7 +113,10 @@ static void extend_run(int fd, stack_id stack)
     }
     run.stack = stack;
     run.fd = fd;
-    if (++run.length == SWEEP_LENGTH)
+    // A fork child often closes just up to the highest number that it knows of.
+    bool counts_up_from_start =
+        fd == STDERR_FILENO + 1 + (int)run.length && runtime_is_fork_child();
+    if (++run.length == SWEEP_LENGTH || (counts_up_from_start && run.length > 1))
         recognise_sweep();
 }
 

@@ -92,18 +92,26 @@ static int as_c11_result(int error)
 #define CLOCKED(name, kind) \
     ATTEMPT(name, kind, (void *lock, clockid_t clock, const void *end), (lock, clock, end))
 
+// glibc's trylock leaves such a mutex taken when it answers ENOTRECOVERABLE.
+INLINE bool is_robust(void *lock, enum lock_kind kind)
+{
+    enum { ROBUST = 16 };
+    return kind == LOCK_KIND_MUTEX && ((pthread_mutex_t *)lock)->__data.__kind & ROBUST;
+}
+
 // `attempt` is the pthread call that does not wait, and `convert` turns its answer into `name`'s.
-#define ACQUIRE(name, kind, attempt, convert)                                                  \
-    LOCK_CALL(name, (void *lock), (lock), IS_IGNORED)                                          \
-    {                                                                                          \
-        stack_id stack = before_acquiring(CALLER(#name), lock, kind);                          \
-        if (unlikely(!stack))                                                                  \
-            return REAL(name)(lock);                                                           \
-        int result =                                                                           \
-            is_surely_free(lock, kind) ? REAL(pthread_mutex_lock)(lock) : REAL(attempt)(lock); \
-        if (unlikely(result == EBUSY))                                                         \
-            result = acquire_busy_lock(#name, lock, kind, stack);                              \
-        return convert(after_acquiring(#name, lock, kind, stack, true, result));               \
+#define ACQUIRE(name, kind, attempt, convert)                                    \
+    LOCK_CALL(name, (void *lock), (lock), IS_IGNORED)                            \
+    {                                                                            \
+        stack_id stack = before_acquiring(CALLER(#name), lock, kind);            \
+        if (unlikely(!stack))                                                    \
+            return REAL(name)(lock);                                             \
+        int result = is_surely_free(lock, kind) ? REAL(pthread_mutex_lock)(lock) \
+                     : is_robust(lock, kind)    ? EBUSY                          \
+                                                : REAL(attempt)(lock);              \
+        if (unlikely(result == EBUSY))                                           \
+            result = acquire_busy_lock(#name, lock, kind, stack);                \
+        return convert(after_acquiring(#name, lock, kind, stack, true, result)); \
     }
 
 // Where there is one thread, glibc's lock does without the atomic instruction of its trylock.

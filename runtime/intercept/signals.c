@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
+#include "leaks/check.h"
 #include "process/faults.h"
 #include "process/lifecycle.h"
 
@@ -212,6 +213,11 @@ INTERCEPTOR(int, sigaltstack, const stack_t *wanted, stack_t *before)
     const struct thread *thread = this_thread;
     if (result == 0 && thread && before && (uintptr_t)before->ss_sp == thread->signal_stack)
         *before = (stack_t){.ss_flags = SS_DISABLE};
+    // The kernel may have the only pointer to it, which a scan for leaks must find.
+    static THREAD_LOCAL void *volatile programs_stack;
+    if (result == 0 && wanted)
+        programs_stack = disables ? NULL : wanted->ss_sp;
+    (void)programs_stack;
     if (result == 0 && thread && disables)
         use_own_stack(thread);
     return result;
@@ -278,6 +284,37 @@ INTERCEPTOR(int, epoll_pwait, int fd, struct epoll_event *events, int count, int
 {
     sigset_t copy;
     return REAL(epoll_pwait)(fd, events, count, timeout, without_faults(set, &copy));
+}
+
+// A queued SIGBUS is one of our own requests, which only the handler can answer.
+DECLARE_REAL(sigtimedwait);
+INTERCEPTOR(int, sigtimedwait, const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+{
+    siginfo_t own = {0};
+    info = info ? info : &own;
+    for (;;) {
+        int number = REAL(sigtimedwait)(set, info, timeout);
+        if (number != SIGBUS || !is_in_charge || !leaks_sent_signal(info))
+            return number;
+        os(rt_tgsigqueueinfo, os_getpid(), os_gettid(), SIGBUS, info);
+    }
+}
+
+INTERCEPTOR(int, sigwaitinfo, const sigset_t *set, siginfo_t *info)
+{
+    return intercepted_sigtimedwait(set, info, NULL);
+}
+
+INTERCEPTOR(int, sigwait, const sigset_t *set, int *number)
+{
+    int result, saved_errno = errno;
+    while ((result = intercepted_sigtimedwait(set, NULL, NULL)) < 0 && errno == EINTR)
+        continue;
+    if (result < 0)
+        return errno;
+    errno = saved_errno;
+    *number = result;
+    return 0;
 }
 
 static const ucontext_t *unblock_faults_in(const ucontext_t *context)

@@ -4,12 +4,14 @@
 #include "base/real.h"
 #include "hostile/schedule.h"
 #include "intercept/signals.h"
+#include "locks/holders.h"
 #include "process/callers.h"
 #include "process/lifecycle.h"
 #include "shadow/stack.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <threads.h>
 #include <time.h>
 
@@ -26,11 +28,18 @@ static struct start *idle_starts;
 static struct start *new_start(void *function, void *argument)
 {
     lock_acquire(LOCK_THREADS);
+    // Not among the runtime's records, which a scan for leaks passes over: the argument is a root.
+    struct start *fresh =
+        idle_starts ? NULL : (struct start *)os_map(root.page_bytes, PROT_READ | PROT_WRITE, 0);
+    for (size_t i = 0; fresh && i < root.page_bytes / sizeof *fresh; i++) {
+        fresh[i].next_idle = idle_starts;
+        idle_starts = &fresh[i];
+    }
     struct start *start = idle_starts;
     if (start)
         idle_starts = start->next_idle;
     lock_release(LOCK_THREADS);
-    if (start || (start = metadata_allocate(sizeof *start)))
+    if (start)
         *start = (struct start){function, argument, 0, signals_blocked_faults, NULL};
     return start;
 }
@@ -46,9 +55,9 @@ static void delete_start(struct start *start)
 static void *run_thread(void *record)
 {
     struct start start = *(struct start *)record;
-    delete_start(record);
     signals_blocked_faults = start.blocked_faults;
     thread_begin(start.number);
+    delete_start(record);
     stack_clear_thread();
     schedule_begin_thread();
     return start.function(start.argument);
@@ -58,6 +67,7 @@ static struct start *prepare_thread(void *function, void *argument)
 {
     struct start *start = runtime_start() ? new_start(function, argument) : NULL;
     if (start) {
+        holder_watch_for_exit();
         start->number = thread_next_number();
         schedule_expect_thread(start->number, true);
     }

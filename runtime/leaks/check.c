@@ -23,6 +23,7 @@ extern EXPORT const char *__lsan_default_suppressions(void) __attribute__((weak)
 extern EXPORT int __lsan_is_turned_off(void) __attribute__((weak));
 
 bool leaks_are_unknowable;
+THREAD_LOCAL uintptr_t leaks_live_stack_at_exit;
 
 // LOCK_REPORT covers it.
 static struct scan_result result;
@@ -41,8 +42,8 @@ static void begin_result(void)
 
 static bool is_wanted(bool only_new)
 {
-    return options.leaks != LEAKS_OFF && !leaks_are_unknowable && this_thread &&
-           scan_has_candidates(only_new) && !(__lsan_is_turned_off && __lsan_is_turned_off());
+    return options.leaks != LEAKS_OFF && this_thread && scan_has_candidates(only_new) &&
+           !(__lsan_is_turned_off && __lsan_is_turned_off());
 }
 
 static bool check(const char *call, uintptr_t sp)
@@ -52,7 +53,7 @@ static bool check(const char *call, uintptr_t sp)
     uint64_t mask = os_block_signals();
     lock_acquire(LOCK_REPORT);
     begin_result();
-    bool is_stopped = world_stop(&world, sp);
+    bool is_stopped = !leaks_are_unknowable && world_stop(&world, sp);
     bool is_scanned = is_stopped && scan_heap(&world, SCAN_FOR_LEAKS, &result);
     if (is_stopped)
         world_resume(&world);
@@ -91,7 +92,9 @@ void leaks_check_at_exit(void)
         return;
     // After main has returned, exit's frames lie over its dead ones and keep their stale words.
     stack_id stack = depot_capture(&this_thread->recent_stacks, CALLER("exit"), WHOLE_STACK);
-    if (thread_number() == 1 && stack_is_past_main(stack))
+    if (leaks_live_stack_at_exit)
+        check("exit", leaks_live_stack_at_exit);
+    else if (thread_number() == 1 && stack_is_past_main(stack))
         check("exit", thread_own_stack().high);
     else
         leaks_check_now("exit", false);
@@ -141,11 +144,22 @@ static int go_between(void *stopped_at)
     return 0;
 }
 
+static bool is_request_for_scan(const siginfo_t *info)
+{
+    return info->si_code == SI_QUEUE &&
+           (uintptr_t)info->si_value.sival_ptr >> 32 == SCAN_REQUEST >> 32;
+}
+
+bool leaks_sent_signal(const siginfo_t *info)
+{
+    return is_request_for_scan(info) || world_sent_signal(info);
+}
+
 bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context)
 {
     static uint64_t times_asked;
     uint64_t value = (uintptr_t)info->si_value.sival_ptr, started = nanoseconds_now();
-    if (info->si_code != SI_QUEUE || value >> 32 != SCAN_REQUEST >> 32)
+    if (!is_request_for_scan(info))
         return false;
     world_restart_system_call(context, info->si_errno - 1, NULL);
     uint64_t mask = os_block_signals();

@@ -4,11 +4,14 @@
 #include "base/arch.h"
 
 void leaks_check_at_exit(void);
+// Where the stack was when this thread called exit, if it did.
+extern THREAD_LOCAL uintptr_t leaks_live_stack_at_exit;
 
 // Reports what has been lost since the last check; returns whether anything has. With `only_new`,
 // scans only if a block of the user's has been allocated since then and is still live.
 bool leaks_check_now(const char *call, bool only_new);
 
+bool leaks_sent_signal(const siginfo_t *info);
 // For the signal handler. True if this was a request from `redzone leaks`, which is now under way.
 bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context);
 

@@ -36,10 +36,16 @@ uintptr_t world_live_stack(const ucontext_t *context)
     return arch_registers_of(context).sp - ARCH_RED_ZONE;
 }
 
+bool world_sent_signal(const siginfo_t *info)
+{
+    const struct held_thread *addressee = info->si_value.sival_ptr;
+    return info->si_code == SI_QUEUE && threads && (size_t)(addressee - threads) < MOST_THREADS;
+}
+
 bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
 {
     struct held_thread *self = info->si_value.sival_ptr;
-    if (info->si_code != SI_QUEUE || !threads || (size_t)(self - threads) >= MOST_THREADS)
+    if (!world_sent_signal(info))
         return false;
     int stop = load_acquire(&stops);
     bool is_current = stop % 2 && self->tid == os_gettid();

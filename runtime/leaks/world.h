@@ -28,6 +28,7 @@ void world_resume(struct world *world);
 // Where the live stack of the thread that a signal interrupted begins.
 uintptr_t world_live_stack(const ucontext_t *context);
 
+bool world_sent_signal(const siginfo_t *info);
 // For the signal handler. True if this was a request to hold still, which is now over.
 bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context);
 // The program must not see an EINTR that we caused. What is unknown is -1 or NULL.

@@ -87,9 +87,15 @@ static struct holder *claim_record(void)
     return holder;
 }
 
-struct holder *holder_begin(void)
+void holder_watch_for_exit(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (this_holder && pthread_once(&once, create_exit_key) == 0 && has_exit_key)
+        pthread_setspecific(exit_key, this_holder);
+}
+
+struct holder *holder_begin(void)
+{
     struct holder *holder = has_ended ? NULL : claim_record();
     if (!holder)
         return NULL;
@@ -98,8 +104,8 @@ struct holder *holder_begin(void)
     holder->handle = pthread_self();
     this_holder = holder;
     // A program without threads may count on the first key being its own.
-    if (!__libc_single_threaded && pthread_once(&once, create_exit_key) == 0 && has_exit_key)
-        pthread_setspecific(exit_key, holder);
+    if (!__libc_single_threaded)
+        holder_watch_for_exit();
     return holder;
 }
 

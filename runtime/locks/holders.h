@@ -143,4 +143,6 @@ INLINE void hold_revoke(struct hold *hold, void *lock)
     replace_atomically(&hold->of.lock, &lock, NULL);
 }
 
+// For a thread that may have taken its first lock while it was the only one.
+void holder_watch_for_exit(void);
 void holders_after_fork(void);

@@ -28,7 +28,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 struct root root;
@@ -49,6 +48,11 @@ bool runtime_owns_process(void)
     return os_getpid() == own_pid;
 }
 
+bool runtime_is_fork_child(void)
+{
+    return is_fork_child;
+}
+
 void runtime_count_process(int change)
 {
     if (manages_heap && runtime_owns_process())
@@ -59,7 +63,7 @@ void runtime_adopt_fork_child(void)
 {
     own_pid = os_getpid();
     is_fork_child = true;
-    leaks_are_unknowable |= !__libc_single_threaded;
+    leaks_are_unknowable |= threads_running() > 1;
     runtime_count_process(1);
     threads_after_fork();
     holders_after_fork();
@@ -212,6 +216,17 @@ INTERCEPTOR(void, _exit, int status)
     os_exit(status);
 }
 INTERCEPTOR_ALIAS(_Exit, _exit);
+
+// What lies below this frame is exit's own, and may show the stale words of earlier calls.
+DECLARE_REAL(exit);
+INTERCEPTOR(void, exit, int status)
+{
+    static THREAD_LOCAL uintptr_t registers[10];  // where the scan finds them
+    arch_copy_preserved_registers(registers);
+    leaks_live_stack_at_exit = (uintptr_t)__builtin_frame_address(0);
+    REAL(exit)(status);
+    __builtin_trap();
+}
 
 DECLARE_REAL(quick_exit);
 INTERCEPTOR(void, quick_exit, int status)

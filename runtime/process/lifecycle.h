@@ -12,6 +12,7 @@ bool runtime_start(void);
 
 // False in a vfork child, which shares the runtime's memory but not its descriptors or handlers.
 bool runtime_owns_process(void);
+bool runtime_is_fork_child(void);
 // For a child that was forked without running fork handlers.
 void runtime_adopt_fork_child(void);
 // The last chance to see damage, on the ways out that skip exit().

@@ -17,6 +17,13 @@ THREAD_LOCAL struct thread *this_thread;
 // A thread still frees memory after its destructors, so its record waits here until it is gone.
 static struct thread *oldest_retired, *newest_retired;
 
+static unsigned running;
+
+unsigned threads_running(void)
+{
+    return running;
+}
+
 static void add_retired(struct thread *thread)
 {
     thread->next_retired = NULL;
@@ -30,6 +37,7 @@ static void retire(void *thread)
     roots_note_thread_exit();
     lock_acquire(LOCK_THREADS);
     add_retired(thread);
+    running--;
     lock_release(LOCK_THREADS);
 }
 
@@ -91,6 +99,7 @@ void thread_begin(unsigned number)
         return;
     lock_acquire(LOCK_THREADS);
     struct thread *thread = reuse_retired();
+    running++;
     // The main thread needs none, and the program may count on the first key being its own.
     if (number > 1 && !has_key)
         has_key = pthread_key_create(&at_thread_exit, retire) == 0;
@@ -134,6 +143,7 @@ void threads_after_fork(void)
 {
     // The other records count into cells that the parent still writes.
     oldest_retired = NULL;
+    running = 1;
     for (struct thread *thread = this_thread; thread; thread = thread->understudy) {
         thread->counters = session_claim_counters();
         thread->tid = (int)os_gettid();

@@ -68,4 +68,5 @@ void thread_begin(unsigned number);
 unsigned thread_number(void);
 // Empty for a thread that the runtime has not met.
 struct stack_bounds thread_own_stack(void);
+unsigned threads_running(void);
 void threads_after_fork(void);

@@ -8,6 +8,7 @@
 #include "shadow/fake_stack.h"
 #include "shadow/shadow.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 
@@ -33,7 +34,7 @@ struct stack_bounds stack_dead_below(uintptr_t sp)
 {
     struct stack_bounds stack = stack_in_use();
     bool is_certain = stack_holds(stack, sp) && !is_on_signal_stack() &&
-                      !(own_stack_holds_fiber && stack.low == own_stack.low);
+                      !(own_stack_holds_fiber && stack.low == thread_own_stack().low);
     return (struct stack_bounds){stack.low, is_certain ? sp : stack.low};
 }
 

@@ -233,6 +233,60 @@ KEPT(by_the_frame_that_calls_exit)
     exit(done() + !block);
 }
 
+static NOINLINE void leave_if(bool is_time)
+{
+    if (is_time)
+        exit(done());
+}
+
+KEPT(in_a_register_of_a_caller_of_exit)
+{
+    void *block = make(40);
+    leave_if(block);
+    free(block);
+}
+
+LEAK(before_an_explicit_exit, 1, 48)
+{
+    stale_word_below_the_stack_pointer();
+    exit(done());
+}
+
+static void *free_argument(void *argument)
+{
+    free(argument);
+    return nullptr;
+}
+
+KEPT(by_threads_that_have_yet_to_start)
+{
+    for (int i = 0; i < 20; i++)
+        pthread_detach(start_thread(free_argument, make(40)));
+}
+
+static void *await_any_signal(void *block)
+{
+    int number;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    void *volatile held = make(40);
+    CHECK(write(ready[1], "", 1) == 1);
+    sigwait(&all, &number);
+    _exit(3);
+}
+
+KEPT(by_a_thread_that_waits_for_any_signal)
+{
+    start_and_await(await_any_signal);
+}
+
+KEPT(as_the_signal_stack)
+{
+    stack_t stack = {make(65536), 0, 65536};
+    CHECK(sigaltstack(&stack, nullptr) == 0);
+}
+
 KEPT(by_a_timer_thread_that_blocks_every_signal)
 {
     static timer_t timer;

@@ -96,8 +96,8 @@ class SharedFile:
             notes.append("leaks by code that is not yours were left out; --leaks all shows them")
         if count := self.content.leak_scans_failed:
             notes.append(
-                f"{counted(count, 'scan')} for leaks could not be done: a thread would not "
-                "stop, or /proc/self could not be read"
+                f"{counted(count, 'scan')} for leaks could not be done: in a fork child of a "
+                "threaded process, with a thread that would not stop, or without /proc/self"
             )
         return notes
 
