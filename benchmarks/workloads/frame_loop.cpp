@@ -37,7 +37,8 @@ static void simulate(Particles &particles)
 {
     std::unordered_map<int, std::vector<Particle *>> grid;
     for (auto &each : particles)
-        grid[int(std::floor(each->x / 40)) * 1000 + int(std::floor(each->y / 40))].push_back(each.get());
+        grid[int(std::floor(each->x / 40)) * 1000 + int(std::floor(each->y / 40))].push_back(
+            each.get());
     for (auto &cell : grid)
         for (Particle *a : cell.second)
             for (Particle *b : cell.second) {

@@ -1,4 +1,4 @@
-// A small extension with three planted mistakes. docs/python.md finds them one by one.
+// A small extension with four planted mistakes. docs/python.md finds them one by one.
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
@@ -44,11 +44,21 @@ static PyObject *total(PyObject *module, PyObject *list)
     return PyErr_Occurred() ? NULL : PyLong_FromLong(sum);
 }
 
+static PyObject *percent(PyObject *module, PyObject *share)
+{
+    char *text = malloc(123);
+    if (!text)
+        return PyErr_NoMemory();
+    snprintf(text, 123, "%.0f%%", 100 * PyFloat_AsDouble(share));
+    return PyErr_Occurred() ? NULL : PyUnicode_FromString(text);
+}
+
 static PyMethodDef methods[] = {
     {"histogram", histogram, METH_VARARGS},
     {"first", first, METH_O},
     {"label", label, METH_O},
     {"total", total, METH_O},
+    {"percent", percent, METH_O},
     {NULL},
 };
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "tally", NULL, -1, methods};

@@ -15,5 +15,9 @@ def test_label():
     assert tally.label(2.5) == "<2.5>"
 
 
+def test_percent():
+    assert [tally.percent(share) for share in (0, 0.5, 1)] == ["0%", "50%", "100%"]
+
+
 def test_total():
     assert tally.total([1, 2, 3]) == 6

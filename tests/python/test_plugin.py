@@ -194,14 +194,17 @@ def test_built_in_checks_are_used_and_named(fixed, extension, project):
     assert re.search(r"redzone: .*built-in checks.*mistakes\.so", outcome.stderr)
 
 
-def test_example_has_the_three_mistakes_that_the_docs_show(extension, project, tmp_path):
+@pytest.mark.usefixtures("with_leak_checks")
+@pytest.mark.parametrize("flags", [(), XDIST], ids=["alone", "xdist"])
+def test_example_has_the_mistakes_that_the_docs_show(flags, extension, project, tmp_path):
     shutil.copy(EXAMPLE / "test_tally.py", tmp_path)
-    _, texts = project(settings="", environment=extension(EXAMPLE / "tally.c"))
+    _, texts = project(*flags, settings="", environment=extension(EXAMPLE / "tally.c"))
     assert {name: text.partition("\n")[0] for name, text in texts.items()} == {
         "test_histogram": "redzone: read 1 byte past the end of a 32-byte block "
         "[heap-buffer-overflow]",
         "test_first": "redzone: use of a dict object after it was destroyed [zombie]",
         "test_label": "redzone: use of a str object after it was destroyed [zombie]",
+        "test_percent": f"redzone: leak of 3 x 123 bytes, {EXAMPLE}/tally.c:49 [leak]",
         "test_total": "",
     }
 

@@ -15,6 +15,8 @@ import pytest
 from harness import checked_command, finish, read_until, run_checked, run_native, started
 from needs import require, require_tool
 
+pytestmark = pytest.mark.usefixtures("with_leak_checks")
+
 SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.sh"))
 CPYTHON_TESTS = ["threading", "subprocess", "signal", "os", "mmap", "ctypes"]
 SLOW = 1800  # Seconds.

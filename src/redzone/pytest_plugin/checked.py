@@ -92,6 +92,7 @@ class Blame:
 
     def pytest_collection_finish(self) -> None:
         self._checkpoints.verify_heap()
+        self._checkpoints.find_new_leaks()
 
     def _phase(self, item: pytest.Item, phase: str) -> Generator[None]:
         self._announce(item.nodeid, phase)
@@ -117,12 +118,14 @@ class Blame:
             return (yield from self._phase(item, "call"))
         finally:
             self._checkpoints.verify_heap_if_affordable(item.session)
+            self._checkpoints.find_new_leaks()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
         try:
             return (yield from self._phase(item, "teardown"))
         finally:
+            self._checkpoints.find_new_leaks()
             self._checkpoints.save_coverage_if_affordable(item.session)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -29,6 +29,8 @@ class Checkpoints:
     def __init__(self, config: pytest.Config) -> None:
         self.heap_is_verified = True
         self._check_heap = ctypes.PyDLL(None).redzone_check_heap
+        # It scans only if a block of the user's is new since the last time, and still live.
+        self.find_new_leaks = ctypes.PyDLL(None).redzone_check_new_leaks
         self._measures_coverage = config.pluginmanager.has_plugin("_cov")
         self._for_heap, self._for_coverage = _Allowance(), _Allowance()
 
