@@ -11,6 +11,7 @@ from pathlib import Path
 
 REDZONE = str(Path(sys.executable).with_name("redzone"))
 WORKLOADS = Path(__file__).parent / "workloads"
+LONG_SECONDS = 8  # A run this long is not repeated.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def time_in_turns(commands: dict[str, Command], rounds: int) -> dict[str, Timing
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
-            runs[name].append(time_once(command))
+            if not runs[name] or runs[name][0].seconds < LONG_SECONDS:
+                runs[name].append(time_once(command))
     return {
         name: sorted(each, key=lambda run: run.seconds)[len(each) // 2]
         for name, each in runs.items()

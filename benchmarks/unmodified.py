@@ -60,19 +60,20 @@ def build(compiler: str, source: str, folder: Path) -> str:
     return str(program)
 
 
-def programs(folder: Path) -> dict[str, Command]:
+def programs(folder: Path, length: int) -> dict[str, Command]:
+    """Natively, each takes at least half a second for each unit of `length`."""
     headers = sorted(path for path in Path("/usr/include").rglob("*.h") if path.is_file())
     source = folder / "source.c"
-    source.write_bytes(b"".join(path.read_bytes() for path in headers)[: 24 * 2**20])
+    source.write_bytes(b"".join(path.read_bytes() for path in headers)[: 13 * length * 2**20])
     records = write_records(folder / "records.json", 20_000)
     many_records = write_records(folder / "many.json", 100_000)
     lua, jq = ["lua5.4", f"{WORKLOADS}/trees.lua"], ["jq", "-c", "group_by(.tags[2])|map(length)"]
     return {
-        "lua": Command([*lua, "13", "16"]),
-        "sqlite": Command(["sqlite3", ":memory:", *[f".read '{WORKLOADS}/rows.sql'"] * 3]),
-        "jq": Command([*jq, *[records] * 8]),
+        "lua": Command([*lua, "13", str(6 * length)]),
+        "sqlite": Command(["sqlite3", ":memory:", *[f".read '{WORKLOADS}/rows.sql'"] * 2 * length]),
+        "jq": Command([*jq, *[records] * 5 * length]),
         "python": Command(
-            ["/usr/bin/python3", f"{WORKLOADS}/syntax_trees.py", records, "8"],
+            ["/usr/bin/python3", f"{WORKLOADS}/syntax_trees.py", records, str(3 * length)],
             {"PYTHONMALLOC": "malloc"},
         ),
         "xz": Command(["xz", "-1", "-T1", "-c", str(source)]),
@@ -100,6 +101,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", nargs="+", default=[*PACKAGED, *OTHERS])
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    parser.add_argument("--length", type=int, default=1, help="repeat the work this often")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     print_header("Program", "native: s (MB)", *arguments.tools)
@@ -107,7 +109,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         # Elsewhere, because a child's peak memory starts at that of its parent.
         with ProcessPoolExecutor(1) as pool:
-            available = pool.submit(programs, Path(folder)).result()
+            available = pool.submit(programs, Path(folder), arguments.length).result()
         for name in arguments.programs:
             program = available[name]
             commands = {

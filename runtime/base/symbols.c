@@ -68,10 +68,11 @@ Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name)
 
 bool symbols_import(const struct symbols *symbols, const char *name)
 {
+    if (!symbols->hash || !symbols->table || !symbols->names)
+        return false;
     // With nothing to export there is no hash chain to bound the table, but the names follow it.
-    bool exports_nothing =
-        symbols->hash && symbols->hash->first_defined == 1 && symbols->hash->bucket_count == 1;
-    size_t count = !symbols->hash || !symbols->table ? 0 : symbols->hash->first_defined;
+    bool exports_nothing = symbols->hash->first_defined == 1 && symbols->hash->bucket_count == 1;
+    size_t count = symbols->hash->first_defined;
     if (exports_nothing && (const void *)symbols->table < (const void *)symbols->names)
         count = (size_t)(symbols->names - (const char *)symbols->table) / sizeof *symbols->table;
     for (size_t i = 1; i < count; i++) {

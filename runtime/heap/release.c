@@ -12,8 +12,7 @@
 void report_release(enum trigger trigger, const char *call, uintptr_t address, enum family family,
                     size_t size, size_t alignment)
 {
-    struct slot slot = slot_at(address);
-    if (trigger == TRIGGER_MISMATCHED_RELEASE && slot.block->family != family &&
+    if (trigger == TRIGGER_MISMATCHED_RELEASE && slot_of(address).block->family != family &&
         !asan_detects.mismatches)
         return;
     struct event *event = report_begin(trigger, call, address);

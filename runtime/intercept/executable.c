@@ -66,7 +66,7 @@ enum executable executable_inspect(const char *path)
     union {
         Elf64_Ehdr elf;
         char line[256];
-    } start;
+    } start = {0};
     for (int level = 0; level <= MOST_INTERPRETERS; level++) {
         long fd = os(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
         if (fd < 0)
