@@ -1,6 +1,7 @@
 // Times the capture of warm 16-frame stacks, built with the runtime's own sources. There are 64
 // of them, which branch apart at six depths. Prints nanoseconds for ours and _Unwind_Backtrace.
 #include "heap/span.h"
+#include "python/interpreter.h"
 #include "session/session.h"
 #include "stacks/depot.h"
 
@@ -14,7 +15,20 @@ enum { FRAMES = 16, PATHS = 64 };
 
 struct root root;
 struct runtime_options options;
+__typeof__(python) python;
 extern char __executable_start[], etext[];
+
+// The rest of the runtime is left out. Only the first of these is ever called here.
+void python_notice_module(const struct module_record *module, const Elf64_Phdr *segments,
+                          size_t count)
+{
+    (void)module, (void)segments, (void)count;
+}
+
+#define NEVER_CALLED(name) __asm__(".globl " #name "\n.set " #name ", session_fail")
+NEVER_CALLED(callers_forget);
+NEVER_CALLED(mixed_stack_capture);
+NEVER_CALLED(mixed_stack_into_event);
 
 void session_fail(const char *message)
 {
