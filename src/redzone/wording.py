@@ -27,6 +27,10 @@ def sized(size: int) -> str:
     return f"{'an' if lead[0] == '8' or lead in ('11', '18') else 'a'} {size:,}-byte"
 
 
+def thread_name(number: int) -> str:
+    return "the main thread" if number == 1 else f"thread {number}"
+
+
 def short_path(path: str) -> str:
     """Relative to the current directory, if it is below that."""
     with contextlib.suppress(ValueError, OSError):  # OSError: the directory has been removed.

@@ -41,7 +41,7 @@ class Evidence:
     def call(self) -> str | None:
         return self._entry[0]
 
-    def _frames(self, return_addresses: Iterable[int], stack_id: int) -> tuple[Frame, ...]:
+    def frames(self, return_addresses: Iterable[int], stack_id: int) -> tuple[Frame, ...]:
         frames: list[Frame] = []
         for address in (each - 1 for each in return_addresses):
             if address in self.target.runtime:
@@ -60,7 +60,7 @@ class Evidence:
         for depth, address in enumerate(stack.return_addresses):
             if stack.evaluators >> depth & 1:
                 frames += next(groups, ())
-            frames += self._frames([address], stack_id)
+            frames += self.frames([address], stack_id)
         # The native stack may have been cut short.
         return (*frames, *chain.from_iterable(groups))
 
@@ -102,11 +102,11 @@ class Evidence:
             message,
             stacks,
             Block(block.start, block.size, address - block.start, block.is_freed, block.is_guarded),
-            self._memory_view(address, shown_bytes) if shown_bytes else None,
+            self.memory_view(address, shown_bytes) if shown_bytes else None,
             hints=hints,
         )
 
-    def _memory_view(self, address: int, size: int) -> MemoryView:
+    def memory_view(self, address: int, size: int) -> MemoryView:
         first = address - address % _ROW_BYTES - _ROW_BYTES
         data: list[int | None] = []
         for row in range(first, first + 3 * _ROW_BYTES, _ROW_BYTES):

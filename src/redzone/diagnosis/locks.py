@@ -10,6 +10,7 @@ from redzone.frames.ownership import is_c_library
 from redzone.model import Finding, Kind, Stack
 from redzone.symbols.variables import variable_at
 from redzone.target.memory import read_record
+from redzone.wording import thread_name
 
 _NOUNS: dict[int, str] = {
     LockKind.MUTEX: "mutex",
@@ -19,10 +20,6 @@ _NOUNS: dict[int, str] = {
 }
 _MODES: dict[int, str] = {LockKind.READ: " for reading", LockKind.WRITE: " for writing"}
 _ONE_ORDER = "take these locks in one order everywhere, or release one before taking the next"
-
-
-def _thread(number: int) -> str:
-    return "the main thread" if number == 1 else f"thread {number}"
 
 
 class _Story:
@@ -84,7 +81,7 @@ class _Story:
     @property
     def holder(self) -> str:
         is_own = self.first.thread == self.evidence.event.thread
-        return "this thread" if is_own else _thread(self.first.thread)
+        return "this thread" if is_own else thread_name(self.first.thread)
 
     @property
     def process_is_exiting(self) -> bool:
@@ -143,7 +140,7 @@ def _free_held(story: _Story) -> Finding | None:
 def _exit_holding(story: _Story) -> Finding:
     return Finding(
         Kind.EXIT_HOLDING_LOCK,
-        f"{_thread(story.first.thread)} ended while it held {story.lock}",
+        f"{thread_name(story.first.thread)} ended while it held {story.lock}",
         {"error": story.stack(story.first, story.first.held, "taken")},
         hints=("whoever wants it next waits for ever: unlock it on every way out of the thread",),
     )
@@ -165,12 +162,12 @@ def _order_cycle(story: _Story) -> Finding:
 
 def _waiting(story: _Story, index: int) -> str:
     step = story.steps[index]
-    who, held = _thread(step.thread), story.name(step.held)
+    who, held = thread_name(step.thread), story.name(step.held)
     if step.thread_is_gone:
         return f"{who} is gone, and still holds {held}"
     awaited = story.name(step.wanted)
     if step.wanted.kind == LockKind.THREAD:
-        awaited = f"the end of {_thread(story.steps[(index + 1) % len(story.steps)].thread)}"
+        awaited = f"the end of {thread_name(story.steps[(index + 1) % len(story.steps)].thread)}"
     return (
         f"{who} holds {held} and awaits {awaited}" if step.held.lock else f"{who} awaits {awaited}"
     )

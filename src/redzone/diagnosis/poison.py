@@ -150,7 +150,7 @@ def _about(
             variable.start, variable.size, address - variable.start, has_ended, variable=name
         ),
         stacks=finding.stacks | ({"allocated": Stack((declared,))} if declared else {}),
-        memory=evidence._memory_view(
+        memory=evidence.memory_view(
             address,
             min(_bad_bytes(evidence), variable.start - address)
             if address < variable.start
@@ -161,7 +161,7 @@ def _about(
 
 def _declaration(evidence: Evidence, variable: Variable) -> Frame | None:
     if variable.function:
-        function = evidence._frames([variable.function + 1], NOW)[-1]
+        function = evidence.frames([variable.function + 1], NOW)[-1]
         return replace(function, line=variable.line or function.line)
     module = evidence.target.stacks.module_at(variable.start)
     if not variable.file:

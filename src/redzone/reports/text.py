@@ -15,7 +15,7 @@ from redzone.reports import source
 from redzone.reports.leak_lines import leak_lines
 from redzone.reports.memory_view import memory_lines
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
-from redzone.wording import counted, place
+from redzone.wording import counted, place, thread_name
 
 _MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
 _MOST_OTHER_ROWS = 4
@@ -98,8 +98,8 @@ def _stack_title(name: str, stack: Stack, finding: Finding) -> str:
     if stack.role:
         verb, preposition = stack.role, "by"
     call = f" {preposition} {stack.call}" if stack.call else ""
-    thread = "the main thread" if stack.thread == 1 else f"thread {stack.thread}"
-    return f"{verb}{call} on {thread}:" if stack.thread else f"{verb}{call}:"
+    thread = f" on {thread_name(stack.thread)}" if stack.thread else ""
+    return f"{verb}{call}{thread}:"
 
 
 def _omission(row: Omitted) -> str:
