@@ -59,6 +59,7 @@ static void print_raw_facts(void)
         [TRIGGER_LOCK] = "misuse of the lock",
         [TRIGGER_FAILED_ALLOCATION] = "allocation to fail",
         [TRIGGER_ABORT] = "abort after a failed allocation",
+        [TRIGGER_LOG] = "event to log",
         [TRIGGER_DAMAGE] = "damaged heap pattern",
     };
     static char lines[16 * KB];

@@ -15,6 +15,12 @@ COMMANDS = {
     "c++": "the same for C++",
     "hunt": "rerun a program under varied schedules until a rare bug shows",
     "leaks": "show the leaks and heap growth of a running checked process",
+    "inspect": "show the finding in a dump, or the block at an address",
+    "debug": "run a checked program in gdb, and stop at the guilty instruction",
+    "report": "merge saved reports, and convert them to any format",
+    "enable": "keep a program checked, however it is started",
+    "disable": "put an enabled program back as it was",
+    "status": "list the enabled programs",
     "doctor": "show what this kernel and toolchain allow, and how to get the rest",
     "views": "show the view hierarchy of a Qt or Tk program, and explain clipped views",
 }

@@ -3,6 +3,8 @@
 from ctypes import Structure, c_char, c_int32, c_uint8, c_uint32, c_uint64
 from enum import IntEnum
 
+from redzone.abi.logs import LogOptions
+
 SESSION_VARIABLE = "REDZONE_SESSION"
 SESSION_MAGIC = 0x01_53_53_45_53_5A_52_7F  # the top byte is the layout's version
 ERROR_FRAMES = 256
@@ -62,6 +64,7 @@ class Trigger(IntEnum):
     LOCK = 10  # a `misuse` of the lock at `address`
     FAILED_ALLOCATION = 11  # it will be made to fail, if `blamed_stack` is the user's
     ABORT = 12  # the program gives up, after such a failure
+    LOG = 13  # something to print, which is no finding
     FINISH = 7  # the process that owns the session is ending
 
 
@@ -100,6 +103,7 @@ class RuntimeOptions(Structure):
         ("is_hostile", c_uint8),  # that, or failing allocations
         ("aborts_when_stopped", c_uint8),
         ("stops_when_memory_is_refused", c_uint8),
+        ("logs", LogOptions),
         ("guard_modules", c_char * 2048),  # globs, a line each
         # To start another reporter if this one has gone: its arguments and environment,
         # as NUL-terminated strings with an empty one after each list.

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, TextIO
 
 from redzone.abi.session import NOT_MINE_COUNTER, Event, Trigger, Verdict
 from redzone.errors import RedzoneError
-from redzone.output_files import require_writable, write_atomically
+from redzone.logs.listener import LogListener
+from redzone.reports.outputs import keep_finding, require_outputs, write_outputs
 from redzone.reports.summary import summary_text
 from redzone.results import Coverage, Report
 from redzone.session import runtime_options
@@ -52,8 +53,7 @@ class Reporter:
             from redzone.settings.suppressions import Suppressions
 
             suppressions = Suppressions.load(settings.suppressions)
-        if settings.json:
-            require_writable(settings.json)
+        require_outputs(settings)
         self._memory = FreeMemory()
         free = self._memory.now()
         # Shared by all processes, so that many of them together cannot exhaust the machine.
@@ -61,6 +61,7 @@ class Reporter:
         self.file = SharedFile()
         try:
             runtime_options.fill(self.file.content.options, settings, free)
+            self.logs = LogListener(self.file.content.options.logs, settings, text)
         except RedzoneError:
             self.file.remove()
             raise
@@ -122,6 +123,10 @@ class Reporter:
             self.file.content.others_misused |= event.trigger != Trigger.FAILED_ALLOCATION
             self._mailbox.answer(Verdict.CONTINUE, status, NOT_MINE_COUNTER)
             return
+        if event.trigger == Trigger.LOG:
+            self.logs.hear(event, self._mailbox)
+            self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
+            return
         if event.trigger == Trigger.ABORT:
             self._notes.append(self._diagnoser.explain_abort(event, self._mailbox))
         verdict, counter = Verdict.CONTINUE, UNCOUNTED
@@ -141,6 +146,8 @@ class Reporter:
         from redzone.reports.text import print_finding
 
         entry = self._ledger.enter(finding)
+        if entry.is_new:
+            keep_finding(self._settings, finding, self.file.coverage())
         if self._on_finding and not entry.is_suppressed:
             self._on_finding(finding, self._stops_program(finding))
         elif entry.is_new:
@@ -151,6 +158,7 @@ class Reporter:
     def report(self, notes: Sequence[str] = ()) -> Report:
         coverage = self.file.coverage()
         notes = [*notes, *self.file.notes(), *self._notes, *self._advice(coverage)]
+        notes += self.logs.notes()
         if version := self.file.content.unreadable_python:
             notes.append(unreadable_python(version))
         return Report(self._ledger.findings(), coverage, self._ledger.suppressed(), tuple(notes))
@@ -171,10 +179,7 @@ class Reporter:
             )
         with contextlib.suppress(OSError):
             print(summary_text(report), file=self._text, flush=True)
-        if self._settings.json:
-            from redzone.reports.json_format import to_json
-
-            write_atomically(self._settings.json, to_json(report))
+        write_outputs(self._settings, report)
         if report.findings:
             return self._settings.error_exitcode
         return KEEP_OWN_STATUS if report.coverage.processes else RedzoneError.status

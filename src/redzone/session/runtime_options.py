@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from redzone.abi.leaks import Leaks
 from redzone.abi.session import Backend, Guard, RuntimeOptions
 from redzone.errors import UsageError
+from redzone.reports.outputs import without_outputs
 from redzone.session import owners
 from redzone.session.installation import own_command
 from redzone.settings.options import Settings, as_flags
@@ -64,7 +65,7 @@ def _set_globs(options: RuntimeOptions, field: str, globs: Sequence[str], origin
 
 def _reporter_launch(settings: Settings) -> bytes:
     """A process that outlives the run reports by the same rules, but leaves its outputs alone."""
-    flags = shlex.join(as_flags(settings._replace(json=None)))
+    flags = shlex.join(as_flags(without_outputs(settings)))
     environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     entries = [
         f"{name}={value}" for name, value in {**environment, OPTIONS_VARIABLE: flags}.items()

@@ -80,11 +80,29 @@ class Settings(NamedTuple):
         int, Option(values.whole_number(255), "N", f"exit status after a finding ({FOUND})")
     ] = FOUND
     json: Annotated[Path | None, Option(values.path, "FILE", "write the report as JSON")] = None
+    html: Annotated[Path | None, Option(values.path, "FILE", "write it as a page")] = None
+    sarif: Annotated[Path | None, Option(values.path, "FILE", "write it as SARIF 2.1.0")] = None
+    junit: Annotated[Path | None, Option(values.path, "FILE", "write it as JUnit XML")] = None
+    report_dir: Annotated[
+        Path | None, Option(values.path, "FOLDER", "keep a file there for each new finding")
+    ] = None
+    report_dir_limit: Annotated[
+        int, Option(values.size, "SIZE", "for the files in that folder (100M)")
+    ] = 100 * 2**20
+    dump: Annotated[
+        Path | None, Option(values.path, "FILE", "save a core when a finding stops the program")
+    ] = None
+    log: Annotated[
+        tuple[str, ...],
+        Option(values.one_line, "'FILE:LINE [if COND]: EXPR'", "print EXPR there, and go on"),
+    ] = ()
+    log_exceptions: Annotated[bool, _switch("print each C++ and Python exception")] = False
 
     # Only ASAN_OPTIONS sets these.
     abort_when_stopped: bool = False
     stop_when_memory_is_refused: bool = False
     quarantine_mb: int | None = None
+    asan_log_path: str | None = None
 
 
 # By the name that users write: "guard-rate".

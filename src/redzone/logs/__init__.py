@@ -1,0 +1,1 @@
+"""Log points and logged exceptions: print, and let the program go on."""
