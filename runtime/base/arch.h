@@ -14,6 +14,17 @@ struct registers {
     uintptr_t link;  // where a leaf function returns to, on processors that keep it in a register
 };
 
+// The system call that a thread waits in, as /proc shows it.
+struct waiting_call {
+    long number;  // -1 if there is none
+    long arguments[2];
+};
+
+struct ended_call {
+    long number, arguments[4];
+    long *result;
+};
+
 // A load that may fault, and where to go on with a result of zero if it does.
 struct load_fixup {
     int32_t load, resume;  // each relative to its own address
@@ -73,25 +84,26 @@ INLINE struct registers arch_registers_of(const ucontext_t *context)
                               safe_load((uintptr_t)&saved[REG_RBP]), 0};
 }
 
-// If `context` is that of a system call that has just failed with EINTR, makes it start again, and
-// gives its number and first four arguments. `*number` may come as -1, for unknown.
-INLINE bool arch_restart_interrupted_call(ucontext_t *context, long *number,
-                                          const long *first_argument, long *arguments[4])
+// False unless `context` is just past a system call whose number and arguments can be told.
+INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, struct ended_call *call)
 {
-    enum { SYSCALL = 0x050f, MOVE_TO_EAX = 0xb8 };
+    enum { SYSCALL = 0x050f, MOVE_TO_EAX = 0xb8, MOST_NUMBERS = 1024 };
     greg_t *saved = context->uc_mcontext.gregs;
     uint64_t code = safe_load(saved[REG_RIP] - 8);
-    (void)first_argument;
-    if (*number < 0 && (uint8_t)(code >> 8) == MOVE_TO_EAX)
-        *number = (uint32_t)(code >> 16);
-    if (saved[REG_RAX] != -EINTR || code >> 48 != SYSCALL || *number < 0)
-        return false;
-    saved[REG_RAX] = *number;
-    saved[REG_RIP] -= 2;
-    static const uint8_t order[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10};
-    for (size_t i = 0; i < COUNT_OF(order); i++)
-        arguments[i] = (long *)&saved[order[i]];
-    return true;
+    bool code_tells = (uint8_t)(code >> 8) == MOVE_TO_EAX && (uint32_t)(code >> 16) < MOST_NUMBERS;
+    *call = (struct ended_call){code_tells ? (uint32_t)(code >> 16) : seen.number,
+                                {saved[REG_RDI], saved[REG_RSI], saved[REG_RDX], saved[REG_R10]},
+                                (long *)&saved[REG_RAX]};
+    // The instruction leaves its return address in rcx.
+    return code >> 48 == SYSCALL && saved[REG_RCX] == saved[REG_RIP] &&
+           (code_tells || (seen.number >= 0 && seen.arguments[0] == saved[REG_RDI] &&
+                           seen.arguments[1] == saved[REG_RSI]));
+}
+
+INLINE void arch_restart_call(ucontext_t *context, const struct ended_call *call)
+{
+    *call->result = call->number;
+    context->uc_mcontext.gregs[REG_RIP] -= 2;
 }
 
 // The registers that the calling function's own callers may keep values in, bar the frame pointer.
@@ -197,18 +209,19 @@ INLINE void arch_return_from_call(struct registers *frame)
 }
 
 // Here the number survives the call, and the first argument does not.
-INLINE bool arch_restart_interrupted_call(ucontext_t *context, long *number,
-                                          const long *first_argument, long *arguments[4])
+INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, struct ended_call *call)
 {
-    mcontext_t *saved = &context->uc_mcontext;
-    if ((long)saved->regs[0] != -EINTR || (uint32_t)safe_load(saved->pc - 4) != 0xd4000001 ||
-        *number != (long)saved->regs[8] || !first_argument)
-        return false;
-    saved->regs[0] = *first_argument;
-    saved->pc -= 4;
-    for (size_t i = 0; i < 4; i++)
-        arguments[i] = (long *)&saved->regs[i];
-    return true;
+    const uint32_t SVC = 0xd4000001;
+    long *saved = (long *)context->uc_mcontext.regs;
+    *call = (struct ended_call){saved[8], {seen.arguments[0], saved[1], saved[2], saved[3]}, saved};
+    return seen.number == call->number && seen.arguments[1] == saved[1] &&
+           (uint32_t)safe_load(context->uc_mcontext.pc - 4) == SVC;
+}
+
+INLINE void arch_restart_call(ucontext_t *context, const struct ended_call *call)
+{
+    *call->result = call->arguments[0];
+    context->uc_mcontext.pc -= 4;
 }
 
 INLINE void arch_copy_preserved_registers(uintptr_t to[10])

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/real.h"
 #include "base/text.h"
+#include "leaks/interruptions.h"
 #include "leaks/scan.h"
 #include "process/lifecycle.h"
 #include "process/owners.h"
@@ -109,6 +110,7 @@ INTERCEPTOR(int, redzone_check_new_leaks, void)
 static struct request_for_scan {
     char session_path[64];
     int pid;
+    bool is_stopped;  // if not, the copy says only that
     struct world world;
     _Alignas(16) char stack[64 * KB];
 } request;
@@ -120,7 +122,7 @@ static _Noreturn void scan_copy_and_report(void)
     os(close_range, 0, ~0U, 0);
     struct session_file *asker = session_open(request.session_path);
     event = (struct event){.trigger = TRIGGER_LEAKS, .pid = request.pid, .root = (uintptr_t)&root};
-    if (scan_heap(&request.world, SCAN_FOR_GROWTH_TOO, &result))
+    if (request.is_stopped && scan_heap(&request.world, SCAN_FOR_GROWTH_TOO, &result))
         event.address = (uintptr_t)&result;
     if (asker)
         mailbox_ask(&asker->mailbox, &event, &(struct answer){0});
@@ -161,7 +163,6 @@ bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context)
     uint64_t value = (uintptr_t)info->si_value.sival_ptr, started = nanoseconds_now();
     if (!is_request_for_scan(info))
         return false;
-    world_restart_system_call(context, info->si_errno - 1, NULL);
     uint64_t mask = os_block_signals();
     lock_acquire(LOCK_REPORT);
     struct text path = TEXT_IN(request.session_path);
@@ -172,15 +173,19 @@ bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context)
     request.pid = os_getpid();
     begin_result();
     result.times_asked = times_asked++;
-    if (world_stop(&request.world, world_live_stack(context))) {
-        int helper = clone(go_between, request.stack + sizeof request.stack, CLONE_VM | CLONE_VFORK,
-                           &started);
-        if (helper > 0)
-            os(wait4, helper, 0, __WCLONE);
+    request.is_stopped = world_stop(&request.world, world_live_stack(context));
+    int helper =
+        clone(go_between, request.stack + sizeof request.stack, CLONE_VM | CLONE_VFORK, &started);
+    if (helper > 0)
+        os(wait4, helper, 0, __WCLONE);
+    if (request.is_stopped) {
         scan_mark_all_seen();
         world_resume(&request.world);
     }
     lock_release(LOCK_REPORT);
     os_restore_signals(mask);
+    const long *arguments = (const long *)(&info->si_value + 1);
+    interruption_make_good(context,
+                           (struct waiting_call){info->si_errno - 1, {arguments[0], arguments[1]}});
     return true;
 }

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "leaks/interruptions.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,16 +18,6 @@ enum { MOST_THREADS = 1 << 16, PAUSE_NANOSECONDS = 50000, MOST_PAUSES = 20000 };
 // Mapped for good, as a thread may answer long after it was given up on.
 static struct held_thread *threads;
 static int stops;  // odd while the world is stopped
-
-void world_restart_system_call(ucontext_t *context, long number, const long *first_argument)
-{
-    long *arguments[4];
-    if (!arch_restart_interrupted_call(context, &number, first_argument, arguments))
-        return;
-    // A relative sleep goes on with what is left of it, where the kernel has noted that.
-    if (number == SYS_clock_nanosleep && !(*arguments[1] & TIMER_ABSTIME) && *arguments[3])
-        *(struct timespec *)*arguments[2] = *(struct timespec *)*arguments[3];
-}
 
 uintptr_t world_live_stack(const ucontext_t *context)
 {
@@ -48,11 +39,11 @@ bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
     if (!world_sent_signal(info))
         return false;
     int stop = load_acquire(&stops);
-    bool is_current = stop % 2 && self->tid == os_gettid();
-    world_restart_system_call(context, is_current ? self->system_call[0] : -1,
-                              &self->system_call[1]);
-    if (!is_current)
+    if (stop % 2 == 0 || self->tid != os_gettid()) {
+        interruption_make_good(context, (struct waiting_call){.number = -1});
         return true;
+    }
+    struct waiting_call call = self->call;
     uint64_t mask = os_block_signals();
     self->sp = world_live_stack(context);
     self->stack = thread_own_stack();
@@ -60,6 +51,7 @@ bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
     while (load_acquire(&stops) == stop)
         os(futex, &stops, FUTEX_WAIT_PRIVATE, stop);
     os_restore_signals(mask);
+    interruption_make_good(context, call);
     return true;
 }
 
@@ -75,12 +67,14 @@ static long read_task_file(int tid, const char *name, char *content, size_t room
 
 static void ask(struct held_thread *thread)
 {
-    char line[48];
+    char line[64];
     const char *next = line;
     read_task_file(thread->tid, "/syscall", line, sizeof line);
-    thread->system_call[0] = *line >= '0' && *line <= '9' ? (long)text_take_number(&next, 10) : -1;
-    next += *next ? sizeof " 0x" - 1 : 0;
-    thread->system_call[1] = (long)text_take_number(&next, 16);
+    thread->call.number = *line >= '0' && *line <= '9' ? (long)text_take_number(&next, 10) : -1;
+    for (size_t i = 0; i < COUNT_OF(thread->call.arguments); i++) {
+        next = text_after(next, " 0x");
+        thread->call.arguments[i] = (long)text_take_number(&next, 16);
+    }
     siginfo_t info = {.si_signo = SIGBUS, .si_code = SI_QUEUE};
     info.si_value.sival_ptr = thread;
     os(rt_tgsigqueueinfo, os_getpid(), thread->tid, SIGBUS, &info);
@@ -140,7 +134,7 @@ bool world_stop(struct world *world, uintptr_t sp)
         return false;
     }
     add_atomically(&stops, 1);
-    threads[0] = (struct held_thread){os_gettid(), true, sp, own_stack, {-1}};
+    threads[0] = (struct held_thread){os_gettid(), true, sp, own_stack, {.number = -1}};
     *world = (struct world){threads, 1};
     // Until none is new: a thread may start another before it stops.
     for (size_t waited = 0; waited < world->count;) {

@@ -1,6 +1,7 @@
 // Holds the other threads still, without ptrace: a SIGBUS is the one signal that no thread blocks.
 #pragma once
 
+#include "base/arch.h"
 #include "process/thread.h"
 
 #include <signal.h>
@@ -12,7 +13,7 @@ struct held_thread {
     bool is_held;
     uintptr_t sp;
     struct stack_bounds stack;
-    long system_call[2];  // the number, or -1, and first argument of one that it was waiting in
+    struct waiting_call call;
 };
 
 struct world {
@@ -31,5 +32,3 @@ uintptr_t world_live_stack(const ucontext_t *context);
 bool world_sent_signal(const siginfo_t *info);
 // For the signal handler. True if this was a request to hold still, which is now over.
 bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context);
-// The program must not see an EINTR that we caused. What is unknown is -1 or NULL.
-void world_restart_system_call(ucontext_t *context, long number, const long *first_argument);

@@ -1,0 +1,8 @@
+// A signal of ours must not show in what a system call returns.
+#pragma once
+
+#include "base/arch.h"
+
+// For the end of the handler. The call starts again if it failed with EINTR, and a transfer that
+// was cut short is completed here. `seen` is what /proc said of the thread before the signal.
+void interruption_make_good(ucontext_t *context, struct waiting_call seen);
