@@ -37,19 +37,6 @@ bool any_module_may_be_mine(void)
     return module;
 }
 
-// The module may have been unloaded since.
-static struct module_record *module_when(uintptr_t pc, stack_id stack)
-{
-    struct module_record *found = NULL;
-    for (struct module_record *module = (struct module_record *)load_acquire(&root.modules); module;
-         module = (struct module_record *)module->next) {
-        if (pc - module->start < module->end - module->start &&
-            (!module->unloaded_at || stack < module->unloaded_at))
-            found = module;
-    }
-    return found;
-}
-
 // NULL past the last frame, and for code in no module.
 static struct module_record *module_of_frame(stack_id stack, unsigned depth)
 {

@@ -74,10 +74,12 @@ static void add_branch(struct branch_table *table, stack_id id)
     struct stack_record *record = stack_record(id);
     uintptr_t pc = frames_of(record)[record->shared] & ADDRESS_MASK;
     size_t at = branch_hash(record->entry, record->parent, record->shared, pc);
-    while (table->ids[at & table->mask])
+    // A module that is loaded again and again would otherwise pile up records in one place.
+    stack_id old;
+    while ((old = table->ids[at & table->mask]) && !(stack_record(old)->entry & ENTRY_IS_STALE))
         at++;
     store_release(&table->ids[at & table->mask], id);
-    table->used++;
+    table->used += !old;
 }
 
 // The old table stays, for readers that are still in it.
@@ -299,14 +301,18 @@ stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum 
     return capture_native(recent, caller, length);
 }
 
-stack_id depot_forget(uintptr_t start, uintptr_t end)
+stack_id depot_next_id(void)
 {
-    for (stack_id id = FIRST_ID; id < used_words; id += HEADER_WORDS + stack_record(id)->count) {
+    return (stack_id)larger(used_words, FIRST_ID);
+}
+
+void depot_forget(stack_id first, uintptr_t start, uintptr_t end)
+{
+    for (stack_id id = first; id < used_words; id += HEADER_WORDS + stack_record(id)->count) {
         struct stack_record *record = stack_record(id);
         for (unsigned i = 0; i < record->count; i++) {
             if ((frames_of(record)[i] & ADDRESS_MASK) - start <= end - start)
                 record->entry |= ENTRY_IS_STALE;
         }
     }
-    return (stack_id)used_words;
 }

@@ -36,8 +36,10 @@ bool depot_is_nearly_full(void);
 // The caller holds LOCK_STACKS.
 stack_id depot_add_mixed(struct mixed_stack mixed);
 
-// Stacks through this range get new ids from now on. Returns the lowest of them.
-stack_id depot_forget(uintptr_t start, uintptr_t end);
+// Ids only grow.
+stack_id depot_next_id(void);
+// Stacks through this range, none of them older than `first`, get new ids from now on.
+void depot_forget(stack_id first, uintptr_t start, uintptr_t end);
 
 INLINE struct stack_record *stack_record(stack_id id)
 {

@@ -20,6 +20,15 @@
 static const char CALLERS_AGENTS[] =
     "libc.so.*\nld-linux*\nlibstdc++.so*\nlibc++.so*\nlibc++abi.so*";
 
+// The root lists every module that there has been. These links leave out the unloaded ones.
+struct loaded_module {
+    struct module_record record;
+    struct loaded_module *next;
+    stack_id first_stack;  // no older one passes through it
+};
+
+static struct loaded_module *loaded;
+
 static void copy_build_id(struct module_record *module, const Elf64_Phdr *notes)
 {
     uintptr_t at = module->bias + notes->p_vaddr, end = at + notes->p_memsz;
@@ -89,9 +98,10 @@ static bool named_in(const char *globs, const struct module_record *module)
 
 static struct module_record *remember(const struct dl_find_object *found)
 {
-    struct module_record *module = metadata_allocate(sizeof *module);
-    if (!module)
+    struct loaded_module *entry = metadata_allocate(sizeof *entry);
+    if (!entry)
         return NULL;
+    struct module_record *module = &entry->record;
     module->start = (uintptr_t)found->dlfo_map_start;
     module->end = (uintptr_t)found->dlfo_map_end;
     module->bias = found->dlfo_link_map->l_addr;
@@ -106,30 +116,60 @@ static struct module_record *remember(const struct dl_find_object *found)
         block_set_flag(holder.block, BLOCK_IS_WATCHED);
     module->next = root.modules;
     store_release(&root.modules, (uintptr_t)module);
+    entry->first_stack = depot_next_id();
+    entry->next = loaded;
+    store_release(&loaded, entry);
     return module;
+}
+
+static bool holds(const struct module_record *module, uintptr_t pc)
+{
+    return pc - module->start < module->end - module->start;
+}
+
+static struct loaded_module *loaded_at(uintptr_t pc)
+{
+    struct loaded_module *entry = load_acquire(&loaded);
+    while (entry && !holds(&entry->record, pc))
+        entry = entry->next;
+    return entry;
 }
 
 struct module_record *module_at(uintptr_t pc)
 {
-    struct module_record *module = (struct module_record *)root.modules;
-    while (module && (module->unloaded_at || pc - module->start >= module->end - module->start))
-        module = (struct module_record *)module->next;
+    struct loaded_module *entry = loaded_at(pc);
     struct dl_find_object found;
-    if (!module && _dl_find_object((void *)pc, &found) == 0)
-        module = remember(&found);
-    return module;
+    if (entry)
+        return &entry->record;
+    return _dl_find_object((void *)pc, &found) == 0 ? remember(&found) : NULL;
+}
+
+struct module_record *module_when(uintptr_t pc, stack_id stack)
+{
+    struct loaded_module *entry = loaded_at(pc);
+    if (!entry || entry->first_stack > stack)
+        entry = (struct loaded_module *)load_acquire(&root.modules);
+    while (entry && (entry->first_stack > stack || !holds(&entry->record, pc)))
+        entry = (struct loaded_module *)entry->record.next;
+    bool was_gone = entry && entry->record.unloaded_at && entry->record.unloaded_at <= stack;
+    return entry && !was_gone ? &entry->record : NULL;
 }
 
 void module_unloaded(uintptr_t link_map)
 {
-    for (struct module_record *module = (struct module_record *)load_acquire(&root.modules); module;
-         module = (struct module_record *)module->next) {
-        if (module->link_map == link_map && !module->unloaded_at) {
-            lock_acquire(LOCK_STACKS);
-            callers_forget();
-            unwind_forget(module->start, module->end);
-            module->unloaded_at = depot_forget(module->start, module->end);
-            lock_release(LOCK_STACKS);
-        }
-    }
+    struct loaded_module *entry = load_acquire(&loaded), **link = &loaded;
+    while (entry && entry->record.link_map != link_map)
+        entry = entry->next;
+    if (!entry)
+        return;
+    struct module_record *module = &entry->record;
+    lock_acquire(LOCK_STACKS);
+    while (*link != entry)
+        link = &(*link)->next;
+    store_release(link, entry->next);
+    callers_forget();
+    unwind_forget(module->start, module->end);
+    depot_forget(entry->first_stack, module->start, module->end);
+    module->unloaded_at = depot_next_id();
+    lock_release(LOCK_STACKS);
 }

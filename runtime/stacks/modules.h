@@ -1,10 +1,12 @@
 // The modules that stacks pass through, kept after they are unloaded. LOCK_STACKS covers them.
 #pragma once
 
-#include "base/common.h"
+#include "stacks/depot.h"
 
 // NULL for an address in no loaded module, such as generated code.
 struct module_record *module_at(uintptr_t pc);
+// The one that was there when `stack` was recorded. Needs no lock.
+struct module_record *module_when(uintptr_t pc, stack_id stack);
 
 // The loader frees a module's link map once it has unmapped the module, whoever asked for that.
 void module_unloaded(uintptr_t link_map);
