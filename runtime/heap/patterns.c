@@ -66,7 +66,19 @@ static bool seems_filled(uintptr_t start, size_t bytes, uint8_t byte)
     return !changed;
 }
 
-static void check_block(struct slot slot, const char *call)
+INLINE bool redzones_seem_whole(struct zones zones)
+{
+#define COMPARE_SAFELY(place) changed |= safe_load((uintptr_t) & (place)) ^ repeated(REDZONE_BYTE)
+    if (zones_are_narrow(zones)) {
+        uint64_t changed = 0;
+        FOR_EACH_NARROW_WORD(zones, COMPARE_SAFELY);
+        return !changed;
+    }
+    return seems_filled(zones.start - zones.front, zones.front, REDZONE_BYTE) &&
+           seems_filled(zones.end, zones.rear, REDZONE_BYTE);
+}
+
+INLINE void check_block(struct slot slot, const char *call)
 {
     uint8_t state = load_acquire(&slot.block->state);
     bool freed = state == BLOCK_STATE_FREED && slot.span->kind == SPAN_KIND_LIGHT;
@@ -75,8 +87,7 @@ static void check_block(struct slot slot, const char *call)
     uint64_t extent = slot.block->extent;
     struct zones zones = zones_of(slot);
     if (freed ? seems_filled(slot.address, freed_pattern_bytes(slot), FREED_BYTE)
-              : seems_filled(zones.start - zones.front, zones.front, REDZONE_BYTE) &&
-                    seems_filled(zones.end, zones.rear, REDZONE_BYTE))
+              : redzones_seem_whole(zones))
         return;
     uintptr_t damage = find_damage(slot, freed);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
@@ -86,8 +97,6 @@ static void check_block(struct slot slot, const char *call)
 
 void patterns_check_heap(const char *call)
 {
-    FOR_EACH_SPAN (span) {
-        for (size_t number = 0; number < load_acquire(&span->slots_carved); number++)
-            check_block(slot_number(span, number), call);
-    }
+    FOR_EACH_SLOT (slot)
+        check_block(slot, call);
 }

@@ -128,6 +128,15 @@ struct span_record *spans_first(void);
 #define FOR_EACH_SPAN(span) \
     for (struct span_record *span = spans_first(); span; span = (struct span_record *)span->next)
 
+#define FOR_EACH_SLOT(slot)                                                           \
+    FOR_EACH_SPAN (span)                                                              \
+        for (struct slot slot = slot_number(span, 0),                                 \
+                         end_ = slot_number(span, load_acquire(&span->slots_carved)); \
+             slot.block < end_.block; slot.block++, slot.address += span->slot_bytes)
+
+// Those that have ever been handed out.
+size_t spans_count_slots(void);
+
 // Mappings are limited by vm.max_map_count, and a quarter of them is left to the program.
 bool mappings_claim(int count);
 void mappings_return(int count);

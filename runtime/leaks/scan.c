@@ -15,7 +15,7 @@ struct leader {
     bool is_cyclic;
 };
 
-// Sized for every live block, and touched only as far as needed.
+// Sized for every slot, and touched only as far as needed.
 static struct scratch {
     uintptr_t mapping;
     size_t bytes;
@@ -24,17 +24,15 @@ static struct scratch {
     struct site_group *groups;
     uint32_t *group_slots;  // a hash table of 1 + index
     size_t visit_count, leader_count, group_count, slot_mask;
+    size_t settled;  // blocks that have been visited, as reached or as lost
 } scratch;
 
 #define COLOUR(slot) (slot).block->freed_thread
 #define INDEX(slot) (slot).block->freed_stack
 
-#define FOR_EACH_LIVE_BLOCK(slot)                                                     \
-    FOR_EACH_SPAN (span)                                                              \
-        for (struct slot slot = slot_number(span, 0),                                 \
-                         end_ = slot_number(span, load_acquire(&span->slots_carved)); \
-             slot.block < end_.block; slot.block++, slot.address += span->slot_bytes) \
-            if (slot.block->state == BLOCK_STATE_LIVE)
+#define FOR_EACH_LIVE_BLOCK(slot) \
+    FOR_EACH_SLOT (slot)          \
+        if (slot.block->state == BLOCK_STATE_LIVE)
 
 enum { OWNER_IS_KNOWN = 1, MAY_BE_MINE = 2, IS_LOADERS = 4 };
 
@@ -60,8 +58,7 @@ bool scan_has_candidates(bool only_new)
     if (options.leaks != LEAKS_ALL && !any_module_may_be_mine())
         return false;
     unsigned ruled_out = BLOCK_IS_NO_LEAK | (only_new ? BLOCK_WAS_SCANNED : 0);
-    FOR_EACH_LIVE_BLOCK(slot)
-    {
+    FOR_EACH_LIVE_BLOCK (slot) {
         if (!(slot.block->flags & ruled_out) && owner_of(slot.block->allocated_stack) & MAY_BE_MINE)
             return true;
     }
@@ -71,18 +68,33 @@ bool scan_has_candidates(bool only_new)
 // Tags in the top bits, and a pointer just past the end, keep a block alive too.
 INLINE struct slot block_pointed_at(uintptr_t word)
 {
-    struct slot slot = slot_at(word & ADDRESS_MASK);
+    struct slot slot = word ? slot_at(word & ADDRESS_MASK) : (struct slot){0};
     bool holds = slot.span && slot.block->state == BLOCK_STATE_LIVE &&
                  (word & ADDRESS_MASK) - block_start(slot) <= block_size(slot);
     return holds ? slot : (struct slot){0};
+}
+
+// A visit has its block's size above the address, up to this. That spares a lookup.
+enum { LARGE = 0xffff };
+
+INLINE uintptr_t start_of(struct visit visit)
+{
+    return visit.block & ADDRESS_MASK;
+}
+
+INLINE uintptr_t end_of(struct visit visit)
+{
+    size_t size = visit.block >> ADDRESS_BITS;
+    return start_of(visit) + (size < LARGE ? size : block_size(slot_of(start_of(visit))));
 }
 
 INLINE void visit(struct slot slot, uintptr_t holder, enum colour colour, uint32_t index)
 {
     COLOUR(slot) = colour;
     INDEX(slot) = index;
-    __builtin_prefetch((void *)block_start(slot));
-    scratch.visits[scratch.visit_count++] = (struct visit){block_start(slot), holder};
+    scratch.visits[scratch.visit_count++] = (struct visit){
+        block_start(slot) | smaller(block_size(slot), LARGE) << ADDRESS_BITS, holder};
+    scratch.settled++;
 }
 
 // From the start of a block, which under --align 1 is not that of a word.
@@ -98,50 +110,84 @@ static bool is_dead_local(uintptr_t address)
 
 INLINE void reach_from(uintptr_t start, uintptr_t end, bool is_root)
 {
-    FOR_EACH_POINTER(at, target, start, end)
-    {
+    FOR_EACH_POINTER (at, target, start, end) {
         if (COLOUR(target) == COLOUR_UNREACHED && !(is_root && is_dead_local(at)))
             visit(target, at, COLOUR_REACHED, scratch.visit_count);
+    }
+}
+
+// An array of pointers leads all over the heap, so ask for the records before waiting for any.
+static void reach_from_range(uintptr_t start, uintptr_t end, bool is_root)
+{
+    enum { STRIDE = 32 * sizeof start };
+    for (; start < end; start += STRIDE) {
+        uintptr_t stop = smaller(start + STRIDE, end);
+        for (uintptr_t at = start; at + sizeof at <= stop; at += sizeof at) {
+            uintptr_t word = safe_load(at) & ADDRESS_MASK;
+            if (word)
+                __builtin_prefetch(slot_at(word).block, 1);
+        }
+        reach_from(start, stop, is_root);
     }
 }
 
 static void reach_from_root(uintptr_t start, uintptr_t end)
 {
     if (start - scratch.mapping >= scratch.bytes)
-        reach_from(round_up(start, sizeof start), end, true);
+        reach_from_range(round_up(start, sizeof start), end, true);
 }
 
-static uintptr_t end_of(uintptr_t block)
+// Visits the blocks that are roots by themselves, and leaves the rest unreached.
+static void begin_colouring(struct scan_result *result)
 {
-    return block + block_size(slot_of(block));
+    size_t blocks = 0, bytes = 0, changing = 0;
+    stack_id stack = 0;
+    bool is_loaders = false;
+    FOR_EACH_SLOT (slot) {
+        struct block_record *block = slot.block;
+        changing += block->state == BLOCK_STATE_CHANGING;
+        if (block->state != BLOCK_STATE_LIVE)
+            continue;
+        blocks++;
+        bytes += block_size(slot);
+        block->flags |= BLOCK_WAS_SCANNED;
+        COLOUR(slot) = COLOUR_UNREACHED;
+        // The loader's blocks hold thread-local storage, and it hides its pointers to them.
+        if (block->allocated_stack != stack)
+            is_loaders = owner_of(stack = block->allocated_stack) & IS_LOADERS;
+        if (unlikely(is_loaders || block->flags & BLOCK_IS_NO_LEAK))
+            visit(slot, 0, COLOUR_REACHED, scratch.visit_count);
+    }
+    result->live_blocks = blocks;
+    result->live_bytes = bytes;
+    if (!changing)
+        return;
+    // A thread was stopped while it resized these.
+    FOR_EACH_SLOT (slot) {
+        uintptr_t end = block_start(slot) + block_size(slot);
+        if (slot.block->state == BLOCK_STATE_CHANGING && end <= slot_data_end(slot))
+            reach_from_range(block_start(slot), end, false);
+    }
 }
 
 // Breadth first, so that each visit's holder is on a shortest chain from a root.
-static bool reach_all(const struct world *world)
+static bool reach_all(const struct world *world, bool keeps_visits)
 {
-    FOR_EACH_SPAN (span) {
-        for (size_t number = 0; number < span->slots_carved; number++) {
-            struct slot slot = slot_number(span, number);
-            uint8_t state = slot.block->state;
-            // A thread was stopped while it resized this one.
-            if (state == BLOCK_STATE_CHANGING &&
-                block_start(slot) + block_size(slot) <= slot_data_end(slot))
-                reach_from(block_start(slot), block_start(slot) + block_size(slot), false);
-            // The loader's blocks hold thread-local storage, and it hides its pointers to them.
-            if (state == BLOCK_STATE_LIVE && COLOUR(slot) == COLOUR_UNREACHED &&
-                (slot.block->flags & BLOCK_IS_NO_LEAK ||
-                 owner_of(slot.block->allocated_stack) & IS_LOADERS))
-                visit(slot, 0, COLOUR_REACHED, scratch.visit_count);
-        }
-    }
+    enum { LOOKAHEAD = 12 };
     bool is_complete = roots_visit(world, reach_from_root);
-    for (size_t next = 0; is_complete && next < scratch.visit_count; next++) {
-        uintptr_t block = scratch.visits[next].block;
-        struct slot slot = slot_of(block);
-        if (slot.span->kind == SPAN_KIND_HUGE)
-            roots_visit_written(block, block + block_size(slot));
+    for (size_t next = 0; is_complete && next < scratch.visit_count;) {
+        struct visit visit = scratch.visits[next++];
+        if (next + LOOKAHEAD < scratch.visit_count)
+            __builtin_prefetch((void *)start_of(scratch.visits[next + LOOKAHEAD]));
+        else if (next == scratch.visit_count && !keeps_visits)
+            next = scratch.visit_count = 0;
+        uintptr_t start = start_of(visit), end = end_of(visit);
+        if (likely(end - start <= 128))
+            reach_from(start, end, false);
+        else if (slot_of(start).span->kind == SPAN_KIND_HUGE)
+            roots_visit_written(start, end);
         else
-            reach_from(block, block + block_size(slot), false);
+            reach_from_range(start, end, false);
     }
     roots_close();
     return is_complete;
@@ -164,9 +210,8 @@ static void lead(struct slot first)
         (struct leader){block_start(first), index, COLOUR(first) == COLOUR_POINTED_AT};
     visit(first, 0, COLOUR_LOST, index);
     while (scratch.visit_count > base) {
-        uintptr_t block = scratch.visits[--scratch.visit_count].block;
-        FOR_EACH_POINTER(at, target, block, end_of(block))
-        {
+        struct visit next = scratch.visits[--scratch.visit_count];
+        FOR_EACH_POINTER (at, target, start_of(next), end_of(next)) {
             if (COLOUR(target) < COLOUR_REACHED) {
                 visit(target, at, COLOUR_LOST_WITH_OTHER, index);
             } else if (COLOUR(target) == COLOUR_LOST && INDEX(target) != index) {
@@ -178,30 +223,27 @@ static void lead(struct slot first)
 }
 
 // Going by pointers to a block's start keeps a container's nodes from leading their owner.
-static void sort_out_lost(void)
+static void sort_out_lost(size_t live_blocks)
 {
-    FOR_EACH_LIVE_BLOCK(slot)
-    {
+    FOR_EACH_LIVE_BLOCK (slot) {
         if (COLOUR(slot) == COLOUR_REACHED)
             continue;
-        FOR_EACH_POINTER(at, target, block_start(slot), block_start(slot) + block_size(slot))
-        {
+        FOR_EACH_POINTER (at, target, block_start(slot), block_start(slot) + block_size(slot)) {
             if (COLOUR(target) == COLOUR_UNREACHED && target.block != slot.block &&
                 safe_load(at) == block_start(target))
                 COLOUR(target) = COLOUR_POINTED_AT;
         }
     }
-    FOR_EACH_LIVE_BLOCK(slot)
-    {
+    FOR_EACH_LIVE_BLOCK (slot) {
         if (COLOUR(slot) == COLOUR_UNREACHED)
             lead(slot);
     }
     // What is left is in cycles. The user's oldest site leads: an object, not its control block.
     enum { MOST_ROUNDS = 16 };
-    for (stack_id round = 0, oldest = 0; round <= MOST_ROUNDS; round++) {
+    for (stack_id round = 0, oldest = 0; round <= MOST_ROUNDS && scratch.settled < live_blocks;
+         round++) {
         stack_id next = UINT32_MAX;
-        FOR_EACH_LIVE_BLOCK(slot)
-        {
+        FOR_EACH_LIVE_BLOCK (slot) {
             stack_id stack = slot.block->allocated_stack;
             if (COLOUR(slot) == COLOUR_POINTED_AT && (stack == oldest || round == MOST_ROUNDS))
                 lead(slot);
@@ -258,6 +300,10 @@ static bool map_scratch(size_t blocks)
     scratch = (struct scratch){os_map(bytes, PROT_READ | PROT_WRITE, MAP_NORESERVE), bytes,
                                .slot_mask = slots - 1};
     scratch.visits = (struct visit *)scratch.mapping;
+    // Past the first few, visits come in millions.
+    if (scratch.mapping && blocks * sizeof(struct visit) > 4 * MB)
+        os(madvise, scratch.mapping + MB, round_down(blocks * sizeof(struct visit), MB) - MB,
+           MADV_HUGEPAGE);
     scratch.leaders = (struct leader *)(scratch.visits + blocks);
     scratch.groups = (struct site_group *)(scratch.leaders + blocks);
     scratch.group_slots = (uint32_t *)(scratch.groups + blocks);
@@ -273,21 +319,16 @@ void scan_discard(void)
 
 bool scan_heap(const struct world *world, enum scan_purpose purpose, struct scan_result *result)
 {
-    FOR_EACH_LIVE_BLOCK(slot)
-    {
-        COLOUR(slot) = COLOUR_UNREACHED;
-        slot.block->flags |= BLOCK_WAS_SCANNED;
-        result->live_blocks++;
-        result->live_bytes += block_size(slot);
-    }
-    if (!map_scratch(result->live_blocks) || !reach_all(world))
+    if (!map_scratch(spans_count_slots()))
         return false;
-    bool has_lost = scratch.visit_count < result->live_blocks;
+    begin_colouring(result);
+    if (!reach_all(world, purpose == SCAN_FOR_GROWTH_TOO))
+        return false;
+    bool has_lost = scratch.settled < result->live_blocks;
     if (has_lost)
-        sort_out_lost();
+        sort_out_lost(result->live_blocks);
     if (has_lost || purpose == SCAN_FOR_GROWTH_TOO) {
-        FOR_EACH_LIVE_BLOCK(slot)
-        {
+        FOR_EACH_LIVE_BLOCK (slot) {
             if (COLOUR(slot) != COLOUR_REACHED) {
                 add_to_group(slot);
                 slot.block->flags |= BLOCK_IS_NO_LEAK;
@@ -304,8 +345,8 @@ bool scan_heap(const struct world *world, enum scan_purpose purpose, struct scan
 
 void scan_mark_all_seen(void)
 {
-    FOR_EACH_LIVE_BLOCK(slot)
-    slot.block->flags |= BLOCK_WAS_SEEN;
+    FOR_EACH_LIVE_BLOCK (slot)
+        slot.block->flags |= BLOCK_WAS_SEEN;
 }
 
 bool scan_found_candidates(const struct scan_result *result)

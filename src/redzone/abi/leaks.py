@@ -25,7 +25,7 @@ class Colour(IntEnum):
 
 class Visit(Structure):
     _fields_ = (
-        ("block", c_uint64),
+        ("block", c_uint64),  # in the low ADDRESS_BITS
         ("holder", c_uint64),  # where the pointer to it was found; 0 if it is a root itself
     )
 
