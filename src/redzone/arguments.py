@@ -48,4 +48,5 @@ class Parser(argparse.ArgumentParser):
             del command[0]
         if not command:
             self.error("no program given")
+        given.program = command[0]  # for the sections of a settings file
         return given, command

@@ -25,7 +25,8 @@ def main(words: list[str]) -> int:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     owner_fd = os.pidfd_open(owner)
     try:
-        settings = sources.load_from_environment(words[2], names_the_rest=is_whole_run)
+        program = f"/proc/{owner}/exe"
+        settings = sources.load_from_environment(program, words[2], names_the_rest=is_whole_run)
         reporter = Reporter(settings, None, text_destination(owner))
     except RedzoneError as error:
         os.write(1, bytes([error.status]))

@@ -1,6 +1,6 @@
 """Every option, declared once: as a flag, a settings key and a word of REDZONE_OPTIONS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -74,7 +74,8 @@ class Settings(NamedTuple):
         bool, _switch("report each distinct finding once, and go on where possible")
     ] = False
     suppressions: Annotated[
-        tuple[Path, ...], Option(values.path, "FILE", "findings to pass over")
+        tuple[Path | str, ...],
+        Option(values.path_or_rule, "FILE", "findings to pass over, or one KIND:PATTERN"),
     ] = ()
     error_exitcode: Annotated[
         int, Option(values.whole_number(255), "N", f"exit status after a finding ({FOUND})")
@@ -97,6 +98,10 @@ class Settings(NamedTuple):
         Option(values.one_line, "'FILE:LINE [if COND]: EXPR'", "print EXPR there, and go on"),
     ] = ()
     log_exceptions: Annotated[bool, _switch("print each C++ and Python exception")] = False
+    # Always None once loaded: what the file said is in the other fields.
+    settings: Annotated[
+        Path | None, Option(values.path, "FILE", "read this, not the nearest redzone.toml")
+    ] = None
 
     # Only ASAN_OPTIONS sets these.
     abort_when_stopped: bool = False
@@ -117,18 +122,23 @@ def repeats(name: str) -> bool:
     return bool(Settings._field_defaults[name.replace("-", "_")] == ())
 
 
+def changed_options(settings: Settings) -> Iterator[tuple[str, tuple[object, ...]]]:
+    """The name and the values of each option that is not at its default."""
+    for name, value, default in zip(OPTIONS, settings, Settings(), strict=False):
+        if value != default:
+            yield name, value if isinstance(value, tuple) and repeats(name) else (value,)
+
+
 def as_flags(settings: Settings) -> list[str]:
     """The words that give these settings again, from any directory."""
     words = []
-    for name, value, default in zip(OPTIONS, settings, Settings(), strict=False):
-        if value == default:
-            continue
-        for item in value if isinstance(value, tuple) and repeats(name) else [value]:
-            words += [f"--{name}"] if item is True else [f"--{name}", _spelled(item)]
+    for name, items in changed_options(settings):
+        for item in items:
+            words += [f"--{name}"] if item is True else [f"--{name}", spelled(item)]
     return words
 
 
-def _spelled(value: object) -> str:
+def spelled(value: object) -> str:
     match value:
         case Path():
             return str(value.absolute())

@@ -103,7 +103,7 @@ def _interceptor_texts(rule_kind: str, finding: Finding) -> Iterator[str | None]
         yield from (frame.function for frame in stack.frames)
 
 
-def _parse_rule(text: str, place: str) -> _Rule:
+def parse_rule(text: str, place: str) -> _Rule:
     kind, colon, pattern = (part.strip() for part in text.partition(":"))
     if text == "{":
         hint = "Valgrind's suppressions are not read; each report offers the line to use"
@@ -123,7 +123,7 @@ def _parse_rule(text: str, place: str) -> _Rule:
 
 def _parse_rules(text: str, origin: str) -> list[_Rule]:
     return [
-        _parse_rule(rule, f"{origin}:{number}")
+        parse_rule(rule, f"{origin}:{number}")
         for number, line in enumerate(text.splitlines(), 1)
         if (rule := re.sub(_COMMENT, "", line).strip())
     ]
@@ -135,8 +135,15 @@ class Suppressions:
         self.rules = tuple(map(str, self._rules))
 
     @classmethod
-    def load(cls, paths: Sequence[Path]) -> "Suppressions":
-        return cls([rule for path in paths for rule in _parse_rules(read_text(path), str(path))])
+    def load(cls, sources: Sequence[Path | str]) -> "Suppressions":
+        """Each source is a file, or the text of one rule."""
+        rules: list[_Rule] = []
+        for source in sources:
+            if isinstance(source, Path):
+                rules += _parse_rules(read_text(source), str(source))
+            else:
+                rules.append(parse_rule(source, "--suppressions"))
+        return cls(rules)
 
     @classmethod
     def of_text(cls, text: str, origin: str) -> "Suppressions":

@@ -1,5 +1,6 @@
 """Parsers for the values of options. Each raises ValueError with what it expected."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -68,3 +69,9 @@ def one_line(text: str) -> str:
 
 def path(text: str) -> Path:
     return Path(one_line(text)).expanduser() if text.startswith("~/") else Path(one_line(text))
+
+
+def path_or_rule(text: str) -> Path | str:
+    """What starts as KIND:PATTERN is a suppression rule, unless a file has that name."""
+    is_rule = re.match(r"([\w-]+|\*) *:", one_line(text)) and not os.access(text, os.F_OK)
+    return text if is_rule else path(text)
