@@ -97,8 +97,9 @@ def test_page_shows_leaks_and_growth(leaky_server, tmp_path):
 
     leaky_server.ask("--html", "leaks.html")
     with chromium() as browser, open_page(browser, tmp_path / "leaks.html") as page:
-        assert "x 21 bytes" in page.inner_text(".leak summary")
-        assert "Visit" in " ".join(page.locator(".growth summary").all_inner_texts())
+        assert "x 21 bytes" in page.inner_text("#headline")
+        page.click("#show-growth")
+        assert "Visit" in page.inner_text(".chart")
 
 
 def test_sleep_is_not_cut_short(serve):

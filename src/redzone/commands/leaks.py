@@ -39,7 +39,9 @@ def main(words: list[str]) -> int:
     if settings.json:
         write_atomically(settings.json, json_format.survey_to_json(result))
     if flags.html:
-        write_atomically(flags.html, survey.to_html(result))
+        from redzone.reports.html import survey_to_html
+
+        write_atomically(flags.html, survey_to_html(result))
     survey.print_survey(result, sys.stderr)
     return settings.error_exitcode if result.leaks else 0
 

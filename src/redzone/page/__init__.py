@@ -2,6 +2,7 @@
 
 A page's template extends `base.html` and fills its blocks: `title`, `style`, `body`, `script`.
 `{{ inline("file") }}` embeds a style sheet or script, and `{{ value | tojson }}` embeds data.
+Scripts build their elements with `dom.js`.
 """
 
 import jinja2
@@ -14,5 +15,6 @@ def render_page(package: str, template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
     )
+    environment.policies["json.dumps_kwargs"] = {"sort_keys": True, "separators": (",", ":")}
     environment.globals["inline"] = lambda name: Markup(loader.get_source(environment, name)[0])
     return environment.get_template(template).render(values)

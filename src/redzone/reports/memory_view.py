@@ -5,27 +5,29 @@ from typing import NamedTuple
 from redzone.model import Block, MemoryView
 from redzone.reports.styled import ERROR, HEADING, INVALID, QUIET, VALID, Line, Span
 
-_ROW_SIZE = 16
+ROW_SIZE = 16
 _MOST_ROWS = 3
 
 
-class _State(NamedTuple):
+class ByteState(NamedTuple):
     mark: str
     meaning: str
     style: str
 
 
-_VALID = _State("=", "valid", VALID)
-_FREED = _State("f", "freed", INVALID)
-_OUTSIDE = _State(".", "outside", QUIET)
-_FAULT = _State("!", "bad access", ERROR)
+_VALID = ByteState("=", "valid", VALID)
+_FREED = ByteState("f", "freed", INVALID)
+_OUTSIDE = ByteState(".", "outside", QUIET)
+_FAULT = ByteState("!", "bad access", ERROR)
 
 
 def memory_lines(view: MemoryView, block: Block | None) -> list[Line]:
     rows = _rows_to_show(view)
     if not rows:
         return []
-    states = {address: _state(address, view, block) for row in rows for address in _addresses(row)}
+    states = {
+        address: byte_state(address, view, block) for row in rows for address in _addresses(row)
+    }
     legend = [
         f"{state.mark} {state.meaning}"
         for state in (_VALID, _FREED, _OUTSIDE, _FAULT)
@@ -41,17 +43,17 @@ def memory_lines(view: MemoryView, block: Block | None) -> list[Line]:
 
 
 def _rows_to_show(view: MemoryView) -> range:
-    rows = range(view.address, view.address + len(view.data) - _ROW_SIZE + 1, _ROW_SIZE)
-    fault_row = (view.fault_address - view.address) // _ROW_SIZE
+    rows = range(view.address, view.address + len(view.data) - ROW_SIZE + 1, ROW_SIZE)
+    fault_row = (view.fault_address - view.address) // ROW_SIZE
     first = max(min(fault_row - _MOST_ROWS // 2, len(rows) - _MOST_ROWS), 0)
     return rows[first : first + _MOST_ROWS]
 
 
 def _addresses(row: int) -> range:
-    return range(row, row + _ROW_SIZE)
+    return range(row, row + ROW_SIZE)
 
 
-def _state(address: int, view: MemoryView, block: Block | None) -> _State:
+def byte_state(address: int, view: MemoryView, block: Block | None) -> ByteState:
     if 0 <= address - view.fault_address < max(view.fault_size, 1):
         return _FAULT
     if block and 0 <= address - block.address < block.size:
@@ -59,7 +61,7 @@ def _state(address: int, view: MemoryView, block: Block | None) -> _State:
     return _OUTSIDE
 
 
-def _row(row: int, view: MemoryView, states: dict[int, _State]) -> Line:
+def _row(row: int, view: MemoryView, states: dict[int, ByteState]) -> Line:
     line = [Span(f"  {row:#x} ", QUIET)]
     in_fault = False
     for address in _addresses(row):

@@ -1,17 +1,5 @@
 // The findings, the tree and the inspectors. The program's text only ever becomes text nodes.
 
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(Boolean));
-  return node;
-}
-
-function fill(id, children) {
-  const fragment = new DocumentFragment();
-  for (const child of children) fragment.append(child);
-  document.getElementById(id).replaceChildren(fragment);
-}
-
 function link(text, action) {
   const onclick = (event) => {
     event.stopPropagation();

@@ -1,0 +1,103 @@
+"""Findings and growth, worded for the page."""
+
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from redzone.frames.function_names import short_name
+from redzone.model import Finding, HeapSurvey, Held, Kind, Site, Stack
+from redzone.reports.html.blocks import block_picture, memory_rows
+from redzone.reports.html.cycles import MOST_BLOCKS, block_node, ring
+from redzone.reports.html.stacks import StackTable
+from redzone.reports.leak_lines import allocation_place
+from redzone.reports.survey import growth_title, keeper
+from redzone.reports.text import _stack_title
+from redzone.wording import amount
+
+_FIRST_STACKS = ("error", "allocated", "freed")
+
+
+def finding_view(finding: Finding, table: StackTable) -> dict[str, Any]:
+    names = dict.fromkeys(name for name in (*_FIRST_STACKS, *finding.stacks))
+    tabs = [_tab(finding, name, table) for name in names if name in finding.stacks]
+    tabs += _block_tabs(finding.cycle[:MOST_BLOCKS], table)
+    lost = finding.leaked if len(finding.leaked) > 1 else ()
+    tabs += [
+        _side_tab(f"site_{number}", "Lost with it", site.allocated, table)
+        for number, site in enumerate(lost[1:], 1)
+    ]
+    process = finding.process
+    view = {
+        "kind": finding.kind.value,
+        "tone": "warning" if finding.lets_program_go_on and not finding.is_fatal else "error",
+        "message": finding.message,
+        "count": finding.count,
+        "process": process and f"process {process.pid}: {shlex.join(process.command)}",
+        "isLate": finding.noticed_late,
+        "ring": list(map(vars, ring(finding))),
+        "block": block_picture(finding),
+        "memory": finding.memory and memory_rows(finding.memory, finding.block),
+        "lost": [
+            _bar(site) | {"stack": f"site_{number}" if number else "allocated"}
+            for number, site in enumerate(lost)
+        ],
+        "hints": finding.hints,
+        "rerun": finding.rerun,
+        "suppression": finding.suppression,
+    }
+    return {key: value for key, value in view.items() if value} | {"tabs": tabs}
+
+
+def growth_view(survey: HeapSurvey, table: StackTable) -> dict[str, Any]:
+    sites = [
+        _bar(each.site)
+        | {
+            "type": each.type and short_name(each.type),
+            "keeper": keeper(each),
+            "chain": [vars(block_node(held, number)) for number, held in enumerate(each.chain, 1)],
+            "tabs": [
+                _side_tab("allocated", "Allocated", each.site.allocated, table) | {"isMain": True},
+                *_block_tabs(each.chain, table),
+            ],
+        }
+        for each in survey.growth
+    ]
+    blocks = sum(each.site.blocks for each in survey.growth)
+    total = amount(blocks, sum(each.site.bytes for each in survey.growth)) if sites else "nothing"
+    return {"title": growth_title(survey), "total": total, "sites": sites}
+
+
+def _bar(site: Site) -> dict[str, Any]:
+    return {
+        "bytes": site.bytes,
+        "amount": amount(site.blocks, site.bytes),
+        "place": allocation_place(site.allocated),
+    }
+
+
+def _tab(finding: Finding, name: str, table: StackTable) -> dict[str, Any]:
+    stack = finding.stacks[name]
+    title = _stack_title(name, stack, finding).removesuffix(":")
+    label = stack.role or title.partition(" ")[0].capitalize()
+    return {
+        "name": name,
+        "label": "Error" if label == "Happened" else label,
+        "title": title,
+        "stack": table.add(stack),
+        "isMain": True,
+        # The line that noticed the damage is innocent.
+        "isGuilty": not finding.noticed_late if name == "error" else finding.kind is Kind.LEAK,
+    }
+
+
+def _side_tab(name: str, label: str, stack: Stack, table: StackTable) -> dict[str, Any]:
+    """One that is there only while a picture's part is selected."""
+    title = f"allocated by {stack.call}" if stack.call else "allocated"
+    return {"name": name, "label": label, "title": title, "stack": table.add(stack)}
+
+
+def _block_tabs(blocks: Sequence[Held], table: StackTable) -> list[dict[str, Any]]:
+    return [
+        _side_tab(f"block_{number}", f"Block at {held.address:#x}", held.allocated, table)
+        for number, held in enumerate(blocks, 1)
+    ]

@@ -1,0 +1,87 @@
+// The right-hand side: one finding, or the growth by site.
+
+let shownStacks;
+
+function card(title, ...children) {
+  return element("section", { className: "card padded" }, element("h2", {}, ...[title].flat()), ...children);
+}
+
+function headline(message, ...facts) {
+  return part("headline", element("h3", { id: "headline" }, message), part("facts", ...facts));
+}
+
+function copyable(label, text) {
+  const code = element("code", {}, text);
+  const button = element("button", {}, "Copy");
+  button.onclick = async () => {
+    getSelection().selectAllChildren(code);
+    // A page served by plain HTTP has no clipboard, and leaves the text selected.
+    await navigator.clipboard?.writeText(text).then(() => (button.textContent = "Copied"), () => {});
+  };
+  return part("copyable", span("muted", label), code, button);
+}
+
+function showDetail(...children) {
+  fill("detail", children.filter(Boolean));
+  document.getElementById("detail").scrollTop = 0;
+}
+
+function showFinding(finding) {
+  const { kind, tone, count, ring, block, memory, lost, hints, rerun, suppression } = finding;
+  const stacks = (shownStacks = new Stacks(finding.tabs));
+  const late = "The damage was found after the fact: the guilty write came earlier.";
+  showDetail(
+    headline(
+      finding.message,
+      span(`badge ${tone}`, kind),
+      count > 1 && span("badge", `${count.toLocaleString("en")} times`),
+      finding.process && span("muted", finding.process),
+    ),
+    finding.isLate && part("caution", late),
+    ring && card(kind === "deadlock" ? "Who waits for whom" : "The cycle", ringGraph(ring, stacks)),
+    stacks.node,
+    (block || memory) &&
+      part(
+        "side-by-side",
+        block && card(["Block", span("subtitle", block.title)], blockPicture(block)),
+        memory && card("Memory", hexView(memory)),
+      ),
+    lost && card("What is lost", barChart(lost, (site, ...rest) => stacks.opener(site.stack, ...rest))),
+    (hints || rerun || suppression) &&
+      card(
+        "Next",
+        ...(hints ?? []).map((hint) => element("p", { className: "hint" }, hint)),
+        rerun && copyable("To stop at the guilty instruction", rerun),
+        suppression && copyable("To suppress, add to a --suppressions file", suppression),
+      ),
+  );
+  stacks.show(finding.tabs[0]);
+}
+
+function showGrowth({ title, total, sites }) {
+  const about = part("site-detail");
+  const rows = new Map();
+  const choose = (site) => {
+    for (const [each, row] of rows) row.ariaPressed = each === site;
+    const stacks = (shownStacks = new Stacks(site.tabs));
+    about.replaceChildren(card("Kept alive by", chainGraph(site, stacks)), stacks.node);
+    stacks.show(site.tabs[0]);
+  };
+  const chart = barChart(sites, (site, properties, ...children) => {
+    const row = element("button", { ...properties, onclick: () => choose(site) }, ...children);
+    rows.set(site, row);
+    return row;
+  });
+  onArrows(chart, "ArrowUp", "ArrowDown", (distance) => {
+    const at = [...rows.values()].indexOf(document.activeElement);
+    const site = sites[clamp(at + distance, sites.length - 1)];
+    rows.get(site).focus();
+    choose(site);
+  });
+  showDetail(
+    headline("Growth by site", span("badge", total), span("muted", title)),
+    sites.length && card("Largest first", chart),
+    about,
+  );
+  if (sites.length) choose(sites[0]);
+}
