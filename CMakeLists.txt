@@ -17,7 +17,7 @@ include_directories(runtime ${generated})
 add_compile_definitions(_GNU_SOURCE)
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
-list(FILTER runtime_sources EXCLUDE REGEX "/runtime/front/")
+list(FILTER runtime_sources EXCLUDE REGEX "/runtime/(front|launcher)/[^/]+$")
 add_library(redzone SHARED ${runtime_sources} ${generated}/abi.h ${generated}/libc_interceptors.c)
 set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
 target_compile_options(redzone PRIVATE
@@ -40,4 +40,13 @@ target_link_libraries(redzone_checks PRIVATE redzone)
 target_link_options(redzone_checks PRIVATE -Wl,-z,now,-z,defs,-z,nodelete)
 set_target_properties(redzone_checks PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
+# A copy takes the place of each enabled program. Without symbols, so that a debugger's breakpoint
+# on `main` waits for the program's own.
+add_executable(launcher
+    runtime/launcher/launcher.c runtime/session/go_between.c runtime/base/os.c runtime/base/text.c)
+add_dependencies(launcher redzone)
+target_compile_options(launcher PRIVATE -Wall -Wextra -ffunction-sections -fdata-sections)
+target_link_options(launcher PRIVATE -s -Wl,--gc-sections)
+
 install(TARGETS redzone redzone_checks redzone_probe LIBRARY DESTINATION redzone/lib)
+install(TARGETS launcher RUNTIME DESTINATION redzone/lib)

@@ -6,15 +6,18 @@
 #include "process/lifecycle.h"
 #include "session/session.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD"
-// Lists what the parent added: P for the runtime in LD_PRELOAD, S for the session's variable.
-#define ADDED "REDZONE_ADDED"
 
 enum { MOST_ADDED = 3 };
+
+static bool checks_one_executable;
 
 static void remove_entry(char **entry)
 {
@@ -39,15 +42,21 @@ DECLARE_REAL(setenv);
 
 void environment_settle(void)
 {
-    const char *added = environment_value(environ, ADDED);
+    const char *name = environment_value(environ, NAME_VARIABLE);
+    if (name) {
+        os(prctl, PR_SET_NAME, name);
+        remove_entry(environment_entry(environ, NAME_VARIABLE));
+    }
+    const char *added = environment_value(environ, ADDED_VARIABLE);
     if (added) {
+        checks_one_executable = strchr(added, 'O');
         char **preload = environment_entry(environ, PRELOAD);
         if (preload && strchr(added, 'P') && !remove_runtime(*preload))
             remove_entry(preload);
         if (strchr(added, 'S'))
             remove_entry(environment_entry(environ, SESSION_VARIABLE));
         // A runtime that looks for the auxiliary vector after the environment now finds it empty.
-        remove_entry(environment_entry(environ, ADDED));
+        remove_entry(environment_entry(environ, ADDED_VARIABLE));
     } else if (session_is_joined() && !environment_entry(environ, SESSION_VARIABLE)) {
         REAL(setenv)(SESSION_VARIABLE, session_path, true);
     }
@@ -111,8 +120,9 @@ char *const *environment_for_child(char *const *environment, enum environment_ch
         *entry = add_entry(&text, PRELOAD "=", runtime_path, preload);
     if (!has_session)
         room[count++] = add_entry(&text, SESSION_VARIABLE "=", session_path, NULL);
-    room[count] =
-        add_entry(&text, has_runtime ? ADDED "=" : ADDED "=P", has_session ? "" : "S", NULL);
+    room[count] = text.next;
+    text_add(&text, checks_one_executable ? ADDED_VARIABLE "=O" : ADDED_VARIABLE "=");
+    add_entry(&text, has_runtime ? "" : "P", has_session ? "" : "S", NULL);
     return room;
 }
 
@@ -120,4 +130,13 @@ bool environment_is_for_this_session(char *const *environment)
 {
     const char *path = environment_value(environment, SESSION_VARIABLE);
     return !path || strcmp(path, session_path) == 0;
+}
+
+bool environment_leaves_alone(const char *path)
+{
+    struct stat own = {0}, other = {0};
+    return checks_one_executable &&
+           (!path || os(newfstatat, AT_FDCWD, "/proc/self/exe", &own) < 0 ||
+            os(newfstatat, AT_FDCWD, path, &other) < 0 || own.st_dev != other.st_dev ||
+            own.st_ino != other.st_ino);
 }

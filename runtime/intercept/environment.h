@@ -21,3 +21,6 @@ char *const *environment_for_child(char *const *environment, enum environment_ch
 
 // False if the child belongs to another run, begun inside this one.
 bool environment_is_for_this_session(char *const *environment);
+
+// True if this is an enabled program and `path`, which may be NULL, is another executable.
+bool environment_leaves_alone(const char *path);

@@ -19,6 +19,7 @@
 struct child {
     char *const *environment;
     struct launch *launch;
+    bool is_left_alone;
 };
 
 // `path` is NULL for a file that has only a descriptor.
@@ -28,6 +29,8 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
     for (char *const *each = arguments; each && safe_load((uintptr_t)each); each++)
         check_string("exec", *each, SIZE_MAX, 1);
     check_range("exec", ACCESS_READ, arguments, sizeof *arguments);
+    if (environment_leaves_alone(path))
+        return (struct child){.environment = environment, .is_left_alone = true};
     enum executable executable = path ? executable_inspect(path) : EXECUTABLE_UNKNOWN;
     enum environment_change change = ENVIRONMENT_ADD_RUNTIME;
     // After a chroot or a change of user, the library itself may be out of reach.
@@ -37,8 +40,8 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
         change = ENVIRONMENT_KEEP;
     bool is_expected =
         executable != EXECUTABLE_UNKNOWN && environment_is_for_this_session(environment);
-    return (struct child){environment_for_child(environment, change, room),
-                          is_expected ? launch_announce(path) : NULL};
+    return (struct child){.environment = environment_for_child(environment, change, room),
+                          .launch = is_expected ? launch_announce(path) : NULL};
 }
 
 // A macro, because the new environment lives in the caller's frame.
@@ -51,9 +54,10 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
     runtime_check_before_leaving("exec");                                               \
     struct child child = PREPARE(path, environment);                                    \
     stack_abandon_frames(); /* a vfork child leaves its frames on the parent's stack */ \
-    runtime_count_process(-1);                                                          \
+    int recounted = !child.is_left_alone; /* by the runtime in the new program */       \
+    runtime_count_process(-recounted);                                                  \
     int result = (call);                                                                \
-    runtime_count_process(1);                                                           \
+    runtime_count_process(recounted);                                                   \
     launch_strike_off(child.launch);                                                    \
     return result
 
@@ -145,7 +149,9 @@ SPAWNS(posix_spawnp, executable_find(path, (char[PATH_MAX]){0}))
 static struct launch *announce_shell(void)
 {
     runtime_start();
-    return environment_is_for_this_session(environ) ? launch_announce("/bin/sh") : NULL;
+    bool is_expected =
+        environment_is_for_this_session(environ) && !environment_leaves_alone("/bin/sh");
+    return is_expected ? launch_announce("/bin/sh") : NULL;
 }
 
 DECLARE_REAL(system);

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any
 
-from redzone.abi import handles, leaks, logs, process, python, session, shadow
+from redzone.abi import handles, launcher, leaks, logs, process, python, session, shadow
 from redzone.errors import FOUND, RedzoneError
 
 
@@ -48,7 +48,7 @@ def render() -> str:
     lines = ["// Generated from redzone.abi.", "#pragma once"]
     lines += ["#include <stddef.h>", "#include <stdint.h>"]
     lines += [f"#define FOUND_STATUS {FOUND}", f"#define FAILED_STATUS {RedzoneError.status}"]
-    for module in (logs, session, process, python, shadow, leaks, handles):
+    for module in (logs, session, process, python, shadow, leaks, handles, launcher):
         for name, value in vars(module).items():
             if name.isupper():
                 literal = json.dumps(value) if isinstance(value, str) else hex(value)

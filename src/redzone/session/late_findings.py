@@ -12,11 +12,18 @@ def late_findings_path(pid: object) -> Path:
     return Path(tempfile.gettempdir(), f"redzone-{pid}.txt")
 
 
-class _FileOnDemand(io.TextIOBase):
+class FileOnDemand(io.TextIOBase):
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._is_wanted = True
+
+    def discard_the_rest(self) -> None:
+        """The summary of a clean run is not worth a file."""
+        self._is_wanted = False
 
     def write(self, text: str) -> int:
+        if not self._is_wanted:
+            return len(text)
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
         with os.fdopen(os.open(self._path, flags, 0o600), "w", errors="backslashreplace") as file:
             if os.fstat(file.fileno()).st_uid != os.geteuid():  # planted, in a shared directory
@@ -27,4 +34,4 @@ class _FileOnDemand(io.TextIOBase):
 def text_destination(pid: int) -> TextIO:
     if sys.stderr and not os.path.samestat(os.fstat(2), Path(os.devnull).stat()):
         return sys.stderr
-    return _FileOnDemand(late_findings_path(pid))  # type: ignore[return-value]
+    return FileOnDemand(late_findings_path(pid))  # type: ignore[return-value]

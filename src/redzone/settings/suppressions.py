@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from redzone.abi.launcher import ORIGINAL_SUFFIX
 from redzone.arguments import suggestion
 from redzone.errors import UsageError
 from redzone.frames.folding import without_start_up
@@ -71,7 +72,7 @@ def _names(finding: Finding) -> Iterator[str | None]:
         if finding.kind == "leak":  # To LeakSanitizer, `strdup` or `malloc` is a frame too.
             yield stack.call
         for frame in stack.frames:
-            yield from (frame.function, frame.file, frame.module)
+            yield from (frame.function, frame.file, _module(frame))
 
 
 def _positions(finding: Finding) -> Iterator[str | None]:
@@ -80,13 +81,18 @@ def _positions(finding: Finding) -> Iterator[str | None]:
             yield from (_source_position(frame), _module_position(frame))
 
 
+def _module(frame: Frame) -> str | None:
+    """The same whether or not the program is enabled."""
+    return frame.module and frame.module.removesuffix(ORIGINAL_SUFFIX)
+
+
 def _source_position(frame: Frame) -> str | None:
     return f"{frame.file}:{frame.line}" if frame.file and frame.line else None
 
 
 def _module_position(frame: Frame) -> str | None:
     known = frame.module and frame.offset is not None
-    return f"{frame.module}+{frame.offset:#x}" if known else None
+    return f"{_module(frame)}+{frame.offset:#x}" if known else None
 
 
 def _interceptor_texts(rule_kind: str, finding: Finding) -> Iterator[str | None]:
@@ -96,7 +102,7 @@ def _interceptor_texts(rule_kind: str, finding: Finding) -> Iterator[str | None]
     if not re.fullmatch(_ACCESS_KINDS, finding.kind):
         return
     if rule_kind == "interceptor_via_lib":
-        yield from (frame.module for frame in stack.frames)
+        yield from map(_module, stack.frames)
         return
     yield stack.call
     if rule_kind == "interceptor_via_fun":

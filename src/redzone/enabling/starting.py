@@ -1,0 +1,44 @@
+"""The reporter's part in the start of an enabled program."""
+
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+from redzone.abi.launcher import ORIGINAL_SUFFIX
+from redzone.enabling.launcher import original_of, read_record
+from redzone.errors import RedzoneError
+from redzone.plain_text import printable
+from redzone.session.program import checked_environment
+from redzone.settings import sources
+from redzone.settings.options import Settings
+
+
+class Launcher:
+    """A running one, which waits for our answer."""
+
+    def __init__(self, pid: int) -> None:
+        self._image = Path(f"/proc/{pid}/exe")
+        try:
+            self._program = self._image.readlink()
+        except OSError as error:
+            raise RedzoneError(f"cannot read {self._image}: {error.strerror}") from error
+
+    def settings(self) -> Settings:
+        saved = read_record(self._image).options
+        settings = sources.load_from_environment(str(self._program), saved=saved)
+        # What names the program means its original, which is the file that runs.
+        is_mine = str(self._program) in map(os.path.realpath, settings.mine)
+        modules = settings.guard_module
+        return settings._replace(
+            guard_module=(*modules, *(glob + ORIGINAL_SUFFIX for glob in modules)),
+            mine=(*settings.mine, original_of(self._program)) if is_mine else settings.mine,
+        )
+
+    def answer(self, session_file: Path) -> bytes:
+        runtime = checked_environment(session_file)[b"LD_PRELOAD"]
+        if sys.stderr:
+            line = f"checking {self._program}; `redzone disable` turns that off"
+            with contextlib.suppress(OSError):
+                os.write(2, f"redzone: {printable(line)}\n".encode())
+        return runtime + b"\0" + bytes(session_file)
