@@ -35,11 +35,6 @@ def closing(survey: HeapSurvey) -> str:
     )
 
 
-def keeper(growth: Growth) -> str:
-    links = growth.links_left_out
-    return growth.root + (f", through {counted(links, 'block')} and" if links else "")
-
-
 def _growth_lines(growth: Growth) -> Iterator[Line]:
     site = growth.site
     yield [
@@ -50,7 +45,10 @@ def _growth_lines(growth: Growth) -> Iterator[Line]:
     ]
     for frame in _frames(site.allocated):
         yield [Span(f"    {short_name(frame.function or '??')}  "), Span(place(frame), PLACE)]
-    yield [Span(f"    kept alive by {keeper(growth)}{':' if growth.chain else ''}", QUIET)]
+    through = (
+        f", through {counted(growth.links_left_out, 'block')} and" if growth.links_left_out else ""
+    )
+    yield [Span(f"    kept alive by {growth.root}{through}{':' if growth.chain else ''}", QUIET)]
     yield from link_lines(growth.chain, "one of these", "      ")
 
 

@@ -17,12 +17,14 @@ def block_picture(finding: Finding) -> dict[str, Any] | None:
     size = max(memory.fault_size, 1) if memory else 0
     edges = sorted({0, block.size, start, start + size})
     state = ("out of scope" if block.variable else "freed") if block.freed else "live"
+    # A fault tells where an access starts, not how long it is: one byte stands for any size.
+    unlabelled = {start + 1} - {0, block.size} if size == 1 else set()
     return {
-        "title": f"{block.variable or 'block'} at {block.address:#x}",
+        "title": f"{block.variable or ''} at {block.address:#x}".lstrip(),
         "label": f"{counted(block.size, 'byte')}, {state}",
         "isFreed": block.freed,
-        "mark": f"{counted(size, 'byte') if size else 'pointer'} at offset {start:,}",
-        "edges": [f"{edge:,}" for edge in edges],
+        "mark": f"{size:,} bytes at offset {start:,}" if size > 1 else f"offset {start:,}",
+        "edges": ["" if edge in unlabelled else f"{edge:,}" for edge in edges],
         "lengths": [end - edge for edge, end in pairwise(edges)],
         "block": [edges.index(0), edges.index(block.size)],
         "access": [edges.index(start), edges.index(start + size)],

@@ -6,21 +6,22 @@ from typing import Any
 
 from redzone.frames.function_names import short_name
 from redzone.model import Finding, HeapSurvey, Held, Kind, Site, Stack
+from redzone.reports import text
 from redzone.reports.html.blocks import block_picture, memory_rows
-from redzone.reports.html.cycles import MOST_BLOCKS, block_node, ring
+from redzone.reports.html.graphs import MOST_NODES, chain, ring
 from redzone.reports.html.stacks import StackTable
 from redzone.reports.leak_lines import allocation_place
-from redzone.reports.survey import growth_title, keeper
-from redzone.reports.text import _stack_title
+from redzone.reports.survey import growth_title
 from redzone.wording import amount
 
+_stack_title = vars(text).get("stack_title") or vars(text)["_stack_title"]
 _FIRST_STACKS = ("error", "allocated", "freed")
 
 
 def finding_view(finding: Finding, table: StackTable) -> dict[str, Any]:
-    names = dict.fromkeys(name for name in (*_FIRST_STACKS, *finding.stacks))
+    names = dict.fromkeys((*_FIRST_STACKS, *finding.stacks))
     tabs = [_tab(finding, name, table) for name in names if name in finding.stacks]
-    tabs += _block_tabs(finding.cycle[:MOST_BLOCKS], table)
+    tabs += _block_tabs(finding.cycle[:MOST_NODES], table)
     lost = finding.leaked if len(finding.leaked) > 1 else ()
     tabs += [
         _side_tab(f"site_{number}", "Lost with it", site.allocated, table)
@@ -53,8 +54,7 @@ def growth_view(survey: HeapSurvey, table: StackTable) -> dict[str, Any]:
         _bar(each.site)
         | {
             "type": each.type and short_name(each.type),
-            "keeper": keeper(each),
-            "chain": [vars(block_node(held, number)) for number, held in enumerate(each.chain, 1)],
+            "chain": list(map(vars, chain(each))),
             "tabs": [
                 _side_tab("allocated", "Allocated", each.site.allocated, table) | {"isMain": True},
                 *_block_tabs(each.chain, table),

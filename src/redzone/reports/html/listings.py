@@ -62,6 +62,8 @@ def listings(frames: Iterable[Frame]) -> dict[str, Listing]:
         if (language := _language(file)) is None:
             continue
         lines = read_lines(file, 1, max(numbers) + CONTEXT)
+        while lines and not lines[-1]:
+            lines.pop()
         shown = {
             near
             for number in numbers

@@ -7,7 +7,8 @@ function card(title, ...children) {
 }
 
 function headline(message, ...facts) {
-  return part("headline", element("h3", { id: "headline" }, message), part("facts", ...facts));
+  const title = element("h3", { id: "headline", className: message.length > 85 ? "long" : "" }, message);
+  return part("headline", title, part("facts", ...facts));
 }
 
 function copyable(label, text) {
@@ -49,8 +50,8 @@ function showFinding(finding) {
     lost && card("What is lost", barChart(lost, (site, ...rest) => stacks.opener(site.stack, ...rest))),
     (hints || rerun || suppression) &&
       card(
-        "Next",
-        ...(hints ?? []).map((hint) => element("p", { className: "hint" }, hint)),
+        "What to do",
+        ...(hints ?? []).map((hint) => element("p", { className: "hint" }, element("b", {}, "Hint: "), hint)),
         rerun && copyable("To stop at the guilty instruction", rerun),
         suppression && copyable("To suppress, add to a --suppressions file", suppression),
       ),
@@ -64,7 +65,7 @@ function showGrowth({ title, total, sites }) {
   const choose = (site) => {
     for (const [each, row] of rows) row.ariaPressed = each === site;
     const stacks = (shownStacks = new Stacks(site.tabs));
-    about.replaceChildren(card("Kept alive by", chainGraph(site, stacks)), stacks.node);
+    about.replaceChildren(card("Kept alive by", chainGraph(site.chain, stacks)), stacks.node);
     stacks.show(site.tabs[0]);
   };
   const chart = barChart(sites, (site, properties, ...children) => {

@@ -1,6 +1,6 @@
 // Cycles and chains. Nodes and labels are buttons that show a stack; only the arrows are SVG.
 
-const GRAPH = { width: 760, nodeWidth: 230, nodeHeight: 50, rowPitch: 116, gap: 5 };
+const GRAPH = { width: 780, nodeWidth: 260, nodeHeight: 48, rowPitch: 120, gap: 5 };
 
 function drawn(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -29,7 +29,7 @@ function ringPlaces(count) {
 function arrowPoints(from, to, count) {
   const { nodeWidth, nodeHeight, gap } = GRAPH;
   const [dx, dy] = [to.x - from.x, to.y - from.y];
-  const bow = (count <= 2 ? 92 : dx && dy ? 56 : 0) / (Math.hypot(dx, dy) || 1);
+  const bow = (count <= 2 ? 80 : dx && dy ? 84 : 0) / (Math.hypot(dx, dy) || 1);
   const points = Array.from({ length: 201 }, (_, step) => {
     const t = step / 200;
     if (count === 1) {
@@ -76,13 +76,8 @@ function ringGraph(nodes, stacks) {
   return part("scrolls", graph);
 }
 
-function chainGraph({ keeper, chain, place }, stacks) {
-  const arrow = (text) => span("chain-arrow muted", text);
-  return part(
-    "chain",
-    part("node root", keeper),
-    arrow(""),
-    ...chain.flatMap((node) => [graphNode(node, stacks), arrow(node.arrow)]),
-    graphNode({ shape: "block", title: "one of these", detail: place, stack: "allocated" }, stacks),
-  );
+function chainGraph(nodes, stacks) {
+  const link = (node, at) =>
+    part("link", at && span("chain-arrow muted", nodes[at - 1].arrow), graphNode(node, stacks));
+  return part("chain", ...nodes.map(link));
 }

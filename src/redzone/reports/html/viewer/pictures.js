@@ -8,22 +8,24 @@ function blockPicture({ label, isFreed, mark, edges, lengths, block, access }) {
     node.style.gridColumn = `${from + 2} / ${Math.max(to, from + 1) + 2}`;
     return node;
   };
-  const isPoint = access[0] === access[1];
+  const [isPoint, isEmpty] = [access, block].map(([from, to]) => from === to);
   const picture = part(
     "block-picture",
     part("around"),
-    block[0] < block[1] && across(part(isFreed ? "body freed" : "body"), block),
+    across(part(`body ${isFreed ? "freed" : "live"} ${isEmpty ? "point" : ""}`), block),
     across(part(isPoint ? "access point" : "access"), access),
     across(part(isPoint ? "mark point" : "mark", span("", mark)), access),
-    ...edges.map((edge, at) => across(part("edge", span("", edge)), [at, at])),
-    across(part(block[0] < block[1] ? "extent" : "extent point", span("", label)), block),
+    ...edges.map((edge, at) => edge && across(part("edge", span("", edge)), [at, at])),
+    across(part(isEmpty ? "extent point" : "extent", span("", label)), block),
   );
   // Not to scale, or one byte could not be seen beside a megabyte.
   const column = (length, at) => {
-    const room = (edges[at].length + edges[at + 1].length) / 2 + 1.5;
+    const [left, right] = [edges[at].length, edges[at + 1].length];
+    const room = left && right ? (left + right) / 2 + 1.5 : 1.5 + left / 4;
     return `minmax(${room}ch, ${Math.sqrt(length)}fr)`;
   };
-  picture.style.gridTemplateColumns = `56px ${lengths.map(column).join(" ")} minmax(56px, auto)`;
+  const margin = `minmax(${Math.max(mark.length / 2, 7)}ch, auto)`;
+  picture.style.gridTemplateColumns = [margin, ...lengths.map(column), margin].join(" ");
   return Object.assign(picture, { role: "img", ariaLabel: `${label}; ${mark}` });
 }
 
@@ -37,7 +39,8 @@ function hexView(rows) {
       const title = `0x${(BigInt(address) + BigInt(at)).toString(16)}: ${state}`;
       seen.add(state).add(pair === "--" && "inaccessible");
       bytes.append(element("span", { className: state, title }, pair));
-      letters.append(span(state, code >= 32 && code < 127 ? String.fromCharCode(code) : "·"));
+      const letter = code >= 32 && code < 127 ? String.fromCharCode(code) : "·";
+      letters.append(span(state, pair === "--" ? " " : letter));
     });
     return part("hex-row", span("muted", address), bytes, letters);
   };

@@ -108,7 +108,9 @@ class Stacks {
         each.label,
       );
     this.bar.replaceChildren(...this.tabs.filter((each) => each.isMain || each === tab).map(button));
-    if (hadFocus) this.bar.querySelector("[aria-selected=true]").focus();
+    const chosen = this.bar.querySelector("[aria-selected=true]");
+    this.bar.scrollLeft = chosen.offsetLeft - (this.bar.clientWidth - chosen.offsetWidth) / 2;
+    if (hadFocus) chosen.focus();
     for (const [opener, each] of this.openers) opener.ariaPressed = each === tab;
     this.title.textContent = this.panel.ariaLabel = tab.title;
     this.frames = framesOf(tab);

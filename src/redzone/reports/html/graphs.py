@@ -1,22 +1,23 @@
-"""Cycles of blocks and of locks, as rings in which each node has an arrow to the next."""
+"""Cycles of blocks or locks, and chains of blocks: nodes that each have an arrow to the next."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from pathlib import PurePath
 
 from redzone.frames.function_names import short_name
-from redzone.model import Finding, Held, Kind, Stack
-from redzone.reports.leak_lines import allocation_place
-from redzone.wording import counted, thread_name
+from redzone.frames.ownership import users_frame
+from redzone.model import Finding, Growth, Held, Kind, Stack
+from redzone.wording import counted, place, thread_name
 
-MOST_BLOCKS = 9
+MOST_NODES = 8
 _ROLE = r"(?P<lock>.+) (taken second|taken|awaited)(?P<mode> for \w+)?"
 
 
 @dataclass(frozen=True)
 class Node:
-    shape: str  # "block", "lock", "thread", or "gap" for those left out
+    shape: str  # "block", "lock", "thread", "root", or "gap" for those left out
     title: str
     detail: str = ""
     stack: str | None = None  # the name of the stack that a click on the node shows
@@ -28,29 +29,46 @@ class Node:
 def ring(finding: Finding) -> list[Node]:
     """Empty if the finding has no cycle."""
     if finding.cycle:
-        blocks = finding.cycle[:MOST_BLOCKS]
-        nodes = [block_node(held, number) for number, held in enumerate(blocks, 1)]
-        if rest := len(finding.cycle) - len(blocks):
-            nodes.append(Node("gap", counted(rest, "more block")))
-        return nodes
+        rest = len(finding.cycle) - (MOST_NODES - 1)
+        if rest <= 1:
+            return _block_nodes(finding.cycle)
+        return [*_block_nodes(finding.cycle[:-rest]), Node("gap", counted(rest, "more block"))]
     steps = list(_steps(finding))
     if len(steps) < 2:
         return []
     nodes = list(_waits(steps) if finding.kind is Kind.DEADLOCK else _orders(steps))
-    awaited, first = _lock(steps[-1].wanted), _lock(steps[0].held)
-    if awaited and first and awaited != first:  # Only the start of a long cycle is recorded.
-        nodes.append(Node("gap", awaited, "and more locks"))
+    if len(nodes) > MOST_NODES:  # The runtime, too, keeps only the start of a very long cycle.
+        return [*nodes[: MOST_NODES - 1], Node("gap", "more locks")]
     return nodes
 
 
-def block_node(held: Held, number: int) -> Node:
-    return Node(
-        "block",
-        f"{short_name(held.type) if held.type else 'block'}, {counted(held.size, 'byte')}",
-        allocation_place(held.allocated),
-        f"block_{number}",
-        arrow=f"pointer at offset {held.offset:,}",
-    )
+def chain(growth: Growth) -> list[Node]:
+    """From the root to one of the site's blocks."""
+    nodes = [Node("root", growth.root)]
+    if growth.links_left_out:
+        nodes.append(Node("gap", counted(growth.links_left_out, "block")))
+    last = Node("block", "one of these", f"from {_where(growth.site.allocated)}", "allocated")
+    return [*nodes, *_block_nodes(growth.chain), last]
+
+
+def _block_nodes(blocks: Sequence[Held]) -> list[Node]:
+    return [
+        Node(
+            "block",
+            short_name(held.type) if held.type else f"block at {held.address:#x}",
+            f"{counted(held.size, 'byte')} from {_where(held.allocated)}",
+            f"block_{number}",
+            arrow=f"pointer at offset {held.offset:,}",
+        )
+        for number, held in enumerate(blocks, 1)
+    ]
+
+
+def _where(stack: Stack | None) -> str:
+    """A file's name and a line, which is all that a node has room for."""
+    if stack is None or not stack.frames:
+        return "an unknown place"
+    return PurePath(place(users_frame(stack.frames) or stack.frames[0])).name
 
 
 @dataclass(frozen=True)
@@ -84,13 +102,9 @@ def _role(stack: Stack | None, part: str) -> str:
     return (match[part] or "") if match else ""
 
 
-def _lock(stack: Stack | None) -> str:
-    return _role(stack, "lock")
-
-
 def _lock_node(step: _Step) -> Node:
-    where = allocation_place(step.held) if step.held else ""
-    return Node("lock", _lock(step.held) or "a lock", where, step.held_name)
+    name = _role(step.held, "lock") or "a lock"
+    return Node("lock", name, f"taken at {_where(step.held)}", step.held_name)
 
 
 def _orders(steps: list[_Step]) -> Iterator[Node]:
@@ -98,7 +112,7 @@ def _orders(steps: list[_Step]) -> Iterator[Node]:
         yield replace(
             _lock_node(step),
             arrow=f"then {step.thread} took{_role(step.wanted, 'mode')}",
-            arrow_detail=allocation_place(step.wanted) if step.wanted else "",
+            arrow_detail=f"at {_where(step.wanted)}",
             arrow_stack=step.wanted_name,
         )
 
@@ -112,5 +126,5 @@ def _waits(steps: list[_Step]) -> Iterator[Node]:
             yield Node("thread", step.thread, "is gone, and cannot release it")
             continue
         awaits = f"awaits{_role(step.wanted, 'mode')}" if following.held else "awaits the end of"
-        where = allocation_place(step.wanted)
+        where = f"waits at {_where(step.wanted)}"
         yield Node("thread", step.thread, where, step.wanted_name, awaits, "", step.wanted_name)
