@@ -141,6 +141,7 @@ class Finding:
     cycle: tuple[Held, ...] = ()
     count: int = 1
     is_fatal: bool = False  # like a crash, it leaves no instruction to go on with
+    statement_digest: str | None = None  # of the guilty line's text, to know it once it has moved
 
     @property
     def is_resumable(self) -> bool:

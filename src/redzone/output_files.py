@@ -1,43 +1,82 @@
 """Output files: refused before the program starts, and never left half written."""
 
+import contextlib
 import os
+import stat
 from pathlib import Path
 
 from redzone.errors import RedzoneError, UsageError
 
+_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
-def _is_stream(path: Path) -> bool:
+
+def is_stream(path: Path) -> bool:
     """/dev/stdout, a FIFO and the like are written to, not replaced."""
-    return path.is_relative_to("/dev/fd") or path.parent == Path("/dev") or path.is_fifo()
+    if not os.access(path, os.F_OK):
+        return False
+    is_descriptor = path.is_relative_to("/dev/fd") or path.parent == Path("/dev")
+    return is_descriptor or path.is_fifo() or path.is_char_device()
 
 
 def require_writable(path: Path) -> None:
-    folder = Path(os.path.realpath(path)).parent
-    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied
-        cause = "it is a directory"
-    elif os.access(path, os.F_OK) and _is_stream(path):
-        cause = "" if os.access(path, os.W_OK) else "permission denied"
-    elif not os.path.isdir(folder):  # noqa: PTH112
-        cause = f"there is no directory {folder}"
-    else:
-        cause = "" if os.access(folder, os.W_OK | os.X_OK) else f"{folder} is not writable"
-    if cause:
+    if cause := _obstacle(path):
         raise UsageError(f"cannot write {path}: {cause}")
+
+
+def _obstacle(path: Path) -> str | None:
+    final = Path(os.path.realpath(path))
+    try:
+        with contextlib.suppress(FileNotFoundError):
+            if stat.S_ISDIR(path.stat().st_mode):
+                return "it is a directory"
+            if not os.access(path, os.W_OK):
+                return "permission denied"
+        if is_stream(path):
+            return None
+        if not final.parent.is_dir():
+            return f"there is no directory {final.parent}"
+    except OSError as error:
+        return error.strerror
+    return obstacle_in(final.parent)
+
+
+def obstacle_in(folder: Path) -> str | None:
+    """Why no file can be made there. Only trying tells: permissions say yes to root in /proc."""
+    probe = _partial_in(folder)
+    try:
+        probe.touch(exist_ok=False)
+        probe.unlink()
+    except OSError as error:
+        return f"{folder} is not writable ({error.strerror})"
+    return None
+
+
+def _partial_in(folder: Path) -> Path:
+    return folder / f".redzone-{os.urandom(6).hex()}"
 
 
 def write_atomically(path: Path, text: str) -> None:
     data = text.encode(errors="backslashreplace")
-    final = Path(os.path.realpath(path))
-    partial = final.with_name(f".redzone-{os.urandom(6).hex()}")
     try:
-        if path.exists() and _is_stream(path):
-            with path.open("ab") as stream:
+        if is_stream(path):
+            # Opened anew, a redirected stream would have a position of its own, and be overwritten.
+            descriptor = _STANDARD_STREAMS.get(str(path))
+            with open(descriptor or path, "ab", closefd=not descriptor) as stream:
                 stream.write(data)
             return
-        try:
-            partial.write_bytes(data)
-            partial.replace(final)
-        finally:
-            partial.unlink(missing_ok=True)
+        # A report that its owner has made private stays so.
+        mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o666
+        replace_file(Path(os.path.realpath(path)), data, mode)
     except OSError as error:
         raise RedzoneError(f"cannot write {path}: {error.strerror}") from error
+
+
+def replace_file(path: Path, data: bytes, mode: int) -> None:
+    """A link in its place is replaced, not followed."""
+    partial = _partial_in(path.parent)
+    try:
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

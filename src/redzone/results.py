@@ -25,8 +25,16 @@ class Coverage(NamedTuple):
     built_in: tuple[str, ...] = ()  # the modules that were compiled with built-in checks
 
 
+class Hunt(NamedTuple):
+    runs: int
+    replay: str | None  # the command for the run that went wrong
+
+
 class Report(NamedTuple):
     findings: "tuple[Finding, ...]"
     coverage: Coverage
     suppressed: Mapping[str, int] = {}  # times each rule matched; 0: unused
     notes: tuple[str, ...] = ()  # sentences about the run as a whole
+    repositories: tuple[str, ...] = ()  # where the source was checked out, on each machine
+    unkept: int = 0  # findings for which a --report-dir had no room
+    hunt: Hunt | None = None

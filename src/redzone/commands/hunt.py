@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import json
 import signal
 import sys
 
@@ -13,10 +12,12 @@ from redzone.arguments import Parser
 from redzone.hunt.search import Search
 from redzone.hunt.trials import Trial
 from redzone.hunt.variations import Variations
-from redzone.output_files import require_writable, write_atomically
 from redzone.plain_text import printable
+from redzone.reports.outputs import keep_finding, require_outputs, write_outputs
+from redzone.results import Hunt, Report
 from redzone.session import program
 from redzone.settings import sources
+from redzone.settings.options import Settings
 from redzone.wording import counted
 
 TIMED_OUT = 124  # as timeout(1) has it
@@ -55,7 +56,7 @@ def _say(line: str) -> None:
 def _verdict(trial: Trial, runs: int, timeout: int) -> str:
     after = f"after {counted(runs, 'run')}"
     if trial.findings:
-        return f"found {trial.findings[0]['kind']} {after}"
+        return f"found {trial.findings[0].kind} {after}"
     if trial.status is None:
         return f"the program ran for more than {counted(timeout, 'second')}, {after}"
     if trial.status < 0:
@@ -78,8 +79,7 @@ def main(words: list[str]) -> int:
     flags, command = _parser().parse_with_command(words)
     settings = sources.load(flags)
     program.find(command[0])
-    if settings.json:
-        require_writable(settings.json)
+    require_outputs(settings)
 
     console = Console(stderr=True)
     columns = ("redzone: hunting", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
@@ -110,9 +110,9 @@ def main(words: list[str]) -> int:
     if trial.went_wrong:
         _say(f"to replay it: {trial.replay}")
         _say("the same seed makes the same schedule likely, not certain")
-    if settings.json and trial.report:
-        hunt = {"runs": search.runs_done, "replay": trial.replay if trial.went_wrong else None}
-        write_atomically(settings.json, json.dumps(trial.report | {"hunt": hunt}, indent=2) + "\n")
+    if trial.report:
+        hunt = Hunt(search.runs_done, trial.replay if trial.went_wrong else None)
+        _publish(settings, trial.report._replace(hunt=hunt))
     if trial.findings:
         return settings.error_exitcode
     if trial.status is not None and trial.status < 0:
@@ -120,6 +120,12 @@ def main(words: list[str]) -> int:
     return TIMED_OUT if trial.status is None else trial.status
 
 
+def _publish(settings: Settings, report: Report) -> None:
+    for finding in report.findings:
+        keep_finding(settings, finding, report.coverage)
+    write_outputs(settings, report)
+
+
 def _checked_anything(trial: Trial) -> bool:
     """If not, the run has explained why."""
-    return bool(trial.report and trial.report["coverage"]["processes"])
+    return bool(trial.report and trial.report.coverage.processes)

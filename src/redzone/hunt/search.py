@@ -47,7 +47,7 @@ class Search:
     async def _try(self, index: int) -> Trial:
         variation = self.variations.for_run(index)
         trial = await run_trial(variation.flags, self.command, self.timeout)
-        kinds = {finding["kind"] for finding in trial.findings}
+        kinds = {finding.kind for finding in trial.findings}
         if not (variation.misaligns and trial.went_wrong and kinds <= _FINDINGS_OF_MISALIGNMENT):
             return trial
         # C promises aligned blocks, so this may be no fault of the program's.
@@ -58,7 +58,7 @@ class Search:
         return aligned
 
     async def _at_guilty_instruction(self, late: Trial) -> Trial:
-        rerun = late.findings[0]["rerun"] if late.findings else None
+        rerun = late.findings[0].rerun if late.findings else None
         if not rerun:
             return late
         words = shlex.split(rerun)
@@ -67,7 +67,7 @@ class Search:
         flags = [*late.flags, "--guard-side=after", *guards]
         for _ in range(_TRIES_FOR_GUILTY_INSTRUCTION):
             exact = await run_trial(flags, self.command, self.timeout)
-            if exact.findings and not exact.findings[0]["noticed_late"]:
+            if exact.findings and not exact.findings[0].noticed_late:
                 self.notes.append(
                     "the damage was noticed late, so it was run again with a guard there"
                 )

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import os
 import shlex
 import signal
@@ -11,11 +10,17 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from redzone.model import Finding
+from redzone.reports.json_reader import read_report
+from redzone.reports.outputs import FILE_OPTIONS, NOWHERE
+from redzone.results import Report
 from redzone.session.installation import own_command
 
 _SECONDS_TO_END = 3
+# The outputs are the hunt's, which knows which run counts. A settings file may name them too.
+OUTPUT_OPTIONS = (*FILE_OPTIONS, "report-dir")
+_NO_OUTPUTS = [f"--{name}={NOWHERE}" for name in OUTPUT_OPTIONS]
 
 
 @dataclass(frozen=True)
@@ -25,11 +30,11 @@ class Trial:
     status: int | None  # negative for a signal; None if it ran out of time
     stdout: bytes
     stderr: bytes
-    report: dict[str, Any] | None
+    report: Report | None
 
     @property
-    def findings(self) -> list[dict[str, Any]]:
-        return list(self.report["findings"]) if self.report else []
+    def findings(self) -> tuple[Finding, ...]:
+        return self.report.findings if self.report else ()
 
     @property
     def went_wrong(self) -> bool:
@@ -52,12 +57,21 @@ async def _status_within(process: asyncio.subprocess.Process, seconds: float) ->
         return None
 
 
+def _without_asan_log() -> dict[str, str]:
+    environment = dict(os.environ)
+    for name in ("ASAN_OPTIONS", "LSAN_OPTIONS"):
+        if "log_path" in environment.get(name, ""):
+            environment[name] += f":log_path={NOWHERE}"
+    return environment
+
+
 async def run_trial(flags: Sequence[str], command: Sequence[str], timeout: float) -> Trial:
     with tempfile.TemporaryDirectory(prefix="redzone-", ignore_cleanup_errors=True) as folder:
         report, stdout, stderr = (Path(folder, name) for name in ("report", "stdout", "stderr"))
         with stdout.open("ab") as out, stderr.open("ab") as err:
             process = await asyncio.create_subprocess_exec(
-                *(*own_command(), "run", *flags, f"--json={report}", "--", *command),
+                *(*own_command(), "run", *flags, *_NO_OUTPUTS, f"--json={report}", "--", *command),
+                env=_without_asan_log(),
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
@@ -71,5 +85,5 @@ async def run_trial(flags: Sequence[str], command: Sequence[str], timeout: float
                 await _status_within(process, _SECONDS_TO_END)
             _signal_group(process, signal.SIGKILL)
             await process.wait()
-        document = json.loads(report.read_bytes()) if report.exists() else None
-        return Trial(flags, command, status, stdout.read_bytes(), stderr.read_bytes(), document)
+        saved = read_report(report) if report.exists() else None
+        return Trial(flags, command, status, stdout.read_bytes(), stderr.read_bytes(), saved)

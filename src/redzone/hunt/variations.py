@@ -3,9 +3,10 @@
 import argparse
 from dataclasses import dataclass
 
+from redzone.hunt.trials import OUTPUT_OPTIONS
 from redzone.settings.options import OPTIONS, Settings
 
-_SET_FOR_EACH_RUN = ("seed", "json")
+_SET_FOR_EACH_RUN = ("seed", *OUTPUT_OPTIONS)
 # Schedules change with every run anyway, so each of these comes round often.
 _HEAP_VARIATIONS: tuple[dict[str, str], ...] = (
     {},

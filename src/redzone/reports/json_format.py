@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from redzone.frames.identity import fingerprint, identifying_frames
 from redzone.model import Finding, Frame, HeapSurvey, Held, Site, Stack
 from redzone.results import Report
 
@@ -19,7 +20,11 @@ def to_json(report: Report) -> str:
         "findings": [_finding(finding) for finding in report.findings],
         "suppressed": report.suppressed,
         "notes": report.notes,
+        "repositories": report.repositories,
+        "unkept": report.unkept,
     }
+    if report.hunt:
+        document["hunt"] = report.hunt._asdict()
     return _dumped(document)
 
 
@@ -61,8 +66,11 @@ def _finding(finding: Finding) -> dict[str, Any]:
     return {
         "kind": finding.kind,
         "message": finding.message,
+        "fingerprint": fingerprint(finding.kind, identifying_frames(finding)),
+        "statement_digest": finding.statement_digest,
         "block": _with_hex(finding.block, "address"),
         "stacks": {name: list(map(_frame, stack.frames)) for name, stack in stacks.items()},
+        "stack_names": list(finding.stacks),
         "threads": {name: stack.thread for name, stack in stacks.items()},
         "calls": {name: stack.call for name, stack in stacks.items()},
         "roles": {name: stack.role for name, stack in stacks.items() if stack.role},
@@ -80,18 +88,16 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 
 def _site(site: Site) -> dict[str, Any]:
-    return {
-        "blocks": site.blocks,
-        "bytes": site.bytes,
-        "allocated": list(map(_frame, site.allocated.frames)),
-    }
+    return {"blocks": site.blocks, "bytes": site.bytes} | _allocation(site.allocated)
 
 
 def _held(held: Held) -> dict[str, Any]:
-    return vars(held) | {
-        "address": hex(held.address),
-        "allocated": list(map(_frame, held.allocated.frames)),
-    }
+    return vars(held) | {"address": hex(held.address)} | _allocation(held.allocated)
+
+
+def _allocation(stack: Stack) -> dict[str, Any]:
+    frames = list(map(_frame, stack.frames))
+    return {"allocated": frames, "thread": stack.thread, "call": stack.call}
 
 
 def _frame(frame: Frame) -> dict[str, Any] | None:

@@ -20,8 +20,11 @@ _MOST_LISTED = 5
 
 def summary_text(report: Report) -> str:
     """One or more lines, with no final newline. The last says how much was checked."""
-    lines = [*_details(report), _verdict(report)]
-    return "\n".join(f"redzone: {printable(line)}" for line in lines)
+    return "\n".join(f"redzone: {line}" for line in summary_lines(report))
+
+
+def summary_lines(report: Report) -> list[str]:
+    return [printable(line) for line in (*_details(report), _verdict(report))]
 
 
 def _details(report: Report) -> Iterator[str]:
@@ -42,6 +45,10 @@ def _details(report: Report) -> Iterator[str]:
     if modules := [module.rpartition("/")[2] for module in report.coverage.built_in]:
         more = f" and {len(modules) - _MOST_LISTED:,} more" if len(modules) > _MOST_LISTED else ""
         yield f"built-in checks in {', '.join(modules[:_MOST_LISTED])}{more}"
+    if report.unkept:
+        yield f"{counted(report.unkept, 'finding')} not kept: past --report-dir-limit"
+    if report.hunt and report.hunt.replay:
+        yield f"to replay it: {report.hunt.replay}"
     yield from report.notes
 
 
@@ -57,6 +64,8 @@ def _repeats(finding: "Finding") -> str:
 def _verdict(report: Report) -> str:
     coverage = report.coverage
     found = counted(len(report.findings), "finding") if report.findings else "no findings"
+    if report.unkept:
+        found += " kept"
     if coverage.processes == 0:
         return f"{found}; nothing else was checked" if report.findings else "nothing was checked"
     if suppressed := sum(report.suppressed.values()):

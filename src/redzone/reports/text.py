@@ -1,5 +1,6 @@
 """A finding as text: what happened, the evidence, the next step."""
 
+import io
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +16,8 @@ from redzone.reports import source
 from redzone.reports.leak_lines import leak_lines
 from redzone.reports.memory_view import memory_lines
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
+from redzone.reports.summary import summary_text
+from redzone.results import Report
 from redzone.wording import counted, place, thread_name
 
 _MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
@@ -49,6 +52,17 @@ def print_finding(finding: Finding, stream: TextIO) -> None:
     stream.flush()
 
 
+def to_text(report: Report) -> str:
+    return "".join(map(finding_text, report.findings)) + summary_text(report) + "\n"
+
+
+def finding_text(finding: Finding) -> str:
+    """Without colour. It ends with a blank line."""
+    text = io.StringIO()
+    print_finding(finding, text)
+    return text.getvalue()
+
+
 def _headline(finding: Finding) -> Iterator[Line]:
     yield [Span("redzone: ", ERROR), Span(finding.message, HEADING), Span(f" [{finding.kind}]")]
     if process := finding.process:
@@ -70,7 +84,7 @@ def _faulting_source(finding: Finding) -> Iterator[Line]:
 
 def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Iterator[Line]:
     stack = finding.stacks[name]
-    yield [Span(_stack_title(name, stack, finding), HEADING)]
+    yield [Span(stack_title(name, stack, finding), HEADING)]
     if not rows:
         yield [Span("  (no stack was recorded)", QUIET)]
     own = users_frame(stack.frames)
@@ -87,11 +101,11 @@ def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Ite
             to_quote.discard(row.frame)
 
 
-def _stack_title(name: str, stack: Stack, finding: Finding) -> str:
+def stack_title(name: str, stack: Stack, finding: Finding) -> str:
     if name == "allocated" and finding.block and finding.block.variable:
         return "declared:"
     verb, preposition = name, "by"
-    if finding.kind is Kind.ZOMBIE and name != "error":
+    if finding.kind is Kind.ZOMBIE and name in _OBJECT_VERBS:
         verb, stack = _OBJECT_VERBS[name], replace(stack, call=None)
     if name == "error":
         verb, preposition = "noticed" if finding.noticed_late else "happened", "in"
@@ -100,6 +114,9 @@ def _stack_title(name: str, stack: Stack, finding: Finding) -> str:
     call = f" {preposition} {stack.call}" if stack.call else ""
     thread = f" on {thread_name(stack.thread)}" if stack.thread else ""
     return f"{verb}{call}{thread}:"
+
+
+_stack_title = stack_title  # as reports.html imports it
 
 
 def _omission(row: Omitted) -> str:

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from redzone.model import Finding
     from redzone.settings.suppressions import Suppressions
 
-_IDENTIFYING_FRAMES = 4
 UNCOUNTED = 0  # the repeat counter that belongs to nothing
 
 
@@ -23,19 +22,9 @@ class Entry(NamedTuple):
 
 
 def _identity(finding: Finding) -> Hashable:
-    from redzone.frames.python_layers import is_glue, is_python_library
+    from redzone.frames.identity import identifying_frames, place_in_build
 
-    # Damage is noticed wherever the block happens to be freed, but its origin stays the same.
-    goes_by_origin = finding.noticed_late or "error" not in finding.stacks
-    stack = finding.stacks.get("allocated" if goes_by_origin else "error")
-    frames = stack.frames if stack else ()
-    # Different mistakes meet in the same frames of the interpreter.
-    telling = [frame for frame in frames if not is_glue(frame) and not is_python_library(frame)]
-    places = tuple(
-        (frame.file, frame.line) if frame.line else (frame.module, frame.offset)
-        for frame in (telling or frames)[: None if finding.leaked else _IDENTIFYING_FRAMES]
-    )
-    return finding.kind, places
+    return finding.kind, tuple(map(place_in_build, identifying_frames(finding)))
 
 
 class Ledger:

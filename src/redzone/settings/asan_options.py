@@ -30,6 +30,7 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
     "exitcode": ("error_exitcode", values.whole_number(255)),
     "suppressions": ("suppressions", lambda text: (values.path(text),) if text else ()),
     "allocator_may_return_null": ("stop_when_memory_is_refused", lambda text: not _truth(text)),
+    "log_path": ("asan_log_path", lambda text: text or None),
     "quarantine_size_mb": ("quarantine_mb", values.whole_number(2**20)),
 }
 

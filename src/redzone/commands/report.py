@@ -1,0 +1,128 @@
+"""`redzone report`"""
+
+import contextlib
+import gc
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from redzone.arguments import Parser
+from redzone.errors import FOUND, RedzoneError, UsageError
+from redzone.reports.checkouts import with_local_source
+from redzone.reports.json_reader import read_report
+from redzone.reports.merging import merged, new_findings
+from redzone.reports.outputs import FILE_OPTIONS, require_files, write_files
+from redzone.reports.report_folder import reports_in
+from redzone.reports.summary import summary_text
+from redzone.reports.text import print_finding
+from redzone.results import Report, Unchecked
+from redzone.settings import sources
+from redzone.settings.layers import layer_of
+from redzone.wording import counted
+
+_NOTHING_CHECKED = "the run that wrote it checked nothing"
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        "redzone report",
+        usage="redzone report [OPTIONS] FILE|FOLDER...",
+        description="Merge saved reports, show each distinct finding once, and write any format.\n"
+        f"Exits with {FOUND} if a finding remains.",
+        example="redzone report --baseline known.json --sarif new.sarif shards/*.json",
+    )
+    parser.add_argument(
+        "reports", nargs="+", metavar="FILE|FOLDER", help="what --json or --report-dir saved"
+    )
+    parser.add_argument(
+        "--baseline",
+        action="append",
+        default=[],
+        metavar="FILE|FOLDER",
+        help="leave out the findings that are in this",
+    )
+    sources.add_flags(parser, (*FILE_OPTIONS, "error-exitcode"))
+    parser.add_argument("--text", metavar="FILE", help="write the text there, not to stderr")
+    parser.add_argument("--asan", metavar="FILE", help="write it as AddressSanitizer's text")
+    return parser
+
+
+def main(words: list[str]) -> int:
+    # No settings file is read: it names the outputs of runs, which may be the inputs here.
+    parser = _parser()
+    flags, unknown = parser.parse_known_intermixed_args(words)
+    if unknown:
+        parser.parse([*flags.reports, *unknown])  # It names the nearest right option.
+    given = vars(flags)
+    outputs = {name: Path(given[name]) for name in (*FILE_OPTIONS, "text", "asan") if given[name]}
+    found = given["error-exitcode"] or str(FOUND)
+    status: int = layer_of("error-exitcode", found, "--error-exitcode")["error_exitcode"]
+    require_files(outputs)
+    inputs, known = _files(flags.reports, outputs), _files(flags.baseline, {})
+    _refuse_overwriting(known, outputs)
+    _refuse_overwriting(inputs, {name: path for name, path in outputs.items() if name != "json"})
+    if not inputs:
+        hint = "a run leaves one in its --report-dir when it finds something or ends"
+        raise RedzoneError(f"there are no reports in {', '.join(flags.reports)}", hint)
+
+    gc.disable()  # Reading makes millions of objects, and no cycles.
+    report = merged(_read(inputs))
+    if flags.baseline:
+        report = _without(merged(map(read_report, known)), report)
+    report = with_local_source(report)
+    gc.enable()
+    _show(report, with_findings="text" not in outputs)
+    write_files(outputs, report)
+    if report.findings or report.unkept:
+        return status
+    lacks_a_run = any(each.reason == _NOTHING_CHECKED for each in report.coverage.unchecked)
+    return RedzoneError.status if lacks_a_run else 0
+
+
+def _files(names: Sequence[str], outputs: Mapping[str, Path]) -> list[Path]:
+    """Each once. What an earlier merge left in a folder would count everything twice."""
+    written = set(map(os.path.realpath, outputs.values()))
+    files: dict[str, Path] = {}
+    for name in names:
+        paths = [Path(name)]
+        if os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises where access is denied
+            paths = [
+                each for each in reports_in(Path(name)) if os.path.realpath(each) not in written
+            ]
+        files |= {os.path.realpath(path): path for path in paths}
+    return list(files.values())
+
+
+def _refuse_overwriting(inputs: Sequence[Path], outputs: Mapping[str, Path]) -> None:
+    read = set(map(os.path.realpath, inputs))
+    for name, path in outputs.items():
+        if os.path.realpath(path) in read:
+            raise UsageError(f"--{name} would overwrite {path}, which is to be read")
+
+
+def _read(paths: Sequence[Path]) -> Iterator[Report]:
+    for path in paths:
+        report = read_report(path)
+        coverage = report.coverage
+        if not coverage.processes and not report.findings:  # The others must not cover for it.
+            unchecked = (*coverage.unchecked, Unchecked(str(path), _NOTHING_CHECKED))
+            report = report._replace(coverage=coverage._replace(unchecked=unchecked))
+        yield report
+
+
+def _without(baseline: Report, report: Report) -> Report:
+    new = new_findings(report, baseline)
+    known = len(report.findings) - len(new)
+    note = f"left out {counted(known, 'finding')} that the baseline has"
+    if gone := len(baseline.findings) - known:
+        note += f"; {gone:,} more of the baseline's did not occur"
+    return report._replace(findings=new, notes=(*report.notes, note))
+
+
+def _show(report: Report, with_findings: bool) -> None:
+    if sys.stderr:
+        with contextlib.suppress(OSError):  # The other outputs must still be written.
+            for finding in report.findings if with_findings else ():
+                print_finding(finding, sys.stderr)
+            print(summary_text(report), file=sys.stderr, flush=True)

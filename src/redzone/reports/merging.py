@@ -1,0 +1,129 @@
+"""Joins the reports of many processes, builds or machines.
+
+A fingerprint finds a bug again after its lines have moved, but two bugs in one function share it.
+So findings are paired one to one, by their lines first, and never against the evidence: two from
+one report, two instructions of one build, or two different statements are different bugs.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import TypeVar
+
+from redzone.frames.identity import fingerprint, identifying_frames
+from redzone.model import Finding
+from redzone.results import Coverage, Report
+
+Item = TypeVar("Item")
+
+
+class _Sighting:
+    def __init__(self, finding: Finding) -> None:
+        frames = identifying_frames(finding)
+        self.finding = finding
+        self.fingerprint = fingerprint(finding.kind, frames)
+        builds = tuple(frame.build_id for frame in frames)
+        self.build = frozenset(builds) if builds and all(builds) else None
+        lines = tuple(frame.line or frame.offset for frame in frames)
+        self.exact_keys: list[Hashable] = [(self.fingerprint, lines, finding.statement_digest)]
+        if self.build:
+            offsets = tuple(frame.offset for frame in frames)
+            self.exact_keys.append((self.fingerprint, builds, offsets))
+
+
+@dataclass(eq=False)
+class _Bug:
+    first: Finding
+    count: int = 0
+    builds: set[Hashable] = field(default_factory=set)
+
+
+class _Bugs:
+    def __init__(self) -> None:
+        self.all: list[_Bug] = []
+        self._exactly: defaultdict[Hashable, list[_Bug]] = defaultdict(list)
+        # By fingerprint, and then by statement.
+        self._roughly: defaultdict[str, dict[str | None, list[_Bug]]] = defaultdict(dict)
+
+    def add(self, findings: Sequence[Finding]) -> None:
+        """Those of one report."""
+        for sighting, bug in self.paired(findings):
+            if bug is None:
+                bug = _Bug(sighting.finding)
+                self.all.append(bug)
+                statement = sighting.finding.statement_digest
+                self._roughly[sighting.fingerprint].setdefault(statement, []).append(bug)
+            bug.count += sighting.finding.count
+            bug.builds |= {sighting.build} - {None}
+            for key in sighting.exact_keys:
+                if bug not in self._exactly[key]:
+                    self._exactly[key].append(bug)
+
+    def paired(self, findings: Sequence[Finding]) -> list[tuple[_Sighting, _Bug | None]]:
+        pairs: dict[_Sighting, _Bug | None] = dict.fromkeys(map(_Sighting, findings))
+        taken: set[_Bug | None] = set()
+        for candidates in (self._at_same_place, self._moved):
+            for sighting in [each for each, bug in pairs.items() if bug is None]:
+                bug = next((each for each in candidates(sighting) if each not in taken), None)
+                pairs[sighting] = bug
+                taken.add(bug)
+        return list(pairs.items())
+
+    def _at_same_place(self, sighting: _Sighting) -> Iterable[_Bug]:
+        return chain.from_iterable(self._exactly.get(key, ()) for key in sighting.exact_keys)
+
+    def _moved(self, sighting: _Sighting) -> Iterable[_Bug]:
+        by_statement = self._roughly.get(sighting.fingerprint, {})
+        statement = sighting.finding.statement_digest
+        keys = (statement, None) if statement else by_statement
+        bugs = chain.from_iterable(by_statement.get(key, ()) for key in keys)
+        return (bug for bug in bugs if sighting.build not in bug.builds)
+
+
+def merged(reports: Iterable[Report]) -> Report:
+    """Each bug is shown as it was first seen. Only that is held, however many reports follow."""
+    bugs, rest = _Bugs(), []
+    for report in reports:
+        bugs.add(report.findings)
+        rest.append(report._replace(findings=()))
+    return Report(
+        tuple(bug.first.changed(count=bug.count) for bug in bugs.all),
+        _total([each.coverage for each in rest]),
+        _sums(each.suppressed.items() for each in rest),
+        _union(each.notes for each in rest),
+        _union(each.repositories for each in rest),
+        sum(each.unkept for each in rest),
+        rest[0].hunt if len(rest) == 1 else None,
+    )
+
+
+def new_findings(report: Report, baseline: Report) -> tuple[Finding, ...]:
+    known = _Bugs()
+    known.add(baseline.findings)
+    return tuple(each.finding for each, bug in known.paired(report.findings) if bug is None)
+
+
+def _total(parts: Sequence[Coverage]) -> Coverage:
+    guarded = _sums([(each.backend, each.guarded)] for each in parts if each.backend != "none")
+    return Coverage(
+        sum(each.processes for each in parts),
+        sum(each.allocations for each in parts),
+        sum(each.guarded for each in parts),
+        max(guarded, key=guarded.__getitem__, default="none"),
+        _sums(each.unguarded.items() for each in parts),
+        sum(each.scratch_pages for each in parts),
+        _union(each.unchecked for each in parts),
+        _union(each.built_in for each in parts),
+    )
+
+
+def _sums(parts: Iterable[Iterable[tuple[str, int]]]) -> dict[str, int]:
+    sums: Counter[str] = Counter()
+    for name, number in chain.from_iterable(parts):
+        sums[name] += number
+    return dict(sums)
+
+
+def _union(parts: Iterable[Iterable[Item]]) -> tuple[Item, ...]:
+    return tuple(dict.fromkeys(chain.from_iterable(parts)))

@@ -1,0 +1,175 @@
+"""--report-dir: a saved report for each distinct finding, and one for how much was checked.
+
+Any number of runs share the folder, taking turns under a lock on it. A finding's file is named
+after its place, so a server that fails the same way at every restart only raises a count. Nothing
+is deleted to make room: what does not fit is counted instead.
+"""
+
+import contextlib
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from redzone.errors import RedzoneError, UsageError
+from redzone.frames.identity import digest, identifying_frames, place_in_build
+from redzone.model import Finding
+from redzone.output_files import replace_file
+from redzone.reports.checkouts import tied_to_source
+from redzone.reports.json_format import to_json
+from redzone.reports.json_reader import read_report
+from redzone.reports.merging import merged
+from redzone.results import Coverage, Report
+
+# Each user has files of their own, as nobody may replace another's in a folder like /tmp.
+_COVERAGE_NAME = r"coverage-\d+"
+_OWN_NAMES = rf"[a-z-]+-[0-9a-f]{{16}}\.json|{_COVERAGE_NAME}"
+_MODE = 0o640  # They hold command lines and bytes of the program's memory.
+_BYTES_FOR_COVERAGE = 1024  # kept free for that file
+_BYTES_FOR_COUNTS = 32  # by which any file may grow
+_SECONDS_TO_WAIT = 5  # The program waits too, and the lock's holder may have been stopped.
+_NOTHING = Coverage(0, 0, 0, "none")
+
+
+def reports_in(folder: Path) -> list[Path]:
+    """Those below it too, as CI services unpack each job's files into a folder of its own."""
+
+    def refuse(error: OSError) -> None:
+        raise UsageError(f"cannot read {error.filename}: {error.strerror}")
+
+    paths = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = (name for name in folders if not name.startswith("."))
+        paths += [
+            Path(parent, name)
+            for name in names
+            if re.fullmatch(rf"(?s)[^.].*\.json|{_COVERAGE_NAME}", name)
+        ]
+    return sorted(filter(Path.is_file, paths))
+
+
+class ReportFolder:
+    """One run's dealings with the folder. It adds only what it has not added before."""
+
+    def __init__(self, path: Path, limit: int) -> None:
+        self._path, self._limit = path, limit
+        self._coverage_added = _NOTHING
+        self._counts_added: dict[str, int] = {}
+        self._unkept: set[str] = set()
+        self._unkept_added = 0
+        self._sizes: dict[str, int] = {}
+
+    @property
+    def unkept(self) -> int:
+        return len(self._unkept)
+
+    def add(self, report: Report) -> None:
+        try:
+            self._path.mkdir(exist_ok=True)  # It may have been cleared away since the start.
+            with self._locked():
+                self._keep(report.findings)
+                self._add_coverage(report)
+        except OSError as error:
+            raise RedzoneError(f"cannot write in {self._path}: {error.strerror}") from error
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Without the lock a count may be lost, which is better than losing the finding."""
+        with contextlib.ExitStack() as opened:
+            with contextlib.suppress(OSError):  # NFS cannot lock a folder.
+                descriptor = os.open(self._path, os.O_RDONLY | os.O_DIRECTORY)
+                opened.callback(os.close, descriptor)
+                deadline = time.monotonic() + _SECONDS_TO_WAIT
+                while not _try_lock(descriptor) and time.monotonic() < deadline:
+                    time.sleep(0.005)
+            yield
+
+    def _keep(self, findings: Sequence[Finding]) -> None:
+        for finding in findings:
+            name = _file_name(finding)
+            count = finding.count - self._counts_added.get(name, 0)
+            if count <= 0 or name in self._unkept:
+                continue
+            saved = self._saved(name)
+            if saved and saved.findings:
+                first = saved.findings[0]
+                raised = first.changed(count=first.count + count)
+                self._write(name, _encoded(saved._replace(findings=(raised,))))
+            else:
+                data = _encoded(tied_to_source(Report((finding,), _NOTHING)))
+                if len(data) + _BYTES_FOR_COUNTS + _BYTES_FOR_COVERAGE > self._room():
+                    self._unkept.add(name)
+                    continue
+                self._write(name, data)
+            self._counts_added[name] = finding.count
+
+    def _add_coverage(self, report: Report) -> None:
+        name = f"coverage-{os.geteuid()}"
+        addition = Report(
+            (),
+            _since(self._coverage_added, report.coverage),
+            report.suppressed,
+            unkept=self.unkept - self._unkept_added,
+        )
+        total = merged(filter(None, (self._saved(name), addition)))
+        data = _encoded(total)
+        if len(data) > _BYTES_FOR_COVERAGE and len(data) > self._room(apart_from=name):
+            numbers = total.coverage._replace(unchecked=(), built_in=())
+            data = _encoded(total._replace(coverage=numbers, suppressed={}))
+        self._write(name, data)
+        self._coverage_added, self._unkept_added = report.coverage, self.unkept
+
+    def _saved(self, name: str) -> Report | None:
+        path = self._path / name
+        with contextlib.suppress(UsageError):  # A damaged one is replaced.
+            return read_report(path) if path.is_file() and not path.is_symlink() else None
+        return None
+
+    def _write(self, name: str, data: bytes) -> None:
+        replace_file(self._path / name, data, _MODE)
+
+    def _room(self, apart_from: str = "") -> int:
+        # A finding's file keeps its size, so only the names need to be read each time.
+        known, self._sizes = self._sizes, {}
+        for name in os.listdir(self._path):  # noqa: PTH208 - a Path for each would be slow
+            if name in known and name.endswith(".json"):
+                self._sizes[name] = known[name]
+            elif re.fullmatch(_OWN_NAMES, name):
+                with contextlib.suppress(FileNotFoundError):
+                    self._sizes[name] = (self._path / name).lstat().st_size + _BYTES_FOR_COUNTS
+        return self._limit - sum(self._sizes.values()) + self._sizes.get(apart_from, 0)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _file_name(finding: Finding) -> str:
+    places = [(place_in_build(each), each.build_id) for each in identifying_frames(finding)]
+    return f"{finding.kind}-{digest(os.geteuid(), places)}.json"
+
+
+def _encoded(report: Report) -> bytes:
+    return to_json(report).encode()
+
+
+def _since(before: Coverage, now: Coverage) -> Coverage:
+    def more(name: str) -> int:
+        return max(int(getattr(now, name) - getattr(before, name)), 0)
+
+    return now._replace(
+        processes=more("processes"),
+        allocations=more("allocations"),
+        guarded=more("guarded"),
+        scratch_pages=more("scratch_pages"),
+        unguarded={
+            cause: max(number - before.unguarded.get(cause, 0), 0)
+            for cause, number in now.unguarded.items()
+        },
+    )

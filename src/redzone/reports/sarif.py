@@ -1,0 +1,161 @@
+"""SARIF 2.1.0, as code scanning services and editors read it."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from redzone.frames.identity import fingerprint, identifying_frames
+from redzone.frames.ownership import is_standard_library, users_frame
+from redzone.model import Finding, Frame, Kind
+from redzone.plain_text import printable
+from redzone.reports.checkouts import path_in_repository
+from redzone.reports.summary import summary_lines
+from redzone.reports.text import stack_title
+from redzone.results import Report
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_ROOT = "%SRCROOT%"
+_INSTALLED = ("/site-packages/", "/dist-packages/")
+
+Object = dict[str, Any]
+
+
+def to_sarif(report: Report) -> str:
+    kinds = sorted({finding.kind for finding in report.findings})
+    results, seen = [], Counter[str]()
+    for finding in report.findings:
+        shared = fingerprint(finding.kind, identifying_frames(finding))
+        seen[shared] += 1
+        results.append(
+            _result(finding, report.repositories)
+            | {
+                "ruleIndex": kinds.index(finding.kind),
+                "partialFingerprints": {"redzone/v1": f"{shared}:{seen[shared]}"},
+            }
+        )
+    notifications = [
+        {"level": "note", "message": _message(line)}
+        for line in summary_lines(report._replace(findings=()))[:-1] + summary_lines(report)[-1:]
+    ]
+    driver = {"name": "redzone", "version": version("redzone"), "rules": list(map(_rule, kinds))}
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [
+            {
+                "executionSuccessful": bool(report.coverage.processes or report.findings),
+                "toolExecutionNotifications": notifications,
+            }
+        ],
+        "results": results,
+    }
+    if len(report.repositories) == 1:
+        run["originalUriBaseIds"] = {_ROOT: {"uri": _uri(f"{report.repositories[0]}/")}}
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
+
+
+def _rule(kind: Kind) -> Object:
+    title = kind.replace("-", " ").capitalize()
+    return {
+        "id": kind,
+        "name": title.title().replace(" ", ""),
+        "shortDescription": {"text": title},
+        "fullDescription": {"text": f"{title}, seen while the program ran."},
+        "help": {"text": "Run the same command under `redzone run` for the whole explanation."},
+        "defaultConfiguration": {"level": "error"},
+    }
+
+
+def _message(*lines: str) -> Object:
+    """In SARIF's plain text, braces make placeholders and square brackets make links."""
+    escapes = str.maketrans({"{": "{{", "}": "}}", "[": r"\[", "]": r"\]"})
+    return {"text": "\n".join(map(printable, lines)).translate(escapes)}
+
+
+def _result(finding: Finding, roots: Sequence[str]) -> Object:
+    stacks = [
+        (stack_title(name, stack, finding).removesuffix(":"), stack)
+        for name, stack in finding.stacks.items()
+        if stack.frames
+    ]
+    hints = [f"hint: {hint}" for hint in finding.hints]
+    if finding.rerun:
+        hints.append(f"to stop at the guilty instruction: {finding.rerun}")
+    # Damage that was noticed late is shown where its block came from.
+    guilty = finding.stacks.get("allocated" if finding.noticed_late else "error")
+    frames = [*(guilty.frames if guilty else ()), *(f for _, s in stacks for f in s.frames)]
+    # Services refuse a result that has no place.
+    program = finding.process.command[:1] if finding.process else ()
+    frames = frames or [Frame(None, None, None, next(iter(program), None))]
+    return {
+        "ruleId": finding.kind,
+        "level": "error",
+        "message": _message(finding.message, *hints),
+        "locations": [_location(_first_to_look_at(frames, roots), roots)],
+        "relatedLocations": [
+            _location(_first_to_look_at(stack.frames, roots), roots)
+            | {"id": number, "message": _message(title)}
+            for number, (title, stack) in enumerate(stacks, 1)
+        ],
+        "stacks": [
+            {
+                "message": _message(title),
+                "frames": [_stack_frame(frame, roots) for frame in stack.frames],
+                "properties": {"relatedLocation": number},
+            }
+            for number, (title, stack) in enumerate(stacks, 1)
+        ],
+        "occurrenceCount": finding.count,
+    }
+
+
+def _first_to_look_at(frames: Sequence[Frame], roots: Sequence[str]) -> Frame:
+    """Only a line of the repository can be annotated."""
+    own = (
+        frame
+        for frame in frames
+        if frame.file
+        and _relative(frame.file, frame, roots)
+        and not is_standard_library(frame)
+        and not any(folder in frame.file for folder in _INSTALLED)
+    )
+    return next(own, None) or users_frame(frames) or frames[0]
+
+
+def _relative(path: str, frame: Frame, roots: Sequence[str]) -> str | None:
+    if path.startswith("/"):
+        return path_in_repository(path, roots)
+    # -ffile-prefix-map has made it relative already, as it has the C library's own.
+    path = os.path.normpath(path)
+    return path if users_frame([frame]) and not path.startswith(("../", "<")) else None
+
+
+def _uri(path: str) -> str:
+    return ("file://" if path.startswith("/") else "") + quote(path, errors="replace")
+
+
+def _location(frame: Frame, roots: Sequence[str]) -> Object:
+    path = frame.file or frame.module or "unknown"
+    artifact = {"uri": _uri(os.path.normpath(path))}
+    if relative := _relative(path, frame, roots):
+        artifact = {"uri": _uri(relative), "uriBaseId": _ROOT}
+    physical: Object = {"artifactLocation": artifact}
+    if frame.file and frame.line:
+        physical["region"] = {"startLine": frame.line}
+    elif frame.offset is not None:
+        physical["address"] = {"relativeAddress": frame.offset}
+    location: Object = {"physicalLocation": physical}
+    if frame.function:
+        name = printable(frame.function)
+        location["logicalLocations"] = [{"fullyQualifiedName": name, "kind": "function"}]
+    return location
+
+
+def _stack_frame(frame: Frame, roots: Sequence[str]) -> Object:
+    module = {"module": printable(frame.module.rpartition("/")[2])} if frame.module else {}
+    return {"location": _location(frame, roots)} | module

@@ -1,0 +1,168 @@
+"""Saved reports are stored data: they read back whole, or are refused with the cause."""
+
+import contextlib
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from redzone.errors import UsageError
+from redzone.model import Block, Finding, Frame, Held, Kind, MemoryView, Process, Site, Stack
+from redzone.reports.checkouts import with_local_source
+from redzone.reports.json_format import to_json
+from redzone.reports.json_reader import SIZE_LIMIT, read_report
+from redzone.reports.merging import merged
+from redzone.reports.outputs import write_files
+from redzone.results import Coverage, Hunt, Report, Unchecked
+
+FRAME = Frame("ns::f<int>(int) const", "/src/é.c", 3, "/app", "native", 0x10, "ab", inlined=True)
+STACK = Stack((FRAME, Frame("test", "/src/t.py", 9, None, "python")), 2, "malloc")
+FINDING = Finding(
+    Kind.HEAP_BUFFER_UNDERFLOW,
+    "message",
+    {"held": replace(STACK, role="taken"), "error": Stack(()), "allocated": STACK},
+    Block(2**64 - 16, 48, -1, freed=True, guarded=True, variable="v"),
+    MemoryView(0x7EF0, (None,) * 16 + (0xAA,) * 16, 0x7EFF, 1),
+    noticed_late=True,
+    hints=("a hint",),
+    rerun="redzone run -- a",
+    suppression="*:f",
+    process=Process(7, ("./app", "")),
+    leaked=(Site(STACK, 2, 96),),
+    cycle=(Held(0x10, 48, "node", 8, STACK),),
+    count=5,
+    is_fatal=True,
+    statement_digest="12",
+)
+COVERAGE = Coverage(1, 5, 4, "move", {"memory-limit": 1}, 1, (Unchecked("a", "static"),), ("/m",))
+REPORT = Report((FINDING,), COVERAGE, {"*:g": 0}, ("a note",), ("/src",), 2, Hunt(3, "redzone run"))
+TEXT = to_json(REPORT)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_bytes(data):
+        (tmp_path / "r.json").write_bytes(data if isinstance(data, bytes) else data.encode())
+        return read_report(tmp_path / "r.json")
+
+    return read_bytes
+
+
+def test_the_sample_leaves_no_field_at_its_default():
+    for record in (FINDING, FINDING.block):
+        kind = type(record)
+        assert all(value != getattr(kind, name, ...) for name, value in vars(record).items())
+    for record in (REPORT, COVERAGE):
+        assert all(getattr(record, name) != each for name, each in record._field_defaults.items())
+
+
+def test_round_trip(read, tmp_path, valid_json):
+    again = read(TEXT)
+    assert again == merged([again]) == REPORT
+    assert to_json(again) == TEXT
+    assert valid_json(tmp_path / "r.json")["version"] == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_as_editors_and_powershell_save_it(encoding, read):
+    assert read(f"\n{TEXT} \n".replace("\n", "\r\n").encode(encoding)) == REPORT
+
+
+def test_only_the_required_fields_and_some_unknown(read):
+    frame = {"function": "f", "file": None, "line": None, "module": None, "language": "native"}
+    stacks = {"error": [frame | {"later": []}], "allocated": [], "freed": []}
+    finding = {"kind": "double-free", "message": "m", "block": None, "stacks": stacks, "later": 1}
+    coverage = {"processes": 1, "allocations": 2, "guarded": 2, "backend": "move"}
+    report = read(json.dumps({"version": 1, "coverage": coverage, "findings": [finding]}))
+    only_stack = {"error": Stack((Frame("f", None, None, None),))}
+    assert report.findings == (Finding(Kind.DOUBLE_FREE, "m", only_stack),)
+
+
+BAD = {
+    "it is empty": "",
+    r"r.json:\d+:\d+: not JSON": TEXT[:200],
+    "not JSON: Extra data": TEXT * 2,
+    "not UTF-8": TEXT.encode("latin-1"),
+    "too deeply nested": "[" * 200_000,
+    "not a report": '{"version": "2.1.0", "runs": []}',
+    "expected version 1, not 2": TEXT.replace('"version": 1', '"version": 2'),
+    '"findings" is missing': TEXT.replace('"findings"', '"found"'),
+    r'findings\[0\].stacks.allocated\[0\].line: .* not "3"': TEXT.replace('e": 3', 'e": "3"'),
+    'kind: .* not "novel"': TEXT.replace("heap-buffer-underflow", "novel"),
+}
+
+
+@pytest.mark.parametrize("message", BAD)
+def test_a_bad_file_is_refused_with_the_cause(message, read):
+    with pytest.raises(UsageError, match=message):
+        read(BAD[message])
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(SIZE_LIMIT + 1)
+    with pytest.raises(UsageError, match="limit of 256 MiB"):
+        read_report(tmp_path / "huge.json")
+
+
+def _slots(value):
+    for key in value if isinstance(value, dict) else range(min(len(value), 2)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from _slots(value[key])
+
+
+ODD = [None, True, 0, -1, 2**63 - 1, 2**70, 1.5, "", "\0\ud800\x1b", "/" + "n" * 5000, [], {}, [[]]]
+
+
+@settings(
+    max_examples=150,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(data=st.data())
+def test_whatever_is_accepted_can_be_written_in_every_format(data, read, tmp_path):
+    document = json.loads(TEXT)
+    holder, key = data.draw(st.sampled_from(list(_slots(document))))
+    holder[key] = data.draw(st.sampled_from(ODD))
+    with contextlib.suppress(UsageError):
+        report = with_local_source(merged([read(json.dumps(document))]))
+        names = ("json", "html", "sarif", "junit", "text", "asan")
+        write_files({name: tmp_path / name for name in names}, report)
+        assert len(read_report(tmp_path / "json").findings) == len(report.findings)
+
+
+def _at(*lines, function="f", statement=None):
+    stacks = ({"error": Stack((Frame(function, "/a.c", line, "/app"),))} for line in lines)
+    findings = (Finding(Kind.DOUBLE_FREE, "m", each, statement_digest=statement) for each in stacks)
+    return Report(tuple(findings), COVERAGE)
+
+
+@pytest.mark.parametrize(
+    ("reports", "counts"),
+    [
+        ([_at(1, 2), _at(11, 12)], [2, 2]),
+        ([_at(1, 2), _at(2)], [1, 2]),
+        ([_at(2), _at(1, 2)], [2, 1]),
+        ([_at(1), _at(1, function="g")], [1, 1]),
+        ([_at(1, statement="a"), _at(1, statement="b")], [1, 1]),
+        ([_at(1, statement="a"), _at(5)], [2]),
+        ([_at(1, function="a::B<int>::f(int) const"), _at(1, function="f")], [2]),
+        ([_at(1, function="f.constprop.0"), _at(1, function="f")], [2]),
+    ],
+)
+def test_findings_are_paired_one_to_one(reports, counts):
+    assert [each.count for each in merged(reports).findings] == counts
+
+
+def test_a_deadlock_is_the_same_whichever_thread_closed_it():
+    one, other = (_at(1, function=name).findings[0].stacks["error"] for name in "fg")
+    findings = [
+        Finding(Kind.DEADLOCK, "m", {"error": first, "wanted_2": second})
+        for first, second in ((one, other), (other, one))
+    ]
+    assert merged(Report((each,), COVERAGE) for each in findings).findings[0].count == 2
