@@ -14,6 +14,8 @@
 #include "intercept/signals.h"
 #include "leaks/check.h"
 #include "locks/holders.h"
+#include "logs/exceptions.h"
+#include "logs/loads.h"
 #include "process/faults.h"
 #include "process/thread.h"
 #include "session/launches.h"
@@ -92,6 +94,7 @@ static void after_fork_in_child(void)
     runtime_adopt_fork_child();
     descriptors_adopt_process();
     locks_release_all();
+    loads_notice_all();
 }
 
 static void describe_process(void)
@@ -242,6 +245,7 @@ INTERCEPTOR(void, abort, void)
     faults_report_handled_crash(__builtin_frame_address(0));
     runtime_check_before_leaving("abort");
     failures_explain_abort();
+    exceptions_explain_abort();
     REAL(abort)();
 }
 
@@ -266,6 +270,7 @@ __attribute__((constructor)) static void on_load(void)
     runtime_count_process(1);
     launch_arrive(!manages_heap);
     environment_settle();
+    loads_notice_all();
     // Before libc registers the loader's clean-up, so it runs after every destructor.
     __cxa_atexit(at_exit, NULL, NULL);
     errno = saved_errno;

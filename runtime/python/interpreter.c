@@ -1,6 +1,7 @@
 #include "python/interpreter.h"
 
 #include "base/symbols.h"
+#include "logs/python_probe.h"
 #include "python/archive.h"
 #include "python/free_lists.h"
 #include "python/numpy.h"
@@ -40,6 +41,7 @@ static void attach(const struct module_record *module)
         // That is a third more allocations, of which `auto` would guard next to none.
         if (options.guard != GUARD_AUTO)
             free_lists_bypass();
+        python_probe_prepare();
     } else {
         session->unreadable_python = python.record.version;
     }

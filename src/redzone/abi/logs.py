@@ -1,7 +1,24 @@
-"""What the runtime is to log."""
+"""What the runtime is to log, and what it says in an event whose trigger is LOG."""
 
-from ctypes import Structure, c_uint8
+from ctypes import Structure, c_char, c_int32, c_uint8
+from enum import IntEnum
 
 
 class LogOptions(Structure):
-    _fields_ = (("logs_exceptions", c_uint8),)
+    _fields_ = (
+        ("logs_exceptions", c_uint8),
+        ("tracer", c_int32),  # with native log points, the process that starts gdb
+        ("python_probe", c_char * 1024),  # the file that each interpreter is to run, if any
+        ("python_points", c_char * 4096),  # a Python literal, for that file
+    )
+
+
+class LogSubject(IntEnum):
+    """An event's `misuse`."""
+
+    # The path at `address`, empty for the program, is about to run. `size` names the PID namespace.
+    MODULE = 0
+    PYTHON = 1  # the probe has `size` bytes to say, at `address`
+    # `address` is a C++ exception, `other_address` its type_info and `size` its what(), or 0.
+    THROWN = 2
+    ABORTED = 3  # while that exception was current

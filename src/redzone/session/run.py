@@ -18,6 +18,7 @@ def run_checked(settings: Settings, command: Sequence[str], text: TextIO) -> int
     """Returns the exit status, or minus the signal to die by."""
     path = program.find(command[0])
     with program.signals_restored(), Reporter(settings, command, text) as reporter:
+        reporter.logs.require_tools()
         environment = program.checked_environment(reporter.file.path)
         own_status = program.Program(path, command, environment, reporter.start_listening).wait()
         return conclude(reporter, own_status)
@@ -31,6 +32,7 @@ def conclude(
     while reporter.file.is_in_use() and time.monotonic() < deadline:
         time.sleep(0.005)
     reporter.stop_listening()
+    reporter.logs.close()
     before_summary()
     notes = []
     if reporter.file.has_live_processes():

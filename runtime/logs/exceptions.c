@@ -1,0 +1,141 @@
+#include "logs/exceptions.h"
+
+#include "base/os.h"
+#include "base/symbols.h"
+#include "logs/send.h"
+#include "logs/what.h"
+#include "process/callers.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unwind.h>
+
+// The vendor and language. A last byte of 1 marks a stand-in, made by std::rethrow_exception.
+#define GNU_CLASS 0x474e5543432b2b00
+#define LLVM_CLASS 0x434c4e47432b2b00
+
+// How far before an exception's unwind header these lie.
+enum {
+    HANDLER_COUNT = 40,
+    TYPE = 80,
+    GNU_ORIGINAL = 80,
+    LLVM_ORIGINAL = 88,
+    GNU_START = 80,
+    LLVM_START = 96,
+};
+
+typedef _Unwind_Reason_Code raise_function(struct _Unwind_Exception *);
+
+static const char RAISE[] = "_Unwind_RaiseException";
+
+static bool has_class(uintptr_t header, uint64_t class)
+{
+    return safe_load(header) >> 1 == class >> 1;
+}
+
+static void send(enum log_subject subject, uintptr_t header)
+{
+    static THREAD_LOCAL bool is_sending;  // what() may itself throw and catch
+    bool is_gnu = has_class(header, GNU_CLASS);
+    if (is_sending || !(is_gnu || has_class(header, LLVM_CLASS)))
+        return;
+    is_sending = true;
+    int saved_errno = errno;
+    uintptr_t object = header + sizeof(struct _Unwind_Exception);
+    if (safe_load(header) & 1)
+        object = safe_load(header - (is_gnu ? GNU_ORIGINAL : LLVM_ORIGINAL));
+    uintptr_t type = safe_load(object - sizeof(struct _Unwind_Exception) - TYPE);
+    log_send(subject, object, type, (uintptr_t)what_of(object, type));
+    errno = saved_errno;
+    is_sending = false;
+}
+
+static void *exported_by(const struct link_map *module, const char *name)
+{
+    struct symbols symbols = symbols_of(module);
+    const Elf64_Sym *symbol = symbols_find(&symbols, name);
+    return symbol ? (void *)(symbols.bias + symbol->st_value) : NULL;
+}
+
+void exceptions_explain_abort(void)
+{
+    for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
+        uintptr_t *(*globals)(void) = exported_by(module, "__cxa_get_globals");
+        uintptr_t caught = globals ? *globals() : 0;
+        if (!caught)
+            continue;
+        bool is_gnu = has_class(caught + GNU_START, GNU_CLASS);
+        send(LOG_SUBJECT_ABORTED, caught + (is_gnu ? GNU_START : LLVM_START));
+        return;
+    }
+}
+
+// Modules may use different unwinders. The loader adds to this, one thread at a time.
+static struct watched_module {
+    const struct link_map *module;
+    raise_function *raise;
+} watched[256];
+
+static struct watched_module *entry_for(const struct link_map *module)
+{
+    struct watched_module *entry = watched;
+    while (entry < watched + COUNT_OF(watched) - 1 && entry->module && entry->module != module)
+        entry++;
+    return entry;
+}
+
+static _Unwind_Reason_Code log_and_raise(struct _Unwind_Exception *exception)
+{
+    const struct watched_module *caller = entry_for(link_map_holding((void *)RETURN_ADDRESS));
+    if (!(uint32_t)safe_load((uintptr_t)exception - HANDLER_COUNT))  // else it is `throw;`
+        send(LOG_SUBJECT_THROWN, (uintptr_t)exception);
+    return (caller->raise ? caller : watched)->raise(exception);
+}
+
+static void redirect(const struct link_map *module, raise_function **slot)
+{
+    raise_function *raise = *slot;
+    if (raise == log_and_raise)
+        return;
+    if (link_map_holding(raise) == module) {  // it would be bound on first use
+        raise = NULL;
+        for (const struct link_map *each = link_map_first(); each && !raise; each = each->l_next)
+            raise = exported_by(each, RAISE);
+    }
+    uintptr_t page = round_down((uintptr_t)slot, root.page_bytes);
+    if (raise && os(mprotect, page, root.page_bytes, PROT_READ | PROT_WRITE) == 0) {
+        *entry_for(module) = (struct watched_module){module, raise};
+        *slot = log_and_raise;
+    }
+}
+
+static uintptr_t dynamic_value(const struct link_map *module, int tag)
+{
+    for (const Elf64_Dyn *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    }
+    return 0;
+}
+
+static void redirect_in_table(const struct link_map *module, const struct symbols *symbols,
+                              int table_tag, int bytes_tag)
+{
+    uintptr_t address = dynamic_value(module, table_tag);
+    const Elf64_Rela *table = (void *)(address + (address < symbols->bias ? symbols->bias : 0));
+    for (size_t i = 0, count = dynamic_value(module, bytes_tag) / sizeof *table; i < count; i++) {
+        const Elf64_Sym *symbol = &symbols->table[ELF64_R_SYM(table[i].r_info)];
+        if (__builtin_strcmp(symbols->names + symbol->st_name, RAISE) == 0)
+            redirect(module, (raise_function **)(symbols->bias + table[i].r_offset));
+    }
+}
+
+// The module's own table is changed, so that a run without --log-exceptions pays and risks nothing.
+void exceptions_watch_module(const struct link_map *module)
+{
+    struct symbols symbols = symbols_of(module);
+    if (!symbols_import(&symbols, RAISE))
+        return;
+    redirect_in_table(module, &symbols, DT_JMPREL, DT_PLTRELSZ);
+    redirect_in_table(module, &symbols, DT_RELA, DT_RELASZ);
+}

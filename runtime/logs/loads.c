@@ -1,0 +1,52 @@
+#include "logs/loads.h"
+
+#include "base/os.h"
+#include "base/real.h"
+#include "base/symbols.h"
+#include "logs/exceptions.h"
+#include "logs/send.h"
+#include "process/callers.h"
+#include "process/lifecycle.h"
+#include "session/session.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+// The reporter attaches gdb if the module has a log point's source file.
+static void offer_to_tracer(const struct link_map *module)
+{
+    static int permitting_pid;
+    if (permitting_pid != os_getpid())
+        os(prctl, PR_SET_PTRACER, options.logs.tracer);  // needed where Yama restricts ptrace
+    permitting_pid = os_getpid();
+    struct stat namespace = {0};
+    os(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &namespace);
+    log_send(LOG_SUBJECT_MODULE, (uintptr_t)module->l_name, 0, namespace.st_ino);
+}
+
+static void notice(const struct link_map *module)
+{
+    if (options.logs.logs_exceptions)
+        exceptions_watch_module(module);
+    if (options.logs.tracer)
+        offer_to_tracer(module);
+}
+
+void loads_notice_all(void)
+{
+    if (!options.logs.logs_exceptions && !options.logs.tracer)
+        return;
+    for (const struct link_map *module = link_map_first(); module; module = module->l_next)
+        notice(module);
+}
+
+// gprof's hook, which a module's _init calls ahead of its constructors if anybody defines it.
+// Intercepting dlopen instead would come too late for those, and would lose the caller's RUNPATH.
+INTERCEPTOR(void, __gmon_start__, void)
+{
+    runtime_start();
+    const struct link_map *module = link_map_holding((void *)RETURN_ADDRESS);
+    if (module)
+        notice(module);
+}

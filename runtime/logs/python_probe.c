@@ -1,0 +1,104 @@
+#include "logs/python_probe.h"
+
+#include "base/os.h"
+#include "logs/send.h"
+#include "python/interpreter.h"
+#include "session/session.h"
+
+#include <string.h>
+
+// From CPython's public interface.
+enum { TAKES_ONE = 0x08, TAKES_ARRAY = 0x80, FILE_INPUT = 257 };
+
+typedef uintptr_t object;
+
+struct built_in_module {
+    const char *name;
+    object (*initialize)(void);
+};
+
+struct method {
+    const char *name;
+    void *function;
+    int flags;
+    const char *documentation;
+};
+
+// Every argument and result that is used here fits an integer register.
+#define CALL(name, ...) ((object(*)(object, ...))python_symbol(#name))((object)__VA_ARGS__)
+
+static object (*initialize_marshal)(void);
+static uintptr_t (*current_thread)(void);
+static long (*as_number)(object);
+static void (*add_reference)(object);
+
+// send(bytes)
+static object send(object self, object bytes)
+{
+    (void)self;
+    log_send(LOG_SUBJECT_PYTHON, bytes + BYTES_DATA, 0, safe_load(bytes + OBJECT_LENGTH));
+    add_reference(bytes);
+    return bytes;
+}
+
+// variable(code, index, default), of the innermost frame that runs `code`. Unlike f_locals, this
+// allocates nothing, which would cost a guard page, and keeps no value alive.
+static object variable(object self, const object *arguments)
+{
+    (void)self;
+    const uintptr_t untagged = ~(uintptr_t)CODE_POINTER_TAG;
+    uintptr_t holder = current_thread();
+    if (LAYOUT(THREAD_C_FRAME))
+        holder = safe_load(holder + LAYOUT(THREAD_C_FRAME));
+    uintptr_t frame = safe_load(holder + LAYOUT(CURRENT_FRAME));
+    while (frame && (safe_load(frame + LAYOUT(FRAME_CODE)) & untagged) != arguments[0])
+        frame = safe_load(frame + LAYOUT(FRAME_PREVIOUS));
+    size_t offset = LAYOUT(FRAME_VARIABLES) + as_number(arguments[1]) * sizeof(object);
+    object value = frame ? safe_load(frame + offset) & untagged : 0;
+    value = value ? value : arguments[2];
+    add_reference(value);
+    return value;
+}
+
+static bool run_probe(void)
+{
+    static struct method sender = {"send", send, TAKES_ONE, NULL};
+    static struct method reader = {"variable", variable, TAKES_ARRAY, NULL};
+    static char source[32 * KB];
+    if (os_read_file(options.logs.python_probe, source, sizeof source) < 0)
+        return false;
+    object code = CALL(Py_CompileString, source, "<redzone>", FILE_INPUT);
+    object names = code ? CALL(PyDict_New, 0) : 0;
+    if (!names || !CALL(PyEval_EvalCode, code, names, names))
+        return false;
+    return CALL(PyObject_CallFunction, CALL(PyDict_GetItemString, names, "start"), "siNN",
+                options.logs.python_points, options.logs.logs_exceptions,
+                CALL(PyCFunction_NewEx, &sender, NULL, NULL),
+                CALL(PyCFunction_NewEx, &reader, NULL, NULL));
+}
+
+static object start(void)
+{
+    if (!run_probe()) {
+        CALL(PyErr_Clear, 0);
+        log_send(LOG_SUBJECT_PYTHON, 0, 0, 0);
+    }
+    return initialize_marshal();
+}
+
+// An interpreter imports marshal before it can import any file, whatever its flags and environment.
+void python_probe_prepare(void)
+{
+    struct built_in_module **table = python_symbol("PyImport_Inittab");
+    if (!options.logs.python_probe[0] || !table)
+        return;
+    current_thread = python_symbol("PyThreadState_Get");
+    as_number = python_symbol("PyLong_AsLong");
+    add_reference = python_symbol("Py_IncRef");
+    for (struct built_in_module *module = *table; module->name; module++) {
+        if (strcmp(module->name, "marshal") == 0 && module->initialize != start) {
+            initialize_marshal = module->initialize;
+            module->initialize = start;
+        }
+    }
+}

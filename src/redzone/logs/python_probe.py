@@ -1,0 +1,319 @@
+"""Runs in the program's interpreter, before that can import any file. Serves its log points.
+
+A line whose condition is false must allocate nothing, since each allocation may get a guard page.
+So that path has no `for`, no tuple and no f_locals.
+"""
+
+import atexit
+import builtins
+import posix
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from types import CodeType, FrameType, TracebackType
+    from typing import Any
+
+__builtins__ = dict(vars(builtins))  # type: ignore[assignment,unused-ignore]  # tests patch them
+
+_TOOL = 4  # sys.monitoring sets it aside for nobody
+_IS_FUNCTION = 1  # in co_flags
+_LONGEST_TEXT = 4096
+_UNBOUND = object()
+_CONTROL_FLOW = (StopIteration, StopAsyncIteration, GeneratorExit, SystemExit)
+
+_send: "Callable[[bytes], object]"
+_variable: "Callable[[CodeType, int, object], object]"
+_logs_exceptions = False
+_points: "list[Point]" = []
+_files: "dict[str, File | None]" = {}
+_watches: "dict[int, Watch]" = {}  # the newest for each line number
+
+
+def _tell(*message: object) -> None:
+    fields = (str(each)[:_LONGEST_TEXT].replace("\0", "\\x00") for each in message)
+    _send("\0".join(fields).encode("utf-8", "backslashreplace"))
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return "(str() failed)"
+
+
+def _with_nested(code: "CodeType") -> "Iterator[CodeType]":
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, type(code)):
+            yield from _with_nested(constant)
+
+
+def _lines(code: "CodeType") -> set[int]:
+    return {line for _, _, line in code.co_lines() if line}
+
+
+def _has_line(code: "CodeType", line: int) -> bool:
+    """A line that code objects share is the outermost's, unless it is a whole `def`."""
+    for part in (code, *code.co_consts):
+        is_def = isinstance(part, type(code)) and part.co_name.isidentifier()
+        if is_def and part.co_firstlineno == line and _lines(part) == {line}:
+            return part is code
+    return line in _lines(code) and (line != code.co_firstlineno or code.co_name == "<module>")
+
+
+class Point:
+    def __init__(
+        self, index: int, path: str, file: str, line: int, test: str, expressions: tuple[str, ...]
+    ) -> None:
+        self.index, self.path, self.file, self.line = index, path, file, line
+        self.test, self.expressions = test or "True", expressions
+        self.failed: set[str] = set()
+
+    def is_in(self, filename: str) -> bool:
+        if f"/{filename}".endswith(f"/{self.file}") or filename == self.path:
+            return True
+        if filename.rpartition("/")[2] != self.path.rpartition("/")[2]:
+            return False
+        try:
+            return posix.stat(filename)[1:3] == posix.stat(self.path)[1:3]
+        except OSError:
+            return False
+
+    def fail(self, expression: str, error: Exception) -> None:
+        if expression not in self.failed:
+            self.failed.add(expression)
+            _tell("failed", self.index, expression, f"{type(error).__name__}: {_text_of(error)}")
+
+
+def _compiled(expression: str, frame: "FrameType") -> "Callable[[], object]":
+    """A function that evaluates the expression in the innermost frame that runs the same code."""
+    code, outer = frame.f_code, frame.f_globals
+    cells = (*code.co_cellvars, *code.co_freevars)
+    slots = [*code.co_varnames, *(name for name in cells if name not in code.co_varnames)]
+    inner = None if code.co_flags & _IS_FUNCTION else frame.f_locals
+
+    def look_up(name: str) -> object:
+        if inner is not None and name in inner:
+            return inner[name]
+        return outer[name] if name in outer else getattr(builtins, name, _UNBOUND)
+
+    lines = ["def evaluate(_rz_variable, _rz_code, _rz_unbound, _rz_look_up):"]
+    parts = _with_nested(compile(expression, "<log point>", "eval"))
+    for name in {name for part in parts for name in part.co_names}:
+        if name in slots:
+            lines += [f" {name} = _rz_variable(_rz_code, {slots.index(name)}, _rz_unbound)"]
+        elif inner is not None and inner is not outer:
+            lines += [f" {name} = _rz_unbound"]
+        else:
+            continue
+        if name in cells:
+            lines += [f" try: {name} = {name}.cell_contents"]
+            lines += [f" except Exception: {name} = _rz_unbound"]
+        if inner is not None:
+            lines += [f" if {name} is _rz_unbound: {name} = _rz_look_up({name!r})"]
+        lines += [f" if {name} is _rz_unbound: del {name}"]
+    made: dict[str, Any] = {}
+    exec(compile("\n".join([*lines, f" return ({expression}\n)"]), "<log point>", "exec"), made)
+    model, defaults = made["evaluate"], (_variable, code, _UNBOUND, look_up)
+    evaluate: Callable[[], object] = type(model)(model.__code__, outer, None, defaults)
+    return evaluate
+
+
+class Watch:
+    """A log point in one code object."""
+
+    def __init__(self, point: Point, code: "CodeType") -> None:
+        self.point, self.code = point, code
+        self.functions: dict[str, Callable[[], object]] = {}
+        self.test: Callable[[], object] = bool
+        self.older = _watches.get(point.line)
+        _watches[point.line] = self
+        self.positions = [(first or 0, last or 0) for first, last, _, _ in code.co_positions()]
+        self.first_instruction = [first for first, _ in self.positions].index(point.line)
+
+    def bind(self, frame: "FrameType") -> None:
+        for expression in (self.point.test, *self.point.expressions):
+            try:
+                self.functions[expression] = _compiled(expression, frame)
+            except Exception as error:
+                self.point.fail(expression, error)
+        self.test = self.functions.get(self.point.test, bool)
+
+    def is_returning(self, frame: "FrameType") -> bool:
+        """A statement of several lines comes back to its first, which is no new hit."""
+        at = frame.f_lasti // 2
+        first, last = self.positions[at]
+        return at > self.first_instruction and first < self.positions[at - 1][0] <= last
+
+    def print(self) -> None:
+        pairs: list[str] = []
+        for expression in self.point.expressions:
+            try:
+                pairs += expression, repr(self.functions[expression]())
+            except Exception as error:
+                self.point.fail(expression, error)
+        if pairs:
+            _tell("values", self.point.index, *pairs)
+
+
+def _on_line(code: "CodeType", line: int, frame: "FrameType | None" = None) -> object:
+    watch, answer = _watches.get(line), _DISABLE
+    while watch is not None:
+        if watch.code is code:
+            answer = None
+            try:
+                if watch.test() and not watch.is_returning(frame or sys._getframe(1)):
+                    watch.print()
+            except Exception as error:
+                watch.point.fail(watch.point.test, error)
+        watch = watch.older
+    return answer
+
+
+class File:
+    def __init__(self, points: list[Point], first_code: "CodeType") -> None:
+        self.points = points
+        self.by_id: dict[int, tuple[CodeType, list[Watch]]] = {}
+        self.by_name: dict[str, tuple[CodeType, list[Watch]]] = {}  # id() allocates
+        for point in points:
+            if any(_has_line(code, point.line) for code in _with_nested(first_code)):
+                _tell("resolved", point.index)
+            else:
+                _tell("unresolved", point.index, "there is no code on that line")
+
+    def enter(self, code: "CodeType", frame: "FrameType") -> bool:
+        """Whether this code has log points."""
+        known = self.by_name.get(code.co_qualname)
+        if known is None or known[0] is not code:
+            known = self.by_name[code.co_qualname] = self._know(code, frame)
+        return bool(known[1])
+
+    def _know(self, code: "CodeType", frame: "FrameType") -> "tuple[CodeType, list[Watch]]":
+        if id(code) not in self.by_id:
+            points = [point for point in self.points if _has_line(code, point.line)]
+            watches = [Watch(point, code) for point in reversed(points)]
+            self.by_id[id(code)] = code, watches
+            for watch in watches:
+                _tell("resolved", watch.point.index)
+                watch.bind(frame)
+        return self.by_id[id(code)]
+
+
+def _file_of(code: "CodeType") -> File | None:
+    name = code.co_filename
+    if name not in _files:
+        points = [point for point in _points if point.is_in(name)]
+        _files[name] = File(points, code) if points else None
+    return _files[name]
+
+
+def _is_library(traceback: "TracebackType") -> bool:
+    """Python's own or pytest's. Both raise and catch a great deal that means nothing."""
+    name = traceback.tb_frame.f_code.co_filename
+    if "-packages/" in name:
+        return "/_pytest/" in name or "/pluggy/" in name
+    return name.startswith("<frozen ") or "/lib/python3." in name or "/lib64/python3." in name
+
+
+def _log_exception(error: BaseException, traceback: "TracebackType | None") -> None:
+    """Called in each frame that it reaches. Logs it in the first that is not the library's."""
+    if isinstance(error, _CONTROL_FLOW) or traceback is None or _is_library(traceback):
+        return
+    origin = traceback
+    while origin.tb_next:
+        origin = origin.tb_next
+        if not _is_library(origin):
+            return
+    code, kind = traceback.tb_frame.f_code, type(error)
+    module = "" if kind.__module__ in ("builtins", "__main__") else f"{kind.__module__}."
+    inside = f"{origin.tb_frame.f_code.co_filename}:{origin.tb_lineno}"
+    site = (code.co_filename, traceback.tb_lineno, code.co_qualname)
+    name = module + kind.__qualname__
+    _tell("raised", name, _text_of(error), *site, "" if origin is traceback else inside)
+
+
+if sys.version_info >= (3, 12):
+    _DISABLE: object = sys.monitoring.DISABLE
+    _EVENTS = sys.monitoring.events
+
+    def _on_start(code: "CodeType", offset: int) -> object:
+        if (file := _file_of(code)) and file.enter(code, sys._getframe(1)):
+            sys.monitoring.set_local_events(_TOOL, code, _EVENTS.LINE)
+        return _DISABLE
+
+    def _on_raise(code: "CodeType", offset: int, error: BaseException) -> None:
+        try:  # noqa: SIM105 - contextlib cannot be imported
+            _log_exception(error, error.__traceback__)
+        except RecursionError:
+            pass
+
+    def _begin() -> None:
+        if sys.monitoring.get_tool(_TOOL):  # A subinterpreter's start can come through here.
+            return
+        sys.monitoring.use_tool_id(_TOOL, "redzone")
+        sys.monitoring.register_callback(_TOOL, _EVENTS.PY_START, _on_start)
+        sys.monitoring.register_callback(_TOOL, _EVENTS.LINE, _on_line)
+        sys.monitoring.register_callback(_TOOL, _EVENTS.RAISE, _on_raise)
+        events = (_EVENTS.PY_START if _points else 0) | (_EVENTS.RAISE if _logs_exceptions else 0)
+        sys.monitoring.set_events(_TOOL, events)
+
+    def _end() -> None:
+        sys.monitoring.set_events(_TOOL, 0)
+
+else:
+    _DISABLE: object = None
+
+    def _on_call(frame: "FrameType", event: str, argument: object) -> "Any":
+        code = frame.f_code
+        if code.co_qualname == "Thread.start" and frame.f_globals.get("_trace_hook", 0) is None:
+            frame.f_globals["settrace"](_on_call)
+        if (file := _file_of(code)) and file.enter(code, frame):
+            return _on_step
+        if _logs_exceptions:
+            frame.f_trace_lines = False
+            return _on_step
+        return None
+
+    def _on_step(frame: "FrameType", event: str, argument: "Any") -> "Any":
+        if event == "line":
+            _on_line(frame.f_code, frame.f_lineno, frame)
+        elif event == "exception" and _logs_exceptions:
+            _log_exception(argument[1], argument[2])
+        return _on_step
+
+    def _begin() -> None:
+        sys.settrace(_on_call)
+
+    def _end() -> None:
+        if sys.gettrace() is _on_call:
+            sys.settrace(None)
+        else:
+            _tell(
+                "note",
+                "Python 3.11 stopped logging early: a debugger, a coverage tool or a "
+                "RecursionError took its one trace function away",
+            )
+
+
+def _finish() -> None:
+    """Lets go of the program's globals, so that they are destroyed when they would have been."""
+    _end()
+    _points.clear()
+    _files.clear()
+    _watches.clear()
+
+
+def start(
+    points: str,
+    logs_exceptions: bool,
+    send: "Callable[[bytes], object]",
+    variable: "Callable[[CodeType, int, object], object]",
+) -> None:
+    """The runtime calls this, with two functions from runtime/logs/python_probe.c."""
+    global _send, _variable, _logs_exceptions
+    _send, _variable, _logs_exceptions = send, variable, logs_exceptions
+    _points.extend(Point(*fields) for fields in eval(points))
+    atexit.register(_finish)
+    _begin()
