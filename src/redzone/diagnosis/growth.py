@@ -15,28 +15,33 @@ from redzone.target.scan import Scan
 _MOST_GROUPS = 2000
 _MOST_SITES = 50
 _MOST_LINKS = 8
+_LEAKED_REFERENCES = "references that were never released (these are all there have been)"
 
 
 def find_growth(evidence: Evidence, scan: Scan) -> list[Growth]:
     """Largest first."""
     groups = sorted(
-        (each for each in scan.groups() if each.colour == Colour.REACHED),
+        (each for each in scan.groups() if _counts_as_growth(evidence, each)),
         key=lambda each: -each.bytes,
     )
     samples = {
         group.sample: evidence.target.heap.block_at(group.sample) for group in groups[:_MOST_GROUPS]
     }
-    by_type: defaultdict[str | None, list[SiteGroup]] = defaultdict(list)
+    by_type: defaultdict[tuple[str | None, int], list[SiteGroup]] = defaultdict(list)
     for group in groups[:_MOST_GROUPS]:
         if sample := samples[group.sample]:
-            by_type[type_of(evidence.target, sample)].append(group)
+            by_type[type_of(evidence.target, sample), group.colour].append(group)
     typed_sites = [
-        (site, name, samples[members[0].sample])
-        for name, alike in by_type.items()
+        (site, name, members[0])
+        for (name, _), alike in by_type.items()
         for site, members in sites(evidence, alike)
     ]
     growth = []
-    for site, name, sample in sorted(typed_sites, key=lambda each: -each[0].bytes)[:_MOST_SITES]:
+    for site, name, group in sorted(typed_sites, key=lambda each: -each[0].bytes)[:_MOST_SITES]:
+        if group.colour == Colour.LOST:
+            growth.append(Growth(site, name, _LEAKED_REFERENCES, (), 0))
+            continue
+        sample = samples[group.sample]
         assert sample
         root, links = scan.chain_to(sample)
         chain = tuple(held(evidence, link) for link in links[-_MOST_LINKS:])
@@ -44,6 +49,14 @@ def find_growth(evidence: Evidence, scan: Scan) -> list[Growth]:
             Growth(site, name, _root_name(evidence, root), chain, len(links) - len(chain))
         )
     return growth
+
+
+def _counts_as_growth(evidence: Evidence, group: SiteGroup) -> bool:
+    """A lost Python object is no finding, as the interpreter allocated it, but it is growth."""
+    if group.colour == Colour.LOST:
+        call = evidence.target.stacks.recorded(group.stack).call or ""
+        return call.startswith("PyObject_")
+    return bool(group.colour == Colour.REACHED)
 
 
 def _root_name(evidence: Evidence, address: int | None) -> str:
