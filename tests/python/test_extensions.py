@@ -1,13 +1,14 @@
 """Extensions under `redzone run`: mixed stacks, pools and zombies, in each interpreter."""
 
 import importlib.util
+import json
 import re
 import sys
 import textwrap
 from pathlib import Path
 
 import pytest
-from harness import SHARED, assert_marked, facts
+from harness import REDZONE, SHARED, assert_marked, checked_command, facts, read_until, started
 from needs import require
 
 from redzone.abi import header
@@ -213,6 +214,37 @@ def test_over_released_object_is_a_zombie(make, run_twins):
     assert "borrowed" in finding["hints"][0] and "steal" in finding["hints"][0]
 
 
+@pytest.mark.parametrize("python", VERSIONS[-1:], indirect=True)
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [("Item().work", "method"), ("range(7)", "range"), ("contextvars.Context()", "Context")],
+)
+def test_zombie_from_a_newer_free_list(make, name, run_twins):
+    finding = run_twins(f"""
+        import contextvars; Item = type("Item", (), {{"work": lambda self: 0}})
+        shelf = [{make}]
+        mistakes.release_borrowed(shelf, fixed)
+        repr(shelf[0])
+    """).only_finding()
+    assert (finding["kind"], f"{name} object" in finding["message"]) == ("zombie", True)
+    assert story(finding["stacks"]["freed"]) == ["release_borrowed", "<module>:4"]
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_leaked_reference_to_a_new_object_is_growth(fixed, extension, native, script, tmp_path):
+    path = script(f"""
+        for number in range(500): mistakes.forget_result(number, {fixed})
+        import os; print(os.getpid(), flush=True); input()
+    """)
+    command = checked_command(sys.executable, path)
+    with started(command, cwd=tmp_path, env=extension(MISTAKES)) as process:
+        pid = int(read_until(process.stdout, b"\n"))
+        native(REDZONE, "leaks", "--json", "growth.json", pid)
+    growth = json.loads((tmp_path / "growth.json").read_text())["growth"]
+    ours = [each for each in growth if story(each["allocated"]) == ["forget_result", "<module>:2"]]
+    assert [(each["type"], each["blocks"] > 490) for each in ours] == [("str", True)] * (not fixed)
+
+
 def test_zombie_without_a_guard_page_is_inferred(run_twins):
     finding = run_twins("""
         class Item: pass
@@ -271,6 +303,18 @@ def test_pybind11(extension, script, twins):
     driver = script("with_pybind11.last(fixed)", "with_pybind11")
     outcome = twins(sys.executable, driver, env=environment)
     assert_only_users_frames_are_shown(outcome, "with_pybind11.cpp", 6)
+
+
+def test_nanobind(extension, script, twins):
+    require_package("nanobind")
+    import nanobind
+
+    root = Path(nanobind.include_dir()).parent
+    flags = (root / "src/nb_combined.cpp", f"-I{root}/include", f"-I{root}/ext/robin_map/include")
+    environment = extension(PROGRAMS / "with_nanobind.cpp", *flags)
+    driver = script("with_nanobind.last(fixed)", "with_nanobind")
+    outcome = twins(sys.executable, driver, env=environment)
+    assert_only_users_frames_are_shown(outcome, "with_nanobind.cpp", 7)
 
 
 @pytest.mark.parametrize(

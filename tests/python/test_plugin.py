@@ -102,6 +102,74 @@ def test_coverage_from_before_a_crash_is_kept(project, tmp_path):
     assert {4, 6} <= set(covered["executed_lines"])
 
 
+@pytest.mark.parametrize("flags", [(), (*XDIST, "--dist=loadfile")], ids=["alone", "xdist"])
+def test_output_and_warnings_outlive_a_crash(flags, project):
+    suite = """
+        import logging, warnings
+        def test_before(): warnings.warn("WARNED".lower()); logging.error("INNOCENT".lower())
+        @pytest.fixture
+        def noisy(): print("PREPARED".lower())
+        def test_crash(noisy):
+            print("PRINTED".lower())
+            os.write(2, b"WRITTEN".lower() + b"\\xff")
+            logging.error("LOGGED".lower())
+            mistakes.overrun(FIXED)
+        def test_abort(): print("ABORTING".lower(), flush=True); os.abort()
+    """
+    outcome, _ = project(*flags, test_noisy=suite)
+    sections = re.findall(r"-+ Captured (\w+ \w+) -+\n.*?([a-z]+)\W*\n", outcome.stdout)
+    assert sections == [
+        ("stdout setup", "prepared"),
+        ("stdout call", "printed"),
+        ("stderr call", "written"),
+        ("log call", "logged"),
+        ("stdout call", "aborting"),
+    ]
+    assert "UserWarning: warned" in outcome.stdout and "innocent" not in outcome.stdout
+    assert "2 failed, 1 passed, 1 warning in" in outcome.stdout
+
+
+@pytest.mark.usefixtures("with_leak_checks")
+@pytest.mark.parametrize("fixed", [False, True])
+def test_leak_that_comes_after_the_call_fails_no_other_test(fixed, project):
+    early = """
+        @pytest.fixture
+        def owner(): return mistakes.forgetful_owner(FIXED)
+        @pytest.fixture(scope="module")
+        def shared(): return mistakes.forgetful_owner(FIXED)
+        def test_fixture(owner): pass
+        def test_cycle(): ring = [mistakes.forgetful_owner(FIXED)]; ring.append(ring)
+        def test_first_to_share(shared): pass
+        def test_last_to_share(shared): pass
+    """
+    late = """
+        kept = []
+        def test_keeps(): kept.append(mistakes.forgetful_owner(FIXED))
+        def test_drops(): kept.clear()
+        def test_fills_a_cache(): mistakes.fill_cache(FIXED)
+    """
+    outcome, texts = project(fixed=fixed, test_early=early, test_late=late)
+    guilty = {"test_fixture", "test_cycle", "test_last_to_share", "finding 1 outside any test"}
+    assert (outcome.status, failed(texts)) == ((0, set()) if fixed else (FOUND, guilty))
+    assert all(texts[name].count("leak of 77 bytes") == 1 for name in failed(texts))
+    assert fixed or "test_keeps" in texts["finding 1 outside any test"]
+
+
+def test_rerun_does_not_make_a_finding_go_away(project):
+    reruns = """
+        from _pytest.runner import runtestprotocol
+        def pytest_runtest_protocol(item, nextitem):
+            runtestprotocol(item, log=False, nextitem=nextitem)
+    """
+    suite = """
+        attempts = []
+        def test_flaky(): mistakes.close_twice(bool(attempts)); attempts.append(1)
+        def test_innocent(): pass
+    """
+    _, texts = project(conftest=reruns, test_flaky=suite)
+    assert (failed(texts), "[double-close]" in texts["test_flaky"]) == ({"test_flaky"}, True)
+
+
 CHILDREN_AND_DAMAGE = """
     import multiprocessing, subprocess
     def test_child():
@@ -111,6 +179,7 @@ CHILDREN_AND_DAMAGE = """
             pool.map(mistakes.overrun, [FIXED])
     def test_silent_damage(): mistakes.overrun_into_slack(FIXED)
     def test_abort(): FIXED or os.abort()
+    def test_exit(): FIXED or os._exit(0)
     @pytest.fixture
     def bad_teardown():
         yield
@@ -126,11 +195,12 @@ def test_indirect_findings_are_blamed_on_their_tests(project):
     for name in ("test_child", "test_waits_for_dead_child", "test_silent_damage", "test_teardown"):
         assert OVERRUN in texts[name]
     assert "SIGABRT" in texts["test_abort"]
+    assert "exited with status 0" in texts["test_exit"]
 
 
 def test_correct_children_pass(project):
     outcome, texts = project(fixed=True, test_indirect=CHILDREN_AND_DAMAGE)
-    assert (outcome.status, len(texts), failed(texts)) == (0, 6, set())
+    assert (outcome.status, len(texts), failed(texts)) == (0, 7, set())
 
 
 @pytest.mark.parametrize("flags", [(), XDIST], ids=["alone", "xdist"])

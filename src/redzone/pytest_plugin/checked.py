@@ -3,14 +3,15 @@
 import contextlib
 import os
 import signal
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import pytest
 
-from redzone.pytest_plugin.checkpoints import Checkpoints
-from redzone.pytest_plugin.distributed import Controller
+from redzone.pytest_plugin import captured
+from redzone.pytest_plugin.checkpoints import Checkpoints, LeakScans
+from redzone.pytest_plugin.distributed import Controller, NoSecondCrash
 from redzone.pytest_plugin.journal import Activity, Incident, Journal
 from redzone.pytest_plugin.resumption import Resumption
 
@@ -31,9 +32,11 @@ def join_run(config: pytest.Config, folder: str) -> None:
     config.add_cleanup(journal.close)
     plugins = config.pluginmanager
     plugins.register(Blame(config, journal))
+    plugins.register(captured.LogCopy(config, journal.folder))
+    captured.keep_streams(config, journal.folder)
     if is_worker:
-        return
-    if config.getoption("dist", "no") != "no" and not config.option.collectonly:
+        plugins.register(NoSecondCrash(journal))
+    elif config.getoption("dist", "no") != "no" and not config.option.collectonly:
         plugins.register(Controller(config, journal))
     else:
         plugins.register(Resumption(config, journal))
@@ -43,6 +46,10 @@ class Blame:
     def __init__(self, config: pytest.Config, journal: Journal) -> None:
         self._journal = journal
         self._checkpoints = Checkpoints(config)
+        self._leak_scans = LeakScans()
+        self._following: pytest.Item | None = None
+        self._in_this_test: list[Incident] = []
+        self._from_earlier_attempts: list[Incident] = []
         self._pid = os.getpid()
         self._is_interruptible = False
         self._announce(None)
@@ -60,8 +67,9 @@ class Blame:
         if self._is_interruptible and self._survived_findings():
             pytest.fail("interrupted: it went on long after a finding ended its child process")
 
-    def _with_findings(self, report: Report) -> Report:
-        if incidents := self._survived_findings():
+    def _with_findings(self, report: Report, carried: Sequence[Incident] = ()) -> Report:
+        if incidents := [*carried, *self._survived_findings()]:
+            self._in_this_test += incidents
             own_failure = f"\n\n{report.longreprtext}" if report.failed else ""
             report.longrepr = self._journal.show(incidents) + own_failure
             report.outcome = "failed"
@@ -88,11 +96,12 @@ class Blame:
             return None
         collector.config.option.continue_on_collection_errors = True
         self._journal.show(crashes)  # Each of xdist's workers has met the same one.
-        return pytest.CollectReport(collector.nodeid, "failed", crashes[0].text, [])
+        sections = captured.left_by(self._journal.folder, crashes[0].pid, "collect")
+        return pytest.CollectReport(collector.nodeid, "failed", crashes[0].text, [], sections)
 
     def pytest_collection_finish(self) -> None:
         self._checkpoints.verify_heap()
-        self._checkpoints.find_new_leaks()
+        self._leak_scans.after_collection()
 
     def _phase(self, item: pytest.Item, phase: str) -> Generator[None]:
         self._announce(item.nodeid, phase)
@@ -104,13 +113,10 @@ class Blame:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        # A plugin that reruns failed tests must not make a finding go away.
+        earlier, self._in_this_test = self._in_this_test, []
+        self._from_earlier_attempts = [each for each in earlier if each.nodeid == item.nodeid]
         return (yield from self._phase(item, "setup"))
-
-    @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_setup")
-    def pytest_refuse_second_crash(self, item: pytest.Item) -> None:
-        # Some of xdist's schedulers would send a test to one new worker after another.
-        if self._journal.crashes(item.nodeid):
-            pytest.skip("it has crashed in this run already")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
@@ -118,19 +124,27 @@ class Blame:
             return (yield from self._phase(item, "call"))
         finally:
             self._checkpoints.verify_heap_if_affordable(item.session)
-            self._checkpoints.find_new_leaks()
+            self._leak_scans.after_call()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
+    def pytest_runtest_teardown(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None]:
+        self._following = nextitem
         try:
             return (yield from self._phase(item, "teardown"))
         finally:
-            self._checkpoints.find_new_leaks()
             self._checkpoints.save_coverage_if_affordable(item.session)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        return self._with_findings((yield))
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "teardown":  # Only now have other plugins finished with the fixtures.
+            self._leak_scans.after_teardown(item, self._following)
+        is_call = report.when == "call"
+        return self._with_findings(report, self._from_earlier_attempts if is_call else ())
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:

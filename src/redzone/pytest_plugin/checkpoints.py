@@ -1,6 +1,7 @@
 """Work that is best done after every test, but that a large suite cannot afford so often."""
 
 import ctypes
+import gc
 import warnings
 from collections.abc import Callable
 from time import thread_time
@@ -29,8 +30,6 @@ class Checkpoints:
     def __init__(self, config: pytest.Config) -> None:
         self.heap_is_verified = True
         self._check_heap = ctypes.PyDLL(None).redzone_check_heap
-        # It scans only if a block of the user's is new since the last time, and still live.
-        self.find_new_leaks = ctypes.PyDLL(None).redzone_check_new_leaks
         self._measures_coverage = config.pluginmanager.has_plugin("_cov")
         self._for_heap, self._for_coverage = _Allowance(), _Allowance()
 
@@ -45,6 +44,39 @@ class Checkpoints:
         """What is only in memory is lost in a crash."""
         if self._measures_coverage:
             self._for_coverage.spend_on(_save_coverage, session)
+
+
+class LeakScans:
+    """A scan reads the whole heap, so one is made only where the user's live blocks have grown."""
+
+    def __init__(self) -> None:
+        runtime = ctypes.PyDLL(None)
+        self._has_new_blocks = runtime.redzone_has_new_blocks
+        self._scan = runtime.redzone_check_leaks
+        self._test_grew = self._file_grew = False
+
+    def after_collection(self) -> None:
+        if self._has_new_blocks():
+            self._scan()
+
+    def after_call(self) -> None:
+        if self._has_new_blocks():
+            self._test_grew = True
+            self._scan()
+
+    def after_teardown(self, item: pytest.Item, following: pytest.Item | None) -> None:
+        """What was alive after the call may be lost as fixtures and garbage cycles go."""
+        grew, self._test_grew = self._test_grew or self._has_new_blocks(), False
+        self._file_grew |= bool(grew)
+        ends_scope = following is None or following.parent is not item.parent
+        if grew or (ends_scope and self._file_grew):
+            if getattr(item, "funcargs", None):
+                item.funcargs = {}  # type: ignore[attr-defined]  # as pytest would in a moment
+            if gc.isenabled():
+                gc.collect()
+            self._scan()
+        if following is None or following.path != item.path:
+            self._file_grew = False
 
 
 def _save_coverage() -> None:

@@ -56,20 +56,28 @@ def was_restarted(folder: str) -> bool:
 
 class Journal:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.reports = Log(folder / "reports")
+        self.warnings = Log(folder / "warnings")
+        self.aborted = Log(folder / "aborted")  # tests that ended a worker without a finding
         self._activities = Log(folder / "activities")
         self._incidents = Log(folder / "incidents")
         self._shown = Log(folder / "shown")
 
     def close(self) -> None:
-        for log in (self.reports, self._activities, self._incidents, self._shown):
-            log.close()
+        for log in vars(self).values():
+            if isinstance(log, Log):
+                log.close()
 
     def announce(self, activity: Activity) -> None:
         self._activities.append(activity)
 
     def activities(self) -> dict[int, Activity]:
         return {entry[0]: Activity(*entry) for entry in self._activities.entries()}
+
+    def tests_started_by(self, pid: int) -> set[str]:
+        started = (Activity(*entry) for entry in self._activities.entries() if entry[0] == pid)
+        return {each.nodeid for each in started if each.nodeid and each.phase == "call"}
 
     def add_incident(self, text: str, during: Activity, is_fatal: bool) -> Incident:
         """For the supervisor alone."""
@@ -93,4 +101,4 @@ class Journal:
         """Their text, which the caller puts in a report."""
         for incident in incidents:
             self._shown.append(incident.number)
-        return "\n\n".join(incident.text for incident in incidents)
+        return "\n\n".join(dict.fromkeys(incident.text for incident in incidents))

@@ -2,12 +2,14 @@
 
 import contextlib
 import io
+import warnings
 from collections import defaultdict
 from functools import partial
 from typing import Any
 
 import pytest
 
+from redzone.pytest_plugin import captured
 from redzone.pytest_plugin.journal import Incident, Journal
 
 
@@ -21,6 +23,11 @@ class Resumption:
         for data in journal.reports.entries():
             report = config.hook.pytest_report_from_serializable(config=config, data=data)
             self._earlier[report.nodeid].append(report)
+        self._earlier_warnings: dict[str, list[warnings.WarningMessage]] = defaultdict(list)
+        for nodeid, text, category, file, line in journal.warnings.entries():
+            stand_in = type(category, (Warning,), {})
+            warning = warnings.WarningMessage(stand_in(text), stand_in, file, line)
+            self._earlier_warnings[nodeid].append(warning)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -55,6 +62,11 @@ class Resumption:
         for report in reports:
             if not (crashes and report.when == "teardown"):
                 hook.pytest_runtest_logreport(report=report)
+        for warning in self._earlier_warnings.get(item.nodeid, ()):
+            details = {"when": "runtest", "nodeid": item.nodeid, "location": None}
+            hook.pytest_warning_recorded.call_historic(
+                kwargs={"warning_message": warning, **details}
+            )
         if item.nodeid in self._latest_crashes:
             self._silence.close()
         for report in self._crash_reports(item, crashes) if crashes else ():
@@ -71,14 +83,31 @@ class Resumption:
             pytest.TestReport, item.nodeid, item.location, dict.fromkeys(item.keywords, 1)
         )
         phase: Any = crashes[0].phase
-        failure = report("failed", text, phase)
-        return [failure] if phase == "teardown" else [failure, report("passed", None, "teardown")]
+        earlier = self._earlier.get(item.nodeid)
+        sections = [
+            *(earlier[-1].sections if earlier else ()),
+            *captured.left_by(self._journal.folder, crashes[0].pid, phase),
+        ]
+        failure = report("failed", text, phase, sections)
+        return (
+            [failure]
+            if phase == "teardown"
+            else [failure, report("passed", None, "teardown", sections)]
+        )
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self._is_repeating:
             config = self._config
             data = config.hook.pytest_report_to_serializable(config=config, report=report)
             self._journal.reports.append(data)
+
+    def pytest_warning_recorded(
+        self, warning_message: warnings.WarningMessage, when: str, nodeid: str
+    ) -> None:
+        if when == "runtest" and not self._is_repeating:  # The others come again by themselves.
+            text, category = str(warning_message.message), warning_message.category.__name__
+            place = warning_message.filename, warning_message.lineno
+            self._journal.warnings.append([nodeid, text, category, *place])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:

@@ -54,6 +54,16 @@ def _lineage(pid: int) -> Iterator[int]:
             pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
 
 
+def _ending(status: int) -> str:
+    if status < 0:
+        return f"died by {signal.Signals(-status).name}"
+    return f"exited with status {status} before this was finished"
+
+
+def _function_of(nodeid: str) -> str:
+    return nodeid.partition("[")[0].rpartition("::")[2]
+
+
 class _Supervisor:
     def __init__(self, config: pytest.Config) -> None:
         self._command = _command(config)
@@ -95,9 +105,8 @@ class _Supervisor:
         if activity.nodeid is None:
             return False
         crashed = {each.pid for each in journal.unshown() if each.is_fatal}
-        if pid not in crashed and -status in _CRASH_SIGNALS:
-            name = signal.Signals(-status).name
-            journal.add_incident(f"redzone: the process died by {name}", activity, is_fatal=True)
+        if pid not in crashed and (status >= 0 or -status in _CRASH_SIGNALS):
+            journal.add_incident(f"redzone: the process {_ending(status)}", activity, is_fatal=True)
             crashed.add(pid)
         # If an earlier crash went unreported, its test has a new name each time, and may crash on.
         return crashed == {pid}
@@ -108,12 +117,23 @@ class _Supervisor:
             activities = self._journal.activities()
             workers = (activities[each] for each in _lineage(pid) if each in activities)
             activity = next(workers, Activity(0))
+            if self._is_leak_of_earlier_test(finding, activity):
+                activity = Activity(activity.pid)
             is_fatal = stops and activity.pid == pid
             incident = self._journal.add_incident(_text(finding, activity), activity, is_fatal)
         if stops and not is_fatal and incident.nodeid:
             timer = threading.Timer(_PATIENCE_SECONDS, self._interrupt, [incident])
             timer.daemon = True
             timer.start()
+
+    def _is_leak_of_earlier_test(self, finding: Finding, activity: Activity) -> bool:
+        """That one has passed, and this one may only have been the occasion for a scan."""
+        if not finding.leaked or not activity.nodeid:
+            return False
+        frames = [each for each in finding.stacks["allocated"].frames if each.language == "python"]
+        makers = {(each.function or "").rpartition(".")[2] for each in frames}
+        tests = set(map(_function_of, self._journal.tests_started_by(activity.pid)))
+        return _function_of(activity.nodeid) not in makers and not makers.isdisjoint(tests)
 
     def _interrupt(self, incident: Incident) -> None:
         # The journal is closed once the run is over.

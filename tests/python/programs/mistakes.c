@@ -108,6 +108,42 @@ FUNCTION(release_borrowed, "Op", &object)
     Py_RETURN_NONE;
 }
 
+FUNCTION(close_twice, "p")
+{
+    int descriptor = dup(0);
+    close(descriptor);
+    if (!fixed)
+        close(descriptor);
+    Py_RETURN_NONE;
+}
+
+static void free_content(PyObject *capsule)
+{
+    free(PyCapsule_GetPointer(capsule, NULL));
+}
+
+// An object that leaks its 77 bytes as it is destroyed.
+FUNCTION(forgetful_owner, "p")
+{
+    return PyCapsule_New(malloc(77), NULL, fixed ? free_content : NULL);
+}
+
+FUNCTION(fill_cache, "p")
+{
+    static void *cache;
+    if (!cache)
+        cache = malloc(99);
+    Py_RETURN_NONE;
+}
+
+FUNCTION(forget_result, "Op", &object)
+{
+    PyObject *text = PyObject_Repr(object);
+    if (fixed)
+        Py_XDECREF(text);
+    Py_RETURN_NONE;
+}
+
 #define METHOD(name)              \
     {                             \
 #name, name, METH_VARARGS \
@@ -125,6 +161,10 @@ static PyMethodDef methods[] = {
     METHOD(overrun_buffer),
     METHOD(read_released_buffer),
     METHOD(release_borrowed),
+    METHOD(close_twice),
+    METHOD(forgetful_owner),
+    METHOD(fill_cache),
+    METHOD(forget_result),
     {NULL},
 };
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "mistakes", NULL, -1, methods};
