@@ -5,6 +5,8 @@
 #include "heap/backend.h"
 #include "heap/heap.h"
 #include "heap/patterns.h"
+#include "inspection/reads.h"
+#include "inspection/threads.h"
 #include "intercept/signals.h"
 #include "leaks/check.h"
 #include "leaks/world.h"
@@ -15,7 +17,7 @@ extern const struct load_fixup __start_redzone_fixups[], __stop_redzone_fixups[]
 
 struct fault {
     const siginfo_t *info;
-    const ucontext_t *context;
+    ucontext_t *context;
     uintptr_t pc;
 };
 
@@ -36,20 +38,27 @@ static bool resume_safe_load(ucontext_t *context, uintptr_t pc)
     return false;
 }
 
-static void report(struct fault fault)
+static void begin_report(struct fault fault)
 {
     struct event *event = report_begin(TRIGGER_FAULT, NULL, (uintptr_t)fault.info->si_addr);
     event->signal = fault.info->si_signo;
     event->signal_code = fault.info->si_code;
     event->access = arch_describe_fault(fault.context, event->registers);
-    report_send(fault.context, 0);
 }
 
-static _Noreturn void report_crash(struct fault fault)
+// Whatever the answer, the instruction cannot run.
+static _Noreturn void end_crashed_process(void)
 {
-    report(fault);
     report_finish();
-    os_exit(FOUND_STATUS);  // whatever the answer, the instruction cannot run
+    os_exit(FOUND_STATUS);
+}
+
+// Returns only for a debugger, and then so must the handler.
+static void report_crash(struct fault fault)
+{
+    begin_report(fault);
+    if (!report_send_fault(fault.context))
+        end_crashed_process();
 }
 
 static bool follows_a_pattern(struct fault fault)
@@ -89,8 +98,11 @@ static bool handle_heap_fault(struct fault fault)
         return fault.info->si_signo == SIGBUS && slot.span->kind == SPAN_KIND_GUARDED &&
                userfault_refill(round_down(address, root.page_bytes), root.page_bytes);
     }
-    if (address - faults_excused_start >= faults_excused_bytes || !is_in_library(fault.pc))
-        report(fault);
+    if (address - faults_excused_start >= faults_excused_bytes || !is_in_library(fault.pc)) {
+        begin_report(fault);
+        if (report_send_fault(fault.context))
+            return true;
+    }
     if (address == fault.pc || !heap_open_scratch_page(address))
         report_crash(fault);
     return true;
@@ -99,8 +111,11 @@ static bool handle_heap_fault(struct fault fault)
 void faults_report_handled_crash(const void *stack_address)
 {
     if (passed_on.context && (uintptr_t)passed_on.context - (uintptr_t)stack_address < MB &&
-        arch_registers_of(passed_on.context).pc == passed_on.pc)
-        report_crash(passed_on);
+        arch_registers_of(passed_on.context).pc == passed_on.pc) {
+        begin_report(passed_on);
+        report_send(passed_on.context, 0);
+        end_crashed_process();
+    }
 }
 
 void faults_handle(int number, siginfo_t *info, void *untyped_context)
@@ -110,22 +125,27 @@ void faults_handle(int number, siginfo_t *info, void *untyped_context)
     struct fault fault = {info, context, arch_registers_of(context).pc};
     bool was_sent = info->si_code <= 0;
     if (was_sent) {
-        if (world_hold_if_asked(info, context) || leaks_answer_if_asked(info, context) ||
-            signals_keep_pending(number, info, context))
+        if (world_sent_signal(info))
+            threads_note_held(context);
+        if (world_hold_if_asked(info, context) || reads_serve_if_asked(info, context) ||
+            leaks_answer_if_asked(info, context) || signals_keep_pending(number, info, context))
             return;
     } else if ((in_runtime(fault.pc) && resume_safe_load(context, fault.pc)) ||
                handle_heap_fault(fault)) {
         return;
     } else if (follows_a_pattern(fault)) {
         report_crash(fault);
+        return;
     }
 
     struct sigaction action = signals_action(number);
     if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
         if (!was_sent && !is_second_delivery && !(action.sa_flags & SA_ONSTACK)) {
             // The kernel could not have run that handler on a stack that is full.
-            if (!os_can_read(arch_registers_of(context).sp - root.page_bytes))
+            if (!os_can_read(arch_registers_of(context).sp - root.page_bytes)) {
                 report_crash(fault);
+                return;
+            }
             if (signals_redeliver_on_interrupted_stack(context))
                 return;
         }

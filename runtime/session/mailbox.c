@@ -1,8 +1,12 @@
 #include "session/mailbox.h"
 
 #include "base/os.h"
+#include "base/text.h"
+#include "inspection/stop.h"
+#include "inspection/threads.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/uio.h>
@@ -46,14 +50,91 @@ static size_t copy_own_memory(uint8_t *to, uintptr_t from, size_t bytes)
     return copied;
 }
 
-static bool serve_until_answered(struct mailbox *mailbox)
+static size_t copy_ranges(struct mailbox *mailbox)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < COUNT_OF(mailbox->request_ranges); i++) {
+        struct memory_range range = mailbox->request_ranges[i];
+        size_t bytes = smaller(range.bytes, sizeof mailbox->window - used);
+        for (size_t at = 0; at < bytes;) {
+            at += copy_own_memory(&mailbox->window[used + at], range.address + at, bytes - at);
+            for (size_t end = smaller(at + root.page_bytes, bytes); at < end; at++)
+                mailbox->window[used + at] = 0;
+        }
+        used += bytes;
+    }
+    return used;
+}
+
+// What lasts from one request to the next.
+struct conversation {
+    const struct event *event;
+    long own_file;
+    bool holds_threads, is_finding;
+};
+
+static void close_own_file(struct conversation *conversation)
+{
+    if (conversation->own_file >= 0)
+        os(close, conversation->own_file);
+}
+
+static bool open_own_file(struct conversation *conversation, const char *name)
+{
+    char path[32];
+    struct text text = TEXT_IN(path);
+    text_add(&text, "/proc/thread-self/");
+    text_add_part(&text, name, 8);
+    close_own_file(conversation);
+    conversation->own_file = os(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    return conversation->own_file >= 0;
+}
+
+static size_t read_file(long fd, uint8_t *to, size_t offset, size_t bytes)
+{
+    size_t length = 0;
+    for (long got; length < bytes; length += got) {
+        if ((got = os(pread64, fd, to + length, bytes - length, offset + length)) <= 0)
+            break;
+    }
+    return length;
+}
+
+// Returns how many bytes it has put in the window.
+static size_t serve(struct mailbox *mailbox, struct conversation *conversation)
+{
+    size_t bytes = smaller(mailbox->request_bytes, sizeof mailbox->window);
+    uint64_t *words = (uint64_t *)mailbox->window;
+    switch (mailbox->request) {
+    case SERVICE_MEMORY:
+        return copy_own_memory(mailbox->window, mailbox->request_address, bytes);
+    case SERVICE_RANGES:
+        return copy_ranges(mailbox);
+    case SERVICE_OPEN_OWN_FILE:
+        return open_own_file(conversation, (const char *)mailbox->window);
+    case SERVICE_READ_OWN_FILE:
+        return read_file(conversation->own_file, mailbox->window, mailbox->request_address, bytes);
+    case SERVICE_HOLD_THREADS:
+        if (!conversation->holds_threads)
+            threads_hold();
+        conversation->holds_threads = true;
+        words[0] = (uintptr_t)threads_held(&words[1]);
+        return 2 * sizeof *words;
+    case SERVICE_KEEP_FINDING:
+        stop_keep_finding(conversation->event);
+        conversation->is_finding = true;
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+static bool serve_until_answered(struct mailbox *mailbox, struct conversation *conversation)
 {
     while (load_acquire(&mailbox->answered) != mailbox->posted) {
         uint32_t requested = load_acquire(&mailbox->requested);
         if (requested != mailbox->served) {
-            size_t bytes = smaller(mailbox->request_bytes, sizeof mailbox->window);
-            mailbox->served_bytes =
-                copy_own_memory(mailbox->window, mailbox->request_address, bytes);
+            mailbox->served_bytes = serve(mailbox, conversation);
             store_release(&mailbox->served, requested);
             sem_post((sem_t *)mailbox->wake_reporter);
         }
@@ -76,10 +157,15 @@ static bool converse(struct mailbox *mailbox, const struct event *event, struct 
     mailbox->event = *event;
     store_release(&mailbox->posted, mailbox->posted + 1);
     sem_post((sem_t *)mailbox->wake_reporter);
-    if (!serve_until_answered(mailbox))
+    struct conversation conversation = {.event = event, .own_file = -1};
+    bool is_answered = serve_until_answered(mailbox, &conversation);
+    close_own_file(&conversation);
+    if (conversation.holds_threads)
+        threads_release();
+    if (!is_answered)
         return false;
     *answer = (struct answer){mailbox->verdict, mailbox->repeat_counter % REPEAT_COUNTERS,
-                              mailbox->exit_status};
+                              mailbox->exit_status, conversation.is_finding};
     return true;
 }
 

@@ -8,6 +8,7 @@ struct answer {
     enum verdict verdict;
     uint32_t repeat_counter;
     int exit_status;
+    bool is_finding;  // one that a debugger should stop for
 };
 
 // False if no reporter listens, or it died before it answered. May change errno.

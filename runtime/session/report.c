@@ -4,6 +4,8 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "descriptors/closes.h"
+#include "inspection/stop.h"
+#include "inspection/threads.h"
 #include "intercept/signals.h"
 #include "process/thread.h"
 #include "session/attendant.h"
@@ -117,6 +119,8 @@ struct event *report_begin(enum trigger trigger, const char *call, uintptr_t add
 {
     closes_settle_thread();
     uint64_t mask = os_block_signals();
+    if (options.saves_dump)
+        lock_acquire(LOCK_GRAPHS);  // holding the threads takes every lock, and this one is first
     lock_acquire(LOCK_REPORT);
     signals_before = mask;
     event = (struct event){
@@ -142,9 +146,40 @@ static uint64_t hash_of_block(uintptr_t address)
     return hash_combine(history, (address < block_start(slot)) + (address <= block_start(slot)));
 }
 
-uint32_t report_send(const ucontext_t *context, uint32_t detail)
+static _Noreturn void stop_for_finding(int status)
 {
+    close_owned_session();
+    void (*callback)(void) = __atomic_exchange_n(&report_before_stopping, NULL, __ATOMIC_RELAXED);
+    if (callback)
+        callback();
+    if (options.aborts_when_stopped) {
+        stop_prepare_kernel_core();
+        signals_die_by(SIGABRT);
+    }
+    stop(status);
+}
+
+static void release_locks(void)
+{
+    lock_release(LOCK_REPORT);
+    if (options.saves_dump)
+        lock_release(LOCK_GRAPHS);
+}
+
+// A fault that is to stop the program, and that a debugger has been shown first. Its thread keeps
+// the locks meanwhile, so that no other can end the process.
+static struct {
+    uint64_t key;
+    int status;
+} postponed;
+
+static uint32_t send_event(const ucontext_t *context, uint32_t detail, bool *shows_fault)
+{
+    static ucontext_t here;
     int saved_errno = errno;
+    if (options.saves_dump && !context)
+        getcontext(&here);
+    threads_set_own_context(context ? context : &here);
     unwind_into_event(&event, context);
     uint64_t key = hash_combine(hash_combine(event.trigger + 1, detail), event.python_stack);
     key = hash_combine(
@@ -152,32 +187,56 @@ uint32_t report_send(const ucontext_t *context, uint32_t detail)
     for (size_t i = 0; i < smaller(event.frame_count, STACK_DEPTH); i++)
         key = hash_combine(key, event.frames[i]);
 
+    if (postponed.key == key)
+        stop_for_finding(postponed.status);
+    if (postponed.key)  // The user has steered the program past it.
+        release_locks();
+    postponed.key = 0;
+
     __auto_type known = &answers[key % COUNT_OF(answers)];
-    struct answer answer;
+    struct answer answer = {0};
     if (known->key == key) {
         add_atomically(known->repeats, 1);
     } else if (!ask(&answer)) {
         print_raw_facts();
         stop(FOUND_STATUS);
-    } else if (answer.verdict == VERDICT_STOP) {
-        close_owned_session();
-        void (*callback)(void) =
-            __atomic_exchange_n(&report_before_stopping, NULL, __ATOMIC_RELAXED);
-        if (callback)
-            callback();
-        if (options.aborts_when_stopped)
-            signals_die_by(SIGABRT);
-        stop(answer.exit_status);
     } else {
+        bool is_shown_later = answer.is_finding && stop_in_debugger(shows_fault != NULL);
+        if (shows_fault)
+            *shows_fault = is_shown_later;
+        if (answer.verdict == VERDICT_STOP && is_shown_later) {
+            postponed.key = key;
+            postponed.status = answer.exit_status;
+            errno = saved_errno;
+            return 0;
+        }
+        if (answer.verdict == VERDICT_STOP)
+            stop_for_finding(answer.exit_status);
+        if (!is_shown_later)
+            stop_keep_finding(NULL);
         known->key = key;
         known->repeats = &reporting_session()->repeats[answer.repeat_counter];
     }
     uint32_t counter = known->repeats - reporting_session()->repeats;
     uint64_t mask = signals_before;
-    lock_release(LOCK_REPORT);
+    release_locks();
     os_restore_signals(mask);
     errno = saved_errno;
     return counter;
+}
+
+uint32_t report_send(const ucontext_t *context, uint32_t detail)
+{
+    return send_event(context, detail, NULL);
+}
+
+bool report_send_fault(ucontext_t *context)
+{
+    bool shows_fault = false;
+    send_event(context, 0, &shows_fault);
+    if (shows_fault)
+        stop_when_handler_returns(context);
+    return shows_fault && postponed.key;
 }
 
 void report_finish(void)

@@ -12,6 +12,10 @@ NOINLINE struct event *report_begin(enum trigger trigger, const char *call, uint
 // Returns the index of the counter that the reporter named.
 NOINLINE uint32_t report_send(const ucontext_t *context, uint32_t detail);
 
+// The same for a fault whose handler is free to return. True if it must do so at once: a debugger
+// then stops at the instruction, and the program stops when that faults again.
+NOINLINE bool report_send_fault(ucontext_t *context);
+
 // The process is ending. Waits for a report in progress, and closes a session that it owns.
 void report_finish(void);
 

@@ -3,7 +3,10 @@
 from ctypes import Structure, c_char, c_int32, c_uint8, c_uint16, c_uint32, c_uint64
 from enum import IntEnum
 
-ROOT_MAGIC = 0x01_54_4F_4F_52_5A_52_7F  # the top byte is the layout's version
+# Dumps outlive installations: raise this when any record that a reader follows changes.
+RECORD_VERSION = 1
+ROOT_MAGIC = 0x01_54_4F_4F_52_5A_52_7F
+SIGNPOST_MAGIC = 0x4E_47_49_53_5A_52_7F_A5
 
 # Repeated to fill a pointer, none of these is an address that a program can have.
 NEW_BYTE = 0xAA
@@ -107,6 +110,27 @@ class ModuleRecord(Structure):
         ("build_id_bytes", c_uint8),
         ("build_id", c_uint8 * 32),
         ("path", c_char * 1024),
+    )
+
+
+class ThreadState(Structure):
+    """Where a thread that holds still has its registers."""
+
+    _fields_ = (("tid", c_uint64), ("context", c_uint64), ("thread_pointer", c_uint64))
+
+
+class Signpost(Structure):
+    """Lies in the runtime's data, where a reader with no event in hand searches for it.
+
+    The first three fields are the same in every version.
+    """
+
+    _fields_ = (
+        ("magic", c_uint64),
+        ("own_address", c_uint64),
+        ("version", c_uint64),
+        ("root", c_uint64),
+        ("finding", c_uint64),  # the Event that the process has stopped for, or 0
     )
 
 

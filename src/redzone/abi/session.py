@@ -11,6 +11,10 @@ ERROR_FRAMES = 256
 COUNTER_CELLS = 4096
 LAUNCH_SLOTS = 2048
 REPEAT_COUNTERS = 8192
+WINDOW_BYTES = 2**16
+WINDOW_RANGES = 16
+# With this bit, a SCAN_REQUEST asks only for reads of the process's memory.
+ONLY_READS = 1 << 31
 NOT_MINE_COUNTER = REPEAT_COUNTERS - 1  # the answer when `blamed_stack` is somebody else's
 
 
@@ -80,6 +84,21 @@ class Verdict(IntEnum):
     CONTINUE = 1
 
 
+class Service(IntEnum):
+    """What the reporter asks of a process that awaits its answer. The result is in the window."""
+
+    MEMORY = 0  # `request_bytes` at `request_address`, up to the first that cannot be read
+    RANGES = 1  # `request_ranges`, end to end, with zeros for a page that cannot be read
+    OPEN_OWN_FILE = 2  # in /proc/self, named in the window; one byte if that worked
+    READ_OWN_FILE = 3  # `request_bytes` at the offset `request_address`
+    HOLD_THREADS = 4  # until the answer; gives the address and the count of their ThreadStates
+    KEEP_FINDING = 5  # the event is a finding, for a dump or a debugger to see
+
+
+class MemoryRange(Structure):
+    _fields_ = (("address", c_uint64), ("bytes", c_uint64))
+
+
 class RuntimeOptions(Structure):
     """The settings that act inside the process."""
 
@@ -103,6 +122,7 @@ class RuntimeOptions(Structure):
         ("is_hostile", c_uint8),  # that, or failing allocations
         ("aborts_when_stopped", c_uint8),
         ("stops_when_memory_is_refused", c_uint8),
+        ("saves_dump", c_uint8),
         ("logs", LogOptions),
         ("guard_modules", c_char * 2048),  # globs, a line each
         # To start another reporter if this one has gone: its arguments and environment,
@@ -180,10 +200,12 @@ class Mailbox(Structure):
         ("served", c_uint32),
         ("served_bytes", c_uint64),
         ("event", Event),
-        ("window", c_uint8 * 65536),
+        ("window", c_uint8 * WINDOW_BYTES),
         # Written by the reporter.
         ("requested", c_uint32),
         ("answered", c_uint32),
+        ("request", c_uint32),
+        ("request_ranges", MemoryRange * WINDOW_RANGES),
         ("request_address", c_uint64),
         ("request_bytes", c_uint64),
         ("verdict", c_uint32),

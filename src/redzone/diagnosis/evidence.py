@@ -81,6 +81,17 @@ class Evidence:
         stack = self.target.stacks.recorded(stack_id)
         return Stack(self._mixed_frames(stack, stack_id), thread or None, stack.call)
 
+    def history(self, block: HeapBlock) -> dict[str, Stack]:
+        stacks = {"allocated": self.recorded_stack(block.allocated_stack, block.allocated_thread)}
+        if block.is_freed:
+            stacks["freed"] = self.recorded_stack(block.freed_stack, block.freed_thread)
+        return stacks
+
+    @staticmethod
+    def described(block: HeapBlock, address: int) -> Block:
+        offset = address - block.start
+        return Block(block.start, block.size, offset, block.is_freed, block.is_guarded)
+
     def finding(
         self,
         kind: Kind,
@@ -94,22 +105,19 @@ class Evidence:
         stacks = {"error": self.error_stack}
         if block is None:
             return Finding(kind, message, stacks, hints=hints)
-        stacks["allocated"] = self.recorded_stack(block.allocated_stack, block.allocated_thread)
-        if block.is_freed:
-            stacks["freed"] = self.recorded_stack(block.freed_stack, block.freed_thread)
         return Finding(
             kind,
             message,
-            stacks,
-            Block(block.start, block.size, address - block.start, block.is_freed, block.is_guarded),
+            stacks | self.history(block),
+            self.described(block, address),
             self.memory_view(address, shown_bytes) if shown_bytes else None,
             hints=hints,
         )
 
-    def memory_view(self, address: int, size: int) -> MemoryView:
-        first = address - address % _ROW_BYTES - _ROW_BYTES
+    def memory_view(self, address: int, size: int, shown: int = 3 * _ROW_BYTES) -> MemoryView:
+        first = max(address - address % _ROW_BYTES - _ROW_BYTES, 0)
         data: list[int | None] = []
-        for row in range(first, first + 3 * _ROW_BYTES, _ROW_BYTES):
+        for row in range(first, first + shown, _ROW_BYTES):
             content = self.target.memory.read(row, _ROW_BYTES)
             data += [*content, *[None] * (_ROW_BYTES - len(content))]
         return MemoryView(first, tuple(data), address, size)

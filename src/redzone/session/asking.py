@@ -1,7 +1,8 @@
-"""Asks a running checked process for a scan of its heap.
+"""Asks a running checked process for a scan of its heap, or for reads of its memory.
 
-The request is a queued signal, so the kernel lets only the process's owner make it. The process
-pauses just long enough to fork, and the copy does the scan and answers through a mailbox.
+The request is a queued signal, so the kernel lets only the process's owner make it. For a scan,
+the process pauses just long enough to fork, and the copy answers through a mailbox. Given the id
+of a thread in place of the process's, it is that thread that gets the signal.
 """
 
 import contextlib
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from redzone.abi.leaks import SCAN_REQUEST
-from redzone.abi.session import Event, Verdict
+from redzone.abi.session import ONLY_READS, Event, Verdict
 from redzone.errors import RedzoneError
 from redzone.session.mailbox import ReporterMailbox
 from redzone.session.shared_file import SharedFile
@@ -33,12 +34,13 @@ class _SignalInfo(ctypes.Structure):
         ("pid", ctypes.c_int),
         ("uid", ctypes.c_uint),
         ("value", ctypes.c_uint64),
-        ("rest", ctypes.c_uint8 * 96),
+        ("arguments", ctypes.c_uint64 * 2),  # the first of that system call
+        ("rest", ctypes.c_uint8 * 80),
     )
 
 
-def _require_checked(pid: int) -> None:
-    """The signal would kill any other process."""
+def require_checked(pid: int) -> bytes:
+    """The signal would kill any other process. Returns its maps."""
     try:
         maps = Path(f"/proc/{pid}/maps").read_bytes()
         status = Path(f"/proc/{pid}/status").read_text(errors="replace")
@@ -53,7 +55,7 @@ def _require_checked(pid: int) -> None:
         and b"/libredzone.so" in maps
         and b"/libredzone_probe.so" not in maps
     ):
-        return
+        return maps
     children = (
         Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
         if b"/libredzone_probe.so" in maps
@@ -70,21 +72,24 @@ def _has_our_signal(field: str, status: str) -> bool:
     return bool(int(status.partition(f"\n{field}:")[2].split()[0], 16) >> (signal.SIGBUS - 1) & 1)
 
 
-def _thread_to_interrupt(pid: int) -> tuple[int, int]:
-    """Its id, and the system call that it waits in, where we may see that; else -1."""
+def _thread_to_interrupt(pid: int) -> tuple[int, int, tuple[int, int]]:
+    """Its id, and the system call that it waits in, with two arguments; -1 where we cannot see."""
     for task in sorted(Path(f"/proc/{pid}/task").iterdir(), key=lambda each: int(each.name) != pid):
         with contextlib.suppress(OSError):
             status = (task / "status").read_text(errors="replace")
             if "\nState:\tZ" in status or _has_our_signal("SigBlk", status):
                 continue
             with contextlib.suppress(OSError, ValueError):
-                return int(task.name), int((task / "syscall").read_text().split()[0])
-            return int(task.name), -1
+                call, first, second, *_ = (task / "syscall").read_text().split()
+                return int(task.name), int(call), (int(first, 16), int(second, 16))
+            return int(task.name), -1, (0, 0)
     raise RedzoneError(f"process {pid} has no thread that can answer")
 
 
-def _send_request(pid: int, descriptor: int) -> None:
-    thread, system_call = _thread_to_interrupt(pid)
+def _send_request(pid: int, request: int) -> None:
+    status = Path(f"/proc/{pid}/status").read_text(errors="replace")
+    process = int(status.partition("\nTgid:")[2].split()[0])
+    thread, system_call, arguments = _thread_to_interrupt(pid)
     info = _SignalInfo(
         signal.SIGBUS,
         system_call + 1,
@@ -92,11 +97,12 @@ def _send_request(pid: int, descriptor: int) -> None:
         0,
         os.getpid(),
         os.getuid(),
-        SCAN_REQUEST | descriptor,
+        request,
+        arguments,
     )
     libc = ctypes.CDLL(None, use_errno=True)
     if libc.syscall(
-        _SEND_TO_THREAD[os.uname().machine], pid, thread, signal.SIGBUS, ctypes.byref(info)
+        _SEND_TO_THREAD[os.uname().machine], process, thread, signal.SIGBUS, ctypes.byref(info)
     ):
         raise RedzoneError(
             f"cannot ask process {pid}: {os.strerror(ctypes.get_errno())}", "only its owner can"
@@ -104,14 +110,13 @@ def _send_request(pid: int, descriptor: int) -> None:
 
 
 @contextlib.contextmanager
-def scanned_copy(pid: int) -> Iterator[tuple[Event, ReporterMailbox]]:
-    """The event that holds the scan, and the memory of the copy, for as long as the block runs."""
-    _require_checked(pid)
+def _conversation(pid: int, request: int) -> Iterator[tuple[Event, ReporterMailbox]]:
+    require_checked(pid)
     file = SharedFile()
     file.remove()  # The copy comes in through our descriptor.
     mailbox = ReporterMailbox(file.content.mailbox)
     mailbox.open()
-    _send_request(pid, file.descriptor)
+    _send_request(pid, request | file.descriptor)
     started = time.monotonic()
     while (event := mailbox.event()) is None:
         patience = _PATIENCE_SECONDS if file.has_live_processes() else _ARRIVAL_SECONDS
@@ -122,11 +127,25 @@ def scanned_copy(pid: int) -> Iterator[tuple[Event, ReporterMailbox]]:
             )
         mailbox.wait(0.1)
     try:
+        yield event, mailbox
+    finally:
+        mailbox.answer(Verdict.CONTINUE, 0)
+        mailbox.close()
+
+
+@contextlib.contextmanager
+def scanned_copy(pid: int) -> Iterator[tuple[Event, ReporterMailbox]]:
+    """The event that holds the scan, and the memory of the copy, for as long as the block runs."""
+    with _conversation(pid, SCAN_REQUEST) as (event, mailbox):
         if not event.address:
             raise RedzoneError(
                 f"process {pid} could not scan its memory", "it needs to read /proc/self"
             )
         yield event, mailbox
-    finally:
-        mailbox.answer(Verdict.CONTINUE, 0)
-        mailbox.close()
+
+
+@contextlib.contextmanager
+def served_memory(pid: int) -> Iterator[ReporterMailbox]:
+    """One thread of the process does nothing else for as long as the block runs."""
+    with _conversation(pid, SCAN_REQUEST | ONLY_READS) as (_, mailbox):
+        yield mailbox

@@ -2,8 +2,11 @@
 
 import ctypes
 import time
+from collections.abc import Sequence
 
-from redzone.abi.session import Event, Mailbox, Verdict
+from redzone.abi.process import ThreadState
+from redzone.abi.session import WINDOW_BYTES, WINDOW_RANGES, Event, Mailbox, Service, Verdict
+from redzone.target.memory import read_record
 
 _CLOCK_MONOTONIC = 1
 _PROCESS_SHARED = 1
@@ -20,6 +23,7 @@ class ReporterMailbox:
     def __init__(self, shared: Mailbox) -> None:
         self._shared = shared
         self._client_is_gone = False
+        self._ranges = (ctypes.c_uint64 * (2 * WINDOW_RANGES)).from_buffer(shared.request_ranges)
         self._barrier = (ctypes.c_uint64 * 4)()  # a semaphore at 0
         attributes = (ctypes.c_uint64 * 2)()
         _libc.pthread_mutexattr_init(attributes)
@@ -53,10 +57,41 @@ class ReporterMailbox:
 
     def read(self, address: int, size: int) -> bytes:
         """The asking process's memory, up to the first byte that cannot be read."""
+        return self._request(Service.MEMORY, address, size)
+
+    def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> bytes:
+        """Addresses and sizes that fit the window together. Unreadable pages come as zeros."""
+        words = [word for each in ranges for word in each]
+        self._ranges[:] = [*words, *[0] * (len(self._ranges) - len(words))]
+        return self._request(Service.RANGES)
+
+    def open_own_file(self, name: str) -> bool:
+        """Has the process open one of its files in /proc, in place of the one before."""
+        ctypes.memmove(self._shared.window, name.encode() + b"\0", len(name) + 1)
+        return bool(self._request(Service.OPEN_OWN_FILE))
+
+    def read_own_file(self, offset: int, size: int) -> bytes:
+        return self._request(Service.READ_OWN_FILE, offset, size)
+
+    def hold_threads(self) -> list[ThreadState]:
+        """They stay still until the answer. The first is the one that asks."""
+        first, count = memoryview(self._request(Service.HOLD_THREADS) or bytes(16)).cast("Q")
+        size = ctypes.sizeof(ThreadState)
+        states = (read_record(self, ThreadState, first + index * size) for index in range(count))
+        return [state for state in states if state]
+
+    def keep_finding(self) -> None:
+        self._request(Service.KEEP_FINDING)
+
+    @property
+    def client_is_gone(self) -> bool:
+        return self._client_is_gone
+
+    def _request(self, service: Service, address: int = 0, size: int = WINDOW_BYTES) -> bytes:
         shared = self._shared
         if self._client_is_gone:
             return b""
-        shared.request_address, shared.request_bytes = address, size
+        shared.request, shared.request_address, shared.request_bytes = service, address, size
         self._publish()
         shared.requested += 1
         _libc.sem_post(shared.wake_client)

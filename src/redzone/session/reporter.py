@@ -23,6 +23,7 @@ from redzone.settings.options import Settings
 
 if TYPE_CHECKING:
     from redzone.diagnosis.diagnoser import Diagnoser
+    from redzone.dumps.keeper import DumpKeeper
     from redzone.model import Finding
 
 # Guarded memory grows by at most about 100 MB in this time.
@@ -54,6 +55,11 @@ class Reporter:
 
             suppressions = Suppressions.load(settings.suppressions)
         require_outputs(settings)
+        self._dumps: DumpKeeper | None = None
+        if settings.dump:
+            from redzone.dumps import keeper
+
+            self._dumps = keeper.DumpKeeper(settings.dump)
         self._memory = FreeMemory()
         free = self._memory.now()
         # Shared by all processes, so that many of them together cannot exhaust the machine.
@@ -129,12 +135,20 @@ class Reporter:
             return
         if event.trigger == Trigger.ABORT:
             self._notes.append(self._diagnoser.explain_abort(event, self._mailbox))
-        verdict, counter = Verdict.CONTINUE, UNCOUNTED
+        # A scan for leaks is gone once it has been reported, so nobody could look at it later.
+        can_be_kept = event.trigger not in (Trigger.LEAKS, Trigger.FAILED_ALLOCATION)
+        if self._dumps and can_be_kept:  # At once: diagnosis takes a while.
+            self._mailbox.hold_threads()
+        verdict, counter, is_new = Verdict.CONTINUE, UNCOUNTED, False
         for finding in self._diagnoser.diagnose(event, self._mailbox):
             entry = self._enter(finding)
             if not entry.is_suppressed and self._stops_program(finding):
                 verdict = Verdict.STOP
-            counter = entry.repeat_counter
+            counter, is_new = entry.repeat_counter, is_new or entry.is_new
+        if can_be_kept and (is_new or verdict == Verdict.STOP):
+            self._mailbox.keep_finding()
+        if self._dumps and is_new and verdict == Verdict.STOP:
+            self._notes.append(self._dumps.save(event, self._mailbox))
         self.file.content.others_leaked |= self._diagnoser.has_left_out_leaks
         self._mailbox.answer(verdict, status, counter)
 

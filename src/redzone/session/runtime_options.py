@@ -4,6 +4,7 @@ import ctypes
 import os
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from redzone.abi.leaks import Leaks
 from redzone.abi.session import Backend, Guard, RuntimeOptions
@@ -40,6 +41,7 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
     options.align = settings.align
     options.guard = Guard[(settings.guard or "default").upper()]
     options.aborts_when_stopped = settings.abort_when_stopped
+    options.saves_dump = settings.dump is not None
     options.stops_when_memory_is_refused = settings.stop_when_memory_is_refused
     if settings.quarantine_mb is not None:
         options.asked_quarantine_bytes = max(settings.quarantine_mb * 2**20, 1)
@@ -65,7 +67,8 @@ def _set_globs(options: RuntimeOptions, field: str, globs: Sequence[str], origin
 
 def _reporter_launch(settings: Settings) -> bytes:
     """A process that outlives the run reports by the same rules, but leaves its outputs alone."""
-    flags = shlex.join(as_flags(without_outputs(settings)))
+    dump = settings.dump and Path(f"{settings.dump}.late")
+    flags = shlex.join(as_flags(without_outputs(settings)._replace(dump=dump)))
     environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     entries = [
         f"{name}={value}" for name, value in {**environment, OPTIONS_VARIABLE: flags}.items()

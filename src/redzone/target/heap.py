@@ -12,6 +12,7 @@ from redzone.abi.process import (
     BlockRecord,
     BlockState,
     Root,
+    SpanKind,
     SpanRecord,
 )
 from redzone.target.memory import Memory, read_record, read_word
@@ -44,18 +45,52 @@ class Heap:
     def __init__(self, memory: Memory, root: Root) -> None:
         self._memory, self._root = memory, root
 
-    def _span(self, address: int) -> SpanRecord | None:
+    def _span_address(self, address: int) -> tuple[int, int]:
+        """Those of the span map's leaf and of the record, or 0."""
         if address >> ADDRESS_BITS:
-            return None
+            return 0, 0
         leaf = read_word(self._memory, self._root.span_map + 8 * (address >> LEAF_SHIFT))
         entry = (address % (1 << LEAF_SHIFT)) >> GRANULE_SHIFT
-        span = read_record(
-            self._memory, SpanRecord, leaf and read_word(self._memory, leaf + 8 * entry)
-        )
+        return leaf, leaf and read_word(self._memory, leaf + 8 * entry)
+
+    def _span(self, address: int) -> SpanRecord | None:
+        span = read_record(self._memory, SpanRecord, self._span_address(address)[1])
         return span if span and span.slot_bytes else None
 
     def holds(self, address: int) -> bool:
         return self._span(address) is not None
+
+    def has_guards_around(self, address: int) -> bool:
+        """Whether a page that is missing there is inaccessible, rather than not yet used."""
+        span = self._span(address)
+        return span is not None and span.kind == SpanKind.GUARDED
+
+    def forbids(self, address: int) -> bool:
+        """Whether the program would fault there. Cores and debuggers may show zeros instead."""
+        span = self._span(address)
+        if span is None or span.kind == SpanKind.LIGHT:
+            return False
+        block = next(self.blocks_around(address, 0), None)
+        if block is None or block.is_freed:
+            return True
+        return block.is_guarded and address not in block.slot
+
+    def is_damaged_at(self, address: int) -> bool:
+        """Whether the records for `address` are such as the runtime never writes."""
+        leaf, record = self._span_address(address)
+        if not record:
+            return bool(leaf) and not self._memory.read(leaf, 8)
+        span = read_record(self._memory, SpanRecord, record)
+        if span is None or not _is_sound(span, address):
+            return True
+        number = max(address - span.first_slot, 0) // span.slot_bytes
+        if number >= span.slots_carved:
+            return False
+        at = span.blocks + number * ctypes.sizeof(BlockRecord)
+        block = read_record(self._memory, BlockRecord, at)
+        if block is None or block.state > BlockState.RECYCLED:
+            return True
+        return bool(sum(divmod(block.extent, 1 << OFFSET_BITS)) > span.slot_bytes)
 
     def blocks_around(self, address: int, reach: int) -> Iterator[HeapBlock]:
         """Those in the slot of `address` and `reach` slots each side of it, live or freed."""
@@ -77,6 +112,17 @@ class Heap:
             if address == block.start or block.distance(address) == 0:
                 return block
         return None
+
+
+def _is_sound(span: SpanRecord, address: int) -> bool:
+    end = span.mapping + span.mapping_bytes
+    return bool(
+        span.kind <= max(SpanKind)
+        and span.mapping <= min(address, span.first_slot) <= address < end < 1 << ADDRESS_BITS
+        and 0 < span.data_bytes <= span.slot_bytes
+        and span.slots_carved <= span.slot_count
+        and span.first_slot + span.slot_count * span.slot_bytes <= end
+    )
 
 
 def _decode(span: SpanRecord, slot: int, record: BlockRecord) -> HeapBlock:

@@ -1,0 +1,77 @@
+"""`redzone inspect`"""
+
+import argparse
+import contextlib
+import signal
+import sys
+from pathlib import Path
+
+from redzone.arguments import Parser
+from redzone.errors import FOUND, UsageError
+from redzone.inspection import answers, opening, questions
+from redzone.inspection.subject import Subject
+from redzone.output_files import require_writable, write_atomically
+from redzone.reports.text import print_finding
+
+
+def _address(text: str) -> int:
+    with contextlib.suppress(ValueError):
+        address = int(text, 10 if text.isdecimal() and text[0] != "0" else 16)
+        if 0 <= address < 2**64:
+            return address
+    raise argparse.ArgumentTypeError(f"expected one such as 0x7f3a5c001fd0, not '{text}'")
+
+
+def main(words: list[str]) -> int:
+    parser = Parser(
+        "redzone inspect",
+        usage="redzone inspect PID|DUMP [ADDRESS] [--json [FILE]]",
+        description="Show the finding that stopped a program, or the block at an address: its\n"
+        "state, who allocated and freed it, and the memory around it.",
+        example="redzone inspect crash.core 0x7f3a5c001fd0",
+    )
+    parser.add_argument(
+        "subject", metavar="PID|DUMP", help="a checked process, its --dump, or its kernel core"
+    )
+    parser.add_argument("address", nargs="?", type=_address, metavar="ADDRESS", help="in hex")
+    parser.add_argument(
+        "--json",
+        nargs="?",
+        type=Path,
+        const=Path("/dev/stdout"),
+        metavar="FILE",
+        help="write the answer as JSON (to stdout)",
+    )
+    flags = parser.parse(words)
+    path = Path(flags.subject)
+    if flags.json:
+        require_writable(flags.json)
+        with contextlib.suppress(OSError):
+            if flags.json.samefile(path):
+                raise UsageError(f"--json would overwrite {path}")
+    if flags.subject.isascii() and flags.subject.isdecimal():  # A file of that name is ./123.
+        with opening.running(int(flags.subject)) as subject:
+            return _answer(subject, flags, "it has not stopped for one")
+    with opening.dump(path) as (subject, number):
+        names = {each.value: each.name for each in signal.Signals}
+        why = f"it died by {names[number]}" if number in names else "it had not stopped for one"
+        return _answer(subject, flags, why)
+
+
+def _answer(subject: Subject, flags: argparse.Namespace, why_no_finding: str) -> int:
+    if flags.address is not None:
+        facts = questions.facts_at(subject, flags.address)
+        if flags.json:
+            write_atomically(flags.json, answers.facts_to_json(facts))
+        answers.print_block(facts, sys.stderr)
+        answers.print_memory(facts, sys.stderr)
+        return 0
+    finding = questions.finding_of(subject)
+    if flags.json:
+        write_atomically(flags.json, answers.finding_to_json(finding))
+    if finding:
+        print_finding(finding, sys.stderr)
+        return FOUND
+    print(f"redzone: process {subject.pid} has no finding: {why_no_finding}", file=sys.stderr)
+    print("hint: add an ADDRESS to see its block", file=sys.stderr)
+    return 0

@@ -1,0 +1,1 @@
+"""ELF cores: writing one of a process that has a finding, and reading any."""

@@ -1,0 +1,185 @@
+"""Reads memory from a core, be it ours or the kernel's. Nothing in the file is trusted."""
+
+import bisect
+import contextlib
+import os
+import stat
+import struct
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from redzone.dumps import elf_core
+from redzone.dumps.elf_core import Note
+from redzone.dumps.registers import ELF_MACHINE
+from redzone.errors import UsageError
+from redzone.symbols.elf import round_up
+from redzone.target.mappings import Mapping
+
+_MOST_SEGMENTS = 2**20
+_MOST_NOTES = 2**19
+_MOST_NOTE_BYTES = 2**30
+_HEADER_BYTES = 4096  # of a module: these hold its build id
+
+
+class _Segment(NamedTuple):
+    start: int
+    file_bytes: int
+    memory_bytes: int
+    offset: int
+
+
+class CoreFile:
+    """Use as a context manager. Raises UsageError for what is not a whole core."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._segments: list[_Segment] = []
+        self.mappings: list[Mapping] = []  # only those of files
+        self.pid = self.signal = 0
+        self._is_same_build = cache(self._compare_builds)
+        try:
+            self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        except OSError as error:
+            raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        try:
+            self._load()
+        except BaseException:
+            os.close(self._descriptor)
+            raise
+
+    def __enter__(self) -> "CoreFile":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._descriptor)
+
+    def _load(self) -> None:
+        status = os.fstat(self._descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise UsageError(f"{self._path} is not a dump: it is not a regular file")
+        self._size, self.written_at = status.st_size, status.st_mtime
+        try:
+            headers = list(elf_core.SEGMENT_HEADER.iter_unpack(self._segment_table()))
+            self._require_size(max((each[2] + each[5] for each in headers if each[5]), default=0))
+            self._segments = sorted(
+                _Segment(start, file_bytes, max(file_bytes, memory_bytes), offset)
+                for kind, _, offset, start, _, file_bytes, memory_bytes, _ in headers
+                if kind == elf_core.LOAD
+            )
+            notes = next((each for each in headers if each[0] == elf_core.NOTES), None)
+            if notes is None or notes[5] > _MOST_NOTE_BYTES:
+                raise ValueError
+            self._read_notes(self._stored(notes[2], notes[5]))
+        except (ValueError, struct.error):
+            raise UsageError(f"{self._path} is damaged: its headers make no sense") from None
+        except OSError as error:
+            raise UsageError(f"cannot read {self._path}: {error.strerror}") from None
+
+    def _require_size(self, least: int) -> None:
+        if self._size < least:
+            raise UsageError(
+                f"{self._path} is truncated: it has {self._size:,} of at least {least:,} bytes",
+                "a full disk, `ulimit -c` or an unfinished copy can cut a dump short",
+            )
+
+    def _stored(self, offset: int, size: int) -> bytes:
+        self._require_size(offset + size)
+        return os.pread(self._descriptor, size, offset)
+
+    def _segment_table(self) -> bytes:
+        if os.pread(self._descriptor, 4, 0) != elf_core.IDENTITY[:4]:
+            hint = "if it is compressed, unpack it first" if self._size else None
+            cause = "not an ELF file" if self._size else "empty"
+            raise UsageError(f"{self._path} is not a dump: it is {cause}", hint)
+        header = elf_core.FILE_HEADER.unpack(self._stored(0, elf_core.FILE_HEADER.size))
+        identity, kind, machine, _, _, table_at, section_at, _, _, _, count, *_ = header
+        if not identity.startswith(elf_core.IDENTITY) or machine != ELF_MACHINE:
+            raise UsageError(f"{self._path} is for another kind of processor")
+        if kind != elf_core.CORE:
+            raise UsageError(
+                f"{self._path} is not a dump: it is a program or a library",
+                "`redzone run --dump FILE -- CMD` saves one",
+            )
+        if count == elf_core.MANY_SEGMENTS:
+            section = self._stored(section_at, elf_core.SECTION_HEADER.size)
+            count = elf_core.SECTION_HEADER.unpack(section)[7]
+        if count > _MOST_SEGMENTS:
+            raise ValueError
+        return self._stored(table_at, count * elf_core.SEGMENT_HEADER.size)
+
+    def _read_notes(self, data: bytes) -> None:
+        first = dict(reversed(list(_notes_in(memoryview(data)))))
+        if not {Note.PROCESS, Note.THREAD, Note.FILES} <= first.keys():
+            raise ValueError
+        self.pid = elf_core.PROCESS_INFO.unpack_from(first[Note.PROCESS])[0]
+        self.signal = elf_core.SIGNAL_AND_THREAD.unpack_from(first[Note.THREAD])[1]
+        count, page_bytes = struct.unpack_from("<QQ", first[Note.FILES])
+        table, paths_at = first[Note.FILES][16:], count * elf_core.FILE_RANGE.size
+        ranges = elf_core.FILE_RANGE.iter_unpack(table[:paths_at])
+        paths = bytes(table[paths_at:]).split(b"\0")[:-1]
+        self.mappings = sorted(
+            Mapping(start, end, os.fsdecode(path), pages * page_bytes)
+            for (start, end, pages), path in zip(ranges, paths, strict=True)
+        )
+
+    def read(self, address: int, size: int) -> bytes:
+        data = b""
+        while len(data) < size and (part := self._read_some(address + len(data), size - len(data))):
+            data += part
+        return data
+
+    def _read_some(self, address: int, size: int) -> bytes:
+        if saved := self._saved(address, size):
+            return saved
+        index = bisect.bisect_right(self._segments, (address + 1,))
+        if index < len(self._segments):
+            size = min(size, self._segments[index].start - address)
+        if mapping := self._mapping_at(address):
+            return self._from_file(mapping, address, min(size, mapping.end - address))
+        segment = self._segments[index - 1] if index else _Segment(0, 0, 0, 0)
+        return bytes(max(min(size, segment.start + segment.memory_bytes - address), 0))
+
+    def _saved(self, address: int, size: int) -> bytes:
+        index = bisect.bisect_right(self._segments, (address + 1,))
+        segment = self._segments[index - 1] if index else _Segment(0, 0, 0, 0)
+        size = min(size, segment.start + segment.file_bytes - address)
+        at = segment.offset + address - segment.start
+        return os.pread(self._descriptor, size, at) if index and size > 0 else b""
+
+    def _mapping_at(self, address: int) -> Mapping | None:
+        index = bisect.bisect_right(self.mappings, (address + 1,))
+        return (
+            self.mappings[index - 1] if index and address < self.mappings[index - 1].end else None
+        )
+
+    def _from_file(self, mapping: Mapping, address: int, size: int) -> bytes:
+        """Cores leave out the code and constants of modules."""
+        if not self._is_same_build(mapping.path):
+            return b""
+        return _file_part(mapping.path, mapping.offset + address - mapping.start, size)
+
+    def _compare_builds(self, path: str) -> bool:
+        starts = (each.start for each in self.mappings if each.path == path and not each.offset)
+        saved = self._saved(next(starts, -1), _HEADER_BYTES)
+        return saved.startswith(elf_core.IDENTITY) and saved == _file_part(path, 0, len(saved))
+
+
+def _notes_in(data: memoryview) -> Iterator[tuple[int, memoryview]]:
+    at = 0
+    for _ in range(_MOST_NOTES):
+        if at + elf_core.NOTE_HEADER.size > len(data):
+            return
+        owner_size, size, kind = elf_core.NOTE_HEADER.unpack_from(data, at)
+        start = at + elf_core.NOTE_HEADER.size + round_up(owner_size, 4)
+        yield kind, data[start : start + size]
+        at = start + round_up(size, 4)
+
+
+def _file_part(path: str, offset: int, size: int) -> bytes:
+    with contextlib.suppress(OSError, OverflowError):
+        if Path(path).is_file():  # Opening a pipe would wait for ever.
+            with Path(path).open("rb") as file:
+                return os.pread(file.fileno(), size, offset)
+    return b""

@@ -1,0 +1,129 @@
+"""Chooses which memory goes into a dump, so that its size follows the memory in use."""
+
+import heapq
+import mmap
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from redzone.abi.session import WINDOW_BYTES
+from redzone.abi.shadow import SHADOW_GRANULE
+from redzone.dumps.proc_files import ReadAt
+from redzone.symbols.elf import round_up
+from redzone.target.mappings import Mapping
+from redzone.target.process import Target
+
+_PAGE = mmap.PAGESIZE
+# gdb's start-up slows with their number. Beyond it, the smallest gaps become holes in the file.
+_MOST_GAPS = 8192
+_LARGEST_TAKEN_WHOLE = 256 * 2**20
+_ELF_MAGIC = b"\x7fELF"
+
+# For the top byte of an entry in pagemap.
+_PRESENT, _SWAPPED, _OF_FILE, _GUARD = 0x80, 0x40, 0x20, 0x04
+_IS_USED = bytes(bool(top & (_PRESENT | _SWAPPED) and not top & _GUARD) for top in range(256))
+_IS_WRITTEN = bytes(used and not top & _OF_FILE for top, used in enumerate(_IS_USED))
+
+
+@dataclass
+class Segment:
+    mapping: Mapping
+    start: int
+    end: int  # from the last run to here, memory has never been used and holds zeros
+    runs: list[range]  # of addresses to save; the gaps between them read as zeros
+
+    @property
+    def file_bytes(self) -> int:
+        return self.runs[-1].stop - self.start if self.runs else 0
+
+
+def choose_segments(
+    target: Target, mappings: list[Mapping], pagemap: ReadAt | None
+) -> list[Segment]:
+    chooser = _Chooser(target, mappings, pagemap)
+    chosen = [(each, list(chooser.runs(each))) for each in mappings if chooser.is_wanted(each)]
+    gaps = (after.start - run.stop for _, runs in chosen for run, after in pairwise(runs))
+    widest = heapq.nlargest(_MOST_GAPS + 1, gaps)
+    widest_hole = widest[-1] if len(widest) > _MOST_GAPS else 0
+    segments = []
+    for mapping, runs in chosen:
+        if mapping.is_file:  # What is left out comes from the file.
+            segments += _joined(mapping, runs, 0)
+        elif target.heap.has_guards_around(mapping.start):
+            segments += _joined(mapping, runs, widest_hole)
+        else:
+            segments += _with_zeros(mapping, _joined(mapping, runs, widest_hole))
+    return segments
+
+
+def _joined(mapping: Mapping, runs: list[range], widest_hole: int) -> list[Segment]:
+    segments: list[Segment] = []
+    for run in runs:
+        if not segments or run.start - segments[-1].end > widest_hole:
+            segments.append(Segment(mapping, run.start, run.stop, []))
+        segments[-1].runs.append(run)
+        segments[-1].end = run.stop
+    return segments
+
+
+def _with_zeros(mapping: Mapping, segments: list[Segment]) -> list[Segment]:
+    if not segments or segments[0].start > mapping.start:
+        segments.insert(0, Segment(mapping, mapping.start, mapping.start, []))
+    ends = [*(each.start for each in segments[1:]), mapping.end]
+    for segment, end in zip(segments, ends, strict=True):
+        segment.end = end
+    return segments
+
+
+class _Chooser:
+    def __init__(self, target: Target, mappings: list[Mapping], pagemap: ReadAt | None) -> None:
+        self._target, self._mappings, self._pagemap = target, mappings, pagemap
+
+    def _is_shadow(self, mapping: Mapping) -> bool:
+        return mapping.start <= self._target.shadow_offset < mapping.end
+
+    def is_wanted(self, mapping: Mapping) -> bool:
+        # As in a kernel core: not devices, nor what the program keeps out with MADV_DONTDUMP.
+        is_kept_out = not {b"dd", b"io", b"pf"}.isdisjoint(mapping.detail(b"VmFlags"))
+        return mapping.permissions[0] == "r" and (not is_kept_out or self._is_shadow(mapping))
+
+    def runs(self, mapping: Mapping) -> Iterable[range]:
+        whole = range(mapping.start, mapping.end)
+        has_no_file = mapping.path.endswith(" (deleted)")  # shared memory says so too
+        if self._is_shadow(mapping):
+            return (run for each in self._shadows() for run in self._pages(each, _IS_WRITTEN))
+        if mapping.is_runtime or mapping.path == "[vdso]":
+            return [whole]
+        if has_no_file:
+            return [whole] if len(whole) <= _LARGEST_TAKEN_WHOLE else self._pages(whole, _IS_USED)
+        is_written = any(mapping.detail(name)[:1] != [b"0"] for name in (b"Anonymous", b"Swap"))
+        runs = list(self._pages(whole, _IS_WRITTEN)) if is_written else []
+        lacks_header = not runs or runs[0].start > mapping.start
+        if mapping.is_file and not mapping.offset and lacks_header and self._is_elf(mapping):
+            runs.insert(0, range(mapping.start, mapping.start + _PAGE))  # It has the build id.
+        return runs
+
+    def _is_elf(self, mapping: Mapping) -> bool:
+        return self._target.memory.read(mapping.start, len(_ELF_MAGIC)) == _ELF_MAGIC
+
+    def _shadows(self) -> list[range]:
+        """The shadow of each mapping, as the whole is too large to search."""
+        offset, shadows = self._target.shadow_offset, list[range]()
+        for mapping in self._mappings:
+            if mapping.permissions[0] == "r" and not self._is_shadow(mapping):
+                start = (offset + mapping.start // SHADOW_GRANULE) // _PAGE * _PAGE
+                end = round_up(offset + mapping.end // SHADOW_GRANULE, _PAGE)
+                shadows.append(range(max(start, shadows[-1].stop if shadows else 0), end))
+        return shadows
+
+    def _pages(self, addresses: range, is_chosen: bytes) -> Iterator[range]:
+        step = WINDOW_BYTES // 8 * _PAGE
+        for start in addresses[::step]:
+            count = min(addresses.stop - start, step) // _PAGE
+            if self._pagemap is None:  # Pages that turn out to hold only zeros take no room.
+                yield range(start, start + count * _PAGE)
+                continue
+            tops = self._pagemap(start // _PAGE * 8, count * 8)[7::8]
+            for found in re.finditer(b"\1+", tops.translate(is_chosen)):
+                yield range(start + found.start() * _PAGE, start + found.end() * _PAGE)

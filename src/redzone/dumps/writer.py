@@ -1,0 +1,139 @@
+"""Writes the core of a process that waits for the reporter, from what the process serves."""
+
+import mmap
+import os
+import re
+import signal
+import struct
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from redzone.abi.session import WINDOW_BYTES, WINDOW_RANGES, Event, Trigger
+from redzone.dumps import elf_core, registers
+from redzone.dumps.elf_core import Note, note
+from redzone.dumps.proc_files import ProcFiles
+from redzone.dumps.segments import Segment, choose_segments
+from redzone.errors import RedzoneError
+from redzone.session.mailbox import ReporterMailbox
+from redzone.symbols.elf import round_up
+from redzone.target.mappings import Mapping, parse_mappings
+from redzone.target.process import Target
+
+_PAGE = mmap.PAGESIZE
+_SESSION_FILE = re.compile(r"/proc-\d+-fd-\d+( \(deleted\))?$")
+_ZEROS = bytes(WINDOW_BYTES)
+_PERMISSION_BITS = {"r": 4, "w": 2, "x": 1}
+
+
+def write_core(descriptor: int, event: Event, mailbox: ReporterMailbox) -> None:
+    target = Target(mailbox, event.root)
+    files = ProcFiles(event, mailbox, target.runtime.start)
+    threads = _thread_notes(event, mailbox, files)
+    mappings = parse_mappings(files.content("smaps"))
+    if not mappings and not mailbox.client_is_gone:
+        raise RedzoneError("its mappings cannot be read from /proc")
+    notes = b"".join([_process_notes(event, target, files), *threads, _files_note(mappings)])
+    with files.opened("pagemap") as pagemap:
+        segments = choose_segments(target, mappings, pagemap)
+    headers, offsets = _headers(segments, notes)
+    _write_at(descriptor, headers, 0)
+    _copy_memory(descriptor, mailbox, _pieces(segments, offsets))
+    if mailbox.client_is_gone:
+        raise RedzoneError("the process was killed or stopped meanwhile")
+    os.ftruncate(descriptor, offsets[-1])
+
+
+def _thread_notes(event: Event, mailbox: ReporterMailbox, files: ProcFiles) -> list[bytes]:
+    """gdb selects the first, which is the one with the finding."""
+    number = event.signal if event.trigger == Trigger.FAULT else signal.SIGABRT
+    notes = {
+        each.tid: registers.held_thread_notes(mailbox, each, number)
+        for each in mailbox.hold_threads()
+    }
+    if event.trigger == Trigger.FAULT and notes:
+        info = struct.pack("<iii4xQ104x", event.signal, 0, event.signal_code, event.address)
+        notes[next(iter(notes))] += note(Note.SIGNAL, info)
+    # libc's own threads block every signal, so they cannot be asked.
+    for tid, sp, pc in files.waiting_threads():
+        notes.setdefault(tid, registers.waiting_thread_notes(tid, sp, pc))
+    return list(notes.values())
+
+
+def _process_notes(event: Event, target: Target, files: ProcFiles) -> bytes:
+    words = [os.fsencode(word) for word in target.command()] or [b""]
+    name, arguments = words[0].rpartition(b"/")[2][:15], b" ".join(words)[:79]
+    process = note(Note.PROCESS, elf_core.PROCESS_INFO.pack(event.pid, name, arguments))
+    return process + note(Note.AUXILIARY_VECTOR, files.content("auxv") or target.auxiliary_vector())
+
+
+def _files_note(mappings: list[Mapping]) -> bytes:
+    # gdb warns of each file that it cannot open, and the session file ends with the run.
+    files = [each for each in mappings if each.is_file and not _SESSION_FILE.search(each.path)]
+    ranges = (
+        elf_core.FILE_RANGE.pack(each.start, each.end, each.offset // _PAGE) for each in files
+    )
+    paths = (os.fsencode(each.path) + b"\0" for each in files)
+    return note(Note.FILES, b"".join([struct.pack("<QQ", len(files), _PAGE), *ranges, *paths]))
+
+
+def _headers(segments: list[Segment], notes: bytes) -> tuple[bytes, list[int]]:
+    """All that precedes the memory; and where each segment begins, then where the file ends."""
+    count, table_at = len(segments) + 1, elf_core.FILE_HEADER.size
+    section_at = table_at + count * elf_core.SEGMENT_HEADER.size
+    are_many = count >= elf_core.MANY_SEGMENTS
+    section = elf_core.SECTION_HEADER.pack(0, 0, 0, 0, 0, 1, 0, count, 0, 0) if are_many else b""
+    notes_at = section_at + len(section)
+    sizes = (each.file_bytes for each in segments)
+    offsets = list(accumulate(sizes, initial=round_up(notes_at + len(notes), _PAGE)))
+    header = elf_core.FILE_HEADER.pack(
+        *(elf_core.IDENTITY, elf_core.CORE, registers.ELF_MACHINE, 1, 0),
+        *(table_at, section_at if are_many else 0, 0, elf_core.FILE_HEADER.size),
+        *(elf_core.SEGMENT_HEADER.size, min(count, elf_core.MANY_SEGMENTS)),
+        *(len(section), are_many, 0),
+    )
+    table = [elf_core.SEGMENT_HEADER.pack(elf_core.NOTES, 0, notes_at, 0, 0, len(notes), 0, 4)]
+    for segment, offset in zip(segments, offsets, strict=False):
+        flags = sum(_PERMISSION_BITS.get(letter, 0) for letter in segment.mapping.permissions)
+        extent = (segment.start, 0, segment.file_bytes, segment.end - segment.start)
+        table.append(elf_core.SEGMENT_HEADER.pack(elf_core.LOAD, flags, offset, *extent, _PAGE))
+    return b"".join([header, *table, section, notes]), offsets
+
+
+def _pieces(segments: list[Segment], offsets: list[int]) -> Iterator[tuple[int, int, int]]:
+    """Address, size, and offset in the file. Each fits the mailbox's window."""
+    for segment, offset in zip(segments, offsets, strict=False):
+        for run in segment.runs:
+            for address in run[::WINDOW_BYTES]:
+                size = min(run.stop - address, WINDOW_BYTES)
+                yield address, size, offset + address - segment.start
+
+
+def _batches(pieces: Iterable[tuple[int, int, int]]) -> Iterator[list[tuple[int, int, int]]]:
+    batch: list[tuple[int, int, int]] = []
+    room = WINDOW_BYTES
+    for piece in pieces:
+        if piece[1] > room or len(batch) == WINDOW_RANGES:
+            yield batch
+            batch, room = [], WINDOW_BYTES
+        batch.append(piece)
+        room -= piece[1]
+    yield batch
+
+
+def _copy_memory(
+    descriptor: int, mailbox: ReporterMailbox, pieces: Iterable[tuple[int, int, int]]
+) -> None:
+    for batch in _batches(pieces):
+        data = memoryview(mailbox.read_ranges([piece[:2] for piece in batch]))
+        if mailbox.client_is_gone:
+            return
+        for _, size, offset in batch:
+            if not _ZEROS.startswith(data[:size]):
+                _write_at(descriptor, data[:size], offset)
+            data = data[size:]
+
+
+def _write_at(descriptor: int, data: bytes | memoryview, offset: int) -> None:
+    while data:
+        written = os.pwrite(descriptor, data, offset)
+        data, offset = data[written:], offset + written

@@ -1,0 +1,115 @@
+"""What stopped a process, and what lies at an address in it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from redzone.abi.session import Event, Trigger
+from redzone.diagnosis.accesses import a_block, intended_block
+from redzone.diagnosis.diagnoser import Diagnoser
+from redzone.diagnosis.evidence import Evidence
+from redzone.inspection.subject import Subject
+from redzone.model import Block, Finding, Frame, MemoryView, Process, Stack
+from redzone.settings.options import Settings
+from redzone.symbols.symbolizer import Symbolizer
+from redzone.target.heap import HeapBlock
+from redzone.wording import counted
+
+VIEW_BYTES = 48
+
+
+@dataclass(frozen=True)
+class AddressFacts:
+    address: int
+    message: str  # "0x7f10 is at offset 16 of a freed 48-byte block"
+    process: Process
+    block: Block | None
+    stacks: dict[str, Stack]  # "freed" and "allocated", where they apply
+    memory: MemoryView
+    hints: tuple[str, ...]
+
+
+class _SymbolizerOf(Symbolizer):
+    """A module with no build id is taken as rebuilt if its file is younger than the dump."""
+
+    def __init__(self, subject: Subject) -> None:
+        super().__init__()
+        self._taken_at = subject.taken_at
+        self._missing: set[str] = set()
+
+    def frames(self, path: str, build_id: str | None, offset: int) -> list[Frame]:
+        try:
+            is_younger = self._taken_at and Path(path).stat().st_mtime > self._taken_at
+        except OSError:
+            is_younger = False
+            self._missing |= {path} if path.startswith("/") else set()  # The vdso has no file.
+        if is_younger and not build_id:
+            self.rebuilt.add(path)
+            return [Frame(None, None, None, path, offset=offset)]
+        return super().frames(path, build_id, offset)
+
+    def missing_hints(self) -> list[str]:
+        return [
+            f"{path} cannot be read any more, so its frames have no names"
+            for path in sorted(self._missing)
+        ]
+
+
+class _DiagnoserWith(Diagnoser):
+    def __init__(self, symbolizer: Symbolizer) -> None:
+        super().__init__(Settings(), None)
+        self._symbolizer = symbolizer
+
+
+def finding_of(subject: Subject) -> Finding | None:
+    event = subject.event
+    if event is None:
+        return None
+    subject.require_sound(event.address)
+    symbolizer = _SymbolizerOf(subject)
+    findings = _DiagnoserWith(symbolizer).diagnose(event, subject.memory)
+    subject.require_sound(event.other_address if event.trigger == Trigger.DAMAGE else event.address)
+    hints = symbolizer.missing_hints()
+    return next((each.changed(hints=(*each.hints, *hints)) for each in findings), None)
+
+
+def facts_at(subject: Subject, address: int, view_bytes: int = VIEW_BYTES) -> AddressFacts:
+    subject.require_sound(address)
+    target, symbolizer = subject.target, _SymbolizerOf(subject)
+    evidence = Evidence(Event(), target, symbolizer)
+    block = target.heap.block_at(address) or intended_block(target.heap, address)
+    if block:
+        subject.require_sound(block.start)
+    stacks = evidence.history(block) if block else {}
+    memory = evidence.memory_view(address, 1, view_bytes)
+    subject.require_sound(address)
+    hints = [
+        f"{path} has been rebuilt since it was loaded, so its frames have no names"
+        for path in sorted(symbolizer.rebuilt)
+    ]
+    return AddressFacts(
+        address,
+        f"{address:#x} is {_position(block, address) if block else _elsewhere(subject, address)}",
+        Process(subject.pid, target.command()),
+        evidence.described(block, address) if block else None,
+        stacks,
+        memory,
+        (*hints, *symbolizer.missing_hints()),
+    )
+
+
+def _position(block: HeapBlock, address: int) -> str:
+    name = a_block(block) + ("" if block.is_freed else " that is live")
+    if address == block.start:
+        return f"the start of {name}"
+    if not block.distance(address):
+        return f"at offset {address - block.start:,} of {name}"
+    side = "before the start" if address < block.start else "past the end"
+    return f"{counted(block.distance(address), 'byte')} {side} of {name}"
+
+
+def _elsewhere(subject: Subject, address: int) -> str:
+    if subject.target.heap.holds(address):
+        return "in the heap, but far from any block"
+    if module := subject.target.stacks.module_at(address):
+        return f"not in the heap, but in {module.path}"
+    return "not in the heap" + ("" if subject.memory.read(address, 1) else ", and cannot be read")
