@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
+from harness import REDZONE
 
 from redzone.errors import UsageError
 from redzone.settings import sources
@@ -63,6 +64,13 @@ def test_section_applies_in_run_and_flags_win(build, checked, tmp_path):
     assert checked(program, "overrun", options="--error-exitcode 66").status == 66
 
 
+def test_hunt_passes_the_named_file_and_its_section_on(build, native, tmp_path):
+    program = build(Path(__file__).parents[1] / "enabling" / "service.c")
+    (tmp_path / "own.toml").write_text("[program.service]\nsuppressions = '*:overrun'\n")
+    outcome = native(REDZONE, "hunt", "--runs=1", "--settings=own.toml", program, "overrun")
+    assert (outcome.status, "1 suppressed" in outcome.stderr) == (0, True)
+
+
 def test_named_file_replaces_the_nearest(load, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "elsewhere" / "own.toml").write_text("[program.a]\njson = 'a.json'\n")
@@ -93,6 +101,7 @@ def test_owner_and_group_decide(owner, group, mode, seed, load, tmp_path):
     [
         '\ufeff[program.é]\r\nguard = "auto"\r\nmine = ["dé jà"]\r\n',
         '\n\n  [ program . "é" ]  \n\n\tguard\t=  " auto "  # why\n mine="dé jà "',
+        '[program.é]\rguard\u00a0= "auto"\u00a0\rmine = ["dé jà"]',
         '[tool.redzone.program.é]\nguard = "auto"\nmine = [\n  "dé jà",\n]\n',
     ],
 )
@@ -110,6 +119,7 @@ def test_file_as_people_save_it(text, load, tmp_path):
         ("[program.a]\n\ngaurd = 'auto'", 3, "did you mean 'guard'"),
         ("seed = 1\n[server]\nseed = 2", 2, "[program.NAME]"),
         ("\n[program.my.app]\nseed = 2", 2, '[program."my.app"]'),
+        ("[program.test_*]", 1, '[program."test_*"]'),
         ("[program]\nseed = 2", 1, "[program.server]"),
         ("\njson = true", 2, "expected FILE"),
         ("guard-rate = 1\nguard_rate = 2", 2, "twice"),

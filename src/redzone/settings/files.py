@@ -18,6 +18,7 @@ from redzone.settings.options import OPTIONS
 _SECTIONS = "program"
 _KEYS = [name for name in OPTIONS if name != "settings"]
 _OWN_TABLE = r"tool\W*redzone"
+_STRING_OR_SPACE = r"""("(?:\\.|[^"\\\n])*+"?|'[^'\n]*+'?)|[^\S\n\t ]"""
 _REMEDY = "make it your own, and run chmod go-w on it"
 
 
@@ -74,7 +75,9 @@ def _applies(pattern: str, program: str, folder: Path) -> bool:
 
 class _File:
     def __init__(self, path: Path, text: str) -> None:
-        self._path, self._text = path, text
+        self._path = path
+        # Text pasted from a page brings no-break spaces, which TOML allows only in strings.
+        self._text = re.sub(_STRING_OR_SPACE, lambda found: found[1] or " ", text)
 
     def layer(self, program: str | None) -> Layer | None:
         """None if the file is other tools' alone. Every section is checked, used or not."""
@@ -116,8 +119,10 @@ class _File:
         lines = self._text.rstrip().split("\n")
         match = re.match(r"line (\d+)", position)
         number = min(int(match[1]), len(lines)) if match else len(lines)
-        hint = 'write KEY = VALUE, with text in straight quotes: guard = "auto"'
         line = lines[number - 1].strip()[:80]
+        hint = 'write KEY = VALUE, with text in straight quotes: guard = "auto"'
+        if line.startswith("["):
+            hint = f'write each section once, with its name in quotes: [{_SECTIONS}."test_*"]'
         return UsageError(f"{self._path}:{number}: {cause.lower()}, in: {line}", hint)
 
     def _table_as_layer(self, table: Mapping[str, object], section: str | None) -> Layer:

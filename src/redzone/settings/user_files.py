@@ -1,6 +1,7 @@
 """Reads the small text files that users write by hand."""
 
 import contextlib
+import io
 import os
 import stat
 from collections.abc import Collection
@@ -25,11 +26,11 @@ def read_start(path: Path) -> bytes:
 
 
 def as_text(data: bytes, path: Path) -> str:
-    """Without a byte order mark."""
+    """Without a byte order mark, and with plain line ends."""
     if len(data) > SIZE_LIMIT:
         raise UsageError(f"cannot read {path}: it is larger than the limit of 1 MiB")
     try:
-        return data.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}:{line}: not UTF-8 text", "save the file as UTF-8") from error
