@@ -15,6 +15,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#define UNCHECKED "starts unchecked"
+
 enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
 
 // `redzone enable` fills this in. It is part of the image so that `strip` leaves it alone.
@@ -23,11 +25,11 @@ __attribute__((used)) char record[sizeof LAUNCHER_MARKER + LAUNCHER_RECORD_BYTES
 static char own_path[PATH_MAX];
 
 // Without the SIGPIPE that a closed pipe would bring.
-static void say(const char *what, const char *file, const char *cause)
+static void say(const char *what, const char *cause, const char *file)
 {
     char line[2 * PATH_MAX + 200];
-    (void)snprintf(line, sizeof line, "redzone: %s %s: %s%s%s", own_path, what, file,
-                   *file ? ": " : "", cause);
+    (void)snprintf(line, sizeof line, file ? "redzone: %s %s: %s (%s)" : "redzone: %s %s: %s",
+                   own_path, what, cause, file);
     for (char *letter = line; *letter; letter++) {
         if ((unsigned char)*letter < ' ' || *letter == '\x7f')
             *letter = '?';
@@ -69,28 +71,33 @@ static void preload(const char *runtime, const char *session)
     pass_on_name();
 }
 
+static bool is_in_reach(const char *file, int use)
+{
+    if (access(file, use) == 0)
+        return true;
+    say(UNCHECKED,
+        errno == ENOENT ? "redzone has been uninstalled" : "this user cannot run redzone", file);
+    return false;
+}
+
 static void start_checks(void)
 {
-    static const char unchecked[] = "starts unchecked";
     if (getauxval(AT_SECURE)) {
-        say(unchecked, "", "it has gained privileges");
+        say(UNCHECKED, "it has gained privileges", NULL);
         return;
     }
     const char *installed = record + sizeof LAUNCHER_MARKER;
-    if (access(installed, R_OK) != 0) {
-        say(unchecked, installed,
-            errno == ENOENT ? "redzone has been uninstalled" : strerror(errno));
-        return;
-    }
     static struct reporter_command command;
     reporter_unpack(&command, installed + strlen(installed) + 1);
+    if (!is_in_reach(installed, R_OK) || !is_in_reach(command.arguments[0], X_OK))
+        return;
     reporter_add_preferences(&command, environ);
     static char answer[2 * PATH_MAX];  // the runtime's path, and the session's
     reporter_start(&command, "enabled", "", answer, sizeof answer - 1);
     if (*answer == '/')
         preload(answer, answer + strlen(answer) + 1);
     else
-        say(unchecked, "", "redzone could not start");
+        say(UNCHECKED, "its checks could not be set up", NULL);
 }
 
 int main(int count, char **arguments)
@@ -100,7 +107,7 @@ int main(int count, char **arguments)
     char original[PATH_MAX + sizeof ORIGINAL_SUFFIX];
     (void)snprintf(original, sizeof original, "%s%s", own_path, ORIGINAL_SUFFIX);
     if (access(original, F_OK) != 0) {
-        say("is only a launcher", original, "the program that belongs beside it is missing");
+        say("is only a launcher", "the program that belongs beside it is missing", original);
         return NOT_FOUND;
     }
     // Inside a run, the program is that run's to check.
@@ -110,6 +117,6 @@ int main(int count, char **arguments)
         start_checks();
     execv(original, arguments);
     int error = errno;
-    say("cannot start", original, strerror(error));
+    say("cannot start", strerror(error), original);
     return error == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
 }

@@ -77,9 +77,23 @@ def test_reporter_outlives_a_signal_to_the_whole_group(program, enable, tmp_path
 
 
 def test_daemon_stays_checked_after_its_parent_has_gone(program, enable, tmp_path):
-    with started([enable(program), "daemon"], cwd=tmp_path) as process:
+    enable(program, "--report-dir", "findings")
+    assert not (tmp_path / "findings").exists()  # It is for the daemon's user to make.
+    with started([program, "daemon"], cwd=tmp_path) as process:
         assert process.wait() == 0
         assert "heap-buffer-overflow" in finish(process, b"\n").stderr
+    (saved,) = (tmp_path / "findings").glob("*.json")
+    assert_overrun(json.loads(saved.read_text())["findings"][0])
+
+
+def test_daemon_that_has_lost_its_files_still_explains(program, enable, tmp_path):
+    (tmp_path / "gone").mkdir()
+    (tmp_path / "gone" / "known.supp").touch()
+    enable(program, "--report-dir", "gone/findings", "--suppressions", "gone/known.supp")
+    with started([program, "daemon"], cwd=tmp_path) as process:
+        assert process.wait() == 0
+        shutil.rmtree(tmp_path / "gone")
+        assert "planted.h:" in finish(process, b"\n").stderr
 
 
 def test_without_stderr_only_a_finding_leaves_a_file(program, enable, native, tmp_path):

@@ -7,20 +7,43 @@ with. It listens until process PID ends. "late" is for a process that already ha
 "enabled" is for a launcher, which is told the runtime's path first, and starts its program anyway.
 """
 
+import contextlib
 import os
 import select
 import sys
+from typing import TextIO
 
 from redzone.enabling.starting import Launcher
-from redzone.errors import RedzoneError
+from redzone.errors import RedzoneError, UsageError
+from redzone.reports.outputs import without_outputs
 from redzone.session.late_findings import FileOnDemand, text_destination
 from redzone.session.reporter import KEEP_OWN_STATUS, Reporter
 from redzone.settings import sources
+from redzone.settings.options import Settings
 
 _POLL_SECONDS = 0.05
 
 
 def main(words: list[str]) -> int:
+    with contextlib.suppress(ProcessLookupError, BrokenPipeError):  # It was killed as it waited.
+        return _attend(words)
+    return RedzoneError.status
+
+
+def _late(settings: Settings, text: TextIO) -> Reporter:
+    """A daemon may have given up its right to the files named. Its finding must still be told."""
+    try:
+        return Reporter(settings, None, text)
+    except UsageError as error:
+        error.show()
+    rules = tuple(
+        each for each in settings.suppressions if isinstance(each, str) or os.access(each, os.R_OK)
+    )
+    plain = without_outputs(settings)._replace(report_dir=None, dump=None, asan_log_path=None)
+    return Reporter(plain._replace(suppressions=rules), None, text)
+
+
+def _attend(words: list[str]) -> int:
     is_whole_run, owner = words[0] != "late", int(words[1])
     # Holding the program's descriptors would keep its pipes and sockets open.
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
@@ -34,7 +57,7 @@ def main(words: list[str]) -> int:
         else:
             program = f"/proc/{owner}/exe"
             settings = sources.load_from_environment(program, words[2], names_the_rest=is_whole_run)
-        reporter = Reporter(settings, None, text)
+        reporter = Reporter(settings, None, text) if is_whole_run else _late(settings, text)
     except RedzoneError as error:
         status = error.show()  # Before the program can say that it starts unchecked, or exit.
         os.write(1, bytes([status]))

@@ -49,13 +49,20 @@ def main(words: list[str]) -> int:
     return 0
 
 
+def _try_out(settings: Settings) -> None:
+    """A mistake must show now, not when a service next starts."""
+    Suppressions.load(settings.suppressions)
+    is_new = settings.report_dir and not settings.report_dir.exists()
+    require_outputs(settings)
+    if settings.report_dir and is_new:  # The service's user must be the one to own it.
+        settings.report_dir.rmdir()
+
+
 def _enable(program: Path, settings: Settings) -> str:
     swap.require_original(program)
     is_enabled = launcher.is_launcher(program)
     refusals.require_fit(program, launcher.original_of(program) if is_enabled else program)
-    # A mistake must show now, not when a service next starts.
-    Suppressions.load(settings.suppressions)
-    require_outputs(settings)
+    _try_out(settings)
     options = shlex.join(as_flags(settings))
     image = launcher.image(program, options)
     was_listed = program in register.programs()

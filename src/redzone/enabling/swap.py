@@ -73,7 +73,7 @@ def install(program: Path, launcher: bytes) -> None:
         with draft.open("xb") as file:
             file.write(launcher)
             file.flush()
-            os.fchown(file.fileno(), before.st_uid, before.st_gid)
+            _copy_owner(before, file.fileno())
             # With its times too, so that make still sees what is out of date.
             shutil.copystat(program, draft)
             os.fsync(file.fileno())
@@ -87,6 +87,15 @@ def install(program: Path, launcher: bytes) -> None:
         draft.unlink(missing_ok=True)
         if not is_launcher(program):
             _drop_original(program)
+
+
+def _copy_owner(status: os.stat_result, descriptor: int) -> None:
+    os.fchown(descriptor, status.st_uid, -1)
+    try:
+        os.fchown(descriptor, -1, status.st_gid)
+    except PermissionError:  # An owner need not be in the file's group.
+        if status.st_mode >> 3 & 0o7 != status.st_mode & 0o7:  # It would change who may run it.
+            raise
 
 
 def restore(program: Path) -> None:
