@@ -15,6 +15,14 @@ def suggestion(wrong: str, right: Iterable[str]) -> str | None:
     return f"did you mean '{nearest[0]}'?" if nearest else None
 
 
+class ParserExit(SystemExit):
+    """Ends a command after its --help. Shell completion catches it, to learn the options."""
+
+    def __init__(self, parser: argparse.ArgumentParser, status: int) -> None:
+        super().__init__(status)
+        self.parser = parser
+
+
 class Parser(argparse.ArgumentParser):
     """Raises UsageError instead of exiting, and ends its help with an example."""
 
@@ -30,6 +38,9 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(message, f"see '{self.prog} --help'")
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        raise ParserExit(self, status)
 
     def parse(self, words: Sequence[str]) -> argparse.Namespace:
         given, unknown = self.parse_known_args(words)

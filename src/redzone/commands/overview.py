@@ -1,6 +1,5 @@
-"""`redzone` with no subcommand to run: help, the version and the header's place."""
+"""`redzone` with no subcommand to run: help, the version, the header's place, completion."""
 
-import argparse
 import sys
 
 from redzone.arguments import Parser, suggestion
@@ -30,8 +29,15 @@ def main(words: list[str], commands: dict[str, str]) -> int:
     )
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     parser.add_argument("--include-dir", action="store_true", help="show where redzone.h is")
-    parser.add_argument("command", nargs="?", help=argparse.SUPPRESS)
-    given = parser.parse(words[:1])
+    parser.add_argument(
+        "--completion", choices=("bash", "zsh", "fish"), help="print that shell's completion script"
+    )
+    if words and words[0] in commands:
+        return _compiler_help(words[0])
+    if words and not words[0].startswith("-"):
+        hint = suggestion(words[0], commands) or "to check a program: redzone run -- PROGRAM"
+        raise UsageError(f"unknown command '{words[0]}'", hint)
+    given = parser.parse(words)
     if given.version:
         from importlib.metadata import version
 
@@ -40,10 +46,10 @@ def main(words: list[str], commands: dict[str, str]) -> int:
     if given.include_dir:
         print(INCLUDE_DIRECTORY)
         return 0
-    if given.command in commands:
-        return _compiler_help(given.command)
-    if given.command is None:
-        parser.print_help(sys.stderr)
-        return UsageError.status
-    hint = suggestion(given.command, commands) or "to check a program: redzone run -- PROGRAM"
-    raise UsageError(f"unknown command '{given.command}'", hint)
+    if given.completion:
+        from redzone.commands import _completion
+
+        print(_completion.script(given.completion, parser, commands))
+        return 0
+    parser.print_help(sys.stderr)
+    return UsageError.status
