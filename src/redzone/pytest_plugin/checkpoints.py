@@ -53,11 +53,8 @@ class LeakScans:
         runtime = ctypes.PyDLL(None)
         self._has_new_blocks = runtime.redzone_has_new_blocks
         self._scan = runtime.redzone_check_leaks
+        self.after_collection = runtime.redzone_check_new_leaks
         self._test_grew = self._file_grew = False
-
-    def after_collection(self) -> None:
-        if self._has_new_blocks():
-            self._scan()
 
     def after_call(self) -> None:
         if self._has_new_blocks():
