@@ -10,7 +10,7 @@ from redzone.reports.html import to_html
 from redzone.results import Coverage, Report, Unchecked
 
 COVERAGE = Coverage(1, 10, 10, "move")
-MARKUP = "</script><!--<script><img src=x onerror=\"window.ran=1\">&amp;'{{ 7*7 }}"
+MARKUP = '</script><!--<script><img src=x onerror="window.ran=1">&amp;\'{{ 7*7 }}'
 
 
 @pytest.fixture

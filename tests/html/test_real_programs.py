@@ -147,11 +147,21 @@ def test_growth_is_a_chart_with_what_keeps_each_site_alive(build, native, opened
     assert "strdup" in page.inner_text(".current")
 
 
-def test_saved_report_opens_without_its_source(build, native, opened, tmp_path):
+def test_saved_report_says_when_its_source_has_changed_or_gone(build, native, opened, tmp_path):
+    def converted():
+        assert native(REDZONE, "report", "--html", "merged.html", "saved.json").status == FOUND
+        return opened(tmp_path / "merged.html")
+
     source = Path(shutil.copy(BUGS / "free_twice.c", tmp_path))
-    native(*checked_command(build(source), options="--json saved.json"))
+    program = Path(shutil.copy(build(source), tmp_path))
+    native(*checked_command(program, options="--json saved.json"))
+    program.unlink()
+    page = converted()
+    assert ("<- error" in page.inner_text(".current"), texts(page, ".caution")) == (True, [])
+    source.write_text("\n" + source.read_text())
+    assert "not the one that was run" in converted().inner_text(".caution")
     source.unlink()
-    assert native(REDZONE, "report", "--html", "merged.html", "saved.json").status == FOUND
-    page = opened(tmp_path / "merged.html")
+    page = converted()
+    assert texts(page, ".caution") == []
     assert "free_twice.c:" in page.inner_text(".source-heading")
     assert "not at hand" in page.inner_text(".no-source")

@@ -1,8 +1,10 @@
 """Shortens C++ names, giving up the least telling parts first."""
 
 import re
+from functools import lru_cache
 
 _WIDTH = 48
+_REMEMBERED = 4096  # A large report asks about the same names again and again.
 _ANONYMOUS = "(anonymous namespace)::"
 _NOISE = r"\[abi:\w+\]|(?<=std::)(__cxx11|__1)::"
 _STRING = r"std::basic_string<char, std::char_traits<char>, std::allocator<char> ?> ?(?![\w(])"
@@ -11,6 +13,7 @@ _TOKEN = r"\boperator ?(?:\(\)|<=>|<<=?(?![\w:])|>>=?|->\*?|[<>]=?|\w+)|->|."
 _CLOSERS = {"<": ">", "(": ")"}
 
 
+@lru_cache(_REMEMBERED)
 def short_name(function: str) -> str:
     name = re.sub(_STRING, "std::string", re.sub(_NOISE, "", function).replace(_ANONYMOUS, ""))
     if len(name) <= _WIDTH:
@@ -22,6 +25,7 @@ def short_name(function: str) -> str:
     return bare_name(name)
 
 
+@lru_cache(_REMEMBERED)
 def bare_name(function: str) -> str:
     """The qualified name, without return type, template arguments or parameters."""
     return _without_return_type(_elide(function, "<("))

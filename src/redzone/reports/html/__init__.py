@@ -1,53 +1,61 @@
 """The report as one page that opens offline. Python words it, and `viewer/` draws it."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping
 
-from redzone.model import Finding, HeapSurvey
+from redzone.model import HeapSurvey
 from redzone.page import render_page
 from redzone.plain_text import printable
+from redzone.reports.checkouts import tied_to_source
 from redzone.reports.html.findings import finding_view, growth_view
 from redzone.reports.html.stacks import StackTable
-from redzone.reports.summary import summary_text
+from redzone.reports.summary import summary_lines
 from redzone.reports.survey import closing
 from redzone.results import Report
 
 
 def to_html(report: Report) -> str:
-    verdict = _summary_lines(report)[-1]
+    verdict = summary_lines(report)[-1]
     # Without findings, as the list already says how often each happened.
-    notes = _summary_lines(report._replace(findings=()))[:-1]
-    return _page(report.findings, verdict, notes, was_checked=report.coverage.processes > 0)
+    notes = summary_lines(report._replace(findings=()))[:-1]
+    tone = "good" if report.coverage.processes else "warning"
+    if report.findings or report.unkept:
+        tone = "error"
+    stacks = StackTable()
+    findings = [
+        finding_view(finding, differs, stacks)
+        for finding, differs in zip(report.findings, _source_differs(report), strict=True)
+    ]
+    document = {"findings": findings, "growth": None} | stacks.tables()
+    return _page("report", tone, verdict, notes, document)
 
 
 def survey_to_html(survey: HeapSurvey) -> str:
     notes = [f"process {survey.process.pid}: {shlex.join(survey.process.command)}"]
-    return _page(survey.leaks, closing(survey), notes, was_checked=True, survey=survey)
+    stacks = StackTable()
+    findings = [finding_view(finding, False, stacks) for finding in survey.leaks]
+    document = {"findings": findings, "growth": growth_view(survey, stacks)} | stacks.tables()
+    return _page("leaks", "error" if findings else "good", closing(survey), notes, document)
 
 
-def _summary_lines(report: Report) -> list[str]:
-    return [line.removeprefix("redzone: ") for line in summary_text(report).split("\n")]
+def _source_differs(report: Report) -> list[bool]:
+    """For each finding, whether its line here is not the one that was run."""
+    return [
+        saved.statement_digest not in (None, here.statement_digest)
+        for saved, here in zip(report.findings, tied_to_source(report).findings, strict=True)
+    ]
 
 
 def _page(
-    findings: Sequence[Finding],
-    verdict: str,
-    notes: list[str],
-    was_checked: bool,
-    survey: HeapSurvey | None = None,
+    subject: str, tone: str, verdict: str, notes: list[str], document: Mapping[str, object]
 ) -> str:
-    stacks = StackTable()
     result, _, extent = verdict.partition("; ")
-    document = {
-        "findings": [finding_view(finding, stacks) for finding in findings],
-        "growth": growth_view(survey, stacks) if survey else None,
-    }
     return render_page(
         __name__,
         "viewer/report.html",
-        document=_printable_throughout(document | stacks.tables()),
-        subject="leaks" if survey else "report",
-        tone="error" if findings else "good" if was_checked else "warning",
+        document=_printable_throughout(document),
+        subject=subject,
+        tone=tone,
         result=result,
         extent=extent,
         notes=list(map(printable, notes)),

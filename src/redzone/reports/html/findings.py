@@ -6,19 +6,18 @@ from typing import Any
 
 from redzone.frames.function_names import short_name
 from redzone.model import Finding, HeapSurvey, Held, Kind, Site, Stack
-from redzone.reports import text
 from redzone.reports.html.blocks import block_picture, memory_rows
 from redzone.reports.html.graphs import MOST_NODES, chain, ring
 from redzone.reports.html.stacks import StackTable
 from redzone.reports.leak_lines import allocation_place
 from redzone.reports.survey import growth_title
+from redzone.reports.text import stack_title
 from redzone.wording import amount
 
-_stack_title = vars(text).get("stack_title") or vars(text)["_stack_title"]
 _FIRST_STACKS = ("error", "allocated", "freed")
 
 
-def finding_view(finding: Finding, table: StackTable) -> dict[str, Any]:
+def finding_view(finding: Finding, source_differs: bool, table: StackTable) -> dict[str, Any]:
     names = dict.fromkeys((*_FIRST_STACKS, *finding.stacks))
     tabs = [_tab(finding, name, table) for name in names if name in finding.stacks]
     tabs += _block_tabs(finding.cycle[:MOST_NODES], table)
@@ -35,6 +34,7 @@ def finding_view(finding: Finding, table: StackTable) -> dict[str, Any]:
         "count": finding.count,
         "process": process and f"process {process.pid}: {shlex.join(process.command)}",
         "isLate": finding.noticed_late,
+        "sourceDiffers": source_differs,
         "ring": list(map(vars, ring(finding))),
         "block": block_picture(finding),
         "memory": finding.memory and memory_rows(finding.memory, finding.block),
@@ -77,7 +77,7 @@ def _bar(site: Site) -> dict[str, Any]:
 
 def _tab(finding: Finding, name: str, table: StackTable) -> dict[str, Any]:
     stack = finding.stacks[name]
-    title = _stack_title(name, stack, finding).removesuffix(":")
+    title = stack_title(name, stack, finding).removesuffix(":")
     label = stack.role or title.partition(" ")[0].capitalize()
     return {
         "name": name,

@@ -31,6 +31,8 @@ function showFinding(finding) {
   const { kind, tone, count, ring, block, memory, lost, hints, rerun, suppression } = finding;
   const stacks = (shownStacks = new Stacks(finding.tabs));
   const late = "The damage was found after the fact: the guilty write came earlier.";
+  const differs = "The source shown is not the one that was run: its lines may have moved.";
+  const isQuoted = finding.tabs.flatMap(framesOf).some((frame) => frame.isUsers && frame.source !== null);
   showDetail(
     headline(
       finding.message,
@@ -39,6 +41,7 @@ function showFinding(finding) {
       finding.process && span("muted", finding.process),
     ),
     finding.isLate && part("caution", late),
+    finding.sourceDiffers && isQuoted && part("caution", differs),
     ring && card(kind === "deadlock" ? "Who waits for whom" : "The cycle", ringGraph(ring, stacks)),
     stacks.node,
     (block || memory) &&
