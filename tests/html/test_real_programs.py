@@ -144,7 +144,7 @@ def test_growth_is_a_chart_with_what_keeps_each_site_alive(build, native, opened
     page.locator(".chart-row").first.press("ArrowDown")
     assert texts(page, ".chain .node b")[0] == "the global cache in word_server"
     assert texts(page, ".chain-arrow")[-1] == "pointer at offset 8"
-    assert "strdup" in page.inner_text(".current")
+    assert "calloc" in page.inner_text(".current")
 
 
 def test_saved_report_says_when_its_source_has_changed_or_gone(build, native, opened, tmp_path):

@@ -8,8 +8,9 @@ from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.growth import find_growth
 from redzone.diagnosis.leaks import find_leaks
 from redzone.model import HeapSurvey, Process
-from redzone.output_files import require_writable, write_atomically
+from redzone.output_files import write_atomically
 from redzone.reports import json_format, survey
+from redzone.reports.outputs import require_files
 from redzone.session.asking import scanned_copy
 from redzone.settings import sources
 from redzone.settings.options import Settings
@@ -17,6 +18,8 @@ from redzone.settings.suppressions import Suppressions, suggest
 from redzone.symbols.symbolizer import Symbolizer
 from redzone.target.process import Target
 from redzone.target.scan import Scan
+
+_OUTPUTS = ("json", "html")
 
 
 def main(words: list[str]) -> int:
@@ -28,20 +31,19 @@ def main(words: list[str]) -> int:
         example="redzone leaks --html growth.html $(pidof server)",
     )
     parser.add_argument("pid", type=int, metavar="PID", help="a process that redzone is checking")
-    sources.add_flags(parser, ("leaks", "mine", "suppressions", "error-exitcode", "json"))
-    parser.add_argument("--html", type=Path, metavar="FILE", help="write the result as a page")
+    sources.add_flags(parser, ("leaks", "mine", "suppressions", "error-exitcode", *_OUTPUTS))
     flags = parser.parse(words)
-    # A settings file names the JSON file of runs, which this must not overwrite.
-    settings = sources.load(flags)._replace(json=flags.json and Path(flags.json))
-    for path in filter(None, (settings.json, flags.html)):
-        require_writable(path)
+    settings = sources.load(flags)
+    # A settings file names the outputs of runs, which this must not overwrite.
+    files = {name: Path(given) for name in _OUTPUTS if (given := getattr(flags, name))}
+    require_files(files)
     result = _survey(flags.pid, settings)
-    if settings.json:
-        write_atomically(settings.json, json_format.survey_to_json(result))
-    if flags.html:
+    if "json" in files:
+        write_atomically(files["json"], json_format.survey_to_json(result))
+    if "html" in files:
         from redzone.reports.html import survey_to_html
 
-        write_atomically(flags.html, survey_to_html(result))
+        write_atomically(files["html"], survey_to_html(result))
     survey.print_survey(result, sys.stderr)
     return settings.error_exitcode if result.leaks else 0
 

@@ -77,7 +77,7 @@ def listings(frames: Iterable[Frame]) -> dict[str, Listing]:
             result[file] |= {
                 n: each for n, each in zip(passage, styled, strict=False) if n in shown
             }
-    return result
+    return {file: listing for file, listing in result.items() if listing}
 
 
 def _language(file: str) -> str | None:
