@@ -123,7 +123,8 @@ static void redirect_in_table(const struct link_map *module, const struct symbol
 {
     uintptr_t address = dynamic_value(module, table_tag);
     const Elf64_Rela *table = (void *)(address + (address < symbols->bias ? symbols->bias : 0));
-    for (size_t i = 0, count = dynamic_value(module, bytes_tag) / sizeof *table; i < count; i++) {
+    size_t count = dynamic_value(module, bytes_tag) / sizeof *table;
+    for (size_t i = 0; table && i < count; i++) {
         const Elf64_Sym *symbol = &symbols->table[ELF64_R_SYM(table[i].r_info)];
         if (__builtin_strcmp(symbols->names + symbol->st_name, RAISE) == 0)
             redirect(module, (raise_function **)(symbols->bias + table[i].r_offset));

@@ -1,9 +1,11 @@
 #include "logs/python_probe.h"
 
 #include "base/os.h"
+#include "heap/span.h"
 #include "logs/send.h"
 #include "python/interpreter.h"
 #include "session/session.h"
+#include "stacks/depot.h"
 
 #include <string.h>
 
@@ -60,21 +62,44 @@ static object variable(object self, const object *arguments)
     return value;
 }
 
+// spare(object), which the interpreter made only to call the probe. Later ones from the same stack
+// get no guard page, which would cost more than all the rest of a hit.
+static object spare(object self, object made)
+{
+    (void)self;
+    struct slot slot = slot_at(made);
+    if (slot.span && slot.block->allocated_stack)
+        stack_record(slot.block->allocated_stack)->in_chosen_module = false;
+    add_reference(made);
+    return made;
+}
+
+void python_probe_adjust_options(void)
+{
+    // The guard policy looks at in_chosen_module only when there is a choice of modules.
+    if (options.logs.python_probe[0] && !options.guard_modules[0])
+        options.guard_modules[0] = '*';
+}
+
 static bool run_probe(void)
 {
     static struct method sender = {"send", send, TAKES_ONE, NULL};
     static struct method reader = {"variable", variable, TAKES_ARRAY, NULL};
+    static struct method sparer = {"spare", spare, TAKES_ONE, NULL};
     static char source[32 * KB];
     if (os_read_file(options.logs.python_probe, source, sizeof source) < 0)
         return false;
     object code = CALL(Py_CompileString, source, "<redzone>", FILE_INPUT);
     object names = code ? CALL(PyDict_New, 0) : 0;
-    if (!names || !CALL(PyEval_EvalCode, code, names, names))
-        return false;
-    return CALL(PyObject_CallFunction, CALL(PyDict_GetItemString, names, "start"), "siNN",
-                options.logs.python_points, options.logs.logs_exceptions,
-                CALL(PyCFunction_NewEx, &sender, NULL, NULL),
-                CALL(PyCFunction_NewEx, &reader, NULL, NULL));
+    bool has_started = names && CALL(PyEval_EvalCode, code, names, names) &&
+                       CALL(PyObject_CallFunction, CALL(PyDict_GetItemString, names, "start"),
+                            "siNNN", options.logs.python_points, options.logs.logs_exceptions,
+                            CALL(PyCFunction_NewEx, &sender, NULL, NULL),
+                            CALL(PyCFunction_NewEx, &reader, NULL, NULL),
+                            CALL(PyCFunction_NewEx, &sparer, NULL, NULL));
+    CALL(Py_DecRef, code);
+    CALL(Py_DecRef, names);
+    return has_started;
 }
 
 static object start(void)

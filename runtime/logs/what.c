@@ -20,6 +20,7 @@ static bool is_named(uintptr_t type, const char *name)
 }
 
 // 0 if there is none.
+// NOLINTNEXTLINE(misc-no-recursion): only as deep as the class hierarchy
 static uintptr_t standard_base(uintptr_t object, uintptr_t type)
 {
     if (is_named(type, "St9exception"))

@@ -16,6 +16,7 @@
 #include "locks/holders.h"
 #include "logs/exceptions.h"
 #include "logs/loads.h"
+#include "logs/python_probe.h"
 #include "process/faults.h"
 #include "process/thread.h"
 #include "session/launches.h"
@@ -146,6 +147,7 @@ bool runtime_start(void)
     session_start(first_environment(), has_built_in_checks);
     if (options.guard == GUARD_DEFAULT)
         options.guard = has_built_in_checks ? GUARD_NONE : GUARD_ALL;
+    python_probe_adjust_options();
     policy_moves_large_blocks = has_built_in_checks;
     depot_start();
     quarantine_start();

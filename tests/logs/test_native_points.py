@@ -10,6 +10,7 @@ from harness import (
     checked_command,
     facts,
     finish,
+    lines_matching,
     read_until,
     started,
 )
@@ -41,6 +42,13 @@ def test_prints_while_the_condition_holds_and_the_program_keeps_its_streams(
         "nowhere.c:3",
         "walk.c:9999",
     ]
+
+
+def test_a_line_without_code_stands_for_the_next(build, checked, logged):
+    (line,) = lines_matching(WALK, "<- end$")
+    outcome = checked(build(WALK), "plain", options=f"--log walk.c:{line - 1}:sum")
+    assert logged(outcome) == ["sum = 30"]
+    assert f"walk.c:{line - 1} was at line {line}" in outcome.stderr
 
 
 def test_what_fails_is_reported_once_even_a_call_that_crashes(build, checked, log, logged):

@@ -42,11 +42,13 @@ def test_log_points(run, tmp_path):
         import later
         # nothing
         print(sys.stdin.read(), [j for j in "a"])
+        def twice(n): return 2 * n
+        twice(21)
         sys.exit(3)
     """
     points = ["app.py:5 if i > 3: point[0], shared, absent", "./app.py:11: j", "later.py:3: side"]
     points += ["app.py:4 if i and point[0] == 4: [i + n for n in (1, 2)]", "app.py:4 if 1 / 0: i"]
-    outcome, logged = run(script, *points, "app.py:13: 1", "pp.py:5: 1")
+    outcome, logged = run(script, *points, "app.py:15: n", "app.py:13: 1", "pp.py:5: 1")
     outcome.assert_clean("input ['a']\n", status=3)
     assert logged == [
         "app.py:4: cannot evaluate '1 / 0': ZeroDivisionError: division by zero",
@@ -58,6 +60,7 @@ def test_log_points(run, tmp_path):
         "./app.py:11: j = 0",
         "./app.py:11: j = 1",
         "later.py:3: side = 3",
+        "app.py:15: n = 21",
     ]
     assert re.findall(r"log point (\S+) never resolved", outcome.stderr) == ["app.py:13", "pp.py:5"]
 
@@ -107,6 +110,19 @@ def test_a_false_condition_allocates_nothing_and_keeps_nothing_alive(run):
     outcome.assert_clean("gone\nafter\ngone\n")
     assert (logged, "never resolved" in outcome.stderr) == ([], False)
     assert outcome.coverage["allocations"] - plain.coverage["allocations"] < 50_000
+
+
+@in_every_version
+def test_a_call_far_down_a_file_spends_no_guard_pages(run):
+    script = "import itertools" + "\n" * 300
+    script += "def step(i):\n    return i\nfor i in itertools.repeat(1, {}): step(i)\n"
+    few, many = (
+        run(script.format(calls), "app.py:302 if i < 0: i", options="", flags=("-IS",))[0].coverage
+        for calls in (1, 50_000)
+    )
+    assert many["allocations"] - few["allocations"] > 40_000
+    assert many["guarded"] - few["guarded"] < 1000
+    assert few["guarded"] > 0.9 * few["allocations"]
 
 
 @pytest.mark.parametrize("python", ["3.11"], indirect=True)

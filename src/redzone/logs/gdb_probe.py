@@ -42,7 +42,7 @@ def tell(*message: object) -> None:
 class Point(gdb.Breakpoint):  # type: ignore[misc,unused-ignore]
     def __init__(self, index: int, file: str, line: int, test: str, expressions: list[str]) -> None:
         self.index, self.test, self.expressions = index, test, expressions
-        self.is_announced = False
+        self.line, self.is_announced = line, False
         super().__init__(source=file, line=line)
         self.announce()
 
@@ -50,6 +50,10 @@ class Point(gdb.Breakpoint):  # type: ignore[misc,unused-ignore]
         if not self.is_announced and not self.pending:
             self.is_announced = True
             tell("resolved", self.index)
+            places = getattr(self, "locations", ())  # from gdb 13
+            lines = {place.source[1] for place in places if place.source}
+            if lines and self.line not in lines:
+                tell("moved", self.index, min(lines))
 
     def stop(self) -> bool:
         """gdb allows no calls into the program from here."""

@@ -106,6 +106,9 @@ class LogListener:
                     self._unresolved.pop(int(number), None)
                 case ["unresolved", number, cause] if int(number) in self._unresolved:
                     self._unresolved[int(number)] = cause
+                case ["moved", number, line]:
+                    place = self._points[int(number)].place
+                    self._notes[f"log point {place} was at line {line}, the next with code"] = None
                 case ["values", number, *pairs]:
                     values = zip(pairs[::2], map(_shortened, pairs[1::2]), strict=False)
                     shown = ", ".join(f"{name} = {value}" for name, value in values)

@@ -1,7 +1,7 @@
 """Runs in the program's interpreter, before that can import any file. Serves its log points.
 
 A line whose condition is false must allocate nothing, since each allocation may get a guard page.
-So that path has no `for`, no tuple and no f_locals.
+So that path has no `for`, tuple, comprehension or f_locals.
 """
 
 import atexit
@@ -19,12 +19,14 @@ __builtins__ = dict(vars(builtins))  # type: ignore[assignment,unused-ignore]  #
 
 _TOOL = 4  # sys.monitoring sets it aside for nobody
 _IS_FUNCTION = 1  # in co_flags
+_LARGEST_SHARED_INT = 256
 _LONGEST_TEXT = 4096
 _UNBOUND = object()
 _CONTROL_FLOW = (StopIteration, StopAsyncIteration, GeneratorExit, SystemExit)
 
 _send: "Callable[[bytes], object]"
 _variable: "Callable[[CodeType, int, object], object]"
+_spare: "Callable[[object], object]"
 _logs_exceptions = False
 _points: "list[Point]" = []
 _files: "dict[str, File | None]" = {}
@@ -159,6 +161,8 @@ class Watch:
 
 
 def _on_line(code: "CodeType", line: int, frame: "FrameType | None" = None) -> object:
+    if line > _LARGEST_SHARED_INT:
+        _spare(line)
     watch, answer = _watches.get(line), _DISABLE
     while watch is not None:
         if watch.code is code:
@@ -204,9 +208,13 @@ class File:
 def _file_of(code: "CodeType") -> File | None:
     name = code.co_filename
     if name not in _files:
-        points = [point for point in _points if point.is_in(name)]
-        _files[name] = File(points, code) if points else None
+        _files[name] = _new_file(code)
     return _files[name]
+
+
+def _new_file(code: "CodeType") -> File | None:
+    points = [point for point in _points if point.is_in(code.co_filename)]
+    return File(points, code) if points else None
 
 
 def _is_library(traceback: "TracebackType") -> bool:
@@ -266,6 +274,7 @@ else:
     _DISABLE: object = None
 
     def _on_call(frame: "FrameType", event: str, argument: object) -> "Any":
+        _spare(frame)
         code = frame.f_code
         if code.co_qualname == "Thread.start" and frame.f_globals.get("_trace_hook", 0) is None:
             frame.f_globals["settrace"](_on_call)
@@ -310,10 +319,11 @@ def start(
     logs_exceptions: bool,
     send: "Callable[[bytes], object]",
     variable: "Callable[[CodeType, int, object], object]",
+    spare: "Callable[[object], object]",
 ) -> None:
-    """The runtime calls this, with two functions from runtime/logs/python_probe.c."""
-    global _send, _variable, _logs_exceptions
-    _send, _variable, _logs_exceptions = send, variable, logs_exceptions
+    """The runtime calls this, with three functions from runtime/logs/python_probe.c."""
+    global _send, _variable, _spare, _logs_exceptions
+    _send, _variable, _spare, _logs_exceptions = send, variable, spare, logs_exceptions
     _points.extend(Point(*fields) for fields in eval(points))
     atexit.register(_finish)
     _begin()
