@@ -125,6 +125,22 @@ def test_a_call_far_down_a_file_spends_no_guard_pages(run):
     assert few["guarded"] > 0.9 * few["allocations"]
 
 
+@pytest.mark.parametrize("python", ["3.11", "3.14"], indirect=True)
+def test_a_signal_handlers_exception_is_the_programs(run):
+    script = """
+        import signal
+        def give_up(*_): raise TimeoutError
+        signal.signal(signal.SIGALRM, give_up)
+        try:
+            print("too late")
+        except TimeoutError:
+            print("done")
+    """
+    outcome, logged = run(script, "app.py:5 if signal.raise_signal(signal.SIGALRM): 1")
+    outcome.assert_clean()
+    assert logged == []
+
+
 @pytest.mark.parametrize("python", ["3.11"], indirect=True)
 def test_losing_the_trace_function_is_told(run):
     outcome, logged = run("import sys\nsys.settrace(None)\n", "app.py:1: 1")

@@ -65,6 +65,18 @@ def _has_line(code: "CodeType", line: int) -> bool:
     return line in _lines(code) and (line != code.co_firstlineno or code.co_name == "<module>")
 
 
+def _is_from_signal_handler(traceback: "TracebackType | None") -> bool:
+    """Then it is the program's. A handler is known by being given the frame that it interrupts."""
+    while traceback:
+        frame = traceback.tb_frame
+        for value in frame.f_locals.values() if frame.f_back else ():
+            last = value[-1] if type(value) is tuple and value else value  # of *args
+            if last is frame.f_back and frame.f_globals is not globals():
+                return True
+        traceback = traceback.tb_next
+    return False
+
+
 class Point:
     def __init__(
         self, index: int, path: str, file: str, line: int, test: str, expressions: tuple[str, ...]
@@ -84,6 +96,8 @@ class Point:
             return False
 
     def fail(self, expression: str, error: Exception) -> None:
+        if _is_from_signal_handler(error.__traceback__):
+            raise error
         if expression not in self.failed:
             self.failed.add(expression)
             _tell("failed", self.index, expression, f"{type(error).__name__}: {_text_of(error)}")
@@ -301,8 +315,8 @@ else:
         else:
             _tell(
                 "note",
-                "Python 3.11 stopped logging early: a debugger, a coverage tool or a "
-                "RecursionError took its one trace function away",
+                "Python 3.11 stopped logging early: its one trace function was removed by a "
+                "debugger, a coverage tool, a RecursionError or a signal handler's exception",
             )
 
 
