@@ -249,6 +249,24 @@ def test_options_come_from_the_project(project, tmp_path):
     assert len(json.loads((tmp_path / "found.json").read_text())["findings"]) == 1
 
 
+def test_outputs_and_log_points_span_a_restart(project, tmp_path):
+    suite = """
+        def test_overrun(): mistakes.overrun(FIXED)
+        def test_after(answer=42):
+            assert answer
+    """
+    settings = 'guard = "auto"\nsarif = "found.sarif"\nlog = ["test_two.py:5: answer"]'
+    outcome, _ = project(settings=settings, test_two=suite)
+    assert (outcome.status, outcome.stderr.count("test_two.py:5: answer = 42")) == (FOUND, 1)
+    (run,) = json.loads((tmp_path / "found.sarif").read_text())["runs"]
+    assert [each["ruleId"] for each in run["results"]] == ["heap-buffer-overflow"]
+
+
+def test_one_file_for_both_junit_reports_is_refused(project):
+    outcome, _ = project(settings='junit = "junit.xml"', test_good="def test_good(): pass")
+    assert (outcome.status, "would both write junit.xml" in outcome.stderr) == (2, True)
+
+
 def test_misspelt_option_is_refused(project):
     outcome, _ = project(settings='gaurd = "none"', test_good="def test_good(): pass")
     assert (outcome.status, "did you mean 'guard'" in outcome.stderr) == (2, True)

@@ -4,11 +4,21 @@ import os
 from pathlib import Path
 from xml.etree import ElementTree
 
+from redzone.errors import UsageError
 from redzone.output_files import write_atomically
 
 
 def _path(option: str) -> Path:
     return Path(os.path.expandvars(option)).expanduser()
+
+
+def require_apart(option: str, own_file: Path) -> None:
+    """redzone's file, of findings alone, would replace pytest's."""
+    if _path(option).resolve() == own_file.resolve():
+        raise UsageError(
+            f"--junitxml and redzone's junit option would both write {option}",
+            "pytest's file has the findings too, so the option can go",
+        )
 
 
 def remove_stale(option: str) -> None:

@@ -32,9 +32,7 @@ def supervise(config: pytest.Config) -> int:
     try:
         status = _Supervisor(config).run()
     except RedzoneError as error:
-        hint = f"\nhint: {error.hint}" if error.hint else ""
-        print(f"redzone: error: {error}{hint}", file=sys.stderr)
-        return error.status
+        return error.show()
     if status < 0:
         program.die_by(-status)
     return status
@@ -72,6 +70,8 @@ class _Supervisor:
         with contextlib.chdir(config.rootpath if config.inipath else Path()):
             # The tests go on in a fresh process instead of on a damaged heap.
             settings = sources.load(argparse.Namespace())._replace(keep_going=False)
+        if self._junit_path and settings.junit:
+            junit.require_apart(self._junit_path, settings.junit)
         plain = [word for word in self._command if word != "--redzone"]
         self._reporter = Reporter(settings, plain, sys.stderr, self._blame)
         self._journal = Journal(self._reporter.file.folder)
@@ -79,6 +79,7 @@ class _Supervisor:
 
     def run(self) -> int:
         with self._reporter, contextlib.closing(self._journal):
+            self._reporter.logs.require_tools()
             if self._junit_path:
                 junit.remove_stale(self._junit_path)
             own_status = self._run_until_finished()
