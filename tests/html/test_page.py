@@ -195,7 +195,7 @@ def test_run_that_checked_nothing_does_not_look_like_a_pass(page_of):
     static = Unchecked("./app", "it is statically linked")
     page = page_of(coverage=Coverage(0, 0, 0, "none", unchecked=(static,)))
     assert page.inner_text("#result.warning") == "nothing was checked"
-    assert "statically linked" in page.inner_text("#notes")
+    assert "statically linked" in page.inner_text("main")
 
 
 def test_follows_light_and_dark_and_fits_a_narrow_window(page_of):

@@ -12,7 +12,7 @@ from redzone.reports.html.stacks import StackTable
 from redzone.reports.leak_lines import allocation_place
 from redzone.reports.survey import growth_title
 from redzone.reports.text import stack_title
-from redzone.wording import amount
+from redzone.wording import amount, counted
 
 _FIRST_STACKS = ("error", "allocated", "freed")
 
@@ -63,7 +63,8 @@ def growth_view(survey: HeapSurvey, table: StackTable) -> dict[str, Any]:
         for each in survey.growth
     ]
     blocks = sum(each.site.blocks for each in survey.growth)
-    total = amount(blocks, sum(each.site.bytes for each in survey.growth)) if sites else "nothing"
+    size = sum(each.site.bytes for each in survey.growth)
+    total = f"{amount(blocks, size)} at {counted(len(sites), 'site')}" if sites else "nothing"
     return {"title": growth_title(survey), "total": total, "sites": sites}
 
 

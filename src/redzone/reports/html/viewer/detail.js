@@ -3,11 +3,20 @@
 let shownStacks;
 
 function card(title, ...children) {
-  return element("section", { className: "card padded" }, element("h2", {}, ...[title].flat()), ...children);
+  return element(
+    "section",
+    { className: "card padded" },
+    element("h2", {}, ...[title].flat()),
+    ...children,
+  );
 }
 
 function headline(message, ...facts) {
-  const title = element("h3", { id: "headline", className: message.length > 85 ? "long" : "" }, message);
+  const title = element(
+    "h3",
+    { id: "headline", className: message.length > 85 ? "long" : "" },
+    message,
+  );
   return part("headline", title, part("facts", ...facts));
 }
 
@@ -17,7 +26,10 @@ function copyable(label, text) {
   button.onclick = async () => {
     getSelection().selectAllChildren(code);
     // A page served by plain HTTP has no clipboard, and leaves the text selected.
-    await navigator.clipboard?.writeText(text).then(() => (button.textContent = "Copied"), () => {});
+    await navigator.clipboard?.writeText(text).then(
+      () => (button.textContent = "Copied"),
+      () => {},
+    );
   };
   return part("copyable", span("muted", label), code, button);
 }
@@ -32,7 +44,9 @@ function showFinding(finding) {
   const stacks = (shownStacks = new Stacks(finding.tabs));
   const late = "The damage was found after the fact: the guilty write came earlier.";
   const differs = "The source shown is not the one that was run: its lines may have moved.";
-  const isQuoted = finding.tabs.flatMap(framesOf).some((frame) => frame.isUsers && frame.source !== null);
+  const isQuoted = finding.tabs
+    .flatMap(framesOf)
+    .some((frame) => frame.isUsers && frame.source !== null);
   showDetail(
     headline(
       finding.message,
@@ -50,11 +64,17 @@ function showFinding(finding) {
         block && card(["Block", span("subtitle", block.title)], blockPicture(block)),
         memory && card("Memory", hexView(memory)),
       ),
-    lost && card("What is lost", barChart(lost, (site, ...rest) => stacks.opener(site.stack, ...rest))),
+    lost &&
+      card(
+        "What is lost",
+        barChart(lost, (site, ...rest) => stacks.opener(site.stack, ...rest)),
+      ),
     (hints || rerun || suppression) &&
       card(
         "What to do",
-        ...(hints ?? []).map((hint) => element("p", { className: "hint" }, element("b", {}, "Hint: "), hint)),
+        ...(hints ?? []).map((hint) =>
+          element("p", { className: "hint" }, element("b", {}, "Hint: "), hint),
+        ),
         rerun && copyable("To stop at the guilty instruction", rerun),
         suppression && copyable("To suppress, add to a --suppressions file", suppression),
       ),

@@ -58,14 +58,23 @@ function ringGraph(nodes, stacks) {
   };
   const head = drawn(
     "marker",
-    { id: "head", viewBox: "0 0 10 10", refX: 8, refY: 5, markerWidth: 6, markerHeight: 6, orient: "auto" },
+    {
+      id: "head",
+      viewBox: "0 0 10 10",
+      refX: 8,
+      refY: 5,
+      markerWidth: 6,
+      markerHeight: 6,
+      orient: "auto",
+    },
     drawn("path", { d: "M0 0L10 5L0 10z" }),
   );
   const svg = drawn("svg", { width, height, viewBox: `0 ${top} ${width} ${height}` }, head);
   const graph = part("graph", svg);
   nodes.forEach((node, at) => {
     const points = arrows[at].map(({ x, y }) => `${x},${y}`).join(" ");
-    if (node.arrow || node.shape === "gap") svg.append(drawn("polyline", { points, class: node.shape }));
+    if (node.arrow || node.shape === "gap")
+      svg.append(drawn("polyline", { points, class: node.shape }));
     graph.append(put(graphNode(node, stacks), places[at]));
     if (!node.arrow) return;
     const words = [span("", node.arrow), node.arrow_detail && tail(node.arrow_detail)];

@@ -37,7 +37,10 @@ class FindingList {
     const { scrollTop, clientHeight } = this.node;
     const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - 8, 0);
     const shown = this.findings.slice(first, (scrollTop + clientHeight) / ROW_HEIGHT + 9);
-    fill("rows", shown.map((finding, at) => this.row(finding, first + at)));
+    fill(
+      "rows",
+      shown.map((finding, at) => this.row(finding, first + at)),
+    );
   }
 
   row(finding, at) {

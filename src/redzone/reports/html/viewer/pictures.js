@@ -42,10 +42,16 @@ function hexView(rows) {
       const letter = code >= 32 && code < 127 ? String.fromCharCode(code) : "·";
       letters.append(span(state, pair === "--" ? " " : letter));
     });
-    return part("hex-row", span("muted", address.padStart(rows.at(-1).address.length)), bytes, letters);
+    return part(
+      "hex-row",
+      span("muted", address.padStart(rows.at(-1).address.length)),
+      bytes,
+      letters,
+    );
   };
   const grid = part("hex", ...rows.map(row));
-  const key = (state) => span("", span(`swatch ${state}`, state === "inaccessible" ? "--" : "00"), state);
+  const key = (state) =>
+    span("", span(`swatch ${state}`, state === "inaccessible" ? "--" : "00"), state);
   const states = [...Object.values(BYTE_STATES), "inaccessible"].filter((each) => seen.has(each));
   return part("", grid, part("legend muted", ...states.map(key)));
 }

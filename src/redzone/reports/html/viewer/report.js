@@ -31,8 +31,11 @@ function filter() {
     button.lastChild.textContent = (counts.get(kind) ?? 0).toLocaleString("en");
   }
   list.set(found.filter(({ kind }) => !chosenKinds.size || chosenKinds.has(kind)));
-  const [shown, all] = [list.findings, data.findings].map(({ length }) => length.toLocaleString("en"));
-  document.getElementById("matches").textContent = shown === all ? "Findings" : `${shown} of ${all} findings`;
+  const [shown, all] = [list.findings, data.findings].map(({ length }) =>
+    length.toLocaleString("en"),
+  );
+  document.getElementById("matches").textContent =
+    shown === all ? "Findings" : `${shown} of ${all} findings`;
 }
 
 function refilter() {

@@ -3,7 +3,11 @@
 const FEWEST_FOLDED = 3;
 
 const framesOf = (tab) => data.stacks[tab.stack].map((number) => data.frames[number]);
-const firstToRead = (frames) => Math.max(frames.findIndex((frame) => frame.isUsers), 0);
+const firstToRead = (frames) =>
+  Math.max(
+    frames.findIndex((frame) => frame.isUsers),
+    0,
+  );
 const clamp = (number, last) => Math.max(Math.min(number, last), 0);
 
 function part(className, ...children) {
@@ -107,7 +111,9 @@ class Stacks {
         },
         each.label,
       );
-    this.bar.replaceChildren(...this.tabs.filter((each) => each.isMain || each === tab).map(button));
+    this.bar.replaceChildren(
+      ...this.tabs.filter((each) => each.isMain || each === tab).map(button),
+    );
     const chosen = this.bar.querySelector("[aria-selected=true]");
     this.bar.scrollLeft = chosen.offsetLeft - (this.bar.clientWidth - chosen.offsetWidth) / 2;
     if (hadFocus) chosen.focus();
@@ -133,7 +139,11 @@ class Stacks {
       ),
       tail(frame.place),
     );
-    return Object.assign(row, { role: "option", id: `frame-${at}`, onclick: () => this.select(at) });
+    return Object.assign(row, {
+      role: "option",
+      id: `frame-${at}`,
+      onclick: () => this.select(at),
+    });
   }
 
   /** A long run of library frames is one row, until it is clicked or walked into. */
