@@ -1,5 +1,6 @@
 """`redzone enable`"""
 
+import io
 import shlex
 import sys
 from pathlib import Path
@@ -10,10 +11,9 @@ from redzone.enabling.programs import failures_explained, locate
 from redzone.errors import CommandNotFoundError, RedzoneError
 from redzone.output_files import require_writable, write_atomically
 from redzone.plain_text import printable
-from redzone.reports.outputs import require_outputs
+from redzone.session.reporter import Reporter
 from redzone.settings import export, sources
 from redzone.settings.options import Settings, as_flags
-from redzone.settings.suppressions import Suppressions
 
 
 def main(words: list[str]) -> int:
@@ -51,9 +51,9 @@ def main(words: list[str]) -> int:
 
 def _try_out(settings: Settings) -> None:
     """A mistake must show now, not when a service next starts."""
-    Suppressions.load(settings.suppressions)
     is_new = settings.report_dir and not settings.report_dir.exists()
-    require_outputs(settings)
+    with Reporter(settings, None, io.StringIO()):
+        pass
     if settings.report_dir and is_new:  # The service's user must be the one to own it.
         settings.report_dir.rmdir()
 

@@ -12,6 +12,7 @@ from redzone.session.installation import library, own_command
 VERSION = 1
 # A daemon's reporter gets them through the session file, which has little more room.
 OPTIONS_LIMIT = 12 * 1024
+_SEARCH_PATHS = ("LD_LIBRARY_PATH", "PATH")
 _MARKER = LAUNCHER_MARKER.encode() + b"\0"
 _LARGEST_LAUNCHER = 512 * 1024
 
@@ -32,8 +33,8 @@ def image(program: Path, options: str) -> bytes:
         hint = "keep long lists of suppressions in a file of their own"
         raise UsageError("the options of an enabled program may have 12 KiB in all", hint)
     record = Record(str(program), options, str(library("libredzone.so")))
-    # What this interpreter needs to start, which the program's starter cannot know.
-    needs = [f"LD_LIBRARY_PATH={path}"] if (path := os.environ.get("LD_LIBRARY_PATH")) else []
+    # Where this interpreter's libraries and tools are, which the program's starter cannot know.
+    needs = [f"{name}={os.environ[name]}" for name in _SEARCH_PATHS if name in os.environ]
     document = json.dumps({"version": VERSION, **record._asdict()}, ensure_ascii=False)
     packed = os.fsencode("\0".join([record.runtime, *own_command(), "", *needs, "", document, ""]))
     if len(packed) > LAUNCHER_RECORD_BYTES:
