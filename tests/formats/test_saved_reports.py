@@ -70,6 +70,10 @@ def test_as_editors_and_powershell_save_it(encoding, read):
     assert read(f"\n{TEXT} \n".replace("\n", "\r\n").encode(encoding)) == REPORT
 
 
+def test_numbers_that_another_tool_gave_a_point(read):
+    assert read(json.dumps(json.loads(TEXT, parse_int=float))) == REPORT
+
+
 def test_only_the_required_fields_and_some_unknown(read):
     frame = {"function": "f", "file": None, "line": None, "module": None, "language": "native"}
     stacks = {"error": [frame | {"later": []}], "allocated": [], "freed": []}

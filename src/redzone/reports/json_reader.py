@@ -94,8 +94,12 @@ def _exactly(kind: type, wanted: str) -> Reader:
 
 def _number(least: int, most: int = _LARGEST_NUMBER) -> Reader:
     def read(value: object) -> int:
-        if type(value) is not int or not least <= value <= most:
-            raise _MisfitError.expected(f"a whole number from {least} to {most}", value)
+        if type(value) is float and value.is_integer():  # JSON has one kind of number.
+            value = int(value)
+        if type(value) is not int:
+            raise _MisfitError.expected("a whole number", value)
+        if not least <= value <= most:
+            raise _MisfitError.expected(f"a number from {least} to {most}", value)
         return value
 
     return read

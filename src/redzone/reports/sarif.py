@@ -106,7 +106,7 @@ def _result(finding: Finding, roots: Sequence[str]) -> Object:
             {
                 "message": _message(title),
                 "frames": [_stack_frame(frame, roots) for frame in stack.frames],
-                "properties": {"relatedLocation": number},
+                "properties": {"relatedLocation": number},  # The schema forbids two alike.
             }
             for number, (title, stack) in enumerate(stacks, 1)
         ],

@@ -116,9 +116,6 @@ def stack_title(name: str, stack: Stack, finding: Finding) -> str:
     return f"{verb}{call}{thread}:"
 
 
-_stack_title = stack_title  # as reports.html imports it
-
-
 def _omission(row: Omitted) -> str:
     frames = counted(row.count, "more frame")
     if row.cycle == 0:
