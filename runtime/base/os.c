@@ -1,7 +1,5 @@
 #include "base/os.h"
 
-#include "base/lock.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -75,49 +73,17 @@ void os_restore_signals(uint64_t mask)
     os(rt_sigprocmask, SIG_SETMASK, &mask, 0, KERNEL_SIGSET_BYTES);
 }
 
-enum { CACHE_LINE = 64 };
-
-static uintptr_t signature_for(uintptr_t address)
+void os_use_huge_pages(uintptr_t address, size_t bytes)
 {
-    return address ^ ROOT_MAGIC;
-}
-
-bool metadata_begins_at(uintptr_t address)
-{
-    return os_can_read(address) && safe_load(address) == signature_for(address);
-}
-
-// An inaccessible page on each side keeps a runaway overflow away from the records.
-static uintptr_t map_fenced(size_t bytes)
-{
-    size_t page = root.page_bytes;
-    bytes = round_up(CACHE_LINE + bytes, page);
-    uintptr_t start = os_map(bytes + 2 * page, PROT_NONE, MAP_NORESERVE);
-    if (start && os(mprotect, start + page, bytes, PROT_READ | PROT_WRITE) == 0) {
-        *(uintptr_t *)(start + page) = signature_for(start + page);
-        return start + page + CACHE_LINE;
+    enum { COLLAPSE = 25 };  // Linux 6.1
+    os(madvise, address, bytes, MADV_HUGEPAGE);
+    // Only where it has begun to fill.
+    for (uintptr_t at = round_up(address, HUGE_PAGE); at + HUGE_PAGE <= address + bytes;
+         at += HUGE_PAGE) {
+        unsigned char resident = 0;
+        os(mincore, at, 1, &resident);
+        if (!(resident & 1))
+            break;
+        os(madvise, at, HUGE_PAGE, COLLAPSE);
     }
-    if (start)
-        os(munmap, start, bytes + 2 * page);
-    return 0;
-}
-
-void *metadata_allocate(size_t bytes)
-{
-    enum { CHUNK_BYTES = 4 * MB };
-    static uintptr_t next, end;
-    bytes = round_up(bytes, CACHE_LINE);
-    if (bytes > CHUNK_BYTES / 4)
-        return (void *)map_fenced(bytes);
-
-    lock_acquire(LOCK_METADATA);
-    if (end - next < bytes) {
-        next = map_fenced(CHUNK_BYTES);
-        end = next ? next + CHUNK_BYTES : 0;
-    }
-    uintptr_t result = next;
-    if (result)
-        next += bytes;
-    lock_release(LOCK_METADATA);
-    return (void *)result;
 }

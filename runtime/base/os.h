@@ -11,6 +11,7 @@
 #define os(name, ...) OS_CALL(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
 enum { KERNEL_SIGSET_BYTES = 8 };
+#define HUGE_PAGE (2 * MB)
 
 // Anonymous private memory; 0 on failure.
 uintptr_t os_map(size_t bytes, int protection, int flags);
@@ -18,6 +19,8 @@ uintptr_t os_map(size_t bytes, int protection, int flags);
 uintptr_t os_map_aligned(size_t bytes, size_t alignment, size_t skew, int protection, int flags);
 // Drops the pages and makes the range inaccessible.
 bool os_forbid(uintptr_t address, size_t bytes);
+// For what is in the range already too, if the system allows.
+void os_use_huge_pages(uintptr_t address, size_t bytes);
 bool os_can_read(uintptr_t address);
 size_t os_address_space_limit(void);
 // Reads a small file as a string; returns its length, or a negative errno.
@@ -29,6 +32,8 @@ void os_restore_signals(uint64_t mask);
 void *metadata_allocate(size_t bytes);
 // Whether a mapping that starts at `address` holds such records.
 bool metadata_begins_at(uintptr_t address);
+// Every allocation reads records from all over. A short program would not earn the pages back.
+void metadata_use_huge_pages(void);
 
 INLINE int os_getpid(void)
 {

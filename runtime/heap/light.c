@@ -13,9 +13,7 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     uintptr_t mapping = os_map_aligned(bytes, GRANULE_BYTES, 0, PROT_READ | PROT_WRITE, 0);
     if (!mapping)
         return NULL;
-    // Small slots fill every page, so once a class is busy, huge pages save faults and waste
-    // little.
-    bool is_dense = previous_bytes && slot_bytes <= SCRIBBLE_LIMIT;
+    bool is_dense = previous_bytes && light_fills_pages(slot_bytes);
     os(madvise, mapping, bytes, is_dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     // A margin at each end keeps a short overrun of the first or last block inside the span.
     size_t margin = 1024 + LIGHT_SKEW;

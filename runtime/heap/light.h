@@ -26,6 +26,12 @@ INLINE size_t light_slot_bytes(size_t room, size_t alignment)
     return larger(room, 1) + 2 * light_redzone(room) + (larger(alignment, LIGHT_UNIT) - LIGHT_UNIT);
 }
 
+// If so, huge pages waste little once the class is busy.
+INLINE bool light_fills_pages(size_t slot_bytes)
+{
+    return slot_bytes <= SCRIBBLE_LIMIT;
+}
+
 // What the spans of each class have in common: their kind and sizes.
 extern struct span_record light_classes[CLASS_COUNT];
 

@@ -11,7 +11,8 @@ static struct shared_pool {
     struct batch *batches;
     size_t slots;
     size_t trimmed_slots;  // those that have waited here since the last trim
-    struct span_record *newest_span;
+    size_t handed_out;
+    struct span_record *first_span, *newest_span;
 } shared[POOL_COUNT][CLASS_COUNT];
 
 static struct batch *empty_batches;
@@ -110,6 +111,8 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
                                   : guarded_new_span(size_class, previous_bytes);
         if (!span)
             return;
+        if (!*newest)
+            shared[pool][size_class].first_span = span;
         *newest = span;
     }
     batch->count = smaller(batch->limit, span->slot_count - span->slots_carved);
@@ -119,6 +122,18 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
     mirror_empty_slots(slot_number(span, span->slots_carved),
                        smaller(batch->count + 1, span->slot_count - span->slots_carved));
     store_release(&span->slots_carved, span->slots_carved + batch->count);
+}
+
+static void notice_demand(enum pool pool, unsigned size_class, size_t slots)
+{
+    enum { BUSY = 40000 };
+    struct shared_pool *from = &shared[pool][size_class];
+    bool was_busy = from->handed_out >= BUSY;
+    if ((from->handed_out += slots) < BUSY || was_busy)
+        return;
+    metadata_use_huge_pages();
+    if (pool == POOL_LIGHT && light_fills_pages(from->first_span->slot_bytes))
+        os_use_huge_pages(from->first_span->mapping, from->first_span->mapping_bytes);
 }
 
 struct packed_slot pool_refill_and_take(struct slot_cache *cache, enum pool pool,
@@ -139,6 +154,7 @@ struct packed_slot pool_refill_and_take(struct slot_cache *cache, enum pool pool
     } else if (pool != POOL_OPEN && (*batch || (*batch = new_batch_for(pool, size_class)))) {
         carve(*batch, pool, size_class);
     }
+    notice_demand(pool, size_class, *batch ? (*batch)->count : 0);
     lock_release(LOCK_POOLS);
     return *batch && (*batch)->count ? (*batch)->slots[--(*batch)->count] : (struct packed_slot){0};
 }

@@ -11,8 +11,11 @@ struct packed_slot {
 
 enum { BATCH_CAPACITY = 126 };
 
+struct thread;
+
 struct batch {
     struct batch *next;
+    struct thread *freer;  // of a quarantine's batch
     size_t count;
     size_t limit;  // a pool's batch: most slots; a quarantine's: the weight of those it has
     struct packed_slot slots[BATCH_CAPACITY];

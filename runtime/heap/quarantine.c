@@ -33,15 +33,37 @@ void quarantine_start(void)
         quarantine_batch_weight[queue] = queues[queue].limit / 64;
 }
 
-static struct batch *take_oldest_beyond(enum queue queue, size_t limit)
+// Threads that took each other's slots would soon share every cache line of records and shadow.
+static bool return_to_freer(struct thread *thread, enum queue queue, struct batch *batch)
 {
+    enum { MOST_RETURNED = 256 * KB };  // its freer may never come back for them
+    struct thread *freer = batch->freer;
+    if (freer == thread || queue > QUEUE_LIGHT_LARGE ||
+        freer->returned_weight + batch->limit > MOST_RETURNED)
+        return false;
+    freer->returned_weight += batch->limit;
+    batch->next = freer->returned;
+    freer->returned = batch;
+    return true;
+}
+
+static struct batch *take_oldest_beyond(struct thread *thread, enum queue queue, size_t limit)
+{
+    struct batch *oldest;
     lock_acquire(LOCK_QUARANTINE);
-    struct batch *oldest = queues[queue].oldest;
-    if (oldest && queues[queue].weight - oldest->limit >= limit) {
-        queues[queue].oldest = oldest->next;
-        queues[queue].weight -= oldest->limit;
+    if (queue <= QUEUE_LIGHT_LARGE && (oldest = thread->returned)) {
+        thread->returned = oldest->next;
+        thread->returned_weight -= oldest->limit;
     } else {
-        oldest = NULL;
+        do {
+            oldest = queues[queue].oldest;
+            if (!oldest || queues[queue].weight - oldest->limit < limit) {
+                oldest = NULL;
+                break;
+            }
+            queues[queue].oldest = oldest->next;
+            queues[queue].weight -= oldest->limit;
+        } while (return_to_freer(thread, queue, oldest));
     }
     lock_release(LOCK_QUARANTINE);
     return oldest;
@@ -50,7 +72,7 @@ static struct batch *take_oldest_beyond(enum queue queue, size_t limit)
 static bool release_beyond(struct thread *thread, enum queue queue, size_t limit)
 {
     bool released = false;
-    for (struct batch *batch; (batch = take_oldest_beyond(queue, limit)); released = true) {
+    for (struct batch *batch; (batch = take_oldest_beyond(thread, queue, limit)); released = true) {
         if (queue == QUEUE_HUGE)
             huge_recycle(batch);
         else if (queue >= QUEUE_GUARDED_SMALL)
@@ -66,6 +88,7 @@ void quarantine_rotate(struct thread *thread, enum queue queue)
 {
     struct batch *full = thread->quarantined[queue];
     thread->quarantined[queue] = NULL;
+    full->freer = thread;
     lock_acquire(LOCK_QUARANTINE);
     *(queues[queue].oldest ? &queues[queue].newest->next : &queues[queue].oldest) = full;
     queues[queue].newest = full;

@@ -4,8 +4,6 @@
 #include "base/os.h"
 #include "base/text.h"
 
-#include <sys/mman.h>
-
 struct span_record **span_map[1 << (ADDRESS_BITS - LEAF_SHIFT)];
 
 static struct span_record *all_spans;
@@ -51,12 +49,8 @@ static struct span_record *new_record(const struct span_record *layout)
         return span;
     }
     // Small spans' blocks would each touch a page of their own if the record were not beside them.
-    size_t bytes = sizeof *span + (layout->slot_count + 1) * sizeof(struct block_record);
-    span = metadata_allocate(bytes);
+    span = metadata_allocate(sizeof *span + (layout->slot_count + 1) * sizeof(struct block_record));
     if (span) {
-        // Only a busy class has so many records, and it will fill them.
-        if (bytes >= 3 * MB)
-            os(madvise, round_down((uintptr_t)span, root.page_bytes), bytes, MADV_HUGEPAGE);
         span->blocks = (uintptr_t)(span + 1);
         span->next = (uintptr_t)all_spans;
         store_release(&all_spans, span);

@@ -38,6 +38,20 @@ INLINE bool seems_usable(const void *pointer, size_t bytes)
                           : bytes <= heap_room_at(pointer);
 }
 
+// Calls nothing, and so leaves some usable ranges undecided.
+INLINE bool is_plainly_usable(const void *pointer, size_t bytes)
+{
+    if (shadow_is_read)
+        return is_small_range(bytes) && shadow_allows_small((uintptr_t)pointer, bytes);
+    struct span_record *span = span_at((uintptr_t)pointer);
+    if (!span)
+        return true;
+    struct slot slot = slot_in(span, (uintptr_t)pointer);
+    size_t offset = (uintptr_t)pointer - block_start(slot), end;
+    return likely(!__builtin_add_overflow(offset, bytes, &end)) &&
+           likely(end <= block_size(slot)) && likely(slot.block->state == BLOCK_STATE_LIVE);
+}
+
 INLINE bool ranges_meet(const void *to, size_t to_bytes, const void *from, size_t from_bytes)
 {
     uintptr_t distance = (uintptr_t)from - (uintptr_t)to;
@@ -67,20 +81,27 @@ INLINE size_t measure_in_room(const char *call, enum access access, const void *
         length = length_within(text, limit, unit);
     } else if (shadow_is_read &&
                unlikely(!shadow_allows((uintptr_t)text, smaller(length + 1, limit) * unit))) {
-        report_poison(call, access, (uintptr_t)text, smaller(length + 1, limit) * unit);
+        check_range(call, access, text, smaller(length + 1, limit) * unit);
     }
     return length * unit;
+}
+
+// Shadow memory knows all about a light block, whose record then need not be fetched.
+INLINE size_t room_for_string(const void *text)
+{
+    struct span_record *span = span_at((uintptr_t)text);
+    return span && shadow_is_read && span->kind == SPAN_KIND_LIGHT ? SIZE_MAX : heap_room_at(text);
 }
 
 // The string's bytes before its terminator, or before `limit` characters.
 INLINE size_t measure_string(const char *call, const void *text, size_t limit, size_t unit)
 {
-    return measure_in_room(call, ACCESS_READ, text, limit, unit, heap_room_at(text));
+    return measure_in_room(call, ACCESS_READ, text, limit, unit, room_for_string(text));
 }
 
 INLINE void check_string(const char *call, const void *text, size_t limit, size_t unit)
 {
-    size_t room = heap_room_at(text);
+    size_t room = room_for_string(text);
     if (shadow_is_read ? (uintptr_t)text - root.page_bytes < root.shadowed_end
                        : room != SIZE_MAX && room / unit < limit)
         measure_in_room(call, ACCESS_READ, text, limit, unit, room);

@@ -13,6 +13,8 @@ struct thread {
     uint64_t random;
     struct counters *counters;
     struct batch *quarantined[QUEUE_COUNT];
+    struct batch *returned;  // out of quarantine, for this thread to recycle
+    size_t returned_weight;
     struct slot_cache cache;
     struct recent_stacks recent_stacks;
     struct thread *understudy;  // for a signal handler that allocates while this one is busy

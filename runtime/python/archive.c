@@ -3,8 +3,6 @@
 #include "base/os.h"
 #include "python/interpreter.h"
 
-#include <sys/mman.h>
-
 struct archive_index *archive_index;
 static size_t archive_words, used_words = 1;
 
@@ -25,8 +23,6 @@ static bool grow_index(size_t size)
     struct archive_index *index = metadata_allocate(bytes);
     if (!index)
         return false;
-    // Every allocation looks something up, anywhere in it.
-    os(madvise, index, bytes, MADV_HUGEPAGE);
     index->mask = size - 1;
     for (size_t i = 0; archive_index && i <= archive_index->mask; i++) {
         if (archive_index->entries[i].key)

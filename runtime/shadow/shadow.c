@@ -41,6 +41,15 @@ uintptr_t shadow_first_forbidden(uintptr_t start, size_t bytes)
     return 0;
 }
 
+bool shadow_allows_large(uintptr_t start, size_t bytes)
+{
+    // Past this, the size may be a wild one, and its end have no shadow.
+    if (bytes > 64 * KB)
+        return !shadow_first_forbidden(start, bytes);
+    uintptr_t first = (uintptr_t)shadow_of(start), last = (uintptr_t)shadow_of(start + bytes - 1);
+    return is_filled(first, last - first, 0) && !shadow_forbids(start + bytes - 1);
+}
+
 void report_poison(const char *call, enum access access, uintptr_t start, size_t bytes)
 {
     uintptr_t first = shadow_first_forbidden(start, bytes);

@@ -39,15 +39,26 @@ INLINE bool shadow_forbids(uintptr_t address)
 // 0 if every byte is addressable, or the range is not one that a program can have.
 NOINLINE uintptr_t shadow_first_forbidden(uintptr_t start, size_t bytes);
 
-// Exact, and quick for a small range. The range must be one that the program is about to touch.
-INLINE bool shadow_allows(uintptr_t start, size_t bytes)
+// These are exact. The range must be one that the program is about to touch.
+NOINLINE bool shadow_allows_large(uintptr_t start, size_t bytes);
+
+INLINE bool is_small_range(size_t bytes)
 {
-    if (unlikely(bytes - 1 >= 7 * SHADOW_GRANULE))
-        return !bytes || !shadow_first_forbidden(start, bytes);
+    return bytes - 1 < 7 * SHADOW_GRANULE;
+}
+
+INLINE bool shadow_allows_small(uintptr_t start, size_t bytes)
+{
     uintptr_t last = start + bytes - 1;
     unsigned whole_granules = last / SHADOW_GRANULE - start / SHADOW_GRANULE;
     return !(*(loose_word *)shadow_of(start) & ((1UL << 8 * whole_granules) - 1)) &&
            !shadow_forbids(last);
+}
+
+INLINE bool shadow_allows(uintptr_t start, size_t bytes)
+{
+    return likely(is_small_range(bytes)) ? shadow_allows_small(start, bytes)
+                                         : !bytes || shadow_allows_large(start, bytes);
 }
 
 // An access by the program itself has no `call`.

@@ -97,10 +97,10 @@ def called_name(symbol: str, functions: Iterable[Function]) -> str | None:
     return _as_written(name) if is_generated else None
 
 
-def _as_test(rule: str) -> str | None:
+def _as_test(rule: str, test: str = "seems_usable") -> str | None:
     """A C condition that holds if the rule would find nothing, where it has one."""
     if match := re.fullmatch(r"check_range\(call, \w+, (\w+), (.*)\);", rule):
-        return f"seems_usable({match[1]}, {match[2]})"
+        return f"{test}({match[1]}, {match[2]})"
     match = re.fullmatch(r"(?:if \(.*\) )?check_disjoint\(call, (.*)\);", rule)
     return match and f"!ranges_meet({match[1]})"
 
@@ -115,12 +115,17 @@ def _wrapper(function: Function, returns: str, name: str, parameters: list[str])
         yield f"DECLARE_REAL({name});"
     real = f"(({returns} (*)({', '.join(types)}))REAL_ADDRESS({target}))"
     signature = f"INTERCEPTOR({returns}, {name}, {', '.join(parameters)})"
-    if "mem" in name and not function.after and all(map(_as_test, function.before)):
+    before = function.before
+    if "mem" in name and not function.after and all(map(_as_test, before)):
         # With nothing to do after a failed test but jump, the common case saves no registers.
         checked, passed = f"checked_{name}({', '.join(parameters)})", ", ".join(names)
-        tests = " && ".join(filter(None, map(_as_test, function.before)))
+        quick, tests = (
+            " && ".join(_as_test(rule, test) or "" for rule in before)
+            for test in ("is_plainly_usable", "seems_usable")
+        )
+        before = (when(f"!({tests})", f"{{ {' '.join(before)} }}"),)
         yield f"static NOINLINE {returns} {checked};"
-        yield f"{signature}\n{{\n    if (likely(real_{name} && {tests}))"
+        yield f"{signature}\n{{\n    if (likely(real_{name} && {quick}))"
         yield f"        return {real}({passed});\n    return checked_{name}({passed});\n}}"
         signature = f"static {returns} {checked}"
     yield signature
@@ -131,7 +136,7 @@ def _wrapper(function: Function, returns: str, name: str, parameters: list[str])
     if variadic:
         yield f"    va_list arguments; va_start(arguments, {names[-1]});"
         names.append("arguments")
-    yield from (f"    {rule}" for rule in function.before)
+    yield from (f"    {rule}" for rule in before)
     if name.endswith("_chk"):
         yield from (f"    {rule}" for rule in function.fortified)
     invocation = function.answer or f"{real}({', '.join(names)})"
