@@ -32,7 +32,6 @@ SHARED = ("-shared", "-fPIC")
 # Calls stay calls, with their callers on the stack, so that a marked line is there to be found.
 _FLAGS = ("-g", "-O0", "-w", "-pthread", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", f"-I{INCLUDE}")
 _FLAGS += ("-fno-builtin", "-fno-optimize-sibling-calls")
-_CXX = {"gcc": "g++", "clang": "clang++", "clang-22": "clang++-22"}
 _NOT_INHERITED = {"REDZONE_OPTIONS", "ASAN_OPTIONS", "LD_PRELOAD", "NO_COLOR", "FORCE_COLOR"}
 _NOT_POSSIBLE_HERE = 77  # See NEED in testing.h.
 
@@ -157,14 +156,15 @@ class Builder:
     """Compiles each distinct program once, however many test processes ask for it."""
 
     def __init__(self, cache):
-        self._cache = cache
+        self.folder = cache
 
     def __call__(self, source, *flags, compiler="gcc", name=None, needs=None, checks=False):
         """`needs` names the optional library without which this build fails."""
-        driver = require_tool(_CXX[compiler] if source.suffix == ".cpp" else compiler)
+        cxx = compiler.replace("gcc", "g++").replace("clang", "clang++")
+        driver = require_tool(cxx if source.suffix == ".cpp" else compiler)
         command = ["env", f"REDZONE_CC={driver}", f"{REDZONE}-cc"] if checks else [driver]
         command += [*_FLAGS, str(source), *map(str, flags)]
-        directory = self._cache / hashlib.sha256(repr(command).encode()).hexdigest()[:16]
+        directory = self.folder / hashlib.sha256(repr(command).encode()).hexdigest()[:16]
         directory.mkdir(parents=True, exist_ok=True)
         output = directory / (name or source.stem)
         with (directory / "lock").open("w") as lock:

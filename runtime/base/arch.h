@@ -247,7 +247,7 @@ INLINE const ucontext_t *arch_signal_context(uintptr_t sp)
 
 INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *registers)
 {
-    enum { SYNDROME_MAGIC = 0x45535201, FETCH_ABORT = 0x20, DATA_ABORT = 0x24, WAS_WRITE = 64 };
+    enum { SYNDROME_MAGIC = 0x45535201, DATA_ABORT = 0x24, WAS_WRITE = 64 };
     const mcontext_t *saved = &context->uc_mcontext;
     for (size_t i = 0; i < COUNT_OF(saved->regs); i++)
         registers[i] = saved->regs[i];
@@ -257,7 +257,8 @@ INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *regi
     } *extra = (const void *)saved->__reserved;
     while (extra->magic && extra->magic != SYNDROME_MAGIC)
         extra = (const void *)((const char *)extra + extra->bytes);
-    if (extra->magic && (extra->syndrome >> 26 & 63) == FETCH_ABORT)
+    // Unlike the syndrome, this covers a jump to a misaligned address too.
+    if (saved->fault_address == saved->pc)
         return ACCESS_EXECUTE;
     if (extra->magic && (extra->syndrome >> 26 & 63) == DATA_ABORT)
         return extra->syndrome & WAS_WRITE ? ACCESS_WRITE : ACCESS_READ;

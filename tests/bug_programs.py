@@ -1,0 +1,49 @@
+"""Each program in run/bugs/ makes one mistake, and is its own correct twin when given --fixed.
+
+Its opening comments say what must be found:
+
+    // finding: KIND[, size N, offset N]
+    // options: ...                  for `redzone run`
+    // with guards: exact|late|either    (default: exact)
+    // without guards: exact|late        (default: it cannot be seen)
+
+An exact finding stops the program at the line marked `<- error`. A late one is noticed from a
+damaged pattern, and offers a command that stops there.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+from harness import assert_marked, facts
+
+
+class Bug:
+    def __init__(self, source):
+        header = dict(re.findall(r"^// ([a-z ]+): (.*)$", source.read_text(), re.MULTILINE))
+        self.source = source
+        self.kind = header["finding"].split(",")[0]
+        self.numbers = tuple(int(number) for number in re.findall(r"-?\d+", header["finding"]))
+        self.options = header.get("options", "")
+        self.with_guards = header.get("with guards", "exact")
+        self.without_guards = header.get("without guards")
+
+    def assert_found(self, finding, when):
+        assert finding["kind"] == self.kind
+        if self.numbers:
+            assert facts(finding)[1:] == self.numbers
+        if when != "either":
+            assert finding["noticed_late"] == (when == "late")
+        if when == "exact":
+            assert_marked(finding, self.source)
+        else:
+            assert_marked(finding, self.source, roles=("allocated", "freed"))
+
+
+BUGS = [
+    Bug(source) for source in sorted(Path(__file__).with_name("run").joinpath("bugs").iterdir())
+]
+
+
+def each(bugs):
+    return pytest.mark.parametrize("bug", bugs, ids=lambda bug: bug.source.stem)

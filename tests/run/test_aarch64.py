@@ -1,0 +1,47 @@
+"""The runtime, cross-compiled for aarch64, finds the same bugs in an emulator."""
+
+import fcntl
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from bug_programs import BUGS, each
+from harness import OPTIMISED, run_checked
+from needs import require_tool
+
+COMPILER = "aarch64-linux-gnu-gcc-12"
+LEFT_OUT = {
+    "read_freed_500000_allocations_ago",  # too slow there
+    "call_unset_function_pointer",  # the reporter decodes its own processor's instructions
+    # The emulator itself crashes on a load from beyond 48 bits.
+    "follow_text_as_pointer",
+    "follow_unset_pointer",
+    "measure_unset_string_after_realloc",
+}
+
+
+@pytest.fixture(scope="session")
+def emulated(build):
+    folder = build.folder / "aarch64"
+    folder.mkdir(parents=True, exist_ok=True)
+    configure = ["-S", Path(__file__).parents[2], "-B", folder, "-DCMAKE_SYSTEM_NAME=Linux"]
+    configure += [f"-DCMAKE_C_COMPILER={require_tool(COMPILER)}", "-DCMAKE_C_FLAGS=-Werror"]
+    configure += [f"-DPython_EXECUTABLE={sys.executable}"]
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for arguments in (configure, ["--build", folder]):
+            subprocess.run([require_tool("cmake"), *arguments], check=True)
+    preload = f"LD_PRELOAD={folder}/libredzone.so"
+    return [require_tool("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu", "-E", preload]
+
+
+@each([bug for bug in BUGS if bug.source.stem not in LEFT_OUT])
+def test_bug_is_found_and_its_twin_is_clean(bug, build, emulated, tmp_path):
+    flags = ("-std=c++17", "-fsized-deallocation") if bug.source.suffix == ".cpp" else ()
+    program = build(bug.source, *OPTIMISED, *flags, compiler=COMPILER)
+    # A leak scan would signal the emulator's own threads.
+    settings = {"options": f"--guard-backend mprotect --leaks off {bug.options}", "cwd": tmp_path}
+    fixed = run_checked(*emulated, program, "--fixed", **settings)
+    assert (fixed.status, fixed.findings, fixed.stdout[-5:]) == (0, [], "done\n")
+    bug.assert_found(run_checked(*emulated, program, **settings).only_finding(), bug.with_guards)
