@@ -1,6 +1,6 @@
 """`redzone run` beside its peers, on programs that are not rebuilt. Prints wall time over native.
 
-Needs lua5.4, sqlite3, jq, xz, valgrind, gcc's libasan, electric-fence and duma.
+Needs lua5.4, sqlite3, jq, xz, clang-22, git, perl, valgrind, gcc's libasan, electric-fence and duma.
 """
 
 import argparse
@@ -23,6 +23,8 @@ from timing import (
 
 PACKAGED = ("lua", "sqlite", "jq", "python", "xz")
 OTHERS = ("lua-large-heap", "jq-large-heap", "two-threads", "frame-loop")
+# Nothing was tuned on these.
+UNSEEN = ("clang", "git", "make", "perl")
 
 
 def redzone(*options: str) -> Command:
@@ -34,7 +36,7 @@ def preloaded(library: str, *settings: str) -> Command:
 
 
 TOOLS = {
-    "valgrind": Command(["valgrind", "-q", "--leak-check=no"]),
+    "valgrind": Command(["valgrind", "-q", "--leak-check=no", "--trace-children=yes"]),
     "move": redzone("--guard-backend", "move"),
     "markers": redzone("--guard-backend", "markers"),
     "mprotect": redzone("--guard-backend", "mprotect"),
@@ -60,6 +62,32 @@ def build(compiler: str, source: str, folder: Path) -> str:
     return str(program)
 
 
+def repository(folder: Path, headers: list[Path]) -> str:
+    """Loose objects, which git must compare and compress to make a pack of them."""
+    git = ["git", "-C", folder, "-c", "user.name=benchmark", "-c", "user.email=benchmark"]
+    folder.mkdir()
+    for number, path in enumerate(headers):
+        (folder / f"{number}-{path.name}").write_bytes(path.read_bytes())
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "headers"]):
+        subprocess.run([*git, "-c", "gc.auto=0", *words], check=True)
+    return str(folder)
+
+
+def unseen_programs(
+    folder: Path, length: int, headers: list[Path], text: Path
+) -> dict[str, Command]:
+    pack = "git -C $0 pack-objects -q --all --threads=2 --stdout | git -C $0 unpack-objects -qn"
+    compile_cxx = ["clang++-22", "-O1", "-S", "-o", "/dev/null", f"{WORKLOADS}/frame_loop.cpp"]
+    return {
+        "clang": Command(["sh", "-c", '"$@";' * length, "sh", *compile_cxx]),
+        "git": Command(
+            ["sh", "-c", f"{pack};" * length, repository(folder / "git", headers[:3000])]
+        ),
+        "make": Command(["make", "-sf", f"{WORKLOADS}/processes.mk", f"COUNT={100 * length}"]),
+        "perl": Command(["perl", f"{WORKLOADS}/words.pl", str(text)]),
+    }
+
+
 def programs(folder: Path, length: int) -> dict[str, Command]:
     """Natively, each takes at least half a second for each unit of `length`."""
     headers = sorted(path for path in Path("/usr/include").rglob("*.h") if path.is_file())
@@ -81,6 +109,7 @@ def programs(folder: Path, length: int) -> dict[str, Command]:
         "jq-large-heap": Command([*jq, many_records]),
         "two-threads": Command([build("gcc", "two_threads.c", folder), "8000000"]),
         "frame-loop": Command([build("g++", "frame_loop.cpp", folder), "1500"]),
+        **unseen_programs(folder, length, headers, source),
     }
 
 
@@ -99,13 +128,13 @@ def cell(run: Timing, native: Timing) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", nargs="+", default=[*PACKAGED, *OTHERS])
+    parser.add_argument("--programs", nargs="+", default=[*PACKAGED, *OTHERS, *UNSEEN])
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--length", type=int, default=1, help="repeat the work this often")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     print_header("Program", "native: s (MB)", *arguments.tools)
-    ratios: dict[str, list[float | None]] = {tool: [] for tool in arguments.tools}
+    ratios: dict[str, dict[str, float | None]] = {}
     with tempfile.TemporaryDirectory() as folder:
         # Elsewhere, because a child's peak memory starts at that of its parent.
         with ProcessPoolExecutor(1) as pool:
@@ -120,11 +149,12 @@ def main() -> None:
             native = runs.pop("native")
             cells = (cell(run, native) for run in runs.values())
             print_row(name, f"{native.seconds:.2f} ({native.peak_mb:,.0f})", *cells)
-            for tool, run in runs.items() if name in PACKAGED else ():
-                ratios[tool].append(ratio(run, native))
-    if any(ratios.values()):
-        means = (geometric_mean(each) for each in ratios.values())
-        print_row("geometric mean, packaged", "", *(f"{m:.2f}" if m else "" for m in means))
+            ratios[name] = {tool: ratio(run, native) for tool, run in runs.items()}
+    for group in (PACKAGED, UNSEEN):
+        if ratios.keys() >= set(group):
+            means = (geometric_mean([ratios[n][tool] for n in group]) for tool in arguments.tools)
+            label = f"geometric mean, {group[0]} to {group[-1]}"
+            print_row(label, "", *(f"{mean:.2f}" if mean else "" for mean in means))
     print("\n† some blocks went without a guard page, for want of memory or mappings")
 
 
