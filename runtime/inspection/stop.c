@@ -1,6 +1,7 @@
 #include "inspection/stop.h"
 
 #include "base/os.h"
+#include "logs/what.h"
 
 #include <sys/mman.h>
 
@@ -32,6 +33,12 @@ EXPORT NOINLINE void redzone_stopped_for_finding(bool *stop_later)
 EXPORT NOINLINE void redzone_take_requests(uintptr_t first_register, ...)
 {
     __asm__ volatile("" : : "r"(first_register) : "memory");
+}
+
+// gdb calls this where an exception is thrown.
+EXPORT const char *redzone_what_of(uintptr_t object, uintptr_t type)
+{
+    return what_of(object, type);
 }
 
 bool stop_in_debugger(bool can_wait)

@@ -198,8 +198,12 @@ static uint32_t send_event(const ucontext_t *context, uint32_t detail, bool *sho
     if (known->key == key) {
         add_atomically(known->repeats, 1);
     } else if (!ask(&answer)) {
-        print_raw_facts();
-        stop(FOUND_STATUS);
+        if (event.trigger != TRIGGER_LOG) {  // which is no finding, and may go unsaid
+            print_raw_facts();
+            stop(FOUND_STATUS);
+        }
+        known->key = key;
+        known->repeats = reporting_session()->repeats;
     } else {
         bool is_shown_later = answer.is_finding && stop_in_debugger(shows_fault != NULL);
         if (shows_fault)

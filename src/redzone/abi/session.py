@@ -11,8 +11,8 @@ ERROR_FRAMES = 256
 COUNTER_CELLS = 4096
 LAUNCH_SLOTS = 2048
 REPEAT_COUNTERS = 8192
-WINDOW_BYTES = 2**16
-WINDOW_RANGES = 16
+WINDOW_BYTES = 2**18
+WINDOW_RANGES = 64
 # With this bit, a SCAN_REQUEST asks only for reads of the process's memory.
 ONLY_READS = 1 << 31
 NOT_MINE_COUNTER = REPEAT_COUNTERS - 1  # the answer when `blamed_stack` is somebody else's

@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import operator
 import os
 import stat
 import struct
@@ -15,9 +16,9 @@ from redzone.dumps.elf_core import Note
 from redzone.dumps.registers import ELF_MACHINE
 from redzone.errors import UsageError
 from redzone.symbols.elf import round_up
-from redzone.target.mappings import Mapping
+from redzone.target.mappings import Mapping, mapping_at
 
-_MOST_SEGMENTS = 2**20
+_MOST_SEGMENTS = 2**21
 _MOST_NOTES = 2**19
 _MOST_NOTE_BYTES = 2**30
 _HEADER_BYTES = 4096  # of a module: these hold its build id
@@ -30,12 +31,36 @@ class _Segment(NamedTuple):
     offset: int
 
 
+class _SegmentTable:
+    """There may be one for each heap block, so only those that are looked up get decoded."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        words, step = memoryview(data).cast("Q"), elf_core.SEGMENT_HEADER.size // 8
+        self._starts = words[2::step]  # in order, after the notes at address 0
+        self.file_end: int = max(map(operator.add, words[1::step], words[4::step]), default=0)
+
+    def get(self, index: int, kind: int) -> _Segment | None:
+        if not 0 <= index < len(self._starts):
+            return None
+        header = elf_core.SEGMENT_HEADER.unpack_from(
+            self._data, index * elf_core.SEGMENT_HEADER.size
+        )
+        found, _, offset, start, _, file_bytes, memory_bytes, _ = header
+        return _Segment(start, file_bytes, memory_bytes, offset) if found == kind else None
+
+    def around(self, address: int) -> tuple[_Segment, _Segment | None]:
+        """The last to start at or before it, or an empty one; and the next."""
+        index = bisect.bisect_right(self._starts, address)
+        before = self.get(index - 1, elf_core.LOAD) or _Segment(address, 0, 0, 0)
+        return before, self.get(index, elf_core.LOAD)
+
+
 class CoreFile:
     """Use as a context manager. Raises UsageError for what is not a whole core."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._segments: list[_Segment] = []
         self.mappings: list[Mapping] = []  # only those of files
         self.pid = self.signal = 0
         self._is_same_build = cache(self._compare_builds)
@@ -61,17 +86,12 @@ class CoreFile:
             raise UsageError(f"{self._path} is not a dump: it is not a regular file")
         self._size, self.written_at = status.st_size, status.st_mtime
         try:
-            headers = list(elf_core.SEGMENT_HEADER.iter_unpack(self._segment_table()))
-            self._require_size(max((each[2] + each[5] for each in headers if each[5]), default=0))
-            self._segments = sorted(
-                _Segment(start, file_bytes, max(file_bytes, memory_bytes), offset)
-                for kind, _, offset, start, _, file_bytes, memory_bytes, _ in headers
-                if kind == elf_core.LOAD
-            )
-            notes = next((each for each in headers if each[0] == elf_core.NOTES), None)
-            if notes is None or notes[5] > _MOST_NOTE_BYTES:
+            self._segments = _SegmentTable(self._segment_table())
+            self._require_size(self._segments.file_end)
+            notes = self._segments.get(0, elf_core.NOTES)
+            if notes is None or notes.file_bytes > _MOST_NOTE_BYTES:
                 raise ValueError
-            self._read_notes(self._stored(notes[2], notes[5]))
+            self._read_notes(self._stored(notes.offset, notes.file_bytes))
         except (ValueError, struct.error):
             raise UsageError(f"{self._path} is damaged: its headers make no sense") from None
         except OSError as error:
@@ -133,26 +153,18 @@ class CoreFile:
     def _read_some(self, address: int, size: int) -> bytes:
         if saved := self._saved(address, size):
             return saved
-        index = bisect.bisect_right(self._segments, (address + 1,))
-        if index < len(self._segments):
-            size = min(size, self._segments[index].start - address)
-        if mapping := self._mapping_at(address):
+        segment, following = self._segments.around(address)
+        if following:
+            size = min(size, following.start - address)
+        if mapping := mapping_at(self.mappings, address):
             return self._from_file(mapping, address, min(size, mapping.end - address))
-        segment = self._segments[index - 1] if index else _Segment(0, 0, 0, 0)
         return bytes(max(min(size, segment.start + segment.memory_bytes - address), 0))
 
     def _saved(self, address: int, size: int) -> bytes:
-        index = bisect.bisect_right(self._segments, (address + 1,))
-        segment = self._segments[index - 1] if index else _Segment(0, 0, 0, 0)
+        segment, _ = self._segments.around(address)
         size = min(size, segment.start + segment.file_bytes - address)
         at = segment.offset + address - segment.start
-        return os.pread(self._descriptor, size, at) if index and size > 0 else b""
-
-    def _mapping_at(self, address: int) -> Mapping | None:
-        index = bisect.bisect_right(self.mappings, (address + 1,))
-        return (
-            self.mappings[index - 1] if index and address < self.mappings[index - 1].end else None
-        )
+        return os.pread(self._descriptor, size, at) if size > 0 else b""
 
     def _from_file(self, mapping: Mapping, address: int, size: int) -> bytes:
         """Cores leave out the code and constants of modules."""

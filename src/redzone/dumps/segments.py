@@ -1,11 +1,10 @@
 """Chooses which memory goes into a dump, so that its size follows the memory in use."""
 
-import heapq
 import mmap
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from redzone.abi.session import WINDOW_BYTES
 from redzone.abi.shadow import SHADOW_GRANULE
@@ -15,8 +14,9 @@ from redzone.target.mappings import Mapping
 from redzone.target.process import Target
 
 _PAGE = mmap.PAGESIZE
-# gdb's start-up slows with their number. Beyond it, the smallest gaps become holes in the file.
-_MOST_GAPS = 8192
+# gdb slows with the number of segments, so beyond this the narrowest gaps are saved as zeros.
+# Holes would be smaller, but a file with so many of them can take minutes to delete.
+_MOST_GAPS = 2**18
 _LARGEST_TAKEN_WHOLE = 256 * 2**20
 _ELF_MAGIC = b"\x7fELF"
 
@@ -26,16 +26,11 @@ _IS_USED = bytes(bool(top & (_PRESENT | _SWAPPED) and not top & _GUARD) for top 
 _IS_WRITTEN = bytes(used and not top & _OF_FILE for top, used in enumerate(_IS_USED))
 
 
-@dataclass
-class Segment:
-    mapping: Mapping
+class Segment(NamedTuple):
     start: int
-    end: int  # from the last run to here, memory has never been used and holds zeros
-    runs: list[range]  # of addresses to save; the gaps between them read as zeros
-
-    @property
-    def file_bytes(self) -> int:
-        return self.runs[-1].stop - self.start if self.runs else 0
+    file_bytes: int
+    memory_bytes: int  # the rest has never been used, and holds zeros
+    permissions: str
 
 
 def choose_segments(
@@ -43,37 +38,32 @@ def choose_segments(
 ) -> list[Segment]:
     chooser = _Chooser(target, mappings, pagemap)
     chosen = [(each, list(chooser.runs(each))) for each in mappings if chooser.is_wanted(each)]
-    gaps = (after.start - run.stop for _, runs in chosen for run, after in pairwise(runs))
-    widest = heapq.nlargest(_MOST_GAPS + 1, gaps)
-    widest_hole = widest[-1] if len(widest) > _MOST_GAPS else 0
-    segments = []
-    for mapping, runs in chosen:
-        if mapping.is_file:  # What is left out comes from the file.
-            segments += _joined(mapping, runs, 0)
-        elif target.heap.has_guards_around(mapping.start):
-            segments += _joined(mapping, runs, widest_hole)
-        else:
-            segments += _with_zeros(mapping, _joined(mapping, runs, widest_hole))
-    return segments
-
-
-def _joined(mapping: Mapping, runs: list[range], widest_hole: int) -> list[Segment]:
+    gaps = [after.start - run.stop for _, runs in chosen for run, after in pairwise(runs)]
+    widest_saved = sorted(gaps)[-_MOST_GAPS] if len(gaps) > _MOST_GAPS else 0
     segments: list[Segment] = []
+    for mapping, parts in chosen:
+        runs = _joined(parts, widest_saved)
+        ends = [run.stop for run in runs]
+        # What is left out comes from the file, or is a guard page, or else holds zeros.
+        if not mapping.is_file and not target.heap.has_guards_around(mapping.start):
+            if not runs or runs[0].start > mapping.start:
+                runs.insert(0, range(mapping.start, mapping.start))
+            ends = [*(run.start for run in runs[1:]), mapping.end]
+        segments += (
+            Segment(run.start, len(run), end - run.start, mapping.permissions)
+            for run, end in zip(runs, ends, strict=True)
+        )
+    return segments
+
+
+def _joined(runs: list[range], widest_gap: int) -> list[range]:
+    joined: list[range] = []
     for run in runs:
-        if not segments or run.start - segments[-1].end > widest_hole:
-            segments.append(Segment(mapping, run.start, run.stop, []))
-        segments[-1].runs.append(run)
-        segments[-1].end = run.stop
-    return segments
-
-
-def _with_zeros(mapping: Mapping, segments: list[Segment]) -> list[Segment]:
-    if not segments or segments[0].start > mapping.start:
-        segments.insert(0, Segment(mapping, mapping.start, mapping.start, []))
-    ends = [*(each.start for each in segments[1:]), mapping.end]
-    for segment, end in zip(segments, ends, strict=True):
-        segment.end = end
-    return segments
+        if joined and run.start - joined[-1].stop <= widest_gap:
+            joined[-1] = range(joined[-1].start, run.stop)
+        else:
+            joined.append(run)
+    return joined
 
 
 class _Chooser:

@@ -5,7 +5,8 @@ import os
 import re
 import signal
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate
 
 from redzone.abi.session import WINDOW_BYTES, WINDOW_RANGES, Event, Trigger
@@ -22,7 +23,6 @@ from redzone.target.process import Target
 _PAGE = mmap.PAGESIZE
 _SESSION_FILE = re.compile(r"/proc-\d+-fd-\d+( \(deleted\))?$")
 _ZEROS = bytes(WINDOW_BYTES)
-_PERMISSION_BITS = {"r": 4, "w": 2, "x": 1}
 
 
 def write_core(descriptor: int, event: Event, mailbox: ReporterMailbox) -> None:
@@ -37,7 +37,7 @@ def write_core(descriptor: int, event: Event, mailbox: ReporterMailbox) -> None:
         segments = choose_segments(target, mappings, pagemap)
     headers, offsets = _headers(segments, notes)
     _write_at(descriptor, headers, 0)
-    _copy_memory(descriptor, mailbox, _pieces(segments, offsets))
+    _copy_memory(descriptor, mailbox, segments, offsets[0])
     if mailbox.client_is_gone:
         raise RedzoneError("the process was killed or stopped meanwhile")
     os.ftruncate(descriptor, offsets[-1])
@@ -76,6 +76,11 @@ def _files_note(mappings: list[Mapping]) -> bytes:
     return note(Note.FILES, b"".join([struct.pack("<QQ", len(files), _PAGE), *ranges, *paths]))
 
 
+@cache
+def _flags(permissions: str) -> int:
+    return sum({"r": 4, "w": 2, "x": 1}.get(letter, 0) for letter in permissions)
+
+
 def _headers(segments: list[Segment], notes: bytes) -> tuple[bytes, list[int]]:
     """All that precedes the memory; and where each segment begins, then where the file ends."""
     count, table_at = len(segments) + 1, elf_core.FILE_HEADER.size
@@ -92,48 +97,42 @@ def _headers(segments: list[Segment], notes: bytes) -> tuple[bytes, list[int]]:
         *(len(section), are_many, 0),
     )
     table = [elf_core.SEGMENT_HEADER.pack(elf_core.NOTES, 0, notes_at, 0, 0, len(notes), 0, 4)]
-    for segment, offset in zip(segments, offsets, strict=False):
-        flags = sum(_PERMISSION_BITS.get(letter, 0) for letter in segment.mapping.permissions)
-        extent = (segment.start, 0, segment.file_bytes, segment.end - segment.start)
+    for (start, file_bytes, memory_bytes, permissions), offset in zip(
+        segments, offsets, strict=False
+    ):
+        flags, extent = _flags(permissions), (start, 0, file_bytes, memory_bytes)
         table.append(elf_core.SEGMENT_HEADER.pack(elf_core.LOAD, flags, offset, *extent, _PAGE))
     return b"".join([header, *table, section, notes]), offsets
 
 
-def _pieces(segments: list[Segment], offsets: list[int]) -> Iterator[tuple[int, int, int]]:
-    """Address, size, and offset in the file. Each fits the mailbox's window."""
-    for segment, offset in zip(segments, offsets, strict=False):
-        for run in segment.runs:
-            for address in run[::WINDOW_BYTES]:
-                size = min(run.stop - address, WINDOW_BYTES)
-                yield address, size, offset + address - segment.start
-
-
-def _batches(pieces: Iterable[tuple[int, int, int]]) -> Iterator[list[tuple[int, int, int]]]:
-    batch: list[tuple[int, int, int]] = []
+def _batches(segments: list[Segment]) -> Iterator[list[tuple[int, int]]]:
+    """Addresses and sizes, as many at a time as fit the mailbox."""
+    batch: list[tuple[int, int]] = []
     room = WINDOW_BYTES
-    for piece in pieces:
-        if piece[1] > room or len(batch) == WINDOW_RANGES:
-            yield batch
-            batch, room = [], WINDOW_BYTES
-        batch.append(piece)
-        room -= piece[1]
+    for address, left, _, _ in segments:
+        while left:
+            size = min(left, room)
+            batch.append((address, size))
+            address, left, room = address + size, left - size, room - size
+            if not room or len(batch) == WINDOW_RANGES:
+                yield batch
+                batch, room = [], WINDOW_BYTES
     yield batch
 
 
 def _copy_memory(
-    descriptor: int, mailbox: ReporterMailbox, pieces: Iterable[tuple[int, int, int]]
+    descriptor: int, mailbox: ReporterMailbox, segments: list[Segment], offset: int
 ) -> None:
-    for batch in _batches(pieces):
-        data = memoryview(mailbox.read_ranges([piece[:2] for piece in batch]))
+    for batch in _batches(segments):
+        data = mailbox.read_ranges(batch)
         if mailbox.client_is_gone:
             return
-        for _, size, offset in batch:
-            if not _ZEROS.startswith(data[:size]):
-                _write_at(descriptor, data[:size], offset)
-            data = data[size:]
+        if data != _ZEROS:
+            _write_at(descriptor, data, offset)
+        offset += len(data)
 
 
-def _write_at(descriptor: int, data: bytes | memoryview, offset: int) -> None:
+def _write_at(descriptor: int, data: bytes, offset: int) -> None:
     while data:
         written = os.pwrite(descriptor, data, offset)
         data, offset = data[written:], offset + written

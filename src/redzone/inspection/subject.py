@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from redzone.abi.process import RECORD_VERSION, SIGNPOST_MAGIC, Root, Signpost
-from redzone.abi.session import WINDOW_BYTES, Event, Trigger
+from redzone.abi.session import Event, Trigger
 from redzone.errors import RedzoneError, UsageError
 from redzone.target.heap import Heap
 from redzone.target.mappings import Mapping
@@ -14,6 +14,7 @@ from redzone.target.memory import Memory, read_record
 from redzone.target.process import Target
 
 _SMALLEST_PAGE = 4096
+_READ_BYTES = 2**16
 _MOST_BYTES_SEARCHED = 16 * 2**20
 # Far more than any sound answer takes. Scribbled records can lead on almost for ever.
 _MOST_READS = 100_000
@@ -46,10 +47,10 @@ def find_signpost(memory: Memory, mappings: Iterable[Mapping], name: str) -> int
     """Its address. It is in the runtime's data, which comes last."""
     magic, searched = SIGNPOST_MAGIC.to_bytes(8, sys.byteorder), 0
     for mapping in reversed([each for each in mappings if each.is_runtime]):
-        for start in range(mapping.start, mapping.end, WINDOW_BYTES):
-            if (searched := searched + WINDOW_BYTES) > _MOST_BYTES_SEARCHED:
+        for start in range(mapping.start, mapping.end, _READ_BYTES):
+            if (searched := searched + _READ_BYTES) > _MOST_BYTES_SEARCHED:
                 break
-            data, at = memory.read(start, min(mapping.end - start, WINDOW_BYTES)), -1
+            data, at = memory.read(start, min(mapping.end - start, _READ_BYTES)), -1
             while (at := data.find(magic, at + 1)) >= 0:
                 found = read_record(memory, Signpost, start + at)
                 if found and found.own_address == start + at:

@@ -139,13 +139,14 @@ class Reporter:
         can_be_kept = event.trigger not in (Trigger.LEAKS, Trigger.FAILED_ALLOCATION)
         if self._dumps and can_be_kept:  # At once: diagnosis takes a while.
             self._mailbox.hold_threads()
-        verdict, counter, is_new = Verdict.CONTINUE, UNCOUNTED, False
+        verdict, counter, is_new, is_finding = Verdict.CONTINUE, UNCOUNTED, False, False
         for finding in self._diagnoser.diagnose(event, self._mailbox):
             entry = self._enter(finding)
             if not entry.is_suppressed and self._stops_program(finding):
                 verdict = Verdict.STOP
             counter, is_new = entry.repeat_counter, is_new or entry.is_new
-        if can_be_kept and (is_new or verdict == Verdict.STOP):
+            is_finding |= not entry.is_suppressed
+        if can_be_kept and is_finding:
             self._mailbox.keep_finding()
         if self._dumps and is_new and verdict == Verdict.STOP:
             self._notes.append(self._dumps.save(event, self._mailbox))

@@ -1,5 +1,6 @@
 """A process's mappings, as /proc lists them."""
 
+import bisect
 import os
 import re
 from typing import NamedTuple
@@ -25,6 +26,12 @@ class Mapping(NamedTuple):
 
     def detail(self, name: bytes) -> list[bytes]:
         return self.details.partition(b"\n" + name + b":")[2].partition(b"\n")[0].split()
+
+
+def mapping_at(mappings: list[Mapping], address: int) -> Mapping | None:
+    """They must be in order."""
+    index = bisect.bisect_right(mappings, (address + 1,))
+    return mappings[index - 1] if index and address < mappings[index - 1].end else None
 
 
 def parse_mappings(listing: bytes) -> list[Mapping]:

@@ -1,0 +1,1 @@
+"""`redzone debug`, and the commands that it adds to gdb."""

@@ -1,0 +1,79 @@
+"""Stops the program for a finding, and shows the place."""
+# mypy: disable-error-code="import-not-found, import-untyped, misc"
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import gdb
+
+from . import program
+from .client import Client, address_of
+
+_HOOK = "redzone_stopped_for_finding"
+
+
+class _Hook(gdb.Breakpoint):
+    """The runtime passes here after each report."""
+
+    def __init__(self, address: int) -> None:
+        super().__init__(f"*{address:#x}", internal=True)
+        self.silent = True
+        self.awaits_trap = False
+
+    def stop(self) -> bool:
+        stop_later = program.first_arguments()[0]
+        if stop_later:  # Its signal handler will return, to a SIGTRAP at the faulting instruction.
+            gdb.selected_inferior().write_memory(stop_later, b"\1")
+            self.awaits_trap = True
+        return not stop_later
+
+
+class FindingStops:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._hooks: dict[Any, _Hook] = {}
+        gdb.events.new_objfile.connect(self._on_module)
+        gdb.events.stop.connect(self._on_stop)
+        gdb.events.clear_objfiles.connect(lambda event: self._unhook(event.progspace))
+        gdb.events.exited.connect(lambda event: self._unhook(event.inferior.progspace))
+        if any(map(_is_runtime, gdb.objfiles())):
+            self._hook()
+
+    def _on_module(self, event: Any) -> None:
+        if _is_runtime(event.new_objfile):
+            self._hook()
+
+    def _unhook(self, space: Any) -> None:
+        hook = self._hooks.pop(space, None)
+        if hook and hook.is_valid():
+            hook.delete()
+
+    def _hook(self) -> None:
+        self._unhook(gdb.current_progspace())
+        # The runtime takes faults of its own, and reports those that are the program's.
+        gdb.execute("handle SIGSEGV SIGBUS nostop noprint pass", to_string=True)
+        if address := address_of(_HOOK):
+            self._hooks[gdb.current_progspace()] = _Hook(address)
+
+    def _on_stop(self, event: Any) -> None:
+        hook = self._hooks.get(gdb.current_progspace())
+        if hook is None:
+            return
+        # gdb gives a SIGTRAP no name.
+        is_trap = hook.awaits_trap and getattr(event, "stop_signal", "SIGTRAP") == "SIGTRAP"
+        if not is_trap and hook not in getattr(event, "breakpoints", ()):
+            return
+        hook.awaits_trap = False
+        try:
+            if stop := self._client.ask("stop"):
+                gdb.write(f"\nredzone: stopped for a finding: {stop['headline']}\n")
+                if program.select_users_frame(self._client) or not is_trap:
+                    gdb.execute("frame")
+        except gdb.GdbError as error:
+            gdb.write(f"{error}\n", gdb.STDERR)
+
+
+def _is_runtime(module: Any) -> bool:
+    return Path(module.filename or "").name.startswith("libredzone.so")
