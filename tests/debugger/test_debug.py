@@ -96,9 +96,9 @@ def test_the_users_frame_is_selected(build, debug, bug, goes_on):
     assert (outcome.status, "done" in outcome.stdout) == (FOUND, goes_on)
 
 
-def test_a_full_stack_stays_full(build, debug):
+def test_a_full_stack_is_called_so(build, debug):
     program = build(INCLUDE.parent / "bugs" / "endless_recursion.c")
-    outcome = debug(program, then=["continue"])
+    outcome = debug(program)
     assert re.findall(r"stopped for a finding: .*\[(.*)\]", outcome.stdout) == ["stack-overflow"]
 
 
@@ -112,6 +112,14 @@ def test_it_can_keep_going_and_run_again(build, debug):
 def test_a_child_that_gdb_does_not_follow_is_reported_as_ever(build, debug):
     outcome = debug(build(BUGS), "child")
     assert (outcome.status, f"child exited with {FOUND}" in outcome.stdout) == (FOUND, True)
+
+
+def test_a_child_that_gdb_follows_is_stopped(build, debug):
+    outcome = debug(
+        build(BUGS), "child", then=[WHERE], options=["--before", "set follow-fork-mode child"]
+    )
+    assert stops(outcome) == [(0, line(PLANTED, "stale error"))]
+    assert "stopped for a finding" in outcome.stdout
 
 
 def test_a_correct_script_keeps_its_arguments_and_status(build, debug, tmp_path):

@@ -14,6 +14,7 @@ from redzone.target.heap import HeapBlock
 from redzone.target.memory import read_words
 
 _SENT_BY_KERNEL = 0x80  # x86-64 gives no address for a pointer beyond 48 bits
+_UNMAPPED = 1  # SEGV_MAPERR
 _SLACK = 64
 _NULL_REACH = 64 * 1024
 _BELOW_STACK_POINTER = 64 * 1024
@@ -89,9 +90,10 @@ def _is_stack_overflow(evidence: Evidence) -> bool:
     if -_BELOW_STACK_POINTER <= distance <= 0:
         return True
     # A large frame moves the stack pointer out of the stack first, and then writes above it.
-    return 0 < distance < _LARGEST_FRAME and (
-        not evidence.target.memory.read(evidence.event.stack_pointer, 1)
-    )
+    event, memory = evidence.event, evidence.target.memory
+    was_unmapped = event.signal == signal.SIGSEGV and event.signal_code == _UNMAPPED
+    has_grown = was_unmapped and bool(memory.read(event.address, 1))  # A debugger's read does that.
+    return 0 < distance < _LARGEST_FRAME and (has_grown or not memory.read(event.stack_pointer, 1))
 
 
 def _stack_overflow(evidence: Evidence) -> Finding:

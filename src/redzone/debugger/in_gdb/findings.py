@@ -15,10 +15,10 @@ _HOOK = "redzone_stopped_for_finding"
 
 
 class _Hook(gdb.Breakpoint):
-    """The runtime passes here after each report."""
+    """The runtime passes here after each report. By name, gdb keeps it through fork and exec."""
 
-    def __init__(self, address: int) -> None:
-        super().__init__(f"*{address:#x}", internal=True)
+    def __init__(self) -> None:
+        super().__init__(_HOOK, internal=True)
         self.silent = True
         self.awaits_trap = False
 
@@ -33,32 +33,22 @@ class _Hook(gdb.Breakpoint):
 class FindingStops:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._hooks: dict[Any, _Hook] = {}
-        gdb.events.new_objfile.connect(self._on_module)
+        self._hook: _Hook | None = None
+        gdb.events.new_objfile.connect(lambda event: self._notice(event.new_objfile))
         gdb.events.stop.connect(self._on_stop)
-        gdb.events.clear_objfiles.connect(lambda event: self._unhook(event.progspace))
-        gdb.events.exited.connect(lambda event: self._unhook(event.inferior.progspace))
-        if any(map(_is_runtime, gdb.objfiles())):
-            self._hook()
+        for module in gdb.objfiles():
+            self._notice(module)
 
-    def _on_module(self, event: Any) -> None:
-        if _is_runtime(event.new_objfile):
-            self._hook()
-
-    def _unhook(self, space: Any) -> None:
-        hook = self._hooks.pop(space, None)
-        if hook and hook.is_valid():
-            hook.delete()
-
-    def _hook(self) -> None:
-        self._unhook(gdb.current_progspace())
+    def _notice(self, module: Any) -> None:
+        if not Path(module.filename or "").name.startswith("libredzone.so"):
+            return
         # The runtime takes faults of its own, and reports those that are the program's.
         gdb.execute("handle SIGSEGV SIGBUS nostop noprint pass", to_string=True)
-        if address := address_of(_HOOK):
-            self._hooks[gdb.current_progspace()] = _Hook(address)
+        if self._hook is None and address_of(_HOOK):
+            self._hook = _Hook()
 
     def _on_stop(self, event: Any) -> None:
-        hook = self._hooks.get(gdb.current_progspace())
+        hook = self._hook
         if hook is None:
             return
         # gdb gives a SIGTRAP no name.
@@ -73,7 +63,3 @@ class FindingStops:
                     gdb.execute("frame")
         except gdb.GdbError as error:
             gdb.write(f"{error}\n", gdb.STDERR)
-
-
-def _is_runtime(module: Any) -> bool:
-    return Path(module.filename or "").name.startswith("libredzone.so")
