@@ -52,8 +52,8 @@ def main(words: list[str]) -> int:
 def _try_out(settings: Settings) -> None:
     """A mistake must show now, not when a service next starts."""
     is_new = settings.report_dir and not settings.report_dir.exists()
-    with Reporter(settings, None, io.StringIO()):
-        pass
+    with Reporter(settings, None, io.StringIO()) as reporter:
+        reporter.logs.require_tools()
     if settings.report_dir and is_new:  # The service's user must be the one to own it.
         settings.report_dir.rmdir()
 
