@@ -38,9 +38,7 @@ static void attach(const struct module_record *module)
     pools_prepare_bypass();
     if (python.record.is_readable) {
         python.layout_shift = index * LAYOUT_BITS;
-        // That is a third more allocations, of which `auto` would guard next to none.
-        if (options.guard != GUARD_AUTO)
-            free_lists_bypass();
+        free_lists_bypass();
         python_probe_prepare();
     } else {
         session->unreadable_python = python.record.version;

@@ -214,6 +214,15 @@ def test_over_released_object_is_a_zombie(make, run_twins):
     assert "borrowed" in finding["hints"][0] and "steal" in finding["hints"][0]
 
 
+def test_free_lists_hide_no_zombie_under_guard_auto(run_twins):
+    finding = run_twins("""
+        shelf = [dict(a=1)]
+        mistakes.release_borrowed(shelf, fixed)
+        repr(shelf[0])
+    """, options="--guard auto").only_finding()  # fmt: skip
+    assert finding["message"] == "use of a dict object after it was destroyed"
+
+
 @pytest.mark.parametrize("python", VERSIONS[-1:], indirect=True)
 @pytest.mark.parametrize(
     ("make", "name"),
