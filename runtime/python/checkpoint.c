@@ -3,7 +3,14 @@
 #include "heap/patterns.h"
 #include "leaks/check.h"
 #include "leaks/scan.h"
+#include "session/report.h"
 #include "session/session.h"
+
+// A mistake that an earlier test made with the same stack must fail this one too.
+INTERCEPTOR(void, redzone_begin_test, void)
+{
+    report_forget_answers();
+}
 
 INTERCEPTOR(void, redzone_check_heap, void)
 {

@@ -30,6 +30,7 @@ static struct {
     uint64_t key;
     uint64_t *repeats;
 } answers[4096];
+static uint32_t times_forgotten;
 
 static struct session_file *reporting_session(void)
 {
@@ -186,6 +187,7 @@ static uint32_t send_event(const ucontext_t *context, uint32_t detail, bool *sho
         key, hash_of_block(event.trigger == TRIGGER_POISON ? event.other_address : event.address));
     for (size_t i = 0; i < smaller(event.frame_count, STACK_DEPTH); i++)
         key = hash_combine(key, event.frames[i]);
+    key = hash_combine(key, times_forgotten);
 
     if (postponed.key == key)
         stop_for_finding(postponed.status);
@@ -241,6 +243,11 @@ bool report_send_fault(ucontext_t *context)
     if (shows_fault)
         stop_when_handler_returns(context);
     return shows_fault && postponed.key;
+}
+
+void report_forget_answers(void)
+{
+    add_atomically(&times_forgotten, 1);
 }
 
 void report_finish(void)

@@ -16,6 +16,9 @@ NOINLINE uint32_t report_send(const ucontext_t *context, uint32_t detail);
 // then stops at the instruction, and the program stops when that faults again.
 NOINLINE bool report_send_fault(ucontext_t *context);
 
+// What has been answered before is asked about once more when it happens again.
+void report_forget_answers(void);
+
 // The process is ending. Waits for a report in progress, and closes a session that it owns.
 void report_finish(void);
 

@@ -155,6 +155,15 @@ def test_leak_that_comes_after_the_call_fails_no_other_test(fixed, project):
     assert fixed or "test_keeps" in texts["finding 1 outside any test"]
 
 
+def test_every_test_that_repeats_a_mistake_fails(project):
+    suite = """
+        @pytest.mark.parametrize("again", range(12))
+        def test_close(again): mistakes.close_twice(again == 6)
+    """
+    _, texts = project(test_repeats=suite)
+    assert (len(texts), set(texts) - failed(texts)) == (12, {"test_close[6]"})
+
+
 def test_rerun_does_not_make_a_finding_go_away(project):
     reruns = """
         from _pytest.runner import runtestprotocol

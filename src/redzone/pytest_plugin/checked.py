@@ -113,6 +113,7 @@ class Blame:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        self._checkpoints.begin_test()
         # A plugin that reruns failed tests must not make a finding go away.
         earlier, self._in_this_test = self._in_this_test, []
         self._from_earlier_attempts = [each for each in earlier if each.nodeid == item.nodeid]

@@ -29,6 +29,7 @@ class _Allowance:
 class Checkpoints:
     def __init__(self, config: pytest.Config) -> None:
         self.heap_is_verified = True
+        self.begin_test = ctypes.PyDLL(None).redzone_begin_test
         self._check_heap = ctypes.PyDLL(None).redzone_check_heap
         self._measures_coverage = config.pluginmanager.has_plugin("_cov")
         self._for_heap, self._for_coverage = _Allowance(), _Allowance()
