@@ -55,7 +55,7 @@ def _survey(pid: int, settings: Settings) -> HeapSurvey:
         evidence, scan = Evidence(event, target, Symbolizer()), Scan(target, event.address)
         leaks, others_blocks = find_leaks(evidence, scan, settings)
         return HeapSurvey(
-            Process(pid, target.command()),
+            Process(event.pid, target.command()),
             tuple(
                 each.changed(suppression=suggest(each))
                 for each in leaks

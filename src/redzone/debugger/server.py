@@ -19,7 +19,7 @@ from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
 from redzone.inspection import answers, questions
 from redzone.inspection.subject import Subject, subject_at
-from redzone.logs.exceptions import _exception as describe_exception
+from redzone.logs.exceptions import described
 from redzone.model import Frame, Stack
 from redzone.plain_text import printable
 from redzone.reports.text import finding_text
@@ -129,7 +129,7 @@ def _is_of_type(subject: Subject, type_info: int, globs: list[str]) -> bool:
 
 def _exception(subject: Subject, thrown: int, type_info: int, message: int) -> str:
     event = Event(address=thrown, other_address=type_info, size=message)
-    return printable(describe_exception(event, subject.memory))
+    return printable(described(event, subject.memory))
 
 
 _QUESTIONS: dict[str, Callable[..., object]] = {

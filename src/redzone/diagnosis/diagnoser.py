@@ -44,10 +44,15 @@ _ALIGNING_CALLS = ("aligned_alloc", "memalign", "posix_memalign", "valloc")
 
 
 class Diagnoser:
-    def __init__(self, settings: Settings, command: Sequence[str] | None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        command: Sequence[str] | None,
+        symbolizer: Symbolizer | None = None,
+    ) -> None:
         """`command` is the whole run's, where there is one."""
         self._settings, self._command = settings, command
-        self._symbolizer = Symbolizer()
+        self._symbolizer = symbolizer or Symbolizer()
         self.has_left_out_leaks = False
 
     def diagnose(self, event: Event, memory: Memory) -> list[Finding]:

@@ -54,19 +54,13 @@ class _SymbolizerOf(Symbolizer):
         ]
 
 
-class _DiagnoserWith(Diagnoser):
-    def __init__(self, symbolizer: Symbolizer) -> None:
-        super().__init__(Settings(), None)
-        self._symbolizer = symbolizer
-
-
 def finding_of(subject: Subject) -> Finding | None:
     event = subject.event
     if event is None:
         return None
     subject.require_sound(event.address)
     symbolizer = _SymbolizerOf(subject)
-    findings = _DiagnoserWith(symbolizer).diagnose(event, subject.memory)
+    findings = Diagnoser(Settings(), None, symbolizer).diagnose(event, subject.memory)
     subject.require_sound(event.other_address if event.trigger == Trigger.DAMAGE else event.address)
     hints = symbolizer.missing_hints()
     return next((each.changed(hints=(*each.hints, *hints)) for each in findings), None)

@@ -60,7 +60,7 @@ class CxxExceptions:
             if frame == thrower
             else f" (in {_function(thrower) if thrower.function else place(thrower)})"
         )
-        return f"{place(frame)}: {_function(frame)} {verb} {_exception(event, memory)}{inside}"
+        return f"{place(frame)}: {_function(frame)} {verb} {described(event, memory)}{inside}"
 
     def uncaught(self, event: Event, memory: Memory) -> Uncaught | None:
         evidence = Evidence(event, Target(memory, event.root), self._symbolizer)
@@ -75,7 +75,7 @@ class CxxExceptions:
             role = "rethrown" if _beyond(now, _RETHROWING) else "could go no further"
             stacks["ended" if thrown else "error"] = replace(ending, role=role)
         process = Process(event.pid, evidence.target.command())
-        return Uncaught(f"uncaught {_exception(event, memory)}", stacks, process)
+        return Uncaught(f"uncaught {described(event, memory)}", stacks, process)
 
 
 def _function(frame: Frame) -> str:
@@ -99,7 +99,7 @@ def _allocation(evidence: Evidence) -> Stack | None:
     return _beyond(stack, {"__cxa_allocate_exception"})
 
 
-def _exception(event: Event, memory: Memory) -> str:
+def described(event: Event, memory: Memory) -> str:
     """Its type, and its message or value."""
     mangled = read_string(memory, read_word(memory, event.other_address + 8), _LONGEST_TEXT)
     mangled = mangled.removeprefix("*")  # gcc's mark of a type that is local to its file
