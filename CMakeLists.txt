@@ -19,7 +19,8 @@ add_compile_definitions(_GNU_SOURCE)
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "/runtime/(front|launcher)/[^/]+$")
 add_library(redzone SHARED ${runtime_sources} ${generated}/abi.h ${generated}/libc_interceptors.c)
-set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
+set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden
+    INTERPROCEDURAL_OPTIMIZATION ON)
 target_compile_options(redzone PRIVATE
     -Wall -Wextra
     -O2

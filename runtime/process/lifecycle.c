@@ -19,6 +19,7 @@
 #include "logs/python_probe.h"
 #include "process/faults.h"
 #include "process/thread.h"
+#include "python/checkpoint.h"
 #include "session/launches.h"
 #include "session/report.h"
 #include "session/session.h"
@@ -147,6 +148,7 @@ bool runtime_start(void)
     session_start(first_environment(), has_built_in_checks);
     if (options.guard == GUARD_DEFAULT)
         options.guard = has_built_in_checks ? GUARD_NONE : GUARD_ALL;
+    checkpoint_begin_start_up(first_environment());
     python_probe_adjust_options();
     policy_moves_large_blocks = has_built_in_checks;
     depot_start();
@@ -200,10 +202,7 @@ static void at_exit(void *unused)
 // A large program's short-lived children would each spend longer on this than on their work.
 static bool is_worth_checking_at_quick_exit(void)
 {
-    size_t slots = 0;
-    FOR_EACH_SPAN (span)
-        slots += span->slots_carved;
-    return !is_fork_child || slots < 20000;
+    return !is_fork_child || spans_count_slots() < 20000;
 }
 
 void runtime_check_before_leaving(const char *call)

@@ -71,12 +71,14 @@ INLINE uint64_t code_key(uintptr_t code)
            code;
 }
 
-uint64_t frames_key(uintptr_t thread, unsigned depth)
+struct frames_key frames_key(uintptr_t thread, unsigned depth)
 {
-    uint64_t key = 1;
+    struct frames_key key = {1, 0};
     for (struct walk walk = {.next = innermost_frame(thread)}; depth-- && advance(&walk);) {
-        uint64_t position = safe_load(walk.frame + FRAME_INSTRUCTION) << EVALUATOR_BITS;
-        key = hash_combine(key, code_key(code_of(walk.frame)) + position + walk.evaluators);
+        uint64_t instruction = safe_load(walk.frame + FRAME_INSTRUCTION);
+        uint64_t position = instruction << EVALUATOR_BITS | walk.evaluators;
+        key.exact = hash_combine(key.exact, code_key(code_of(walk.frame)) + position);
+        key.rough = key.rough * 9 + instruction;
     }
     return key;
 }
@@ -120,7 +122,7 @@ static copy_id copy_frames(uintptr_t thread, unsigned depth)
 
 copy_id frames_copy(uintptr_t thread, unsigned depth)
 {
-    return ARCHIVED(frames_key(thread, depth), copy_frames(thread, depth));
+    return ARCHIVED(frames_key(thread, depth).exact, copy_frames(thread, depth));
 }
 
 // Each call of the evaluator has a record on the C stack. Returns the one outside `inner`, or the

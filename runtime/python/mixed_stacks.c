@@ -5,7 +5,7 @@
 #include "python/objects.h"
 #include "python/pools.h"
 
-static const unsigned PYTHON_DEPTH[] = {[WHOLE_STACK] = 16, [BRIEF_STACK] = 2};
+static const unsigned PYTHON_DEPTH[] = {[WHOLE_STACK] = 16, [BRIEF_STACK] = 1};
 
 static uint32_t find_evaluators(uintptr_t thread, const uintptr_t *entry_frame, stack_id native)
 {
@@ -16,39 +16,42 @@ static uint32_t find_evaluators(uintptr_t thread, const uintptr_t *entry_frame, 
     return evaluators;
 }
 
-static NOINLINE stack_id add_mixed(uint64_t key, uintptr_t thread, const uintptr_t *entry_frame,
-                                   stack_id native, unsigned depth, uintptr_t dying_type)
+struct python_position mixed_stack_position(const struct recent_stacks *recent,
+                                            struct caller caller, enum stack_length length)
 {
-    if (archive_is_nearly_full() || depot_is_nearly_full())
+    uintptr_t thread = python_thread();
+    if (unlikely(!thread)) {
+        if (in_python(caller.frame[1]))
+            pools_bypass_if_starting();
+        return (struct python_position){0};
+    }
+    uint64_t type = recent->dying_type ? type_key(recent->dying_type) : 0;
+    struct frames_key frames = frames_key(thread, PYTHON_DEPTH[length]);
+    return (struct python_position){thread, frames.exact + type,
+                                    frames.rough / 2 + recent->dying_type / 32};
+}
+
+stack_id mixed_stack_of(struct python_position position, const struct recent_stacks *recent,
+                        struct caller caller, stack_id native, enum stack_length length)
+{
+    uint64_t key = hash_combine(position.key, native);
+    const struct archive_entry *known = archive_find(key);
+    if (likely(known))
+        return known->value;
+    if (!native || archive_is_nearly_full() || depot_is_nearly_full())
         return native;
     lock_acquire(LOCK_STACKS);
     struct mixed_stack mixed = {
         .native_stack = native,
-        .python_stack = frames_copy(thread, depth),
-        .evaluators =
-            ARCHIVED(hash_combine(0, native), find_evaluators(thread, entry_frame, native)),
-        .destroyed_type = dying_type ? type_name_copy(dying_type) : 0,
+        .python_stack = frames_copy(position.thread, PYTHON_DEPTH[length]),
+        .evaluators = ARCHIVED(hash_combine(0, native),
+                               find_evaluators(position.thread, caller.frame, native)),
+        .destroyed_type = recent->dying_type ? type_name_copy(recent->dying_type) : 0,
+        .position = position.key,
     };
     stack_id id = archive_remember(key, depot_add_mixed(mixed));
     lock_release(LOCK_STACKS);
     return id;
-}
-
-stack_id mixed_stack_capture(struct recent_stacks *recent, struct caller caller, stack_id native,
-                             enum stack_length length)
-{
-    uintptr_t thread = python_thread();
-    if (unlikely(!thread || !native)) {
-        if (in_python(caller.frame[1]))
-            pools_bypass_if_starting();
-        return native;
-    }
-    uint64_t type = recent->dying_type ? type_key(recent->dying_type) : 0;
-    uint64_t key = hash_combine(frames_key(thread, PYTHON_DEPTH[length]) + type, native);
-    const struct archive_entry *known = archive_find(key);
-    if (likely(known))
-        return known->value;
-    return add_mixed(key, thread, caller.frame, native, PYTHON_DEPTH[length], recent->dying_type);
 }
 
 void mixed_stack_into_event(struct event *event, struct unwinder innermost)

@@ -4,9 +4,17 @@
 #include "stacks/depot.h"
 #include "stacks/unwind.h"
 
-// `native` is the stack of `caller`. It is also the result where no Python is running.
-stack_id mixed_stack_capture(struct recent_stacks *recent, struct caller caller, stack_id native,
-                             enum stack_length length);
+struct python_position {
+    uintptr_t thread;  // 0 where no Python is running
+    uint64_t key;      // tells apart its frames, and the type of an object that is being freed
+    uint64_t hint;     // mostly does
+};
+
+struct python_position mixed_stack_position(const struct recent_stacks *recent,
+                                            struct caller caller, enum stack_length length);
+// `native` is the stack of `caller`. It is also the result when there is no room for more.
+stack_id mixed_stack_of(struct python_position position, const struct recent_stacks *recent,
+                        struct caller caller, stack_id native, enum stack_length length);
 
 // The event's native frames were found from `innermost` on. The caller holds LOCK_STACKS.
 void mixed_stack_into_event(struct event *event, struct unwinder innermost);

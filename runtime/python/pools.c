@@ -84,6 +84,7 @@ INLINE void release(struct caller caller, void *pointer, enum domain domain)
     struct thread *thread = pointer ? thread_enter() : NULL;
     if (!thread)
         return;
+    __builtin_prefetch((char *)pointer - 1, 1);  // while the record is on its way
     struct slot slot = live_block(pointer);
     treat_as_malloced(slot);
     if (domain == DOMAIN_OBJECTS && slot.span && python.record.is_readable)

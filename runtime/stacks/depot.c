@@ -272,13 +272,11 @@ static NOINLINE stack_id follow_branches(stack_id *guess, int32_t entry, const u
     return *guess = capture_by_tables(entry, frame);
 }
 
-INLINE stack_id capture_native(struct recent_stacks *recent, struct caller caller,
-                               enum stack_length length)
+INLINE stack_id capture_native(stack_id *guess, struct caller caller, enum stack_length length)
 {
     int32_t entry = 4 * (int32_t)(caller.call - (const char *)&root) + length;
     uintptr_t slot = (uintptr_t)(caller.frame + 1), pc = caller.frame[1];
-    stack_id *guess = &recent->ids[(pc + (slot >> 4) * 5 + length * 77) % COUNT_OF(recent->ids)],
-             id = *guess;
+    stack_id id = *guess;
     struct stack_record *record = stack_record(id);
     size_t depth = 0;
     if (unlikely(record->entry != entry || !are_same_frame(frames_of(record)[0], pc)))
@@ -288,17 +286,45 @@ INLINE stack_id capture_native(struct recent_stacks *recent, struct caller calle
     return follow_branches(guess, entry, caller.frame, id, depth, slot);
 }
 
+INLINE size_t place_of(struct caller caller, enum stack_length length)
+{
+    return caller.frame[1] + ((uintptr_t)caller.frame >> 4) * 5 + length * 77;
+}
+
+INLINE stack_id *recent_guess(struct recent_stacks *recent, size_t place)
+{
+    return &recent->ids[place % COUNT_OF(recent->ids)];
+}
+
+// The interpreter reaches one place by countless paths, and the Python frames tell which is likely.
 static NOINLINE stack_id capture_mixed(struct recent_stacks *recent, struct caller caller,
                                        enum stack_length length)
 {
-    return mixed_stack_capture(recent, caller, capture_native(recent, caller, length), length);
+    static stack_id guesses[1 << 15];
+    size_t place = place_of(caller, length);
+    struct python_position position = mixed_stack_position(recent, caller, length);
+    if (unlikely(!position.thread))
+        return capture_native(recent_guess(recent, place), caller, length);
+    stack_id *guess = &guesses[(position.hint + place) % COUNT_OF(guesses)],
+             id = load_acquire(guess);
+    const struct mixed_stack *mixed = (const void *)frames_of(stack_record(id));
+    bool is_same_position = likely(id) && mixed->position == position.key;
+    stack_id native = likely(is_same_position) ? mixed->native_stack : *recent_guess(recent, place);
+    capture_native(&native, caller, length);
+    if (likely(is_same_position && native == mixed->native_stack))
+        return id;
+    *recent_guess(recent, place) = native;
+    id = mixed_stack_of(position, recent, caller, native, length);
+    if (id != native)
+        store_release(guess, id);
+    return id;
 }
 
 stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum stack_length length)
 {
     if (unlikely(python.module))
         return capture_mixed(recent, caller, length);
-    return capture_native(recent, caller, length);
+    return capture_native(recent_guess(recent, place_of(caller, length)), caller, length);
 }
 
 stack_id depot_next_id(void)
@@ -310,7 +336,7 @@ void depot_forget(stack_id first, uintptr_t start, uintptr_t end)
 {
     for (stack_id id = first; id < used_words; id += HEADER_WORDS + stack_record(id)->count) {
         struct stack_record *record = stack_record(id);
-        for (unsigned i = 0; i < record->count; i++) {
+        for (unsigned i = 0; i < record->count && record->shared != MIXED_STACK; i++) {
             if ((frames_of(record)[i] & ADDRESS_MASK) - start <= end - start)
                 record->entry |= ENTRY_IS_STALE;
         }

@@ -18,7 +18,7 @@ class Coverage(NamedTuple):
     guarded: int
     backend: str  # "move", "markers", "mprotect", or "none" when guarding is off
     # Allocations that got no guard page, by cause: "not-chosen" (an option left them out),
-    # "memory-limit", "mapping-limit".
+    # "memory-limit", "mapping-limit", "start-up" (pytest's own).
     unguarded: Mapping[str, int] = {}
     scratch_pages: int = 0  # guard pages given up so that the program could go on
     unchecked: tuple[Unchecked, ...] = ()

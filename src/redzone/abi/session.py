@@ -6,6 +6,7 @@ from enum import IntEnum
 from redzone.abi.logs import LogOptions
 
 SESSION_VARIABLE = "REDZONE_SESSION"
+START_UP_VARIABLE = "REDZONE_PYTEST_IS_STARTING"
 SESSION_MAGIC = 0x01_53_53_45_53_5A_52_7F  # the top byte is the layout's version
 ERROR_FRAMES = 256
 COUNTER_CELLS = 4096
@@ -39,6 +40,7 @@ class Outcome(IntEnum):
     NOT_CHOSEN = 1
     MEMORY_LIMIT = 2
     MAPPING_LIMIT = 3
+    START_UP = 4  # pytest's own
 
 
 class Executable(IntEnum):

@@ -29,10 +29,12 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
             from redzone.pytest_plugin.supervisor import supervise
 
             raise SystemExit(supervise(early_config))
+        from redzone.pytest_plugin.checkpoints import end_start_up
         from redzone.pytest_plugin.journal import was_restarted
 
         if was_restarted(os.environ[JOURNAL_VARIABLE]):
             options.cov_append = True  # or pytest-cov would erase what the earlier tests covered
+        end_start_up()
     return (yield)
 
 

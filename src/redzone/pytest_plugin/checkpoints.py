@@ -1,6 +1,7 @@
 """Work that is best done after every test, but that a large suite cannot afford so often."""
 
 import ctypes
+import os
 import gc
 import warnings
 from collections.abc import Callable
@@ -8,8 +9,16 @@ from time import thread_time
 
 import pytest
 
+from redzone.abi.session import START_UP_VARIABLE
+
 _SMALL_SUITE = 40  # tests; it gets everything
 _SHARE_OF_RUN = 0.03
+
+
+def end_start_up() -> None:
+    """The user's code is about to be loaded, so from here on every block counts."""
+    if os.environ.pop(START_UP_VARIABLE, None):
+        ctypes.PyDLL(None).redzone_end_start_up()
 
 
 class _Allowance:

@@ -1,11 +1,14 @@
 """Under pytest-xdist, which replaces a crashed worker by itself."""
 
+import os
 import sys
+from collections.abc import Generator
 from typing import Any
 
 import pytest
 from _pytest.runner import runtestprotocol
 
+from redzone.abi.session import START_UP_VARIABLE
 from redzone.pytest_plugin import captured
 from redzone.pytest_plugin.journal import Journal
 
@@ -19,6 +22,16 @@ class Controller:
         self._sections: dict[str, list[tuple[str, str]]] = {}  # of the tests that are running
         if config.option.maxworkerrestart is None:
             config.option.maxworkerrestart = sys.maxsize
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        os.environ[START_UP_VARIABLE] = "1"
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_sessionstart(self) -> Generator[None]:
+        """xdist starts its workers last of all in here, and nothing else may inherit that."""
+        yield
+        os.environ.pop(START_UP_VARIABLE, None)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

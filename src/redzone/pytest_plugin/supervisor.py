@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from redzone.abi.session import START_UP_VARIABLE
 from redzone.errors import RedzoneError
 from redzone.model import Finding
 from redzone.pytest_plugin import JOURNAL_VARIABLE, junit
@@ -90,6 +91,7 @@ class _Supervisor:
         file = self._reporter.file
         environment = program.checked_environment(file.path)
         environment[JOURNAL_VARIABLE.encode()] = bytes(file.folder)
+        environment[START_UP_VARIABLE.encode()] = b"1"
         while True:
             with program.signals_restored():
                 pytest_process = program.Program(

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _UNGUARDED_CAUSES = {
     "not-chosen": "left out by the guard options",
+    "start-up": "made as pytest itself started",
     "memory-limit": "past --memory-limit",
     "mapping-limit": "past the kernel's vm.max_map_count",
 }
