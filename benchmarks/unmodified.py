@@ -1,6 +1,7 @@
 """`redzone run` beside its peers, on programs that are not rebuilt. Prints wall time over native.
 
-Needs lua5.4, sqlite3, jq, xz, clang-22, git, perl, valgrind, gcc's libasan, electric-fence and duma.
+Needs lua5.4, sqlite3, jq, xz, clang-22, git, perl, valgrind, gcc's libasan, electric-fence and
+duma.
 """
 
 import argparse

@@ -29,6 +29,13 @@ THREAD_LOCAL uintptr_t leaks_live_stack_at_exit;
 // LOCK_REPORT covers it.
 static struct scan_result result;
 
+// Holding the threads takes every lock, and these two come first.
+static void lock_for_scan(void)
+{
+    lock_acquire(LOCK_GRAPHS);
+    lock_acquire(LOCK_REPORT);
+}
+
 static void begin_result(void)
 {
     result = (struct scan_result){
@@ -52,12 +59,13 @@ static bool check(const char *call, uintptr_t sp)
     static uint32_t checks;
     struct world world;
     uint64_t mask = os_block_signals();
-    lock_acquire(LOCK_REPORT);
+    lock_for_scan();
     begin_result();
     bool is_stopped = !leaks_are_unknowable && world_stop(&world, sp);
     bool is_scanned = is_stopped && scan_heap(&world, SCAN_FOR_LEAKS, &result);
     if (is_stopped)
         world_resume(&world);
+    lock_release(LOCK_GRAPHS);
     bool has_found = is_scanned && scan_found_candidates(&result);
     if (has_found) {
         report_begin(TRIGGER_LEAKS, call, (uintptr_t)&result);
@@ -164,7 +172,7 @@ bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context)
     if (!is_request_for_scan(info))
         return false;
     uint64_t mask = os_block_signals();
-    lock_acquire(LOCK_REPORT);
+    lock_for_scan();
     struct text path = TEXT_IN(request.session_path);
     text_add(&path, "/proc/");
     text_add_number(&path, info->si_pid, 10);
@@ -182,6 +190,7 @@ bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context)
         scan_mark_all_seen();
         world_resume(&request.world);
     }
+    lock_release(LOCK_GRAPHS);
     lock_release(LOCK_REPORT);
     os_restore_signals(mask);
     const long *arguments = (const long *)(&info->si_value + 1);

@@ -18,13 +18,13 @@ from redzone.diagnosis import (
 )
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Kind, Process, Stack
-from redzone.session.owners import is_mine
-from redzone.session.python_versions import unreadable_python
 from redzone.settings.options import Settings, as_flags
+from redzone.settings.owners import is_mine
 from redzone.settings.suppressions import suggest
 from redzone.symbols.symbolizer import Symbolizer
 from redzone.target.memory import Memory
 from redzone.target.process import Target
+from redzone.target.python_versions import unreadable_python
 from redzone.target.scan import Scan
 
 _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {

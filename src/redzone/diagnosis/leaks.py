@@ -11,7 +11,7 @@ from redzone.diagnosis.block_types import type_of
 from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Block, Finding, Held, Kind, Site, Stack
-from redzone.session import owners
+from redzone.settings import owners
 from redzone.settings.asan_options import detects_leaks
 from redzone.settings.options import Settings
 from redzone.settings.suppressions import Suppressions

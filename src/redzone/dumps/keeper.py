@@ -9,7 +9,7 @@ from redzone.abi.session import Event
 from redzone.dumps.writer import write_core
 from redzone.errors import RedzoneError, UsageError
 from redzone.output_files import require_writable
-from redzone.session.mailbox import ReporterMailbox
+from redzone.target.mailbox import ReporterMailbox
 from redzone.wording import short_path
 
 

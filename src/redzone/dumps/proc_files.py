@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from redzone.abi.session import WINDOW_BYTES, Event
-from redzone.session.mailbox import ReporterMailbox
+from redzone.target.mailbox import ReporterMailbox
 
 ReadAt = Callable[[int, int], bytes]  # offset and size
 

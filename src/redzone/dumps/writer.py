@@ -15,8 +15,8 @@ from redzone.dumps.elf_core import Note, note
 from redzone.dumps.proc_files import ProcFiles
 from redzone.dumps.segments import Segment, choose_segments
 from redzone.errors import RedzoneError
-from redzone.session.mailbox import ReporterMailbox
 from redzone.symbols.elf import round_up
+from redzone.target.mailbox import ReporterMailbox
 from redzone.target.mappings import Mapping, parse_mappings
 from redzone.target.process import Target
 

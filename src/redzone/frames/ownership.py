@@ -13,13 +13,17 @@ _STANDARD_SOURCE = (
     r"/include/(.*/)?bits/\w*(fortified|2)\.h$|/lib/(gcc|clang)/.*/include/"
     r"|^/rustc/|/rustlib/src/"
 )
-_CPP_HEADERS = "/include/c++/"
+_CPP_HEADERS = r"/include/([\w-]+-linux-[\w-]+/)?c\+\+/"
 _CPP_LIBRARY_NAMES = ("std::", "__gnu_cxx::", "__gthread", "operator new", "operator delete")
 _SYSTEM_MODULES = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 
 
 def is_c_library(frame: Frame) -> bool:
     return bool(re.search(_C_LIBRARY, frame.module or ""))
+
+
+def _is_in_cpp_header(frame: Frame) -> bool:
+    return bool(re.search(_CPP_HEADERS, frame.file or ""))
 
 
 def is_standard_library(frame: Frame) -> bool:
@@ -33,7 +37,7 @@ def is_standard_library(frame: Frame) -> bool:
         return True
     # A whole C++ function goes by its name, as its line may be that of code inlined into it. An
     # inlined one goes by its file, as gcc often leaves its name unqualified.
-    in_cpp_header = _CPP_HEADERS in (frame.file or "")
+    in_cpp_header = _is_in_cpp_header(frame)
     if frame.function and not frame.inlined and (in_cpp_header or not frame.file):
         return bare_name(frame.function).startswith(_CPP_LIBRARY_NAMES)
     return in_cpp_header or bool(re.search(_STANDARD_SOURCE, frame.file or ""))
@@ -44,7 +48,7 @@ def _is_system(frame: Frame) -> bool:
         is_standard_library(frame)
         or (frame.module or "").startswith(_SYSTEM_MODULES)
         or (frame.file or "").startswith("/usr/include/")
-        or _CPP_HEADERS in (frame.file or "")
+        or _is_in_cpp_header(frame)
     )
 
 

@@ -105,7 +105,7 @@ class _Gdb:
                     (os.POSIX_SPAWN_DUP2, theirs.fileno(), _CHANNEL),
                     (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
                 ],
-                setsid=True,  # out of the terminal's reach
+                setpgroup=0,  # out of the terminal's reach
                 setsigmask=(),
             )
             theirs.close()

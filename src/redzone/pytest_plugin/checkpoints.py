@@ -1,8 +1,8 @@
 """Work that is best done after every test, but that a large suite cannot afford so often."""
 
 import ctypes
-import os
 import gc
+import os
 import warnings
 from collections.abc import Callable
 from time import thread_time

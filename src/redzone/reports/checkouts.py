@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from redzone.frames.identity import digest, identifying_frames
 from redzone.frames.ownership import users_frame
@@ -82,15 +83,22 @@ def with_local_source(report: Report) -> Report:
             return replace(frame, file=f"{root}/{relative}")
         return frame
 
-    def local_stacks(finding: Finding) -> dict[str, Stack]:
-        return {
-            name: replace(stack, frames=tuple(map(local_frame, stack.frames)))
-            for name, stack in finding.stacks.items()
-        }
+    def local_stack(stack: Stack) -> Stack:
+        return replace(stack, frames=tuple(map(local_frame, stack.frames)))
+
+    def local_sites(sites: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(replace(each, allocated=local_stack(each.allocated)) for each in sites)
+
+    def local_finding(finding: Finding) -> Finding:
+        return finding.changed(
+            stacks={name: local_stack(stack) for name, stack in finding.stacks.items()},
+            leaked=local_sites(finding.leaked),
+            cycle=local_sites(finding.cycle),
+        )
 
     if root is None:
         return report
-    findings = tuple(each.changed(stacks=local_stacks(each)) for each in report.findings)
+    findings = tuple(map(local_finding, report.findings))
     if findings == report.findings:  # The reports of `redzone leaks` name no repository.
         return report._replace(repositories=report.repositories or _repository_of(findings))
     repositories = tuple(dict.fromkeys([*report.repositories, str(root)]))

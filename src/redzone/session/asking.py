@@ -16,8 +16,8 @@ from pathlib import Path
 from redzone.abi.leaks import SCAN_REQUEST
 from redzone.abi.session import ONLY_READS, Event, Verdict
 from redzone.errors import RedzoneError
-from redzone.session.mailbox import ReporterMailbox
 from redzone.session.shared_file import SharedFile
+from redzone.target.mailbox import ReporterMailbox
 
 _PATIENCE_SECONDS = 120
 _ARRIVAL_SECONDS = 10

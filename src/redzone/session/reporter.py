@@ -16,10 +16,10 @@ from redzone.results import Coverage, Report
 from redzone.session import runtime_options
 from redzone.session.free_memory import FreeMemory
 from redzone.session.ledger import UNCOUNTED, Entry, Ledger
-from redzone.session.mailbox import ReporterMailbox
-from redzone.session.python_versions import unreadable_python
 from redzone.session.shared_file import SharedFile
 from redzone.settings.options import Settings
+from redzone.target.mailbox import ReporterMailbox
+from redzone.target.python_versions import unreadable_python
 
 if TYPE_CHECKING:
     from redzone.diagnosis.diagnoser import Diagnoser

@@ -6,7 +6,6 @@ from typing import TextIO
 
 from redzone.errors import CommandNotFoundError
 from redzone.session import program
-from redzone.session.late_findings import late_findings_path
 from redzone.session.reporter import KEEP_OWN_STATUS, Reporter
 from redzone.settings.options import Settings
 
@@ -36,6 +35,8 @@ def conclude(
     before_summary()
     notes = []
     if reporter.file.has_live_processes():
+        from redzone.session.late_findings import late_findings_path
+
         notes.append(
             "some checked processes are still running; what they find goes to their stderr, "
             f"or to {late_findings_path('PID')} if they have none"

@@ -10,8 +10,8 @@ from redzone.abi.leaks import Leaks
 from redzone.abi.session import Backend, Guard, RuntimeOptions
 from redzone.errors import UsageError
 from redzone.reports.outputs import without_outputs
-from redzone.session import owners
 from redzone.session.installation import own_command
+from redzone.settings import owners
 from redzone.settings.options import Settings, as_flags
 from redzone.settings.sources import OPTIONS_VARIABLE
 
