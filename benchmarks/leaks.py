@@ -14,11 +14,11 @@ TIMED = ["bash", "-c", '"$@"; exec "$0" table 0']
 
 def exit_cost(prefix: list[str], program: str, clock: str, *arguments: str) -> str:
     runs = []
-    for _ in range(3):
+    for _ in range(7):
         run = time_once(Command([*prefix, *TIMED, clock, program, *arguments]))
         ended, gone = (float(line.split()[1]) for line in run.stdout.splitlines())
         runs.append((gone - ended, run.peak_mb))
-    seconds, peak = sorted(runs)[1]
+    seconds, peak = sorted(runs)[3]
     return f"{seconds * 1000:,.0f} ms ({peak:,.0f})"
 
 

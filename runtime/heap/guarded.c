@@ -7,9 +7,6 @@
 
 #include <sys/mman.h>
 
-int policy_opening_guards = 1024;
-bool policy_moves_large_blocks;
-
 static size_t open_bytes;  // of live blocks, and of open slots that wait for one
 static size_t reserved_bytes;
 

@@ -15,6 +15,8 @@ enum {
 
 // Guards that cost too little to be worth saving: a short program gets them for every block.
 extern int policy_opening_guards;
+// A run that starts hundreds of the system's tools would pay for them in each.
+void policy_decide_opening(void);
 
 // With built-in checks, a large block is quarantined without its memory: it lives in a guarded
 // slot, whose pages go on to the next block.

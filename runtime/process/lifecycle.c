@@ -159,6 +159,7 @@ bool runtime_start(void)
     if (manages_heap)
         signals_start();
     thread_begin(thread_next_number());
+    policy_decide_opening();
     descriptors_adopt_process();
     // Registered first, so that it takes the locks after every other handler has run.
     REAL(__register_atfork)(before_fork, after_fork_in_parent, after_fork_in_child, NULL);

@@ -14,7 +14,7 @@ typedef const uint8_t *cursor;
         value_;                                          \
     })
 
-static int64_t read_leb128(cursor *at, bool is_signed)
+INLINE int64_t read_leb128(cursor *at, bool is_signed)
 {
     uint64_t value = 0;
     unsigned shift = 0;
@@ -253,7 +253,7 @@ static bool step_register(struct machine *machine, uint8_t instruction, cursor *
     }
 }
 
-static bool step(struct machine *machine, cursor *at)
+INLINE bool step(struct machine *machine, cursor *at)
 {
     const struct common_entry *common = machine->common;
     struct unwind_rule *rule = &machine->rule;

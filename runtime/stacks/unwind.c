@@ -10,7 +10,7 @@
 static struct {
     uintptr_t pc;
     struct unwind_rule rule;
-} cached_rules[2048];
+} cached_rules[4096];
 
 static struct unwind_rule rule_at(uintptr_t pc)
 {
