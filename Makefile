@@ -1,6 +1,7 @@
 PYTHON ?= python3
 PACKAGE := pyproject.toml CMakeLists.txt $(shell find src runtime -type f -not -name '*.pyc')
 C_FILES = $(shell git ls-files '*.c' '*.cpp' '*.h')
+BENCHMARK = .venv-test/bin/python benchmarks
 
 .PHONY: demo test lint benchmark
 
@@ -23,9 +24,13 @@ lint: .venv-test/installed
 	find runtime -name '*.c' | xargs -P $$(nproc) -I FILE \
 		clang-tidy --quiet FILE -- -D_GNU_SOURCE -Iruntime -Ibuild/generated -Wall -Wextra
 
+benchmark: EXTRAS = [test,lint,full]
 benchmark: .venv-test/installed
-	for name in latencies unmodified planted_bugs rebuilt python_suites leaks locks races views; \
-		do .venv-test/bin/python benchmarks/$$name.py || exit; done
+	$(BENCHMARK)/latencies.py
+	$(BENCHMARK)/unmodified.py
+	$(BENCHMARK)/unmodified.py --length 10 --rounds 1 --tools libasan auto none
+	for name in planted_bugs rebuilt python_suites leaks locks races dumps log_points merging views; \
+		do $(BENCHMARK)/$$name.py || exit; done
 
 .venv-test/installed: EXTRAS ?= [test,lint]
 .venv-%/installed: $(PACKAGE)
