@@ -16,6 +16,7 @@ from pathlib import Path
 from redzone.abi.leaks import SCAN_REQUEST
 from redzone.abi.session import ONLY_READS, Event, Verdict
 from redzone.errors import RedzoneError
+from redzone.session.process_status import Status
 from redzone.session.shared_file import SharedFile
 from redzone.target.mailbox import ReporterMailbox
 
@@ -43,7 +44,7 @@ def require_checked(pid: int) -> bytes:
     """The signal would kill any other process. Returns its maps."""
     try:
         maps = Path(f"/proc/{pid}/maps").read_bytes()
-        status = Path(f"/proc/{pid}/status").read_text(errors="replace")
+        status = Status(pid)
     except FileNotFoundError:
         raise RedzoneError(f"there is no process {pid}") from None
     except OSError as error:
@@ -51,7 +52,7 @@ def require_checked(pid: int) -> bytes:
             f"cannot ask process {pid}: {error.strerror}", "only its owner can"
         ) from None
     if (
-        _has_our_signal("SigCgt", status)
+        status.has_signal("SigCgt", signal.SIGBUS)
         and b"/libredzone.so" in maps
         and b"/libredzone_probe.so" not in maps
     ):
@@ -68,16 +69,12 @@ def require_checked(pid: int) -> bytes:
     raise RedzoneError(f"process {pid} is not being checked", "start it with `redzone run`")
 
 
-def _has_our_signal(field: str, status: str) -> bool:
-    return bool(int(status.partition(f"\n{field}:")[2].split()[0], 16) >> (signal.SIGBUS - 1) & 1)
-
-
 def _thread_to_interrupt(pid: int) -> tuple[int, int, tuple[int, int]]:
     """Its id, and the system call that it waits in, with two arguments; -1 where we cannot see."""
     for task in sorted(Path(f"/proc/{pid}/task").iterdir(), key=lambda each: int(each.name) != pid):
         with contextlib.suppress(OSError):
-            status = (task / "status").read_text(errors="replace")
-            if "\nState:\tZ" in status or _has_our_signal("SigBlk", status):
+            status = Status(int(task.name))
+            if status.field("State") == "Z" or status.has_signal("SigBlk", signal.SIGBUS):
                 continue
             with contextlib.suppress(OSError, ValueError):
                 call, first, second, *_ = (task / "syscall").read_text().split()
@@ -87,8 +84,7 @@ def _thread_to_interrupt(pid: int) -> tuple[int, int, tuple[int, int]]:
 
 
 def _send_request(pid: int, request: int) -> None:
-    status = Path(f"/proc/{pid}/status").read_text(errors="replace")
-    process = int(status.partition("\nTgid:")[2].split()[0])
+    process = int(Status(pid).field("Tgid"))
     thread, system_call, arguments = _thread_to_interrupt(pid)
     info = _SignalInfo(
         signal.SIGBUS,

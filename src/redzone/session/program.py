@@ -15,6 +15,7 @@ from redzone.abi.session import SESSION_VARIABLE
 from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError
 from redzone.session import executables
 from redzone.session.installation import library
+from redzone.session.process_status import Status
 
 _RELAYED = {
     signal.SIGHUP,
@@ -93,8 +94,7 @@ class _Witness:
 
     def saw(self, number: int) -> bool:
         with contextlib.suppress(OSError):
-            status = Path(f"/proc/{self._pid}/status").read_text()
-            return bool(int(status.partition("ShdPnd:")[2].split()[0], 16) >> (number - 1) & 1)
+            return Status(self._pid).has_signal("ShdPnd", number)
         return False
 
     def dismiss(self) -> None:
