@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from harness import FOUND, REDZONE, assert_marked, rerun, run_native
+from harness import FOUND, REDZONE, assert_marked, rerun, run_native, shell_with
 
 TARGETS = Path(__file__).with_name("targets.cpp")
 RACES = Path(__file__).parents[2] / "benchmarks" / "workloads" / "races"
@@ -74,3 +74,11 @@ def test_bad_usage_runs_nothing(hunt):
     assert hunt("true", options="--runs 0").status == 2
     assert hunt("true", options="--suppressions absent").status == 2
     assert hunt("./absent").status == 127
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full"])
+def test_a_useless_stderr_costs_neither_the_status_nor_the_report(redirection, tmp_path):
+    words = (REDZONE, "hunt", "--json", "hunt.json", "--", "sh", "-c", "echo own; exit 3")
+    outcome = run_native(*shell_with(f"exec {redirection}"), *words, cwd=tmp_path)
+    assert (outcome.status, outcome.stdout) == (3, "own\n")
+    assert json.loads((tmp_path / "hunt.json").read_text())["hunt"]["runs"] == 1

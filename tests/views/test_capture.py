@@ -195,3 +195,15 @@ def test_a_window_that_is_never_shown(tmp_path, environment_for):
     assert result.status == 125
     assert "no window on show" in result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_current_directory_may_be_removed_meanwhile(tmp_path, environment_for):
+    program = (
+        "import os, tkinter as tk; os.rmdir(os.getcwd()); root = tk.Tk()\n"
+        "tk.Label(root, name='title', text='far too long', width=2).pack(); root.mainloop()"
+    )
+    (tmp_path / "gone").mkdir()
+    words = ("--after=0", "--", sys.executable, "-c", program)
+    result = redzone_views(tmp_path / "gone", *words, env=environment_for("Tk"))
+    assert result.status == 66
+    assert "title needs" in result.stderr

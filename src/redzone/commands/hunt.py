@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import contextlib
 import signal
 import sys
 
@@ -12,7 +13,7 @@ from redzone.arguments import Parser
 from redzone.hunt.search import Search
 from redzone.hunt.trials import Trial
 from redzone.hunt.variations import Variations
-from redzone.plain_text import printable
+from redzone.plain_text import say
 from redzone.reports.outputs import keep_finding, require_outputs, write_outputs
 from redzone.results import Hunt, Report
 from redzone.session import program
@@ -47,10 +48,6 @@ def _parser() -> Parser:
         parser.add_argument(flag, type=_positive, default=default, metavar=placeholder, help=help)
     sources.add_flags(parser)
     return parser
-
-
-def _say(line: str) -> None:
-    print(f"redzone: {printable(line)}", file=sys.stderr, flush=True)
 
 
 def _verdict(trial: Trial, runs: int, timeout: int) -> str:
@@ -91,7 +88,7 @@ def main(words: list[str]) -> int:
         def show_progress(done: int) -> None:
             bar.update(task, completed=done)
             if bar.disable and done % max(flags.runs // _PROGRESS_LINES, _PROGRESS_LINES) == 0:
-                _say(f"{done:,} of {flags.runs:,} runs")
+                say(f"{done:,} of {flags.runs:,} runs")
 
         search = Search(Variations(flags, settings), command, flags.timeout, show_progress)
         try:
@@ -101,15 +98,17 @@ def main(words: list[str]) -> int:
 
     # Of a clean hunt too: the last run's summary says how much each one checked.
     for stream, output in ((sys.stdout, trial.stdout), (sys.stderr, trial.stderr)):
-        stream.buffer.write(output)
-        stream.flush()
+        with contextlib.suppress(OSError):  # The outputs must still be written.
+            if stream:
+                stream.buffer.write(output)
+                stream.flush()
     if trial.status is not None and trial.status > 0 and not _checked_anything(trial):
         return trial.status
     for line in (*search.notes, _verdict(trial, search.runs_done, flags.timeout)):
-        _say(line)
+        say(line)
     if trial.went_wrong:
-        _say(f"to replay it: {trial.replay}")
-        _say("the same seed makes the same schedule likely, not certain")
+        say(f"to replay it: {trial.replay}")
+        say("the same seed makes the same schedule likely, not certain")
     if trial.report:
         hunt = Hunt(search.runs_done, trial.replay if trial.went_wrong else None)
         _publish(settings, trial.report._replace(hunt=hunt))

@@ -5,7 +5,6 @@ import json
 import math
 import os
 import re
-import signal
 import sys
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from redzone.arguments import Parser
 from redzone.errors import FOUND, UsageError
 from redzone.output_files import require_writable, write_atomically
 from redzone.page import render_page
+from redzone.session.program import die_by
 from redzone.views import json_report, text_report
 from redzone.views.model import Size, Snapshot
 from redzone.views.supervisor import HOTKEY, Plan, Supervisor
@@ -89,7 +89,5 @@ def main(words: list[str]) -> int:
     if any(snapshot.findings for snapshot in snapshots):
         return FOUND
     if status < 0:
-        if -status != signal.SIGKILL:
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
+        die_by(-status)
     return status

@@ -7,10 +7,16 @@ from dataclasses import dataclass, field
 
 from redzone.hunt.trials import Trial, run_trial
 from redzone.hunt.variations import Variations
+from redzone.model import Kind
 
 # The damage may depend on the schedule, which does not always repeat.
 _TRIES_FOR_GUILTY_INSTRUCTION = 5
-_FINDINGS_OF_MISALIGNMENT = {"wild-access", "null-dereference", "uninitialized-pointer", "leak"}
+_FINDINGS_OF_MISALIGNMENT = {
+    Kind.WILD_ACCESS,
+    Kind.NULL_DEREFERENCE,
+    Kind.UNINITIALIZED_POINTER,
+    Kind.LEAK,
+}
 
 
 @dataclass

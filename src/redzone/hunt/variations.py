@@ -4,7 +4,7 @@ import argparse
 from dataclasses import dataclass
 
 from redzone.hunt.trials import OUTPUT_OPTIONS
-from redzone.settings.options import OPTIONS, Settings
+from redzone.settings.options import OPTIONS, Settings, changed_options
 
 _SET_FOR_EACH_RUN = ("seed", *OUTPUT_OPTIONS)
 # Schedules change with every run anyway, so each of these comes round often.
@@ -44,11 +44,8 @@ class Variations:
         self._given = _flags_as_given(flags)
         if vars(flags)["fuzz-schedule"] is None:
             self._given.append("--fuzz-schedule")
-        self._fixed = {
-            name
-            for name, value, default in zip(OPTIONS, settings, Settings(), strict=False)
-            if value != default or vars(flags)[name] is not None
-        }
+        self._fixed = {name for name, _ in changed_options(settings)}
+        self._fixed |= {name for name in OPTIONS if vars(flags)[name] is not None}
 
     def keep_alignment(self) -> None:
         self._fixed.add("align")

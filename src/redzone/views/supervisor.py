@@ -6,7 +6,6 @@ import errno
 import json
 import os
 import signal
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError
+from redzone.plain_text import say
 from redzone.views.diagnosis import diagnose
 from redzone.views.model import Size, Snapshot
 from redzone.views.probe import imports
@@ -160,11 +160,11 @@ class Supervisor:
     async def _capture_as_planned(self) -> None:
         loop = asyncio.get_running_loop()
         if self._plan.after is None:
-            _say(f"to take a snapshot, press {HOTKEY} or run: kill -USR1 {os.getpid()}")
+            say(f"to take a snapshot, press {HOTKEY} or run: kill -USR1 {os.getpid()}")
         deadline = None if self._plan.after is None else loop.time() + self._plan.after
         while await self._next_request(deadline):
             if not await self._capture_patiently():
-                _say("no snapshot: no window is on show, or its event loop is busy")
+                say("no snapshot: no window is on show, or its event loop is busy")
             self._wanted.clear()
         await self._capture_patiently()
 
@@ -231,7 +231,3 @@ class Supervisor:
             message = "the program ended before a snapshot of a window was taken"
             hint = f"press {HOTKEY} in its window, or use --after with a time before it ends"
         return RedzoneError(f"{message}{ended}. Nothing was checked.", hint)
-
-
-def _say(text: str) -> None:
-    print(f"redzone: {text}", file=sys.stderr, flush=True)

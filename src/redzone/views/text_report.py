@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from redzone.plain_text import printable
 from redzone.views.model import AXES, Cause, Finding, Role, Snapshot, View
+from redzone.wording import counted, short_path
 
 _MOST_PER_CAUSE = 5
 
@@ -45,12 +45,8 @@ def _group(findings: list[Finding]) -> Iterator[str]:
 
 
 def _place(view: View) -> str:
-    if view.source is None:
-        return ""
-    file = Path(view.source.file)
-    short = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
-    return f"  {short}:{view.source.line}"
+    return f"  {short_path(view.source.file)}:{view.source.line}" if view.source else ""
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
+    return counted(number, noun) if number else f"no {noun}s"
