@@ -11,7 +11,6 @@ from redzone.target.heap import Heap, HeapBlock
 from redzone.wording import counted, sized
 
 _SLOTS_SEARCHED = 64
-VERBS = {Access.READ: "read", Access.WRITE: "write", Access.EXECUTE: "jump"}
 
 
 def a_block(block: HeapBlock) -> str:
@@ -51,17 +50,15 @@ def bad_access(
     evidence: Evidence, block: HeapBlock, address: int, size: int = 1, detail: str = ""
 ) -> Finding:
     """`size` bytes from `address` on are the bad ones."""
-    verb = VERBS.get(evidence.event.access, "access")
-    message = f"{verb} {_position(block, address, address + size - 1)}{detail}"
+    message = f"{evidence.verb} {_position(block, address, address + size - 1)}{detail}"
     finding = evidence.finding(
         classify(block, address), message, block=block, address=address, shown_bytes=size
     )
-    return finding.changed(hints=tuple(hints.for_bad_access(finding)))
+    return finding.changed(hints=tuple(hints.for_bad_access(finding, evidence.event.access)))
 
 
 def stray_access(evidence: Evidence, address: int) -> Finding:
-    verb = VERBS.get(evidence.event.access, "access")
-    message = f"{verb} at {address:#x}, in the heap but far from any block"
+    message = f"{evidence.verb} at {address:#x}, in the heap but far from any block"
     return evidence.finding(Kind.WILD_ACCESS, message)
 
 
@@ -88,7 +85,7 @@ def range_detail(evidence: Evidence, origin: int) -> str:
         return f": {evidence.call} was given a negative size, {size - 2**64:,}"
     if size <= 1 or not evidence.call:
         return ""
-    verb = VERBS.get(evidence.event.access, "use")
+    verb = "use" if evidence.event.access == Access.UNKNOWN else evidence.verb
     return f": {evidence.call} {verb}s {size:,} bytes" + (
         f" from offset {offset:,}" if offset else ""
     )

@@ -1,8 +1,6 @@
 """From an event to a finding that is ready to show."""
 
-import shlex
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from redzone.abi.session import Event, Trigger
 from redzone.diagnosis import (
@@ -17,9 +15,9 @@ from redzone.diagnosis import (
     zombies,
 )
 from redzone.diagnosis.evidence import Evidence
+from redzone.diagnosis.rerun import rerun_command
 from redzone.model import Finding, Kind, Process, Stack
-from redzone.settings.options import Settings, as_flags
-from redzone.settings.owners import is_mine
+from redzone.settings.options import Settings
 from redzone.settings.suppressions import suggest
 from redzone.symbols.symbolizer import Symbolizer
 from redzone.target.memory import Memory
@@ -40,7 +38,6 @@ _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
     Trigger.FAILED_ALLOCATION: lambda _: None,
     Trigger.ABORT: lambda _: None,
 }
-_ALIGNING_CALLS = ("aligned_alloc", "memalign", "posix_memalign", "valloc")
 
 
 class Diagnoser:
@@ -58,7 +55,7 @@ class Diagnoser:
     def diagnose(self, event: Event, memory: Memory) -> list[Finding]:
         """Empty if the program has done nothing wrong."""
         try:
-            return self._diagnose(Evidence(event, Target(memory, event.root), self._symbolizer))
+            return self._diagnose(self._evidence(event, memory))
         except Exception as error:  # A fault of ours must not lose the program's.
             unexplained = Finding(
                 Kind.LEAK if event.trigger == Trigger.LEAKS else Kind.WILD_ACCESS,
@@ -69,12 +66,13 @@ class Diagnoser:
             return [unexplained]
 
     def blames_user(self, event: Event, memory: Memory) -> bool:
-        module = Target(memory, event.root).stacks.responsible_module(event.blamed_stack)
-        return module is not None and is_mine(module.path, self._settings.mine)
+        return self._evidence(event, memory).is_users(event.blamed_stack, self._settings.mine)
 
     def explain_abort(self, event: Event, memory: Memory) -> str:
-        evidence = Evidence(event, Target(memory, event.root), self._symbolizer)
-        return failed_allocations.abort_note(evidence)
+        return failed_allocations.abort_note(self._evidence(event, memory))
+
+    def _evidence(self, event: Event, memory: Memory) -> Evidence:
+        return Evidence(event, Target(memory, event.root), self._symbolizer)
 
     def _diagnose(self, evidence: Evidence) -> list[Finding]:
         process = Process(evidence.event.pid, evidence.target.command())
@@ -92,7 +90,9 @@ class Diagnoser:
         return finding.changed(
             process=process,
             hints=(*finding.hints, *self._caveats(evidence, finding)),
-            rerun=self._rerun(evidence, finding, self._command or process.command),
+            rerun=rerun_command(
+                evidence, finding, self._settings, self._command or process.command
+            ),
             suppression=suggest(finding),
         )
 
@@ -106,34 +106,6 @@ class Diagnoser:
             caveats.append("the process was killed or stopped before it could be examined")
         if version := evidence.target.python.unreadable_version:
             caveats.append(unreadable_python(version))
-        if self._settings.align < 16 and "misaligned" in finding.message:
+        if self._settings.align < 16 and faults.may_be_misalignment(evidence.event, finding):
             caveats.append(f"--align {self._settings.align} may be the cause: try without it")
         return caveats
-
-    def _rerun(self, evidence: Evidence, finding: Finding, command: Sequence[str]) -> str | None:
-        """For damage found late: a command that puts a guard page where it was done."""
-        if not finding.noticed_late or finding.block is None:
-            return None
-        block = evidence.target.heap.block_at(finding.block.address)
-        is_overflow = finding.kind is Kind.HEAP_BUFFER_OVERFLOW
-        is_over_aligned = finding.stacks["allocated"].call in _ALIGNING_CALLS or (
-            block and block.alignment
-        )
-        if is_overflow and is_over_aligned and finding.block.guarded:
-            return None  # Its own alignment keeps it away from the guard.
-        stack_id = block.allocated_stack if block else 0
-        responsible = evidence.target.stacks.responsible_module(stack_id)
-        wanted = Settings(
-            guard_size=(finding.block.size, finding.block.size),
-            guard_module=(Path(responsible.path).name,) if responsible else (),
-            guard_side="before" if finding.kind is Kind.HEAP_BUFFER_UNDERFLOW else "after",
-            align=1 if is_overflow else 16,
-            suppressions=self._settings.suppressions,
-        )
-        # These may come from a settings file, which would still apply.
-        overrides = ["--guard", "all"]
-        if self._settings.guard_rate != wanted.guard_rate:
-            overrides += ["--guard-rate", "100"]
-        if self._settings.guard_side == "before" and wanted.guard_side == "after":
-            overrides += ["--guard-side", "after"]
-        return shlex.join(["redzone", "run", *overrides, *as_flags(wanted), "--", *command])

@@ -4,17 +4,21 @@ import sys
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 
 from redzone.abi import interceptors, libc_table
-from redzone.abi.session import ERROR_FRAMES, Event
+from redzone.abi.session import ERROR_FRAMES, Access, Event
 from redzone.frames.cython import with_cython_source
 from redzone.model import Block, Finding, Frame, Kind, MemoryView, Stack
+from redzone.settings.owners import is_mine
 from redzone.symbols.symbolizer import Symbolizer
+from redzone.symbols.variables import variable_at
 from redzone.target.heap import HeapBlock
 from redzone.target.process import Target
 from redzone.target.stacks import NOW, RecordedStack
 
 _ROW_BYTES = 16
+_VERBS = {Access.READ: "read", Access.WRITE: "write", Access.EXECUTE: "jump"}
 
 
 class Evidence:
@@ -40,6 +44,19 @@ class Evidence:
     @property
     def call(self) -> str | None:
         return self._entry[0]
+
+    @property
+    def verb(self) -> str:
+        return _VERBS.get(self.event.access, "access")
+
+    def variable_at(self, address: int) -> str | None:
+        module = self.target.stacks.module_at(address)
+        return variable_at(module.path, address - module.bias) if module else None
+
+    def is_users(self, stack_id: int, mine: tuple[Path, ...]) -> bool:
+        """Whether the user's code is responsible for a stack. `mine` is what --mine names."""
+        module = self.target.stacks.responsible_module(stack_id)
+        return module is not None and is_mine(module.path, mine)
 
     def frames(self, return_addresses: Iterable[int], stack_id: int) -> tuple[Frame, ...]:
         frames: list[Frame] = []
@@ -81,8 +98,11 @@ class Evidence:
         stack = self.target.stacks.recorded(stack_id)
         return Stack(self._mixed_frames(stack, stack_id), thread or None, stack.call)
 
+    def allocation(self, block: HeapBlock) -> Stack:
+        return self.recorded_stack(block.allocated_stack, block.allocated_thread)
+
     def history(self, block: HeapBlock) -> dict[str, Stack]:
-        stacks = {"allocated": self.recorded_stack(block.allocated_stack, block.allocated_thread)}
+        stacks = {"allocated": self.allocation(block)}
         if block.is_freed:
             stacks["freed"] = self.recorded_stack(block.freed_stack, block.freed_thread)
         return stacks

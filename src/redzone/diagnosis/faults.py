@@ -4,7 +4,7 @@ import re
 import signal
 
 from redzone.abi.process import ADDRESS_BITS, FREED_BYTE, NEW_BYTE, REDZONE_BYTE
-from redzone.abi.session import Access
+from redzone.abi.session import Access, Event, Trigger
 from redzone.abi.shadow import SHADOW_GRANULE
 from redzone.diagnosis import accesses, hints
 from redzone.diagnosis.evidence import Evidence
@@ -33,13 +33,22 @@ def pattern_origin(pointer: int) -> tuple[Kind, str] | None:
     return _PATTERNS.get(top[0]) if top == top[:1] * 3 else None
 
 
+def _lacks_address(event: Event) -> bool:
+    return bool(event.signal_code == _SENT_BY_KERNEL or event.address >> ADDRESS_BITS)
+
+
+def may_be_misalignment(event: Event, finding: Finding) -> bool:
+    """The processor refuses a misaligned pointer in the same way as an invalid one."""
+    is_wild_fault = event.trigger == Trigger.FAULT and finding.kind is Kind.WILD_ACCESS
+    return is_wild_fault and _lacks_address(event)
+
+
 def fault(evidence: Evidence) -> Finding:
-    event = evidence.event
-    verb = accesses.VERBS.get(event.access, "access")
-    if event.signal_code == _SENT_BY_KERNEL or event.address >> ADDRESS_BITS:
+    event, verb = evidence.event, evidence.verb
+    if _lacks_address(event):
         return _impossible_pointer(evidence).changed(is_fatal=True)
     if evidence.target.heap.holds(event.address):
-        return _in_heap(evidence, verb)
+        return _in_heap(evidence)
     if event.address < _NULL_REACH:
         how = "call" if event.access == Access.EXECUTE else verb
         offset = f", at offset {event.address:,}" if event.address else ""
@@ -66,7 +75,7 @@ def fault(evidence: Evidence) -> Finding:
     )
 
 
-def _in_heap(evidence: Evidence, verb: str) -> Finding:
+def _in_heap(evidence: Evidence) -> Finding:
     event = evidence.event
     block = accesses.intended_block(evidence.target.heap, event.address, set(event.registers))
     if block is None:
@@ -77,7 +86,7 @@ def _in_heap(evidence: Evidence, verb: str) -> Finding:
             if event.access == Access.EXECUTE
             else "the program has protected"
         )
-        message = f"{verb} in {accesses.a_block(block)} that {why}"
+        message = f"{evidence.verb} in {accesses.a_block(block)} that {why}"
         return evidence.finding(Kind.WILD_ACCESS, message, block=block, address=event.address)
     if evidence.call and not block.is_freed and 0 < event.address - block.end < _SLACK:
         # libc works through a block in order, so it crossed the slack on its way to the guard.

@@ -8,7 +8,6 @@ from redzone.diagnosis.block_types import type_of
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.leaks import held, sites
 from redzone.model import Growth
-from redzone.symbols.variables import variable_at
 from redzone.target.scan import Scan
 
 # Only the largest are worth the time that naming their frames takes.
@@ -67,5 +66,5 @@ def _root_name(evidence: Evidence, address: int | None) -> str:
     module = evidence.target.stacks.module_at(address)
     if module is None:
         return f"a stack, a register, thread-local storage or a mapping ({address:#x})"
-    variable = variable_at(module.path, address - module.bias)
+    variable = evidence.variable_at(address)
     return f"{f'the global {variable}' if variable else 'a global'} in {Path(module.path).name}"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from redzone.abi.session import Access
 from redzone.frames.ownership import users_frame
 from redzone.model import Finding, Kind, Stack
 from redzone.source_files import read_lines
@@ -17,10 +18,10 @@ _READS_STRING = r"(str|wcs).*|.*printf|f?putw?s.*"
 _CONTAINER_GROWTH = r"_M_realloc|_M_mutate|_M_rehash|_slow_path|::reserve|_M_default_append"
 
 
-def for_bad_access(finding: Finding) -> Iterator[str]:
+def for_bad_access(finding: Finding, access: int) -> Iterator[str]:
     if finding.kind is Kind.HEAP_USE_AFTER_FREE:
         yield from _for_use_after_free(finding)
-    elif finding.kind is Kind.HEAP_BUFFER_OVERFLOW and (hint := _for_overflow(finding)):
+    elif finding.kind is Kind.HEAP_BUFFER_OVERFLOW and (hint := _for_overflow(finding, access)):
         yield hint
 
 
@@ -31,7 +32,7 @@ def statement_of(stack: Stack) -> str:
     return "".join(read_lines(frame.file, frame.line, frame.line))[:300]
 
 
-def _for_overflow(finding: Finding) -> str | None:
+def _for_overflow(finding: Finding, access: int) -> str | None:
     assert finding.block and finding.memory
     statement, call = statement_of(finding.stacks["allocated"]), finding.stacks["error"].call or ""
     if match := re.search(_SIZE_OF_OWN_POINTER, statement):
@@ -48,7 +49,7 @@ def _for_overflow(finding: Finding) -> str | None:
         is_one_over and (wrote_zero or re.fullmatch(_WRITES_STRING, call))
     ):
         return "a string needs one byte more than its length, for the terminating zero"
-    if is_one_over and finding.message.startswith("read") and re.fullmatch(_READS_STRING, call):
+    if is_one_over and access == Access.READ and re.fullmatch(_READS_STRING, call):
         return "the string has no terminating zero inside its block"
     if finding.block.size == 0:
         return "the block was allocated with a size of 0"

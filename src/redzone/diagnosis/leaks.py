@@ -11,7 +11,6 @@ from redzone.diagnosis.block_types import type_of
 from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Block, Finding, Held, Kind, Site, Stack
-from redzone.settings import owners
 from redzone.settings.asan_options import detects_leaks
 from redzone.settings.options import Settings
 from redzone.settings.suppressions import Suppressions
@@ -53,14 +52,8 @@ def sites(evidence: Evidence, groups: Iterable[SiteGroup]) -> list[tuple[Site, l
 
 
 def held(evidence: Evidence, link: Link) -> Held:
-    block = link.block
-    stack = evidence.recorded_stack(block.allocated_stack, block.allocated_thread)
+    block, stack = link.block, evidence.allocation(link.block)
     return Held(block.start, block.size, type_of(evidence.target, block), link.offset, stack)
-
-
-def _is_users(evidence: Evidence, stack_id: int, settings: Settings) -> bool:
-    responsible = evidence.target.stacks.responsible_module(stack_id)
-    return responsible is not None and owners.is_mine(responsible.path, settings.mine)
 
 
 def _is_made_once(site: Site) -> bool:
@@ -86,7 +79,7 @@ def find_leaks(evidence: Evidence, scan: Scan, settings: Settings) -> Leaks:
         if group.colour == Colour.LOST_WITH_OTHER:
             lost_with[group.leader_stack].append(group)
         elif group.colour == Colour.LOST and (
-            wants_all or _is_users(evidence, group.stack, settings)
+            wants_all or evidence.is_users(group.stack, settings.mine)
         ):
             direct.append(group)
         elif group.colour == Colour.LOST:

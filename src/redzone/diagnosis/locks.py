@@ -8,7 +8,6 @@ from redzone.abi.handles import MOST_LOCK_STEPS, LockKind, LockStep, LockUse, Mi
 from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import is_c_library
 from redzone.model import Finding, Kind, Stack
-from redzone.symbols.variables import variable_at
 from redzone.target.memory import read_record
 from redzone.wording import thread_name
 
@@ -41,17 +40,13 @@ class _Story:
         """By its variable, unless that holds several of these locks."""
         if use.kind == LockKind.THREAD:
             return "the end of a thread"
-        variable = self._variable(use.lock)
+        variable = self.evidence.variable_at(use.lock)
         others = {each.lock for step in self.steps for each in (step.held, step.wanted)} - {
             use.lock
         }
-        if variable and variable in map(self._variable, others):
+        if variable and variable in map(self.evidence.variable_at, others):
             return f"{_NOUNS[use.kind]} {use.lock:#x} in '{variable}'"
         return f"{_NOUNS[use.kind]} " + (f"'{variable}'" if variable else hex(use.lock))
-
-    def _variable(self, address: int) -> str | None:
-        module = self.evidence.target.stacks.module_at(address)
-        return variable_at(module.path, address - module.bias) if module else None
 
     def stack(self, step: LockStep, use: LockUse, verb: str) -> Stack:
         stack = self.evidence.recorded_stack(use.stack, step.thread)
@@ -132,8 +127,7 @@ def _free_held(story: _Story) -> Finding | None:
         "unlock it first, and make sure that no other thread can still reach the block",
     )
     if block := story.evidence.target.heap.block_at(story.first.held.lock):
-        allocated = story.evidence.recorded_stack(block.allocated_stack, block.allocated_thread)
-        finding.stacks["allocated"] = allocated
+        finding.stacks["allocated"] = story.evidence.allocation(block)
     return finding
 
 

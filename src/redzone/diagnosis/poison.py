@@ -13,7 +13,7 @@ from redzone.symbols.declarations import declaration
 from redzone.symbols.names import source_name
 from redzone.target.heap import HeapBlock
 from redzone.target.memory import read_words
-from redzone.target.shadow import Shadow, Variable
+from redzone.target.shadow import Variable
 from redzone.target.stacks import NOW
 from redzone.wording import counted, sized
 
@@ -40,7 +40,7 @@ _ENDED = {
 
 def poisoned_access(evidence: Evidence) -> Finding | None:
     address = evidence.event.other_address
-    shadow = Shadow(evidence.target.memory, evidence.event.root)
+    shadow = evidence.target.shadow
     poison = shadow.poison_at(address)
     block = evidence.target.heap.block_at(address)
     if poison in _IN_FRAME:
@@ -55,7 +55,7 @@ def poisoned_access(evidence: Evidence) -> Finding | None:
     variable = _nearest(shadow.globals_around(address), address)
     if poison == Poison.GLOBAL and not (variable and variable.distance(address) == 0):
         return _outside(evidence, Kind.GLOBAL_BUFFER_OVERFLOW, variable)
-    message = f"{_verb(evidence)} of memory that the program has poisoned"
+    message = f"{evidence.verb} of memory that the program has poisoned"
     if variable:
         message += f", in {_described(variable)}"
     hint = "an annotated pool or arena marked it as not in use, with ASAN_POISON_MEMORY_REGION"
@@ -69,10 +69,6 @@ def poisoned_access(evidence: Evidence) -> Finding | None:
         address=address,
         shown_bytes=_bad_bytes(evidence),
     )
-
-
-def _verb(evidence: Evidence) -> str:
-    return accesses.VERBS.get(evidence.event.access, "access")
 
 
 def _bad_bytes(evidence: Evidence) -> int:
@@ -112,7 +108,7 @@ def _in_frame(evidence: Evidence, variable: Variable | None, poison: int) -> Fin
     if poison in _ENDED:
         kind, when, hint = _ENDED[Poison(poison)]
         return _about(
-            evidence, kind, f"{_verb(evidence)} of {_described(variable)}, {when}", variable, hint
+            evidence, kind, f"{evidence.verb} of {_described(variable)}, {when}", variable, hint
         )
     is_before = address < variable.start if variable else poison == Poison.STACK_LEFT
     return _outside(
@@ -131,7 +127,7 @@ def _outside(evidence: Evidence, kind: Kind, variable: Variable | None) -> Findi
         where = f"{counted(variable.distance(last), 'byte')} past the end of"
     detail = accesses.range_detail(evidence, variable.start if variable else evidence.event.address)
     return _about(
-        evidence, kind, f"{_verb(evidence)} {where} {_described(variable)}{detail}", variable
+        evidence, kind, f"{evidence.verb} {where} {_described(variable)}{detail}", variable
     )
 
 
@@ -181,7 +177,7 @@ def _in_container(evidence: Evidence, block: HeapBlock | None) -> Finding | None
         return None
     return evidence.finding(
         Kind.CONTAINER_OVERFLOW,
-        f"{_verb(evidence)} past a container's size, though within its capacity",
+        f"{evidence.verb} past a container's size, though within its capacity",
         "reserve() makes room but no elements, and clear() and pop_back() keep the room",
         block=block,
         address=address,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from redzone.abi.session import Trigger
+from redzone.diagnosis.block_types import OBJECT_OFFSETS
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Kind
 from redzone.target.heap import HeapBlock
@@ -20,8 +21,6 @@ _POINTER_INTO = (
 )
 _HOLD_THEIR_TEXT = ("bytes", "str")
 _TEXT_OFFSET = 32
-# Before an object may come the collector's links and a managed dictionary's pointers.
-_OBJECT_OFFSETS = (0, 16, 32)
 _STACK_WORDS = 16
 
 
@@ -84,7 +83,7 @@ def _from_stale_type(evidence: Evidence) -> Finding | None:
 def _destroyed_objects(evidence: Evidence, pointers: set[int]) -> Iterator[HeapBlock]:
     for pointer in pointers:
         block = evidence.target.heap.block_at(pointer)
-        is_object = block and not block.is_guarded and pointer - block.start in _OBJECT_OFFSETS
+        is_object = block and not block.is_guarded and pointer - block.start in OBJECT_OFFSETS
         if block and is_object and _type_name(evidence, block):
             yield block
 

@@ -4,17 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from redzone.symbols.file_table import file_path
+
 _ADDRESS, _INDEXED_ADDRESS = 0x03, 0xA1  # DW_OP_addr, DW_OP_addrx
-
-
-def _file_of(number: int, unit: Any) -> str | None:
-    program = unit.dwarfinfo.line_program_for_CU(unit)
-    is_zero_based = program["version"] >= 5
-    file = program["file_entry"][number - (not is_zero_based)]
-    folders = [*([] if is_zero_based else [b""]), *program["include_directory"]]
-    base = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
-    parts = (base.value if base else b"", folders[file.dir_index], file.name)
-    return os.path.normpath(Path(*map(os.fsdecode, parts)))
 
 
 def _address_of(entry: Any, unit: Any) -> int | None:
@@ -33,7 +25,8 @@ def _place_of(entry: Any, unit: Any) -> tuple[str | None, int]:
     attributes = dict(entry.attributes)
     if "DW_AT_specification" in attributes:
         attributes = entry.get_DIE_from_attribute("DW_AT_specification").attributes | attributes
-    return _file_of(attributes["DW_AT_decl_file"].value, unit), attributes["DW_AT_decl_line"].value
+    path = file_path(unit, attributes["DW_AT_decl_file"].value)
+    return os.path.normpath(path), attributes["DW_AT_decl_line"].value
 
 
 def declaration(module: str, source_file: str, address: int) -> tuple[str | None, int] | None:

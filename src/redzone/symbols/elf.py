@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 _MAGIC = b"\x7fELF\x02\x01"
-_FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
-_SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
+FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
+SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
 _COMPRESSION_HEADER = struct.Struct("<IIQQ")
-_NOTE_HEADER = struct.Struct("<III")
+NOTE_HEADER = struct.Struct("<III")
 _GNU_COMPRESSION_HEADER_SIZE = 12
 
 _ET_DYN = 3
@@ -56,14 +56,14 @@ class ElfFile:
         self.path = path
         with path.open("rb") as file:
             self.data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        ident, _, machine, _, _, _, table, *_, count, names_index = _FILE_HEADER.unpack_from(
+        ident, _, machine, _, _, _, table, *_, count, names_index = FILE_HEADER.unpack_from(
             self.data
         )
         if not ident.startswith(_MAGIC):
             raise ValueError(f"{path} is not a 64-bit little-endian ELF file")
         self.machine: int = machine
-        table_data = self.data[table : table + count * _SECTION_HEADER.size]
-        headers = [_SectionHeader(*fields) for fields in _SECTION_HEADER.iter_unpack(table_data)]
+        table_data = self.data[table : table + count * SECTION_HEADER.size]
+        headers = [_SectionHeader(*fields) for fields in SECTION_HEADER.iter_unpack(table_data)]
         names = bytes(self._stored(headers[names_index]))
         self._headers = {
             string_at(names, header.name): header
@@ -103,9 +103,9 @@ class ElfFile:
                 continue
             notes, position = self._stored(header), 0
             alignment = max(header.alignment, 4)
-            while position + _NOTE_HEADER.size <= len(notes):
-                owner_size, size, kind = _NOTE_HEADER.unpack_from(notes, position)
-                owner = position + _NOTE_HEADER.size
+            while position + NOTE_HEADER.size <= len(notes):
+                owner_size, size, kind = NOTE_HEADER.unpack_from(notes, position)
+                owner = position + NOTE_HEADER.size
                 start = round_up(owner + owner_size, alignment)
                 yield kind, bytes(notes[owner : owner + owner_size]), notes[start : start + size]
                 position = round_up(start + size, alignment)
@@ -127,8 +127,8 @@ def round_up(value: int, multiple: int) -> int:
 def build_image(machine: int, sections: Mapping[str, Section]) -> tuple[bytearray, dict[str, int]]:
     """An ELF file that holds just these sections, and where in it each one starts."""
     names = "".join(f"\0{name}" for name in [*sections, ".shstrtab"]).encode() + b"\0"
-    image = bytearray(_FILE_HEADER.size)
-    headers = [bytes(_SECTION_HEADER.size)]
+    image = bytearray(FILE_HEADER.size)
+    headers = [bytes(SECTION_HEADER.size)]
     starts = {}
     for name, section in {**sections, ".shstrtab": Section(names)}.items():
         starts[name] = len(image)
@@ -140,11 +140,11 @@ def build_image(machine: int, sections: Mapping[str, Section]) -> tuple[bytearra
             offset=len(image),
             size=len(section.data),
         )
-        headers.append(_SECTION_HEADER.pack(*header))
+        headers.append(SECTION_HEADER.pack(*header))
         image += section.data
         image += bytes(-len(image) % 8)
     identity = (_MAGIC + b"\x01", _ET_DYN, machine, 1)
-    tables = (0, 0, len(image), 0, _FILE_HEADER.size, 0, 0, _SECTION_HEADER.size)
-    _FILE_HEADER.pack_into(image, 0, *identity, *tables, len(headers), len(headers) - 1)
+    tables = (0, 0, len(image), 0, FILE_HEADER.size, 0, 0, SECTION_HEADER.size)
+    FILE_HEADER.pack_into(image, 0, *identity, *tables, len(headers), len(headers) - 1)
     image += b"".join(headers)
     return image, starts

@@ -2,16 +2,15 @@
 over: those built with -gsplit-dwarf, and those that gcc merged with an identical one."""
 
 import io
-import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
 from redzone.symbols.elf import ElfFile
+from redzone.symbols.file_table import file_path
 from redzone.symbols.location import Location
 
 
@@ -32,7 +31,7 @@ class LineTables:
                 program = self._dwarf.line_program_for_CU(unit)
                 for row, following in pairwise(_rows(program)):
                     if row.address <= address < following.address and not row.end_sequence:
-                        path = _file_path(unit, program, row.file)
+                        path = file_path(unit, row.file)
                         return [Location(None, path, row.line or None)]
         except Exception:  # pyelftools meets damage with assertions and errors of every type.
             return []
@@ -41,18 +40,3 @@ class LineTables:
 
 def _rows(program: Any) -> Iterator[Any]:
     return (entry.state for entry in program.get_entries() if entry.state)
-
-
-def _file_path(unit: Any, program: Any, number: int) -> str:
-    build_directory = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
-    files, directories = list(program["file_entry"]), list(program["include_directory"])
-    if program["version"] < 5:  # Entry 0 was implicit.
-        files.insert(0, None)
-        directories.insert(0, b"")
-    file = files[number]
-    parts = (
-        build_directory.value if build_directory else b"",
-        directories[file.dir_index],
-        file.name,
-    )
-    return str(Path(*map(os.fsdecode, parts)))

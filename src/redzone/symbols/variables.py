@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from redzone.symbols.elf import ElfFile
+from redzone.symbols.elf import UNREADABLE, ElfFile
 from redzone.symbols.names import source_name
 from redzone.symbols.symbol_table import VARIABLES, SymbolTable
 
@@ -12,7 +12,7 @@ from redzone.symbols.symbol_table import VARIABLES, SymbolTable
 def _table(path: str) -> SymbolTable:
     try:
         return SymbolTable(ElfFile(Path(path)), types=VARIABLES)
-    except (OSError, ValueError):
+    except UNREADABLE:
         return SymbolTable()
 
 

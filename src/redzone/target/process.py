@@ -6,6 +6,7 @@ from redzone.abi.process import ROOT_MAGIC, Root
 from redzone.target.heap import Heap
 from redzone.target.memory import Memory, read_record, read_string, read_words
 from redzone.target.python import Interpreter
+from redzone.target.shadow import Shadow
 from redzone.target.stacks import Stacks
 
 _MOST_ARGUMENTS = 64
@@ -31,6 +32,7 @@ class Target:
         self.shadow_offset: int = self._root.shadow_offset
         self.runtime = range(self._root.runtime_start, self._root.runtime_end)
         self.heap = Heap(memory, self._root)
+        self.shadow = Shadow(memory, self._root)
         self.stacks = Stacks(memory, self._root, root_address)
         self.python = Interpreter(memory, self._root.python)
 

@@ -37,9 +37,8 @@ class Variable(NamedTuple):
 
 
 class Shadow:
-    def __init__(self, memory: Memory, root_address: int) -> None:
-        self._memory = memory
-        self._root = read_record(memory, Root, root_address) or Root()
+    def __init__(self, memory: Memory, root: Root) -> None:
+        self._memory, self._root = memory, root
 
     def _values(self, address: int, count: int) -> bytes:
         return self._memory.read(self._root.shadow_offset + address // SHADOW_GRANULE, count)

@@ -1,0 +1,15 @@
+"""The path that a file's number stands for, in a unit that pyelftools has read."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+
+def file_path(unit: Any, number: int) -> str:
+    program = unit.dwarfinfo.line_program_for_CU(unit)
+    is_zero_based = program["version"] >= 5  # Before that, entry 0 was implicit.
+    file = program["file_entry"][number - (not is_zero_based)]
+    folders = [*([] if is_zero_based else [b""]), *program["include_directory"]]
+    base = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
+    parts = (base.value if base else b"", folders[file.dir_index], file.name)
+    return str(Path(*map(os.fsdecode, parts)))
