@@ -1,7 +1,10 @@
 // bugs WHICH: makes that mistake. Given any other words, it prints them and exits with 3.
 #include "planted.h"
 
+#include <poll.h>
+#include <signal.h>
 #include <sys/wait.h>
+#include <time.h>
 
 static NOINLINE void lose_blocks(void)
 {
@@ -38,6 +41,11 @@ int main(int argc, char **argv)
             stale_read();
         wait(&status);
         printf("child exited with %d\n", WEXITSTATUS(status));
+    } else if (strcmp(which, "sleep") == 0) {  // with a Ctrl-C, which gdb keeps to itself
+        timer_t timer;
+        timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGINT}, &timer);
+        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 200000000}, NULL);
+        puts(poll(NULL, 0, 500) == 0 ? "slept on" : "woken");
     } else {
         for (int i = 1; i < argc; i++)
             printf("[%s]", argv[i]);

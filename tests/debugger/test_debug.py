@@ -1,6 +1,7 @@
 """`redzone debug` and its commands, in real gdb."""
 
 import re
+import signal
 import sys
 from pathlib import Path
 
@@ -131,6 +132,38 @@ def test_a_correct_script_keeps_its_arguments_and_status(build, debug, tmp_path)
     assert "no findings" in outcome.stderr
 
 
+def test_a_program_that_gdb_cuts_short_is_no_success(debug):
+    assert debug("sh", "-c", "kill -ABRT $$").status == 128 + signal.SIGABRT
+    assert (
+        debug("true", options=["--before", "catch syscall exit_group"]).status
+        == 128 + signal.SIGKILL
+    )
+
+
+def test_the_program_has_the_users_environment(native):
+    require_tool("gdb")
+    words = ("env", "-u", "LINES", "COLUMNS=33", "SHELL=/bin/false", REDZONE, "debug", "--batch")
+    outcome = native(*words, "--", "sh", "-c", "echo [$SHELL/$COLUMNS/$LINES]")
+    assert (outcome.status, "[/bin/false/33/]" in outcome.stdout) == (0, True)
+
+
+def test_an_ides_program_keeps_its_own_preload(plain_gdb):
+    outcome = plain_gdb("printenv", then=("set environment LD_PRELOAD libm.so.6", "run LD_PRELOAD"))
+    assert "/libredzone.so:libm.so.6\n" in outcome.stdout
+
+
+def test_a_smart_pointer_stands_for_what_it_holds(build, debug):
+    source = BUGS.with_name("owners.cpp")
+    then = [f"redzone heap {name}" for name in ("unique", "with_deleter", "shared", "empty")]
+    outcome = debug(build(source), then=then)
+    assert re.findall(r"redzone: \w+ is (.*?)(?: block|,)", outcome.stdout) == [
+        "the start of a 4-byte",
+        "the start of a 40-byte",
+        "the start of a 400-byte",
+        "not in the heap",
+    ]
+
+
 def test_history_has_python_frames(debug, tmp_path):
     (tmp_path / "twice.py").write_text(
         "import ctypes\nlibc = ctypes.CDLL(None)\nlibc.malloc.restype = ctypes.c_void_p\n"
@@ -147,6 +180,12 @@ def test_any_gdb_can_load_the_commands(build, plain_gdb):
     assert "the program is not running" in outcome.stderr
     assert stops(outcome) == [(0, line(PLANTED, "stale error"))]
     assert "allocated by calloc" in outcome.stdout
+
+
+def test_asking_for_leaks_does_not_cut_a_sleep_short(build, debug):
+    outcome = debug(build(BUGS), "sleep", then=["redzone leaks", "continue"])
+    assert "was paused for" in outcome.stdout
+    assert (outcome.status, "slept on" in outcome.stdout) == (0, True)
 
 
 def test_the_commands_work_on_a_dump(build, checked, plain_gdb):

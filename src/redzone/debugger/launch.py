@@ -2,13 +2,13 @@
 
 import json
 import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
 from redzone.abi.session import SESSION_VARIABLE
 from redzone.errors import RedzoneError
+from redzone.logs.tracers import find_gdb
 from redzone.session import program
 from redzone.session.installation import library, own_command
 from redzone.session.reporter import Reporter
@@ -17,15 +17,12 @@ from redzone.settings.options import Settings
 
 _LOADER = Path(__file__).with_name("in_gdb") / "__init__.py"
 _SIGNAL_STATUS = 128
+_ADDED_BY_GDB = ("LINES", "COLUMNS")
 
 
-def loading_command(variables: dict[str, str] | None = None, status_file: str = "") -> str:
+def loading_command(variables: dict[str, str], status_file: str = "") -> str:
     """The gdb command that adds ours. `variables` are what `redzone check` gives the program."""
-    setup = {
-        "redzone": own_command(),
-        "variables": variables or {"LD_PRELOAD": str(library("libredzone.so"))},
-        "status_file": status_file,
-    }
+    setup = {"redzone": own_command(), "variables": variables, "status_file": status_file}
     return (
         "python import importlib.util as u, sys; "
         f"s = u.spec_from_file_location('redzone_in_gdb', {str(_LOADER)!a}); "
@@ -54,18 +51,19 @@ def debug(
 ) -> int:
     """Returns the exit status. `gdb_commands` come once ours are loaded."""
     native = _native_command(program.find(command[0]), command[1:])
-    gdb = shutil.which("gdb")
-    if gdb is None:
-        raise RedzoneError("gdb is not installed", "on Debian and Ubuntu: apt install gdb")
+    gdb = find_gdb()
     with program.signals_restored(), Reporter(settings, command, text) as reporter:
         # gdb itself is not to be checked.
         environment = program.checked_environment(reporter.file.path)
         variables = {
             name: os.fsdecode(environment.pop(name.encode()))
-            for name in ("LD_PRELOAD", SESSION_VARIABLE)
+            for name in ("LD_PRELOAD", SESSION_VARIABLE, "SHELL")  # Without SHELL, gdb uses sh.
+            if name.encode() in environment
         }
+        unset = [f"unset environment {name}" for name in _ADDED_BY_GDB if name not in os.environ]
         status_file, script = reporter.file.folder / "status", reporter.file.folder / "load.gdb"
-        script.write_text(f"{loading_command(variables, str(status_file))}\nredzone check\n")
+        lines = [loading_command(variables, str(status_file)), *unset, "redzone check", ""]
+        script.write_text("\n".join(lines))
         words = ["gdb", "-q", *(["-batch"] if is_batch else []), "-x", str(script)]
         words += (word for each in gdb_commands for word in ("-ex", each))
         words += ["--args", *native]
@@ -80,4 +78,8 @@ def debug(
 
 
 def gdbinit() -> str:
-    return f"# From `redzone debug --gdbinit`.\n{loading_command()}\nredzone check\n"
+    runtime = library("libredzone.so")
+    variables = {"LD_PRELOAD": str(runtime)}
+    if " " in str(runtime):  # LD_PRELOAD has no quoting.
+        variables = {"LD_PRELOAD": runtime.name, "LD_LIBRARY_PATH": str(runtime.parent)}
+    return f"# From `redzone debug --gdbinit`.\n{loading_command(variables)}\nredzone check\n"

@@ -13,7 +13,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from redzone.abi.session import Event
 from redzone.errors import RedzoneError
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
@@ -128,8 +127,7 @@ def _is_of_type(subject: Subject, type_info: int, globs: list[str]) -> bool:
 
 
 def _exception(subject: Subject, thrown: int, type_info: int, message: int) -> str:
-    event = Event(address=thrown, other_address=type_info, size=message)
-    return printable(described(event, subject.memory))
+    return printable(described(subject.memory, thrown, type_info, message))
 
 
 _QUESTIONS: dict[str, Callable[..., object]] = {

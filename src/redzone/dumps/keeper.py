@@ -13,11 +13,15 @@ from redzone.target.mailbox import ReporterMailbox
 from redzone.wording import short_path
 
 
+def require_dump_file(path: Path) -> None:
+    require_writable(path)
+    if path.exists() and not path.is_file():
+        raise UsageError(f"cannot write {path}: a dump needs a regular file")
+
+
 class DumpKeeper:
     def __init__(self, path: Path) -> None:
-        require_writable(path)
-        if path.exists() and not path.is_file():
-            raise UsageError(f"cannot write {path}: a dump needs a regular file")
+        require_dump_file(path)
         self._path = path.absolute()
         self._has_saved = False
 
@@ -26,7 +30,8 @@ class DumpKeeper:
         path = Path(f"{self._path}.{event.pid}") if self._has_saved else self._path
         shown = short_path(str(path))
         try:
-            _write_privately(Path(os.path.realpath(path)), event, mailbox)
+            # A link is followed only where the user named it.
+            _write_privately(path if self._has_saved else path.resolve(), event, mailbox)
         except Exception as error:
             cause = error.strerror if isinstance(error, OSError) else None
             cause = cause or (str(error) if isinstance(error, RedzoneError) else repr(error))
@@ -38,7 +43,7 @@ class DumpKeeper:
 
 
 def _write_privately(path: Path, event: Event, mailbox: ReporterMailbox) -> None:
-    descriptor, partial = tempfile.mkstemp(prefix=".redzone-", dir=path.parent)  # mode 600
+    descriptor, partial = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)  # mode 600
     try:
         write_core(descriptor, event, mailbox)
         Path(partial).replace(path)

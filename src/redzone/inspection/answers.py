@@ -12,6 +12,7 @@ from redzone.reports.text import print_finding
 from redzone.results import Coverage, Report
 
 _LEGEND = " (= valid, f freed, . outside, ! this address, -- inaccessible)"
+_LEGEND_WITHOUT_BLOCK = " (! this address, -- inaccessible)"
 _BYTES_AT_A_TIME = 48  # as many as a finding's view shows
 _FACTS = ("message", "block", "stacks", "threads", "calls", "memory", "hints", "process")
 
@@ -33,7 +34,8 @@ def print_block(facts: AddressFacts, stream: TextIO) -> None:
 
 def print_memory(facts: AddressFacts, stream: TextIO) -> None:
     view = facts.memory
-    lines = [[Span("memory", HEADING), Span(_LEGEND, QUIET), Span(":", HEADING)]]
+    legend = _LEGEND if facts.block else _LEGEND_WITHOUT_BLOCK
+    lines = [[Span("memory", HEADING), Span(legend, QUIET), Span(":", HEADING)]]
     for at in range(0, len(view.data), _BYTES_AT_A_TIME):
         part = MemoryView(
             view.address + at, view.data[at : at + _BYTES_AT_A_TIME], facts.address, 1

@@ -9,8 +9,8 @@ from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
 from redzone.model import Finding, Frame, Kind, Process, Stack
 from redzone.reports.text import print_finding
-from redzone.symbols.names import source_name
 from redzone.symbols.symbolizer import Symbolizer
+from redzone.target.cxx_types import type_and_bases
 from redzone.target.memory import Memory, read_string, read_word
 from redzone.target.process import Target
 from redzone.wording import place
@@ -20,9 +20,8 @@ _RETHROWING = {"__cxa_rethrow", "std::rethrow_exception"}
 # An abort with none of these on its stack is the program's own, in a catch block.
 _TERMINATING = {"std::terminate", "__cxa_call_terminate", "__gxx_personality_v0"}
 _TERMINATING |= _THROWING | _RETHROWING
-_STRING = "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
-_INTEGER_BYTES = {"s": 2, "t": 2, "i": 4, "j": 4, "l": 8, "m": 8, "x": 8, "y": 8}
-_SIGNED = "silx"
+_STRING = "std::__cxx11::basic_string<char,"
+_INTEGER_BYTES = {"short": 2, "int": 4, "long": 8, "long long": 8}
 _LONGEST_TEXT = 4000
 
 
@@ -60,7 +59,8 @@ class CxxExceptions:
             if frame == thrower
             else f" (in {_function(thrower) if thrower.function else place(thrower)})"
         )
-        return f"{place(frame)}: {_function(frame)} {verb} {described(event, memory)}{inside}"
+        exception = described(memory, event.address, event.other_address, event.size)
+        return f"{place(frame)}: {_function(frame)} {verb} {exception}{inside}"
 
     def uncaught(self, event: Event, memory: Memory) -> Uncaught | None:
         evidence = Evidence(event, Target(memory, event.root), self._symbolizer)
@@ -75,7 +75,8 @@ class CxxExceptions:
             role = "rethrown" if _beyond(now, _RETHROWING) else "could go no further"
             stacks["ended" if thrown else "error"] = replace(ending, role=role)
         process = Process(event.pid, evidence.target.command())
-        return Uncaught(f"uncaught {described(event, memory)}", stacks, process)
+        exception = described(memory, event.address, event.other_address, event.size)
+        return Uncaught(f"uncaught {exception}", stacks, process)
 
 
 def _function(frame: Frame) -> str:
@@ -99,16 +100,14 @@ def _allocation(evidence: Evidence) -> Stack | None:
     return _beyond(stack, {"__cxa_allocate_exception"})
 
 
-def described(event: Event, memory: Memory) -> str:
+def described(memory: Memory, thrown: int, type_info: int, what: int) -> str:
     """Its type, and its message or value."""
-    mangled = read_string(memory, read_word(memory, event.other_address + 8), _LONGEST_TEXT)
-    mangled = mangled.removeprefix("*")  # gcc's mark of a type that is local to its file
-    name = source_name(f"_ZTS{mangled}").removeprefix("typeinfo name for ")
-    text = read_string(memory, event.size, _LONGEST_TEXT) if event.size else ""
-    if mangled in ("PKc", "Pc", _STRING):
-        text = read_string(memory, read_word(memory, event.address), _LONGEST_TEXT)
-    elif size := _INTEGER_BYTES.get(mangled):
-        data = memory.read(event.address, size)
-        text = str(int.from_bytes(data, "little", signed=mangled in _SIGNED))
-    name = "std::string" if mangled == _STRING else name
+    name = next(type_and_bases(memory, type_info))
+    name = "std::string" if name.startswith(_STRING) and name.endswith(">") else name
+    if name in ("char const*", "char*", "std::string"):
+        what = read_word(memory, thrown)
+    text = read_string(memory, what, _LONGEST_TEXT) if what else ""
+    if size := _INTEGER_BYTES.get(name.removeprefix("unsigned ")):
+        data = memory.read(thrown, size)
+        text = str(int.from_bytes(data, "little", signed=name in _INTEGER_BYTES))
     return f"{name}: {text}" if text else name

@@ -72,7 +72,9 @@ class LogListener:
 
     def require_tools(self) -> None:
         if self._native:
-            self._tracers.require_gdb()
+            from redzone.logs.tracers import find_gdb
+
+            find_gdb()
 
     def hear(self, event: Event, memory: Memory) -> None:
         """The process waits meanwhile."""

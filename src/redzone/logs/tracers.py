@@ -26,18 +26,20 @@ _QUIT_UNLESS_TRACING = b"if $_isvoid($tracing)\nquit\nend\n"
 _WITHHELD = ("PYTHONHOME", "PYTHONPATH", "LD_PRELOAD", "DEBUGINFOD_URLS")
 
 
+def find_gdb() -> str:
+    if path := shutil.which("gdb"):
+        return path
+    raise RedzoneError(
+        "gdb is not installed",
+        "`redzone debug` and native log points need gdb: on Debian and Ubuntu, apt install gdb",
+    )
+
+
 class Tracers:
     def __init__(self, points: Mapping[int, LogPoint], hear: Hear) -> None:
         self._points, self._hear = points, hear
         self._gdbs: dict[int, _Gdb] = {}
         self._named_by_module: dict[tuple[int, ...], list[int]] = {}
-
-    def require_gdb(self) -> str:
-        if path := shutil.which("gdb"):
-            return path
-        raise RedzoneError(
-            "log points in native code need gdb", "install it, as with `apt install gdb`"
-        )
 
     def offer(self, pid: int, namespace: int, module: str) -> None:
         """Returns once any log points in the module are in place."""
@@ -49,7 +51,7 @@ class Tracers:
         cause = "gdb found no code at or after that line, in a file of that path"
         try:
             if numbers and pid not in self._gdbs:
-                self._gdbs[pid] = _Gdb(self.require_gdb(), pid, self._points, self._hear)
+                self._gdbs[pid] = _Gdb(pid, self._points, self._hear)
         except (RedzoneError, OSError) as error:
             self._hear(["note", f"native log points left out a process: {error}"])
             cause = "gdb could not attach"
@@ -88,7 +90,8 @@ def _named_in(module: ElfFile, points: Mapping[int, LogPoint]) -> list[int]:
 
 
 class _Gdb:
-    def __init__(self, path: str, pid: int, points: Mapping[int, LogPoint], hear: Hear) -> None:
+    def __init__(self, pid: int, points: Mapping[int, LogPoint], hear: Hear) -> None:
+        path = find_gdb()
         self._channel, theirs = socket.socketpair()
         self._lines = self._channel.makefile("rb")
         # gdb detaches when its input ends, so the program outlives a redzone that is killed.

@@ -3,9 +3,10 @@
 
 from __future__ import annotations
 
-import os
+import contextlib
 import shlex
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from .history import Walk
 from .leaks import show_leaks
 
 _MOST_BYTES_SHOWN = 4096
+_SMART_POINTERS = ("unique_ptr", "shared_ptr", "weak_ptr")
 
 
 def _address(expression: str) -> int:
@@ -28,6 +30,9 @@ def _address(expression: str) -> int:
     if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
         value = value.referenced_value()
     kind = value.type.strip_typedefs()
+    template = (kind.tag or "").partition("<")[0]
+    if template.startswith("std::") and template.rpartition("::")[2] in _SMART_POINTERS:
+        return next(_pointers_in(value), 0)
     if kind.code == gdb.TYPE_CODE_PTR or (
         kind.code == gdb.TYPE_CODE_INT and (value.address is None or _holds_address(value))
     ):
@@ -35,6 +40,19 @@ def _address(expression: str) -> int:
     if value.address is None:
         raise gdb.GdbError(f"redzone: {expression} is not in memory")
     return int(value.address) % 2**64
+
+
+def _pointers_in(value: Any) -> Iterator[int]:
+    """A deleter that has a value may come first, and is most often a function."""
+    kind = value.type.strip_typedefs()
+    if kind.code == gdb.TYPE_CODE_STRUCT:
+        for field in kind.fields():
+            if hasattr(field, "bitpos"):  # not static
+                yield from _pointers_in(value[field])
+    elif (
+        kind.code == gdb.TYPE_CODE_PTR and kind.target().strip_typedefs().code != gdb.TYPE_CODE_FUNC
+    ):
+        yield int(value)
 
 
 def _holds_address(value: Any) -> bool:
@@ -164,7 +182,12 @@ class _Commands:
         Example: redzone check"""
         if text not in ("", "on", "off"):
             raise gdb.GdbError(f"redzone: expected on or off, not '{text}'")
-        values = " ".join(f"{name}={shlex.quote(each)}" for name, each in self._variables.items())
+        values = " ".join(
+            # The loader's lists keep what the program's environment has in them.
+            f"{name}={shlex.quote(each)}"
+            + (f'"${{{name}:+:${name}}}"' if name[:3] == "LD_" else "")
+            for name, each in self._variables.items()
+        )
         wrapper = shlex.join(["/bin/sh", "-c", f'export {values}; exec "$@"', "sh"])
         gdb.execute("unset exec-wrapper" if text == "off" else f"set exec-wrapper {wrapper}")
 
@@ -195,15 +218,24 @@ class _Command(gdb.Command):
 
 
 def _note_status(path: Path) -> None:
-    """`redzone debug` exits as the program did."""
+    """`redzone debug` exits as the program did. One that gdb cuts short has not succeeded."""
+
+    def note(status: int) -> None:
+        with contextlib.suppress(OSError):
+            path.write_text(str(status))
+
+    def on_stop(event: Any) -> None:
+        note(-getattr(signal, getattr(event, "stop_signal", ""), signal.SIGKILL))
 
     def on_exit(event: Any) -> None:
-        number = gdb.convenience_variable("_exitsignal")
-        status = getattr(event, "exit_code", None if number is None else -int(number))
-        if event.inferior.num == 1 and os.access(path.parent, os.W_OK):
-            path.write_text("" if status is None else str(status))
+        if hasattr(event, "exit_code"):
+            note(event.exit_code)
+        elif (number := gdb.convenience_variable("_exitsignal")) is not None:
+            note(-int(number))
 
     path.touch()
+    gdb.events.cont.connect(lambda _: note(-signal.SIGKILL))
+    gdb.events.stop.connect(on_stop)
     gdb.events.exited.connect(on_exit)
 
 

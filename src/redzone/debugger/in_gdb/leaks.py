@@ -32,6 +32,7 @@ def show_leaks(client: Client, options: list[str]) -> None:
             while asker.poll() is None and not _has_request(thread):
                 time.sleep(0.01)
             if asker.poll() is None:  # The request is a signal, which arrives once the thread runs.
+                program.keep_waiting()
                 program.call("redzone_take_requests", *program.general_registers())
             asker.wait()
         finally:

@@ -12,6 +12,8 @@ import gdb
 from .client import Client, address_of, evaluated, setting
 
 _MOST_FRAMES = 256
+# What Linux leaves in rax for an interrupted wait: to go on with it, or to make the call again.
+_RESUME_WAIT, _REPEAT_WAIT = -516, -514
 
 
 def _is_arm() -> bool:
@@ -55,6 +57,13 @@ def select_users_frame(client: Client) -> int:
     level: int = client.ask("users_frame", known) or 0
     frames[level].select()
     return level
+
+
+def keep_waiting() -> None:
+    """After a signal handler the kernel cannot resume a sleep, and would cut it short."""
+    if not _is_arm() and _register("rax") == _RESUME_WAIT % 2**64 and _register("orig_rax") < 2**63:
+        gdb.newest_frame().select()
+        evaluated(f"$rax = {_REPEAT_WAIT}")
 
 
 def call(function: str, *arguments: int) -> int:
