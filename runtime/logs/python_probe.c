@@ -3,7 +3,7 @@
 #include "base/os.h"
 #include "heap/span.h"
 #include "logs/send.h"
-#include "python/interpreter.h"
+#include "python/chain.h"
 #include "session/session.h"
 #include "stacks/depot.h"
 
@@ -30,9 +30,11 @@ struct method {
 #define CALL(name, ...) ((object(*)(object, ...))python_symbol(#name))((object)__VA_ARGS__)
 
 static object (*initialize_marshal)(void);
-static uintptr_t (*current_thread)(void);
+static uintptr_t (*current_thread)(void);  // a subinterpreter's too, unlike python.thread_state
 static long (*as_number)(object);
 static void (*add_reference)(object);
+static int (*line_of)(object);
+static object (*list_item)(object, long);
 
 // send(bytes)
 static object send(object self, object bytes)
@@ -48,18 +50,23 @@ static object send(object self, object bytes)
 static object variable(object self, const object *arguments)
 {
     (void)self;
-    const uintptr_t untagged = ~(uintptr_t)CODE_POINTER_TAG;
-    uintptr_t holder = current_thread();
-    if (LAYOUT(THREAD_C_FRAME))
-        holder = safe_load(holder + LAYOUT(THREAD_C_FRAME));
-    uintptr_t frame = safe_load(holder + LAYOUT(CURRENT_FRAME));
-    while (frame && (safe_load(frame + LAYOUT(FRAME_CODE)) & untagged) != arguments[0])
-        frame = safe_load(frame + LAYOUT(FRAME_PREVIOUS));
+    uintptr_t frame = innermost_frame(current_thread());
+    while (frame && code_of(frame) != arguments[0])
+        frame = outer_frame(frame);
     size_t offset = LAYOUT(FRAME_VARIABLES) + as_number(arguments[1]) * sizeof(object);
-    object value = frame ? safe_load(frame + offset) & untagged : 0;
+    object value = frame ? object_at(frame + offset) : 0;
     value = value ? value : arguments[2];
     add_reference(value);
     return value;
+}
+
+// at_line(list, frame) is list[frame.f_lineno], which would allocate past line 256.
+static object at_line(object self, const object *arguments)
+{
+    (void)self;
+    object item = list_item(arguments[0], line_of(arguments[1]));
+    add_reference(item);
+    return item;
 }
 
 // spare(object), which the interpreter made only to call the probe. Later ones from the same stack
@@ -85,6 +92,7 @@ static bool run_probe(void)
 {
     static struct method sender = {"send", send, TAKES_ONE, NULL};
     static struct method reader = {"variable", variable, TAKES_ARRAY, NULL};
+    static struct method indexer = {"at_line", at_line, TAKES_ARRAY, NULL};
     static struct method sparer = {"spare", spare, TAKES_ONE, NULL};
     static char source[32 * KB];
     if (os_read_file(options.logs.python_probe, source, sizeof source) < 0)
@@ -93,9 +101,10 @@ static bool run_probe(void)
     object names = code ? CALL(PyDict_New, 0) : 0;
     bool has_started = names && CALL(PyEval_EvalCode, code, names, names) &&
                        CALL(PyObject_CallFunction, CALL(PyDict_GetItemString, names, "start"),
-                            "siNNN", options.logs.python_points, options.logs.logs_exceptions,
+                            "siNNNN", options.logs.python_points, options.logs.logs_exceptions,
                             CALL(PyCFunction_NewEx, &sender, NULL, NULL),
                             CALL(PyCFunction_NewEx, &reader, NULL, NULL),
+                            CALL(PyCFunction_NewEx, &indexer, NULL, NULL),
                             CALL(PyCFunction_NewEx, &sparer, NULL, NULL));
     CALL(Py_DecRef, code);
     CALL(Py_DecRef, names);
@@ -119,6 +128,8 @@ void python_probe_prepare(void)
         return;
     current_thread = python_symbol("PyThreadState_Get");
     as_number = python_symbol("PyLong_AsLong");
+    line_of = python_symbol("PyFrame_GetLineNumber");
+    list_item = python_symbol("PyList_GetItem");
     add_reference = python_symbol("Py_IncRef");
     for (struct built_in_module *module = *table; module->name; module++) {
         if (strcmp(module->name, "marshal") == 0 && module->initialize != start) {

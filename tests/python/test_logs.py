@@ -66,6 +66,26 @@ def test_log_points(run, tmp_path):
 
 
 @in_every_version
+def test_private_names_and_code_that_runs_again_with_other_variables(run, tmp_path):
+    (tmp_path / "page.py").write_text(
+        "class Shop:\n    stock = visit\n    def sell(self, __count=2):\n"
+        "        self.__sold = __count\n        return None\nShop().sell()\n"
+    )
+    script = """
+        code = compile(open("page.py").read(), "page.py", "exec")
+        for visit in (1, 2):
+            exec(code, {"visit": visit})
+    """
+    _, logged = run(script, "page.py:3: stock", "page.py:5: visit, self.__sold, __count")
+    assert [each.partition(": ")[2] for each in logged] == [
+        "stock = 1",
+        "visit = 1, self.__sold = 2, __count = 2",
+        "stock = 2",
+        "visit = 2, self.__sold = 2, __count = 2",
+    ]
+
+
+@in_every_version
 def test_exceptions(run):
     script = """
         import json

@@ -26,6 +26,7 @@ _CONTROL_FLOW = (StopIteration, StopAsyncIteration, GeneratorExit, SystemExit)
 
 _send: "Callable[[bytes], object]"
 _variable: "Callable[[CodeType, int, object], object]"
+_at_line: "Callable[[list[int], FrameType], int]"
 _spare: "Callable[[object], object]"
 _logs_exceptions = False
 _points: "list[Point]" = []
@@ -103,6 +104,14 @@ class Point:
             _tell("failed", self.index, expression, f"{type(error).__name__}: {_text_of(error)}")
 
 
+def _class_of(code: "CodeType") -> str:
+    """The innermost one around it, which gives `self.__private` its meaning."""
+    names = code.co_qualname.split(".")
+    names += ["<locals>" if code.co_flags & _IS_FUNCTION else ""]
+    classes = [name for at, name in enumerate(names[:-1]) if names[at + 1] != "<locals>"]
+    return next((name for name in reversed(classes) if name.isidentifier()), "_")
+
+
 def _compiled(expression: str, frame: "FrameType") -> "Callable[[], object]":
     """A function that evaluates the expression in the innermost frame that runs the same code."""
     code, outer = frame.f_code, frame.f_globals
@@ -115,8 +124,13 @@ def _compiled(expression: str, frame: "FrameType") -> "Callable[[], object]":
             return inner[name]
         return outer[name] if name in outer else getattr(builtins, name, _UNBOUND)
 
+    def in_class(*lines: str) -> "list[CodeType]":
+        """The function that they define, then the code within it."""
+        source = "\n ".join([f"class {_class_of(code)}:", *lines, f" return ({expression}\n)"])
+        return list(_with_nested(compile(source, "<log point>", "exec")))[2:]
+
     lines = ["def evaluate(_rz_variable, _rz_code, _rz_unbound, _rz_look_up):"]
-    parts = _with_nested(compile(expression, "<log point>", "eval"))
+    parts = in_class(*lines)
     for name in {name for part in parts for name in part.co_names}:
         if name in slots:
             lines += [f" {name} = _rz_variable(_rz_code, {slots.index(name)}, _rz_unbound)"]
@@ -130,10 +144,9 @@ def _compiled(expression: str, frame: "FrameType") -> "Callable[[], object]":
         if inner is not None:
             lines += [f" if {name} is _rz_unbound: {name} = _rz_look_up({name!r})"]
         lines += [f" if {name} is _rz_unbound: del {name}"]
-    made: dict[str, Any] = {}
-    exec(compile("\n".join([*lines, f" return ({expression}\n)"]), "<log point>", "exec"), made)
-    model, defaults = made["evaluate"], (_variable, code, _UNBOUND, look_up)
-    evaluate: Callable[[], object] = type(model)(model.__code__, outer, None, defaults)
+    function: Any = type(look_up)
+    defaults = (_variable, code, _UNBOUND, look_up)
+    evaluate: Callable[[], object] = function(in_class(*lines)[0], outer, None, defaults)
     return evaluate
 
 
@@ -143,11 +156,18 @@ class Watch:
     def __init__(self, point: Point, code: "CodeType") -> None:
         self.point, self.code = point, code
         self.functions: dict[str, Callable[[], object]] = {}
-        self.test: Callable[[], object] = bool
+        self.test: Callable[[], object] = self.bind_and_test
         self.older = _watches.get(point.line)
         _watches[point.line] = self
         self.positions = [(first or 0, last or 0) for first, last, _, _ in code.co_positions()]
         self.first_instruction = [first for first, _ in self.positions].index(point.line)
+
+    def bind_and_test(self) -> object:
+        frame = sys._getframe()
+        while frame.f_code is not self.code and frame.f_back:
+            frame = frame.f_back
+        self.bind(frame)
+        return self.test()
 
     def bind(self, frame: "FrameType") -> None:
         for expression in (self.point.test, *self.point.expressions):
@@ -194,7 +214,6 @@ class File:
     def __init__(self, points: list[Point], first_code: "CodeType") -> None:
         self.points = points
         self.by_id: dict[int, tuple[CodeType, list[Watch]]] = {}
-        self.by_name: dict[str, tuple[CodeType, list[Watch]]] = {}  # id() allocates
         for point in points:
             if any(_has_line(code, point.line) for code in _with_nested(first_code)):
                 _tell("resolved", point.index)
@@ -203,20 +222,20 @@ class File:
 
     def enter(self, code: "CodeType", frame: "FrameType") -> bool:
         """Whether this code has log points."""
-        known = self.by_name.get(code.co_qualname)
-        if known is None or known[0] is not code:
-            known = self.by_name[code.co_qualname] = self._know(code, frame)
-        return bool(known[1])
-
-    def _know(self, code: "CodeType", frame: "FrameType") -> "tuple[CodeType, list[Watch]]":
         if id(code) not in self.by_id:
             points = [point for point in self.points if _has_line(code, point.line)]
-            watches = [Watch(point, code) for point in reversed(points)]
-            self.by_id[id(code)] = code, watches
-            for watch in watches:
-                _tell("resolved", watch.point.index)
-                watch.bind(frame)
-        return self.by_id[id(code)]
+            self.by_id[id(code)] = code, [Watch(point, code) for point in reversed(points)]
+            for point in points:
+                _tell("resolved", point.index)
+        if not code.co_flags & _IS_FUNCTION:
+            # It may have run before, with other variables. A module's are its functions' too.
+            for part in _with_nested(code):
+                for watch in self.by_id.get(id(part), (part, []))[1]:
+                    if part is code:
+                        watch.bind(frame)
+                    elif code.co_name == "<module>":
+                        watch.test = watch.bind_and_test
+        return bool(self.by_id[id(code)][1])
 
 
 def _file_of(code: "CodeType") -> File | None:
@@ -263,7 +282,7 @@ if sys.version_info >= (3, 12):
     def _on_start(code: "CodeType", offset: int) -> object:
         if (file := _file_of(code)) and file.enter(code, sys._getframe(1)):
             sys.monitoring.set_local_events(_TOOL, code, _EVENTS.LINE)
-        return _DISABLE
+        return None if file and not code.co_flags & _IS_FUNCTION else _DISABLE
 
     def _on_raise(code: "CodeType", offset: int, error: BaseException) -> None:
         try:  # noqa: SIM105 - contextlib cannot be imported
@@ -286,25 +305,48 @@ if sys.version_info >= (3, 12):
 
 else:
     _DISABLE: object = None
+    # Functions that have been called before, by name, as id() allocates.
+    _watched: "dict[str, CodeType]" = {}
+    _unwatched: "dict[str, CodeType]" = {}
+    _watched_lines: list[int] = []  # each at its own index, among zeros
+
+    def _is_watched(code: "CodeType", frame: "FrameType") -> bool:
+        if code.co_qualname == "Thread.start" and frame.f_globals.get("_trace_hook", 0) is None:
+            frame.f_globals["settrace"](_on_call)
+        file = _file_of(code)
+        is_watched = file is not None and file.enter(code, frame)
+        if is_watched:
+            lines = _lines(code)
+            _watched_lines.extend([0] * (max(lines) + 1 - len(_watched_lines)))
+            for line in lines.intersection(_watches):
+                _watched_lines[line] = line
+        if code.co_flags & _IS_FUNCTION:
+            (_watched if is_watched else _unwatched)[code.co_qualname] = code
+        return is_watched
 
     def _on_call(frame: "FrameType", event: str, argument: object) -> "Any":
         _spare(frame)
         code = frame.f_code
-        if code.co_qualname == "Thread.start" and frame.f_globals.get("_trace_hook", 0) is None:
-            frame.f_globals["settrace"](_on_call)
-        if (file := _file_of(code)) and file.enter(code, frame):
+        name = code.co_qualname
+        if _watched.get(name) is code or (
+            _unwatched.get(name) is not code and _is_watched(code, frame)
+        ):
             return _on_step
         if _logs_exceptions:
             frame.f_trace_lines = False
-            return _on_step
+            return _on_exception
         return None
 
-    def _on_step(frame: "FrameType", event: str, argument: "Any") -> "Any":
-        if event == "line":
-            _on_line(frame.f_code, frame.f_lineno, frame)
-        elif event == "exception" and _logs_exceptions:
+    def _on_exception(frame: "FrameType", event: str, argument: "Any") -> None:
+        if event == "exception":
             _log_exception(argument[1], argument[2])
-        return _on_step
+
+    def _on_step(frame: "FrameType", event: str, argument: "Any") -> None:
+        if event == "line":
+            if line := _at_line(_watched_lines, frame):
+                _on_line(frame.f_code, line, frame)
+        elif _logs_exceptions:
+            _on_exception(frame, event, argument)
 
     def _begin() -> None:
         sys.settrace(_on_call)
@@ -333,11 +375,13 @@ def start(
     logs_exceptions: bool,
     send: "Callable[[bytes], object]",
     variable: "Callable[[CodeType, int, object], object]",
+    at_line: "Callable[[list[int], FrameType], int]",
     spare: "Callable[[object], object]",
 ) -> None:
-    """The runtime calls this, with three functions from runtime/logs/python_probe.c."""
-    global _send, _variable, _spare, _logs_exceptions
-    _send, _variable, _spare, _logs_exceptions = send, variable, spare, logs_exceptions
+    """The runtime calls this, with four functions from runtime/logs/python_probe.c."""
+    global _send, _variable, _at_line, _spare, _logs_exceptions
+    _send, _variable, _at_line, _spare = send, variable, at_line, spare
+    _logs_exceptions = logs_exceptions
     _points.extend(Point(*fields) for fields in eval(points))
     atexit.register(_finish)
     _begin()
