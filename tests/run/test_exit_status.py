@@ -38,6 +38,17 @@ def test_error_exitcode_replaces_66_only(mistakes, checked):
     checked("sh", "-c", "exit 66", options=options).assert_clean("", 66)
 
 
+def test_error_exitcode_0_hides_no_failure_of_the_programs_own(mistakes, checked):
+    options = "--error-exitcode 0 --keep-going"
+    for script, status in (
+        ('"$0" overrun', 0),
+        ('"$0" overrun; exit 3', 3),
+        ('"$0" overrun_then_crash', FOUND),
+    ):
+        outcome = checked("sh", "-c", script, mistakes, options=options)
+        assert (outcome.status, outcome.findings[0]["kind"]) == (status, "heap-buffer-overflow")
+
+
 def test_finding_outranks_the_programs_own_failure(mistakes, checked):
     assert_overrun(checked(mistakes, "overrun_then_fail", options="--keep-going").only_finding())
 

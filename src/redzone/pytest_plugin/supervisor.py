@@ -84,8 +84,7 @@ class _Supervisor:
             if self._junit_path:
                 junit.remove_stale(self._junit_path)
             own_status = self._run_until_finished()
-            status = conclude(self._reporter, own_status, self._show_the_rest)
-        return status or own_status  # Even with an error-exitcode of 0, failed tests count.
+            return conclude(self._reporter, own_status, self._show_the_rest)
 
     def _run_until_finished(self) -> int:
         file = self._reporter.file

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
 from redzone.abi.session import NOT_MINE_COUNTER, Event, Trigger, Verdict
-from redzone.errors import RedzoneError
+from redzone.errors import FOUND, RedzoneError
 from redzone.logs.listener import LogListener
 from redzone.reports.outputs import keep_finding, require_outputs, write_outputs
 from redzone.reports.summary import summary_text
@@ -144,6 +144,8 @@ class Reporter:
             entry = self._enter(finding)
             if not entry.is_suppressed and self._stops_program(finding):
                 verdict = Verdict.STOP
+                if not finding.is_resumable:  # It would have failed without us too.
+                    status = status or FOUND
             counter, is_new = entry.repeat_counter, is_new or entry.is_new
             is_finding |= not entry.is_suppressed
         if can_be_kept and is_finding:
@@ -196,5 +198,5 @@ class Reporter:
             print(summary_text(report), file=self._text, flush=True)
         write_outputs(self._settings, report)
         if report.findings:
-            return self._settings.error_exitcode
+            return self._settings.error_exitcode or KEEP_OWN_STATUS
         return KEEP_OWN_STATUS if report.coverage.processes else RedzoneError.status

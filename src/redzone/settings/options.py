@@ -78,7 +78,10 @@ class Settings(NamedTuple):
         Option(values.path_or_rule, "FILE", "findings to pass over, or one KIND:PATTERN"),
     ] = ()
     error_exitcode: Annotated[
-        int, Option(values.whole_number(255), "N", f"exit status after a finding ({FOUND})")
+        int,
+        Option(
+            values.whole_number(255), "N", f"exit status after a finding ({FOUND}); 0 keeps its own"
+        ),
     ] = FOUND
     json: Annotated[Path | None, Option(values.path, "FILE", "write the report as JSON")] = None
     html: Annotated[Path | None, Option(values.path, "FILE", "write it as a page")] = None
