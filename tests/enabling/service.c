@@ -53,6 +53,11 @@ int main(int count, char **arguments)
         describe(count, arguments);
     if (!strcmp(job, "overrun"))
         overrun();
+    if (!strcmp(job, "close_twice")) {
+        int descriptor = dup(STDIN_FILENO);
+        close(descriptor);
+        close(descriptor);
+    }
     if (!strcmp(job, "serve")) {
         signal(SIGINT, stop);
         dprintf(STDOUT_FILENO, "%d\n", getpid());

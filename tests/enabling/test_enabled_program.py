@@ -138,6 +138,21 @@ def test_options_know_it_by_its_own_name(program, enable, native):
     assert "all guarded" in summary and "1 suppressed" in summary
 
 
+def test_a_run_knows_it_by_its_own_name(built, enable, checked, native, tmp_path):
+    (tmp_path / ".cargo/bin").mkdir(parents=True)  # Programs here are not the user's.
+    program = Path(shutil.copy(built, tmp_path / ".cargo/bin"))
+    assert native(require_tool("strip"), "--strip-debug", program).status == 0
+
+    def seen():
+        options = f"--guard-module service --mine {program}"
+        overrun, closed = (checked(program, w, options=options) for w in ("overrun", "close_twice"))
+        return [each.only_finding()["fingerprint"] for each in (overrun, closed)]
+
+    before = seen()
+    enable(program)
+    assert seen() == before
+
+
 def test_one_exported_file_carries_everything(program, enable, redzone, native, tmp_path):
     (tmp_path / "known.supp").write_text('heap-buffer-overflow:^overrun$\nleak:"quoted"\\é\n')
     options = ("--suppressions=known.supp", "--json=report.json", "--guard-size=1:1K")

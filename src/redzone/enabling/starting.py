@@ -5,8 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from redzone.abi.launcher import ORIGINAL_SUFFIX
-from redzone.enabling.launcher import original_of, read_record
+from redzone.enabling.launcher import read_record
 from redzone.errors import RedzoneError
 from redzone.plain_text import printable
 from redzone.session.program import checked_environment
@@ -26,14 +25,7 @@ class Launcher:
 
     def settings(self) -> Settings:
         saved = read_record(self._image).options
-        settings = sources.load_from_environment(str(self._program), saved=saved)
-        # What names the program means its original, which is the file that runs.
-        is_mine = str(self._program) in map(os.path.realpath, settings.mine)
-        modules = settings.guard_module
-        return settings._replace(
-            guard_module=(*modules, *(glob + ORIGINAL_SUFFIX for glob in modules)),
-            mine=(*settings.mine, original_of(self._program)) if is_mine else settings.mine,
-        )
+        return sources.load_from_environment(str(self._program), saved=saved)
 
     def answer(self, session_file: Path) -> bytes:
         runtime = checked_environment(session_file)[b"LD_PRELOAD"]

@@ -62,7 +62,9 @@ def digest(*parts: object) -> str:
 
 @lru_cache(maxsize=2**16)
 def _lasting_name(frame: Frame) -> str:
-    file = (frame.file or frame.module or "").rpartition("/")[2]
+    # A module's suffixes tell its version, its Python's, or that it is an enabled program.
+    module = (frame.module or "").rpartition("/")[2].partition(".")[0]
+    file = frame.file.rpartition("/")[2] if frame.file else module
     if not frame.function:
         return f"{file}+{frame.offset}" if frame.module else ""
     # gcc records no class or namespace for some functions once it has inlined them.

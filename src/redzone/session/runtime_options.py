@@ -48,7 +48,9 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
     options.guard_before = settings.guard_side == "before"
     options.backend = Backend[settings.guard_backend.upper()]
 
-    _set_globs(options, "guard_modules", settings.guard_module, "--guard-module")
+    _set_globs(
+        options, "guard_modules", owners.with_originals(settings.guard_module), "--guard-module"
+    )
     _set_globs(options, "others_modules", owners.others_globs(), "the interpreter's path")
     _set_globs(options, "my_modules", owners.mine_globs(settings.mine), "--mine")
     _set_globs(options, "index_modules", owners.index_globs(), "the interpreter's path")

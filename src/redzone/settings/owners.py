@@ -8,6 +8,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from redzone.abi.launcher import ORIGINAL_SUFFIX
+
 _SYSTEM = ("bin", "sbin", "lib", "lib64", "libexec", "share")
 _TOOLCHAINS = (".pyenv", ".nvm", ".rustup", ".cargo/bin", ".sdkman", ".rbenv", "uv/python")
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
@@ -23,11 +25,18 @@ def others_globs() -> list[str]:
     ]
 
 
+def with_originals(globs: Sequence[str]) -> list[str]:
+    """What names an enabled program means its original, which is the file that runs."""
+    return [*globs, *(glob + ORIGINAL_SUFFIX for glob in globs if not glob.endswith("*"))]
+
+
 def _named_globs(mine: Sequence[Path]) -> list[str]:
     paths = {
         spelling for path in mine for spelling in (str(path.absolute()), os.path.realpath(path))
     }
-    return sorted(glob for path in paths for glob in (path, f"{path.rstrip('/')}/*"))
+    return with_originals(
+        sorted(glob for path in paths for glob in (path, f"{path.rstrip('/')}/*"))
+    )
 
 
 def index_globs() -> list[str]:
