@@ -101,6 +101,24 @@ def test_newer_build_can_be_enabled(program, built, enable, redzone):
     assert contents(program.parent) == {"service": newer}
 
 
+@pytest.mark.parametrize("enabled_again", [False, True])
+def test_link_to_the_original_is_no_newer_build(enabled_again, program, enable, redzone):
+    before = contents(program.parent)
+    enable(program).unlink()
+    program.symlink_to("service.redzone-original")
+    assert redzone("disable", enable(program) if enabled_again else program).status == 0
+    assert contents(program.parent) == before
+
+
+@pytest.mark.parametrize("text", ["", '#!/bin/sh\nexec "$0.redzone-original"\n'])
+def test_script_or_failed_copy_is_no_newer_build(text, program, enable, redzone):
+    enable(program).write_text(text)
+    before = contents(program.parent)
+    assert redzone("status").stdout.startswith("replaced")
+    assert redzone("disable", program).status == redzone("enable", program).status == CANNOT_CHECK
+    assert contents(program.parent) == before
+
+
 def test_build_kept_under_another_name_survives(program, built, enable):
     old = enable(program).rename(program.with_name("service.old"))
     program.touch()

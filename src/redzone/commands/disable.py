@@ -42,7 +42,7 @@ def _disable(program: Path) -> str:
             raise CommandNotFoundError(f"{program}: no such program", "see `redzone status`")
         return "forgot {}, which has been deleted"
     with swap.locked(program.parent):
-        swap.require_original(program)
+        swap.require_sound(program)
         state = swap.state_of(program)
         swap.restore(program)
     return _OUTCOMES[state]

@@ -59,7 +59,7 @@ def _try_out(settings: Settings) -> None:
 
 
 def _enable(program: Path, settings: Settings) -> str:
-    swap.require_original(program)
+    swap.require_sound(program)
     is_enabled = launcher.is_launcher(program)
     refusals.require_fit(program, launcher.original_of(program) if is_enabled else program)
     _try_out(settings)

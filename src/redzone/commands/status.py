@@ -52,6 +52,8 @@ def _describe(program: Path, listed_options: str | None) -> tuple[str, str]:
         return state, record.options
     if state == State.BROKEN:
         return state, f"it is only a launcher: {original_of(program)} is missing"
+    if state == State.REPLACED:
+        return state, f"it is no longer a binary: {original_of(program)} is the program"
     if state == State.DELETED:
         return state, f"to tidy up: redzone disable {shlex.quote(str(program))}"
     if state == State.NOT_ENABLED and listed_options is None:

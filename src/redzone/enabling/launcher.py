@@ -44,12 +44,17 @@ def image(program: Path, options: str) -> bytes:
 
 
 def _packed_record(path: Path) -> bytes | None:
-    if not path.is_file() or path.stat().st_size > _LARGEST_LAUNCHER:
+    if not is_binary(path) or path.stat().st_size > _LARGEST_LAUNCHER:
         return None
-    contents = path.read_bytes()
-    after = contents.partition(_MARKER)[2]
-    is_ours = contents.startswith(b"\x7fELF") and after.startswith(b"/")
-    return after[:LAUNCHER_RECORD_BYTES] if is_ours else None
+    after = path.read_bytes().partition(_MARKER)[2]
+    return after[:LAUNCHER_RECORD_BYTES] if after.startswith(b"/") else None
+
+
+def is_binary(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
 
 
 def is_launcher(path: Path) -> bool:

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from redzone.abi.launcher import ORIGINAL_SUFFIX
-from redzone.enabling.launcher import is_launcher
+from redzone.enabling.launcher import is_binary, is_launcher
 from redzone.errors import NotExecutableError, RedzoneError
 from redzone.session import executables
 from redzone.session.executables import Obstacle
@@ -41,9 +41,8 @@ def _obstacle(program: Path, executable: Path) -> Obstacle | None:
         return Obstacle("redzone itself runs on it", _USE_A_COPY)
     if is_launcher(Path(sys.executable)):
         return Obstacle("the Python that redzone runs on is enabled", "disable that first")
-    with executable.open("rb") as file:
-        if file.read(4) != b"\x7fELF":
-            return Obstacle("it is a script, not a binary", "enable the program that it starts")
+    if not is_binary(executable):
+        return Obstacle("it is a script, not a binary", "enable the program that it starts")
     return executables.obstacle(str(executable))
 
 

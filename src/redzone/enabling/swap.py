@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
 
-from redzone.enabling.launcher import is_launcher, original_of, read_record
+from redzone.enabling.launcher import is_binary, is_launcher, original_of, read_record
 from redzone.errors import RedzoneError
 
 
@@ -22,6 +22,7 @@ class State(StrEnum):
     NOT_ENABLED = "not enabled"
     INTERRUPTED = "interrupted"
     REBUILT = "rebuilt"
+    REPLACED = "replaced"  # by what is no build: a script, or what a failed copy has left
     DELETED = "deleted"
     BROKEN = "broken"  # a launcher without its original
 
@@ -38,8 +39,9 @@ def state_of(program: Path) -> State:
         return State.DELETED
     if not original.exists():
         return State.INTERRUPTED if _draft_of(program).exists() else State.NOT_ENABLED
-    is_same = os.path.samestat(program.lstat(), original.lstat())
-    return State.INTERRUPTED if is_same else State.REBUILT
+    if program.exists() and program.samefile(original):
+        return State.INTERRUPTED
+    return State.REBUILT if is_binary(program) else State.REPLACED
 
 
 @contextlib.contextmanager
@@ -54,11 +56,17 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def require_original(program: Path) -> None:
-    if state_of(program) == State.BROKEN:
+def require_sound(program: Path) -> None:
+    state = state_of(program)
+    if state == State.BROKEN:
         raise RedzoneError(
             f"{program} is only a launcher: {original_of(program)} is missing",
             "put that file back, or build the program again",
+        )
+    if state == State.REPLACED:
+        raise RedzoneError(
+            f"{program} is no longer a binary, so {original_of(program)} may be the only one",
+            f"move {program.name} away and run redzone disable, or build the program again",
         )
 
 
@@ -66,7 +74,7 @@ def install(program: Path, launcher: bytes) -> None:
     draft = _draft_of(program)
     was_enabled = is_launcher(program)
     if not was_enabled:
-        _drop_original(program)
+        restore(program)
     before = program.stat()
     draft.unlink(missing_ok=True)
     try:
@@ -99,9 +107,10 @@ def _copy_owner(status: os.stat_result, descriptor: int) -> None:
 
 
 def restore(program: Path) -> None:
-    """From any state but BROKEN."""
+    """From any state that `require_sound` accepts."""
     original = original_of(program)
-    if is_launcher(program):
+    # A link to the original is nothing without it.
+    if is_launcher(program) or os.path.realpath(program) == str(original):
         original.replace(program)
     elif original.exists():
         with contextlib.suppress(FileExistsError):  # A link, unlike a rename, overwrites nothing.
