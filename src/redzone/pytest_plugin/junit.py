@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from xml.etree import ElementTree
 
 from redzone.errors import UsageError
 from redzone.output_files import write_atomically
@@ -28,18 +27,9 @@ def remove_stale(option: str) -> None:
 
 
 def add_errors(option: str, texts: list[str]) -> None:
+    from redzone.reports.junit import with_errors
+
     path = _path(option)
     path.parent.mkdir(parents=True, exist_ok=True)
-    suites = ElementTree.parse(path).getroot() if path.is_file() else _empty_document()
-    suite = suites[0]
-    for number, text in enumerate(texts, 1):
-        name = f"finding {number} outside any test"
-        case = ElementTree.SubElement(suite, "testcase", classname="redzone", name=name)
-        ElementTree.SubElement(case, "error", message=text.partition("\n")[0]).text = text
-    for count in ("tests", "errors"):
-        suite.set(count, str(int(suite.get(count, 0)) + len(texts)))
-    write_atomically(path, ElementTree.tostring(suites, "unicode"))
-
-
-def _empty_document() -> ElementTree.Element:
-    return ElementTree.fromstring('<testsuites><testsuite name="pytest"/></testsuites>')
+    errors = {f"finding {number} outside any test": text for number, text in enumerate(texts, 1)}
+    write_atomically(path, with_errors(path.read_bytes() if path.is_file() else None, errors))

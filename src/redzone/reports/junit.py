@@ -1,7 +1,9 @@
 """JUnit XML, for the test tab of a CI service: a failed case for each finding."""
 
 from collections import Counter
+from collections.abc import Mapping
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 from redzone.frames.function_names import short_name
 from redzone.frames.identity import identifying_frames
@@ -14,32 +16,49 @@ from redzone.results import Report
 
 def to_junit(report: Report) -> str:
     """All text in it has been made printable, and so is legal in XML."""
-    suites = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(suites, "testsuite", name="redzone")
+    suites, suite = _document("redzone")
     seen = Counter[str]()
     for finding in report.findings:
         name = _name(finding)
         seen[name] += 1
         name += f" ({seen[name]})" if seen[name] > 1 else ""
-        failure = ElementTree.SubElement(_case(suite, name), "failure")
-        failure.attrib = {"type": finding.kind.value, "message": printable(finding.message)}
-        failure.text = finding_text(finding).rstrip()
+        text, message = finding_text(finding).rstrip(), printable(finding.message)
+        _add_case(suite, name, "failure", text, type=finding.kind.value, message=message)
     if not report.findings:  # Services take a file without cases for a mistake.
-        case = _case(suite, "no findings")
-        if report.unkept or not report.coverage.processes:
-            ElementTree.SubElement(case, "error", message=summary_lines(report)[-1])
-    counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error"}
-    for element in (suites, suite):
-        element.attrib |= {name: str(len(suite.findall(path))) for name, path in counts.items()}
-        element.set("time", "0")
-    suite.set("skipped", "0")
+        outcome = "error" if report.unkept or not report.coverage.processes else None
+        _add_case(suite, "no findings", outcome, message=summary_lines(report)[-1])
+    suites.attrib = {name: suite.attrib[name] for name in ("tests", "failures", "errors", "time")}
     ElementTree.SubElement(suite, "system-err").text = summary_text(report)
     ElementTree.indent(suites)
+    return _text(suites)
+
+
+def with_errors(pytests: bytes | None, errors: Mapping[str, str]) -> str:
+    """pytest's own file, if it wrote one, with a case for each name and text."""
+    suites = ElementTree.fromstring(pytests) if pytests else _document("pytest")[0]
+    for name, text in errors.items():
+        _add_case(suites[0], name, "error", text, message=text.partition("\n")[0])
+    return _text(suites)
+
+
+def _document(name: str) -> tuple[Element, Element]:
+    suites = Element("testsuites")
+    counts = dict.fromkeys(("tests", "failures", "errors", "skipped", "time"), "0")
+    return suites, ElementTree.SubElement(suites, "testsuite", {"name": name} | counts)
+
+
+def _add_case(
+    suite: Element, name: str, outcome: str | None, text: str = "", **attributes: str
+) -> None:
+    case = ElementTree.SubElement(suite, "testcase", classname="redzone", name=name, time="0")
+    if outcome:
+        ElementTree.SubElement(case, outcome, attributes).text = text
+    for count in ("tests", f"{outcome}s") if outcome else ("tests",):
+        suite.set(count, str(int(suite.get(count, 0)) + 1))
+
+
+def _text(suites: Element) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
-
-
-def _case(suite: ElementTree.Element, name: str) -> ElementTree.Element:
-    return ElementTree.SubElement(suite, "testcase", classname="redzone", name=name, time="0")
 
 
 def _name(finding: Finding) -> str:
