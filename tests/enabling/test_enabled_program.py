@@ -189,6 +189,15 @@ def test_it_starts_unchecked_if_its_settings_no_longer_work(program, enable, nat
     assert "known.supp" in cause and "starts unchecked" in consequence
 
 
+def test_it_is_still_checked_if_only_an_output_has_gone(program, enable, native, tmp_path):
+    (tmp_path / "out").mkdir()
+    enable(program, "--json", "out/report.json")
+    (tmp_path / "out").rmdir()
+    outcome = native(program, "overrun")
+    assert outcome.status == FOUND
+    assert "cannot write" in outcome.stderr and "heap-buffer-overflow" in outcome.stderr
+
+
 def test_debugger_reaches_the_programs_own_main(program, enable, native):
     commands = ("set breakpoint pending on", "break main", "run", "continue")
     words = [word for command in commands for word in ("-ex", command)]

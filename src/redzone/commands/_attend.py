@@ -30,17 +30,25 @@ def main(words: list[str]) -> int:
     return RedzoneError.status
 
 
-def _late(settings: Settings, text: TextIO) -> Reporter:
-    """A daemon may have given up its right to the files named. Its finding must still be told."""
+def _reporter(mode: str, settings: Settings, text: TextIO) -> Reporter:
+    """A service's user, or a daemon by now, may lack the right to the files named.
+
+    Its finding must still be told. But no program starts checked without its suppressions.
+    """
     try:
         return Reporter(settings, None, text)
     except UsageError as error:
+        if mode == "whole":
+            raise
+        rules = tuple(
+            each
+            for each in settings.suppressions
+            if mode == "enabled" or isinstance(each, str) or os.access(each, os.R_OK)
+        )
+        plain = without_outputs(settings)._replace(report_dir=None, dump=None, asan_log_path=None)
+        reporter = Reporter(plain._replace(suppressions=rules), None, text)
         error.show()
-    rules = tuple(
-        each for each in settings.suppressions if isinstance(each, str) or os.access(each, os.R_OK)
-    )
-    plain = without_outputs(settings)._replace(report_dir=None, dump=None, asan_log_path=None)
-    return Reporter(plain._replace(suppressions=rules), None, text)
+        return reporter
 
 
 def _attend(words: list[str]) -> int:
@@ -57,7 +65,7 @@ def _attend(words: list[str]) -> int:
         else:
             program = f"/proc/{owner}/exe"
             settings = sources.load_from_environment(program, words[2], names_the_rest=is_whole_run)
-        reporter = Reporter(settings, None, text) if is_whole_run else _late(settings, text)
+        reporter = _reporter(words[0], settings, text)
     except RedzoneError as error:
         status = error.show()  # Before the program can say that it starts unchecked, or exit.
         os.write(1, bytes([status]))
