@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from redzone.model import Finding
+    from redzone.model import Finding, Growth
 
 
 class Unchecked(NamedTuple):
@@ -30,6 +30,11 @@ class Hunt(NamedTuple):
     replay: str | None  # the command for the run that went wrong
 
 
+class Live(NamedTuple):
+    blocks: int
+    bytes: int
+
+
 class Report(NamedTuple):
     findings: "tuple[Finding, ...]"
     coverage: Coverage
@@ -38,3 +43,8 @@ class Report(NamedTuple):
     repositories: tuple[str, ...] = ()  # where the source was checked out, on each machine
     unkept: int = 0  # findings for which a --report-dir had no room
     hunt: Hunt | None = None
+    sources: tuple[str, ...] = ()  # digests of the source files that its stacks pass through
+    # From `redzone leaks`.
+    growth: "tuple[Growth, ...]" = ()
+    live: Live | None = None
+    pause_seconds: float = 0.0

@@ -1,11 +1,12 @@
 """`redzone report`, on the reports of real runs."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import FOUND, INCLUDE
+from harness import CANNOT_CHECK, FOUND, INCLUDE
 
 BUGS = Path(__file__).with_name("bugs.c")
 
@@ -85,6 +86,26 @@ def test_another_machines_paths_are_found_in_this_checkout(
         assert ("// <- overrun error" in outcome.stderr) == (folder == checkout)
         (result,) = valid_sarif(folder / "r.sarif")["results"]
         assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "planted.h"
+
+
+@pytest.mark.parametrize(
+    ("name", "is_quoted"),
+    [("own.c", True), ("id_rsa", False), (".env", False), ("link.c", False), ("../far.py", False)],
+)
+def test_a_report_cannot_have_any_file_quoted(name, is_quoted, bugs, saved, redzone, tmp_path):
+    checkout = tmp_path / "checkout"
+    (checkout / ".git").mkdir(parents=True)
+    (checkout / "link.c").symlink_to(".env")
+    (checkout / name).write_text("private\n" * 200)
+    report = saved(bugs, "stale_read")
+    report.write_text(report.read_text().replace(str(INCLUDE / "planted.h"), str(checkout / name)))
+    text = redzone("report", report, "--html=page", "--junit=cases", cwd=checkout).stderr
+    outputs = (text, (checkout / "page").read_text(), (checkout / "cases").read_text())
+    assert [bool(re.search(r'[|"] ?private', each)) for each in outputs] == [is_quoted] * 3
+
+
+def test_a_baseline_does_not_stand_in_for_missing_runs(bugs, saved, redzone):
+    assert redzone("report", ".", "--baseline", saved(bugs, "overrun")).status == CANNOT_CHECK
 
 
 def test_what_is_read_is_not_overwritten(bugs, saved, redzone):

@@ -9,13 +9,24 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from redzone.errors import UsageError
-from redzone.model import Block, Finding, Frame, Held, Kind, MemoryView, Process, Site, Stack
-from redzone.reports.checkouts import with_local_source
+from redzone.model import (
+    Block,
+    Finding,
+    Frame,
+    Growth,
+    Held,
+    Kind,
+    MemoryView,
+    Process,
+    Site,
+    Stack,
+)
+from redzone.reports.checkouts import quotable_files, with_local_source
 from redzone.reports.json_format import to_json
 from redzone.reports.json_reader import SIZE_LIMIT, read_report
 from redzone.reports.merging import merged
 from redzone.reports.outputs import write_files
-from redzone.results import Coverage, Hunt, Report, Unchecked
+from redzone.results import Coverage, Hunt, Live, Report, Unchecked
 
 FRAME = Frame("ns::f<int>(int) const", "/src/é.c", 3, "/app", "native", 0x10, "ab", inlined=True)
 STACK = Stack((FRAME, Frame("test", "/src/t.py", 9, None, "python")), 2, "malloc")
@@ -37,7 +48,9 @@ FINDING = Finding(
     statement_digest="12",
 )
 COVERAGE = Coverage(1, 5, 4, "move", {"memory-limit": 1}, 1, (Unchecked("a", "static"),), ("/m",))
+GROWTH = Growth(FINDING.leaked[0], "node", "the global cache", FINDING.cycle, 3)
 REPORT = Report((FINDING,), COVERAGE, {"*:g": 0}, ("a note",), ("/src",), 2, Hunt(3, "redzone run"))
+REPORT = REPORT._replace(sources=("ab",), growth=(GROWTH,), live=Live(4, 200), pause_seconds=0.5)
 TEXT = to_json(REPORT)
 
 
@@ -135,6 +148,7 @@ def test_whatever_is_accepted_can_be_written_in_every_format(data, read, tmp_pat
     holder[key] = data.draw(st.sampled_from(ODD))
     with contextlib.suppress(UsageError):
         report = with_local_source(merged([read(json.dumps(document))]))
+        assert quotable_files(report) == set()
         names = ("json", "html", "sarif", "junit", "text", "asan")
         write_files({name: tmp_path / name for name in names}, report)
         assert len(read_report(tmp_path / "json").findings) == len(report.findings)

@@ -165,20 +165,12 @@ def test_source_edited_since_the_build_is_flagged(page_of, tmp_path):
     assert "edited since the build" in page.inner_text(".source-heading")
 
 
-@pytest.mark.parametrize(
-    ("name", "first", "is_quoted"),
-    [
-        ("app.c", "", True),
-        ("tool", "#!/usr/bin/python3", True),
-        ("id_rsa", "", False),
-        ("key.pem", "", False),
-    ],
-)
-def test_only_source_is_quoted_and_only_near_a_frame(name, first, is_quoted, tmp_path):
-    (tmp_path / name).write_text(f"{first}\nnearby\n" + "\n" * 10 + "distant\n")
+@pytest.mark.parametrize("name", ["a.c", "script", "sketch.ino"])
+def test_source_is_quoted_only_near_a_frame(name, tmp_path):
+    (tmp_path / name).write_text("\nnearby\n" + "\n" * 10 + "distant\n")
     report = Report((finding(error=stack("f", file=tmp_path / name, line=2)),), COVERAGE)
     page = to_html(report)
-    assert ("nearby" in page, "distant" in page) == (is_quoted, False)
+    assert ("nearby" in page, "distant" in page) == (True, False)
 
 
 def test_finding_without_stacks_or_symbols(page_of):

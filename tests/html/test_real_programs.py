@@ -136,7 +136,14 @@ def test_growth_is_a_chart_with_what_keeps_each_site_alive(build, native, opened
             for _ in range(20):
                 server.stdin.write(b"question\n")
                 read_until(server.stdout, b"\n")
-            assert native(REDZONE, "leaks", "--html", "growth.html", pid).status == 0
+            outputs = ("--html=growth.html", "--json=growth.json")
+            assert native(REDZONE, "leaks", *outputs, pid).status == 0
+    shutil.copy(tmp_path / "growth.json", tmp_path / "again.json")
+    merged = native(REDZONE, "report", "--html=merged.html", "growth.json", "again.json")
+    assert "640 bytes in 40 blocks" in merged.stderr and "guard pages are off" not in merged.stderr
+    page = opened(tmp_path / "merged.html")
+    assert texts(page, ".amount")[0] == "640 bytes in 40 blocks"
+    assert "alloc" in page.inner_text(".current")
     page = opened(tmp_path / "growth.html")
     assert texts(page, ".amount") == ["320 bytes in 20 blocks", "180 bytes in 20 blocks"]
     first, second = (bar.bounding_box()["width"] for bar in page.locator(".bar").all())

@@ -9,16 +9,17 @@ from pathlib import Path
 
 from redzone.arguments import Parser
 from redzone.errors import FOUND, RedzoneError, UsageError
-from redzone.reports.checkouts import with_local_source
+from redzone.reports.checkouts import quotable_files, with_local_source
 from redzone.reports.json_reader import read_report
 from redzone.reports.merging import merged, new_findings
 from redzone.reports.outputs import FILE_OPTIONS, require_files, write_files
 from redzone.reports.report_folder import reports_in
 from redzone.reports.summary import summary_text
-from redzone.reports.text import print_finding
+from redzone.reports.text import print_report
 from redzone.results import Report, Unchecked
 from redzone.settings import sources
 from redzone.settings.layers import layer_of
+from redzone.source_files import reading_only
 from redzone.wording import counted
 
 _NOTHING_CHECKED = "the run that wrote it checked nothing"
@@ -59,7 +60,8 @@ def main(words: list[str]) -> int:
     found = given["error-exitcode"] or str(FOUND)
     status: int = layer_of("error-exitcode", found, "--error-exitcode")["error_exitcode"]
     require_files(outputs)
-    inputs, known = _files(flags.reports, outputs), _files(flags.baseline, {})
+    known = _files(flags.baseline, [])
+    inputs = _files(flags.reports, [*outputs.values(), *known])
     _refuse_overwriting(known, outputs)
     _refuse_overwriting(inputs, {name: path for name, path in outputs.items() if name != "json"})
     if not inputs:
@@ -72,23 +74,24 @@ def main(words: list[str]) -> int:
         report = _without(merged(map(read_report, known)), report)
     report = with_local_source(report)
     gc.enable()
-    _show(report, with_findings="text" not in outputs)
-    write_files(outputs, report)
+    with reading_only(quotable_files(report)):
+        _show(report, in_full="text" not in outputs)
+        write_files(outputs, report)
     if report.findings or report.unkept:
         return status
     lacks_a_run = any(each.reason == _NOTHING_CHECKED for each in report.coverage.unchecked)
     return RedzoneError.status if lacks_a_run else 0
 
 
-def _files(names: Sequence[str], outputs: Mapping[str, Path]) -> list[Path]:
-    """Each once. What an earlier merge left in a folder would count everything twice."""
-    written = set(map(os.path.realpath, outputs.values()))
+def _files(names: Sequence[str], others: Sequence[Path]) -> list[Path]:
+    """Each once. In a folder, `others` are no run's: a baseline, or an earlier merge."""
+    left_out = set(map(os.path.realpath, others))
     files: dict[str, Path] = {}
     for name in names:
         paths = [Path(name)]
         if os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises where access is denied
             paths = [
-                each for each in reports_in(Path(name)) if os.path.realpath(each) not in written
+                each for each in reports_in(Path(name)) if os.path.realpath(each) not in left_out
             ]
         files |= {os.path.realpath(path): path for path in paths}
     return list(files.values())
@@ -120,9 +123,10 @@ def _without(baseline: Report, report: Report) -> Report:
     return report._replace(findings=new, notes=(*report.notes, note))
 
 
-def _show(report: Report, with_findings: bool) -> None:
+def _show(report: Report, in_full: bool) -> None:
     if sys.stderr:
         with contextlib.suppress(OSError):  # The other outputs must still be written.
-            for finding in report.findings if with_findings else ():
-                print_finding(finding, sys.stderr)
-            print(summary_text(report), file=sys.stderr, flush=True)
+            if in_full:
+                print_report(report, sys.stderr)
+            else:
+                print(summary_text(report), file=sys.stderr, flush=True)

@@ -1,6 +1,7 @@
 """Ties a report to its source, so that it can be understood on another machine or another day."""
 
 import contextlib
+import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,19 +12,53 @@ from typing import Any
 
 from redzone.frames.identity import digest, identifying_frames
 from redzone.frames.ownership import users_frame
-from redzone.model import Finding, Frame, Stack
+from redzone.model import Finding, Frame, Growth, Held, Site, Stack
+from redzone.reports.languages import language_of
 from redzone.reports.source import is_newer_than_module
 from redzone.results import Report
-from redzone.source_files import read_lines
+from redzone.source_files import read_lines, read_source
 
 
 def tied_to_source(report: Report) -> Report:
     """For a report of this machine's, while its source is as it was built."""
-    findings = tuple(each.changed(statement_digest=_statement(each)) for each in report.findings)
-    return report._replace(findings=findings, repositories=_repository_of(findings))
+    findings = tuple(each.changed(statement_digest=statement_of(each)) for each in report.findings)
+    sources = sorted(set(filter(None, map(_digest_of, _files_of(report)))))
+    return report._replace(
+        findings=findings, repositories=_repository_of(report), sources=tuple(sources)
+    )
 
 
-def _statement(finding: Finding) -> str | None:
+def quotable_files(report: Report) -> set[str]:
+    """A saved report can name any file. It gets those that its writer had, and the checkout's."""
+    root, known = _repository_here() or _here(), set(report.sources)
+
+    def is_source_here(file: str) -> bool:
+        real = os.path.realpath(file)
+        return bool(root and Path(real).is_relative_to(root) and language_of(real))
+
+    files = filter(os.path.isfile, _files_of(report))
+    return {file for file in files if is_source_here(file) or _digest_of(file) in known}
+
+
+def _stacks_of(report: Report) -> list[Stack]:
+    stacks = [stack for each in report.findings for stack in each.stacks.values()]
+    parts: list[Site | Held] = []
+    for finding in report.findings:
+        parts += (*finding.leaked, *finding.cycle)
+    for growth in report.growth:
+        parts += (growth.site, *growth.chain)
+    return stacks + [part.allocated for part in parts]
+
+
+def _files_of(report: Report) -> set[str]:
+    return {frame.file for stack in _stacks_of(report) for frame in stack.frames if frame.file}
+
+
+def _digest_of(file: str) -> str | None:
+    return hashlib.sha256(data).hexdigest()[:16] if (data := read_source(file)) else None
+
+
+def statement_of(finding: Finding) -> str | None:
     frame = users_frame(identifying_frames(finding))
     if not frame or not frame.file or not frame.line or is_newer_than_module(frame):
         return None
@@ -31,10 +66,9 @@ def _statement(finding: Finding) -> str | None:
     return digest(text) if text else None
 
 
-def _repository_of(findings: Sequence[Finding]) -> tuple[str, ...]:
+def _repository_of(report: Report) -> tuple[str, ...]:
     """The one around the current directory, unless the tests run outside their source tree."""
-    stacks = (stack for finding in findings for stack in finding.stacks.values())
-    frames = filter(None, (users_frame(stack.frames) for stack in stacks))
+    frames = filter(None, (users_frame(stack.frames) for stack in _stacks_of(report)))
     files = [frame.file for frame in frames if frame.file and frame.file.startswith("/")]
     folders = {folder for file in set(files) for folder in Path(os.path.normpath(file)).parents}
     around_files = (_repository_around(Path(file).parent) for file in dict.fromkeys(files))
@@ -96,10 +130,13 @@ def with_local_source(report: Report) -> Report:
             cycle=local_sites(finding.cycle),
         )
 
-    if root is None:
+    def local_growth(growth: Growth) -> Growth:
+        return replace(growth, site=local_sites([growth.site])[0], chain=local_sites(growth.chain))
+
+    local = report._replace(
+        findings=tuple(map(local_finding, report.findings)),
+        growth=tuple(map(local_growth, report.growth)),
+    )
+    if root is None or local == report:
         return report
-    findings = tuple(map(local_finding, report.findings))
-    if findings == report.findings:  # The reports of `redzone leaks` name no repository.
-        return report._replace(repositories=report.repositories or _repository_of(findings))
-    repositories = tuple(dict.fromkeys([*report.repositories, str(root)]))
-    return report._replace(findings=findings, repositories=repositories)
+    return local._replace(repositories=tuple(dict.fromkeys([*report.repositories, str(root)])))

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from redzone.frames.identity import fingerprint, identifying_frames
-from redzone.model import Finding, Frame, HeapSurvey, Held, Site, Stack
+from redzone.model import Finding, Frame, Growth, HeapSurvey, Held, Site, Stack
 from redzone.results import Report
 
 VERSION = 1
@@ -21,44 +21,28 @@ def to_json(report: Report) -> str:
         "suppressed": report.suppressed,
         "notes": report.notes,
         "repositories": report.repositories,
+        "sources": report.sources,
         "unkept": report.unkept,
     }
     if report.hunt:
         document["hunt"] = report.hunt._asdict()
-    return _dumped(document)
-
-
-def survey_to_json(survey: HeapSurvey) -> str:
-    """A report like any other, whose findings are the leaks."""
-    document = {
-        "version": VERSION,
-        "coverage": {
-            "processes": 1,
-            "allocations": survey.live_blocks,
-            "guarded": 0,
-            "backend": "none",
-        },
-        "findings": list(map(_finding, survey.leaks)),
-        "growth": [
-            _site(each.site)
-            | {
-                "type": each.type,
-                "root": each.root,
-                "chain": list(map(_held, each.chain)),
-                "links_left_out": each.links_left_out,
-            }
-            for each in survey.growth
-        ],
-        "live": {"blocks": survey.live_blocks, "bytes": survey.live_bytes},
-        "pause_seconds": survey.pause_seconds,
-    }
-    return _dumped(document)
-
-
-def _dumped(document: dict[str, Any]) -> str:
+    if report.live:
+        document |= {
+            "growth": list(map(_growth, report.growth)),
+            "live": report.live._asdict(),
+            "pause_seconds": report.pause_seconds,
+        }
     text = json.dumps(document, indent=2, ensure_ascii=False)
     # An undecodable byte is a lone surrogate by now, which strict parsers refuse.
     return text.encode("utf-8", "replace").decode() + "\n"
+
+
+def survey_to_json(survey: HeapSurvey) -> str:
+    # Not at the top, as clean runs load this file.
+    from redzone.reports.checkouts import tied_to_source
+    from redzone.reports.survey import as_report
+
+    return to_json(tied_to_source(as_report(survey)))
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
@@ -89,6 +73,15 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 def _site(site: Site) -> dict[str, Any]:
     return {"blocks": site.blocks, "bytes": site.bytes} | _allocation(site.allocated)
+
+
+def _growth(growth: Growth) -> dict[str, Any]:
+    return _site(growth.site) | {
+        "type": growth.type,
+        "root": growth.root,
+        "chain": list(map(_held, growth.chain)),
+        "links_left_out": growth.links_left_out,
+    }
 
 
 def _held(held: Held) -> dict[str, Any]:

@@ -12,10 +12,9 @@ from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from redzone.errors import UsageError
-from redzone.model import Block, Finding, Frame, Held, MemoryView, Site, Stack
+from redzone.model import Block, Finding, Frame, Growth, Held, MemoryView, Site, Stack
 from redzone.reports.json_format import VERSION
 from redzone.results import Report
-from redzone.wording import counted
 
 SIZE_LIMIT = 256 * 2**20
 _LARGEST_NUMBER = 2**63 - 1
@@ -47,9 +46,6 @@ def read_report(path: Path) -> Report:
         report: Report = _reader(Report)(document)
     except _MisfitError as misfit:
         raise UsageError(f"{path}: {misfit.place[1:] or 'the report'}: {misfit.problem}") from None
-    if isinstance(growth := document.get("growth"), list) and growth:
-        note = f"growth is no finding: {counted(len(growth), 'site')} in {path} left out"
-        return report._replace(notes=(*report.notes, note))
     return report
 
 
@@ -105,6 +101,12 @@ def _number(least: int, most: int = _LARGEST_NUMBER) -> Reader:
     return read
 
 
+def _seconds(value: object) -> float:
+    if not isinstance(value, int | float) or not 0 <= value <= _LARGEST_NUMBER:
+        raise _MisfitError.expected("a number of seconds", value)
+    return value
+
+
 def _address(value: object) -> int:
     if not isinstance(value, str) or not re.fullmatch("0x[0-9a-f]{1,16}", value):
         raise _MisfitError.expected('an address such as "0x1f00"', value)
@@ -149,6 +151,8 @@ _FIELDS: dict[tuple[type, str], Reader] = {
     (MemoryView, "fault_address"): _address,
     (MemoryView, "fault_size"): _number(0, 2**64),
     (MemoryView, "data"): _list_of(_or_null(_number(0, 255))),
+    (Report, "pause_seconds"): _seconds,
+    (Growth, "site"): lambda site: site,
     (Finding, "count"): _number(1),
     (Finding, "stacks"): _object_of(_frames),
 }
@@ -178,7 +182,7 @@ def _reader(kind: Any) -> Reader:
 @cache
 def _record(kind: type) -> Reader:
     """Fields that it does not know are passed over, as later releases may add them."""
-    hints = get_type_hints(kind, localns={"Finding": Finding})
+    hints = get_type_hints(kind, localns={"Finding": Finding, "Growth": Growth})
     fields = [
         (name, _FIELDS.get((kind, name)) or _reader(hints[name]), field.default is field.empty)
         for name, field in inspect.signature(kind).parameters.items()
@@ -240,4 +244,9 @@ def _finding(value: Any) -> Finding:
     return finding.changed(stacks=stacks)
 
 
-_RECORDS = {Finding: _finding, Site: _allocation(Site), Held: _allocation(Held)}
+def _growth(value: Any) -> Any:
+    """Its site's fields are saved among its own."""
+    return _record(Growth)(_object(value) | {"site": _reader(Site)(value)})
+
+
+_RECORDS = {Finding: _finding, Site: _allocation(Site), Held: _allocation(Held), Growth: _growth}

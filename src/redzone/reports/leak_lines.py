@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from redzone.frames.folding import Shown, fold
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
-from redzone.model import Finding, Held, Stack
+from redzone.model import Finding, Frame, Growth, Held, Stack
 from redzone.reports.styled import HEADING, PLACE, QUIET, Line, Span
 from redzone.wording import amount, counted, place, sized
 
 _MOST_LISTED = 6
+_MOST_SITES = 8
+_MOST_FRAMES = 4
+SAVED_GROWTH = "new and still alive when `redzone leaks` asked"
 
 
 def allocation_place(stack: Stack) -> str:
@@ -51,3 +55,34 @@ def leak_lines(finding: Finding) -> Iterator[Line]:
         ]
     if rest := lost_with[_MOST_LISTED:]:
         yield [Span(f"  ... {counted(len(rest), 'more site')}", QUIET)]
+
+
+def growth_lines(title: str, growth: Sequence[Growth]) -> Iterator[Line]:
+    yield [Span(f"{title}:{'' if growth else ' nothing'}", HEADING)]
+    for each in growth[:_MOST_SITES]:
+        yield from _site_lines(each)
+    if len(growth) > _MOST_SITES:
+        yield [Span("  ... --json and --html list more sites", QUIET)]
+    yield []
+
+
+def _site_lines(growth: Growth) -> Iterator[Line]:
+    site = growth.site
+    yield [
+        Span(
+            f"  {amount(site.blocks, site.bytes)}{f' of {growth.type}' if growth.type else ''}",
+            HEADING,
+        )
+    ]
+    for frame in _frames(site.allocated):
+        yield [Span(f"    {short_name(frame.function or '??')}  "), Span(place(frame), PLACE)]
+    through = (
+        f", through {counted(growth.links_left_out, 'block')} and" if growth.links_left_out else ""
+    )
+    yield [Span(f"    kept alive by {growth.root}{through}{':' if growth.chain else ''}", QUIET)]
+    yield from link_lines(growth.chain, "one of these", "      ")
+
+
+def _frames(stack: Stack) -> list[Frame]:
+    rows = fold(stack.frames, _MOST_FRAMES, keep=users_frame(stack.frames))
+    return [row.frame for row in rows if isinstance(row, Shown)]

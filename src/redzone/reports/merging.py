@@ -7,13 +7,13 @@ one report, two instructions of one build, or two different statements are diffe
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import TypeVar
 
-from redzone.frames.identity import fingerprint, identifying_frames
-from redzone.model import Finding
-from redzone.results import Coverage, Report
+from redzone.frames.identity import fingerprint, identifying_frames, place_in_build
+from redzone.model import Finding, Growth, Site
+from redzone.results import Coverage, Live, Report
 
 Item = TypeVar("Item")
 
@@ -87,6 +87,7 @@ def merged(reports: Iterable[Report]) -> Report:
     for report in reports:
         bugs.add(report.findings)
         rest.append(report._replace(findings=()))
+    live = [each.live for each in rest if each.live]
     return Report(
         tuple(bug.first.changed(count=bug.count) for bug in bugs.all),
         _total([each.coverage for each in rest]),
@@ -95,6 +96,10 @@ def merged(reports: Iterable[Report]) -> Report:
         _union(each.repositories for each in rest),
         sum(each.unkept for each in rest),
         rest[0].hunt if len(rest) == 1 else None,
+        _union(each.sources for each in rest),
+        _joined(growth for each in rest for growth in each.growth),
+        Live(*map(sum, zip(*live, strict=True))) if live else None,
+        max((each.pause_seconds for each in rest), default=0),
     )
 
 
@@ -102,6 +107,18 @@ def new_findings(report: Report, baseline: Report) -> tuple[Finding, ...]:
     known = _Bugs()
     known.add(baseline.findings)
     return tuple(each.finding for each, bug in known.paired(report.findings) if bug is None)
+
+
+def _joined(growth: Iterable[Growth]) -> tuple[Growth, ...]:
+    """Largest first. Each survey counts from the last, so a site's amounts add up."""
+    sites: dict[Hashable, Growth] = {}
+    for each in growth:
+        key = (each.type, each.root, *map(place_in_build, each.site.allocated.frames))
+        if first := sites.get(key):
+            blocks, size = first.site.blocks + each.site.blocks, first.site.bytes + each.site.bytes
+            each = replace(first, site=Site(first.site.allocated, blocks, size))
+        sites[key] = each
+    return tuple(sorted(sites.values(), key=lambda each: -each.site.bytes))
 
 
 def _total(parts: Sequence[Coverage]) -> Coverage:

@@ -73,7 +73,8 @@ def _verdict(report: Report) -> str:
         found += f" ({suppressed:,} suppressed)"
     allocations = counted(coverage.allocations, "allocation")
     processes = counted(coverage.processes, "process", "processes")
-    parts = [found, f"checked {allocations} in {processes}{_guarding(coverage)}"]
+    guarding = "" if report.live else _guarding(coverage)  # A survey does not count guards.
+    parts = [found, f"checked {allocations} in {processes}{guarding}"]
     if coverage.scratch_pages:
         parts.append(f"gave up {counted(coverage.scratch_pages, 'guard page')} to keep going")
     if coverage.unchecked:

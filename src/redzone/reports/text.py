@@ -13,7 +13,7 @@ from redzone.frames.ownership import is_standard_library, users_frame, users_pyt
 from redzone.model import Finding, Frame, Kind, Stack
 from redzone.plain_text import printable
 from redzone.reports import source
-from redzone.reports.leak_lines import leak_lines
+from redzone.reports.leak_lines import SAVED_GROWTH, growth_lines, leak_lines
 from redzone.reports.memory_view import memory_lines
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
 from redzone.reports.summary import summary_text
@@ -53,7 +53,17 @@ def print_finding(finding: Finding, stream: TextIO) -> None:
 
 
 def to_text(report: Report) -> str:
-    return "".join(map(finding_text, report.findings)) + summary_text(report) + "\n"
+    text = io.StringIO()
+    print_report(report, text)
+    return text.getvalue()
+
+
+def print_report(report: Report, stream: TextIO) -> None:
+    for finding in report.findings:
+        print_finding(finding, stream)
+    if report.growth:
+        stream.write(render(growth_lines(SAVED_GROWTH, report.growth), stream))
+    print(summary_text(report), file=stream, flush=True)
 
 
 def finding_text(finding: Finding) -> str:

@@ -1,16 +1,16 @@
 """The report as one page that opens offline. Python words it, and `viewer/` draws it."""
 
-import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from redzone.model import HeapSurvey
+from redzone.model import Finding, HeapSurvey
 from redzone.page import render_page
 from redzone.plain_text import printable
-from redzone.reports.checkouts import tied_to_source
+from redzone.reports.checkouts import statement_of
 from redzone.reports.html.findings import finding_view, growth_view
 from redzone.reports.html.stacks import StackTable
+from redzone.reports.leak_lines import SAVED_GROWTH
 from redzone.reports.summary import summary_lines
-from redzone.reports.survey import closing
+from redzone.reports.survey import as_report, closing, growth_title
 from redzone.results import Report
 
 
@@ -21,33 +21,33 @@ def to_html(report: Report) -> str:
     tone = "good" if report.coverage.processes else "warning"
     if report.findings or report.unkept:
         tone = "error"
-    stacks = StackTable()
-    findings = [
-        finding_view(finding, differs, stacks)
-        for finding, differs in zip(report.findings, _source_differs(report), strict=True)
-    ]
-    document = {"findings": findings, "growth": None} | stacks.tables()
-    return _page("report", tone, verdict, notes, document)
+    return _page(
+        "report", tone, verdict, notes, _document(report, SAVED_GROWTH if report.growth else None)
+    )
 
 
 def survey_to_html(survey: HeapSurvey) -> str:
-    notes = [f"process {survey.process.pid}: {shlex.join(survey.process.command)}"]
+    report = as_report(survey)
+    document = _document(report, growth_title(survey))
+    return _page(
+        "leaks", "error" if survey.leaks else "good", closing(survey), report.notes, document
+    )
+
+
+def _document(report: Report, growth_title: str | None) -> dict[str, object]:
     stacks = StackTable()
-    findings = [finding_view(finding, False, stacks) for finding in survey.leaks]
-    document = {"findings": findings, "growth": growth_view(survey, stacks)} | stacks.tables()
-    return _page("leaks", "error" if findings else "good", closing(survey), notes, document)
+    findings = [finding_view(each, _source_differs(each), stacks) for each in report.findings]
+    growth = growth_title and growth_view(growth_title, report.growth, stacks)
+    return {"findings": findings, "growth": growth} | stacks.tables()
 
 
-def _source_differs(report: Report) -> list[bool]:
-    """For each finding, whether its line here is not the one that was run."""
-    return [
-        saved.statement_digest not in (None, here.statement_digest)
-        for saved, here in zip(report.findings, tied_to_source(report).findings, strict=True)
-    ]
+def _source_differs(finding: Finding) -> bool:
+    """Whether its line here is not the one that was run."""
+    return bool(finding.statement_digest and finding.statement_digest != statement_of(finding))
 
 
 def _page(
-    subject: str, tone: str, verdict: str, notes: list[str], document: Mapping[str, object]
+    subject: str, tone: str, verdict: str, notes: Sequence[str], document: Mapping[str, object]
 ) -> str:
     result, _, extent = verdict.partition("; ")
     return render_page(

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from redzone.frames.function_names import short_name
-from redzone.model import Finding, HeapSurvey, Held, Kind, Site, Stack
+from redzone.model import Finding, Growth, Held, Kind, Site, Stack
 from redzone.reports.html.blocks import block_picture, memory_rows
 from redzone.reports.html.graphs import MOST_NODES, chain, ring
 from redzone.reports.html.stacks import StackTable
 from redzone.reports.leak_lines import allocation_place
-from redzone.reports.survey import growth_title
 from redzone.reports.text import stack_title
 from redzone.wording import amount, counted
 
@@ -49,7 +48,7 @@ def finding_view(finding: Finding, source_differs: bool, table: StackTable) -> d
     return {key: value for key, value in view.items() if value} | {"tabs": tabs}
 
 
-def growth_view(survey: HeapSurvey, table: StackTable) -> dict[str, Any]:
+def growth_view(title: str, growth: Sequence[Growth], table: StackTable) -> dict[str, Any]:
     sites = [
         _bar(each.site)
         | {
@@ -60,12 +59,12 @@ def growth_view(survey: HeapSurvey, table: StackTable) -> dict[str, Any]:
                 *_block_tabs(each.chain, table),
             ],
         }
-        for each in survey.growth
+        for each in growth
     ]
-    blocks = sum(each.site.blocks for each in survey.growth)
-    size = sum(each.site.bytes for each in survey.growth)
+    blocks = sum(each.site.blocks for each in growth)
+    size = sum(each.site.bytes for each in growth)
     total = f"{amount(blocks, size)} at {counted(len(sites), 'site')}" if sites else "nothing"
-    return {"title": growth_title(survey), "total": total, "sites": sites}
+    return {"title": title, "total": total, "sites": sites}
 
 
 def _bar(site: Site) -> dict[str, Any]:

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from pathlib import PurePath
 
 from pygments import token  # type: ignore[import-untyped]
 from pygments.lexer import Lexer  # type: ignore[import-untyped]
 from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 
 from redzone.model import Frame
+from redzone.reports.languages import language_of
 from redzone.source_files import read_lines
 
 # Each line by its number, as pieces of text with a style sheet's class before each.
@@ -20,21 +20,6 @@ _WIDTH = 200
 _LONGEST_LEAD_IN = 60
 # Pygments takes about a second for 10,000 lines. Those past this many are quoted plain.
 _MOST_COLOURED_LINES = 20_000
-_LANGUAGES = {
-    "c": ".c",
-    "cpp": ".h .cc .cp .cpp .cxx .c++ .cppm .hh .hpp .hxx .h++ .inc .inl .ipp .tcc .tpp .txx .def"
-    " .cu .cuh .y .yy .l .ll .i .m .mm",
-    "python": ".py",
-    "cython": ".pyx .pxd .pxi",
-    "rust": ".rs",
-    "go": ".go",
-    "zig": ".zig",
-    "d": ".d",
-    "fortran": ".f90 .f95 .f03 .f08",
-    "fortranfixed": ".f .for",
-    "gas": ".s .asm",
-}
-_LANGUAGE_OF = {suffix: name for name, each in _LANGUAGES.items() for suffix in each.split()}
 _CLASSES = (
     (token.Comment.Preproc, "keyword"),
     (token.Comment.PreprocFile, "string"),
@@ -59,8 +44,7 @@ def listings(frames: Iterable[Frame]) -> dict[str, Listing]:
     result: defaultdict[str, Listing] = defaultdict(dict)
     budget = _MOST_COLOURED_LINES
     for file, numbers in wanted.items():
-        if (language := _language(file)) is None:
-            continue
+        language = language_of(file) or "text"
         lines = read_lines(file, 1, max(numbers) + CONTEXT)
         while lines and not lines[-1]:
             lines.pop()
@@ -78,17 +62,6 @@ def listings(frames: Iterable[Frame]) -> dict[str, Listing]:
                 n: each for n, each in zip(passage, styled, strict=False) if n in shown
             }
     return {file: listing for file, listing in result.items() if listing}
-
-
-def _language(file: str) -> str | None:
-    """None for what is not source: a report from elsewhere must not get a key file quoted."""
-    path = PurePath(file)
-    if path.suffix:
-        return _LANGUAGE_OF.get(path.suffix.lower())
-    first = "".join(read_lines(file, 1, 1))
-    if first.startswith("#!") and "python" in first:
-        return "python"
-    return "cpp" if "-*- C++ -*-" in first else None
 
 
 def _passages(lines: list[str], shown: set[int]) -> Iterator[range]:
