@@ -8,6 +8,7 @@ from redzone.diagnosis import (
     descriptors,
     failed_allocations,
     faults,
+    hints,
     leaks,
     locks,
     poison,
@@ -98,10 +99,7 @@ class Diagnoser:
 
     def _caveats(self, evidence: Evidence, finding: Finding) -> list[str]:
         modules = {frame.module for stack in finding.stacks.values() for frame in stack.frames}
-        caveats = [
-            f"{path} has been rebuilt since it was loaded, so its frames have no names"
-            for path in sorted(self._symbolizer.rebuilt & modules)
-        ]
+        caveats = hints.for_rebuilt(self._symbolizer.rebuilt & modules)
         if not evidence.target.is_readable:
             caveats.append("the process was killed or stopped before it could be examined")
         if version := evidence.target.python.unreadable_version:

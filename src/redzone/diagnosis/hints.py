@@ -1,7 +1,7 @@
-"""Likely causes of a bad heap access. A hint is given only where the evidence points to one."""
+"""Hints, such as the likely cause of a bad heap access. Each needs evidence that points to it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from redzone.abi.session import Access
 from redzone.frames.ownership import users_frame
@@ -64,3 +64,10 @@ def _for_use_after_free(finding: Finding) -> Iterator[str]:
         yield "a container grew and moved its elements, so older pointers and iterators dangle"
     if freed.thread and error.thread and freed.thread != error.thread:
         yield "another thread freed this block: check what is meant to keep it alive here"
+
+
+def for_rebuilt(modules: Iterable[str]) -> list[str]:
+    return [
+        f"{path} has been rebuilt since it was loaded, so its frames have no names"
+        for path in sorted(modules)
+    ]
