@@ -44,6 +44,8 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, words: Sequence[str]) -> argparse.Namespace:
         given, unknown = self.parse_known_args(words)
+        if unknown and not unknown[0].startswith("-"):
+            self.error(f"unexpected argument '{unknown[0]}'")
         if unknown:
             flag = unknown[0].partition("=")[0]
             hint = suggestion(flag, self._option_string_actions) or f"see '{self.prog} --help'"

@@ -4,6 +4,7 @@ It imports only what that subcommand needs, because start-up time counts.
 """
 
 import gc
+import os
 import sys
 
 from redzone.errors import RedzoneError
@@ -22,12 +23,15 @@ COMMANDS = {
     "disable": "put an enabled program back as it was",
     "status": "list the enabled programs",
     "doctor": "show what this kernel and toolchain allow, and how to get the rest",
-    "views": "show the view hierarchy of a Qt or Tk program, and explain clipped views",
+    "views": "show a Qt or Tk program's views, and explain the clipped ones",
 }
 _INTERRUPTED = 130
+_READER_LEFT = 141  # what a shell shows for SIGPIPE
 
 
 def _dispatch(words: list[str]) -> int:
+    if words[:1] == ["help"]:
+        words = [*words[1:2], "--help"]
     name = words[0] if words else ""
     if name in ("cc", "c++") and words[1:] not in (["--help"], ["-h"], []):
         from redzone.compiler.wrapper import compile_with_checks
@@ -43,11 +47,29 @@ def _dispatch(words: list[str]) -> int:
     return overview.main(words, COMMANDS)
 
 
+def _run(words: list[str]) -> int:
+    try:
+        return _dispatch(words)
+    finally:
+        if sys.stdout:  # Here a failure is still ours to report.
+            sys.stdout.flush()
+
+
+def _give_up(error: OSError) -> int:
+    # Or the interpreter would try the unwritten output again as it exits.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    if isinstance(error, BrokenPipeError):
+        return _READER_LEFT
+    return RedzoneError(str(error)).show()
+
+
 def main() -> None:
     try:
-        status = _dispatch(sys.argv[1:])
+        status = _run(sys.argv[1:])
     except RedzoneError as error:
         status = error.show()
+    except OSError as error:
+        status = _give_up(error)
     except KeyboardInterrupt:
         status = _INTERRUPTED
     gc.freeze()  # Spares the interpreter a last collection, which takes milliseconds.

@@ -1,11 +1,13 @@
 """`redzone doctor`"""
 
 import io
+import itertools
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +15,11 @@ from typing import NamedTuple
 from redzone.arguments import Parser
 from redzone.errors import RedzoneError
 from redzone.session.free_memory import FreeMemory
+from redzone.session.installation import own_command
 from redzone.session.run import run_checked
 from redzone.settings.options import Settings
 
-_FIRST_KERNEL = {"move": (6, 8), "markers": (6, 13), "mprotect": (0, 0)}
+_FIRST_KERNEL = {"move": (6, 8), "markers": (6, 13)}
 _SPEED = {"move": "the fastest", "markers": "about half as fast", "mprotect": "the slowest"}
 
 
@@ -33,14 +36,21 @@ def main(words: list[str]) -> int:
         description="Show what this kernel and toolchain allow, and how to get the rest.",
         example="redzone doctor",
     ).parse(words)
-    backends = [_backend(name) for name in _FIRST_KERNEL]
-    for check in (*_system(), *backends, *_limits(), *_tools()):
-        print(f"{'ok' if check.is_fine else 'no':<4}{check.subject:<18}{check.detail}")
+    _show(_system())
+    # Every kernel has this one, so its error is about something else, and says what.
+    fallback = _backend("mprotect")
+    backends = [*map(_newer_backend, _FIRST_KERNEL), fallback]
+    _show(itertools.chain(backends, _limits(), _tools()))
     best = next((check.subject for check in backends if check.is_fine), None)
     if best is None:
         raise RedzoneError("no program can be checked here", "see the lines marked 'no' above")
     print(f"\nredzone run will use the {best}.")
     return 0
+
+
+def _show(checks: Iterator[Check]) -> None:
+    for check in checks:
+        print(f"{'ok' if check.is_fine else 'no':<4}{check.subject:<18}{check.detail}", flush=True)
 
 
 def _version(text: str) -> tuple[int, ...]:
@@ -58,15 +68,17 @@ def _system() -> Iterator[Check]:
 
 def _backend(name: str) -> Check:
     """Tries it on a real process, since a sandbox may refuse what the kernel has."""
-    subject = f"{name} backend"
+    command = [sys.executable, "-I", "-S", "-c", ""]
+    status = run_checked(Settings(guard_backend=name), command, io.StringIO())
+    detail = f"a trial run ended with status {status}" if status else _SPEED[name]
+    return Check(f"{name} backend", status == 0, detail)
+
+
+def _newer_backend(name: str) -> Check:
     try:
-        command = [sys.executable, "-I", "-S", "-c", ""]
-        status = run_checked(Settings(guard_backend=name), command, io.StringIO())
+        return _backend(name)
     except RedzoneError as error:
-        return Check(subject, False, _why_unavailable(name) or str(error))
-    if status:
-        return Check(subject, False, f"a trial run ended with status {status}")
-    return Check(subject, True, _SPEED[name])
+        return Check(f"{name} backend", False, _why_unavailable(name) or str(error))
 
 
 def _why_unavailable(name: str) -> str | None:
@@ -88,10 +100,28 @@ def _limits() -> Iterator[Check]:
 
 
 def _tools() -> Iterator[Check]:
-    for names, purpose in ((("gcc", "clang"), "to build with -g"), (("gdb",), "to debug")):
-        found = [path for name in names if (path := shutil.which(name))]
-        for path in found:
-            answer = subprocess.run([path, "--version"], capture_output=True, text=True)
-            yield Check(Path(path).name, answer.returncode == 0, answer.stdout.partition("\n")[0])
-        if not found:
-            yield Check(names[0], False, f"not on PATH: install {' or '.join(names)} {purpose}")
+    """Each is tried, since being on PATH does not make it recent or complete enough."""
+    compilers = [name for name in ("gcc", "clang") if shutil.which(name)]
+    yield from map(_compiler, compilers)
+    if not compilers:
+        yield Check("gcc", False, "not on PATH: install gcc or clang, for `redzone cc`")
+    if shutil.which("gdb"):
+        trial = ["gdb", "-nx", "-batch", "-ex", "python pass"]
+        yield _tried("gdb", trial, "`redzone debug` and --log need one that is built with Python")
+    else:
+        yield Check("gdb", False, "not on PATH: install it for `redzone debug` and --log")
+
+
+def _compiler(name: str) -> Check:
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "trial.c")
+        source.write_text("int main(void) { return 0; }\n")
+        trial = ["env", f"REDZONE_CC={name}", *own_command(), "cc", str(source), f"-o{folder}/a"]
+        return _tried(name, trial, "`redzone cc` fails with it; it needs gcc 12 or clang 14")
+
+
+def _tried(name: str, trial: list[str], need: str) -> Check:
+    answer = subprocess.run([name, "--version"], capture_output=True, text=True, errors="replace")
+    version = answer.stdout.partition("\n")[0]
+    works = subprocess.run(trial, capture_output=True).returncode == 0
+    return Check(name, works, version if works else f"{version}: {need}")

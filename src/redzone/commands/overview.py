@@ -1,10 +1,13 @@
 """`redzone` with no subcommand to run: help, the version, the header's place, completion."""
 
+import shlex
 import sys
 
 from redzone.arguments import Parser, suggestion
 from redzone.errors import UsageError
 from redzone.session.installation import INCLUDE_DIRECTORY
+
+_SUFFIXES = {"cc": "c", "c++": "cpp"}
 
 
 def _compiler_help(name: str) -> int:
@@ -14,13 +17,19 @@ def _compiler_help(name: str) -> int:
         description="Compile and link with built-in checks. The program then reports by itself.\n"
         "redzone-cc and redzone-c++ are the same, as single executables for build systems.\n"
         "REDZONE_CC and REDZONE_CXX pick the compiler: gcc 12 or clang 14, or later.",
-        example="make CC=redzone-cc CXX=redzone-c++",
+        example=f"redzone {name} -O1 game.{_SUFFIXES[name]} -o game && ./game\n"
+        "  make CC=redzone-cc CXX=redzone-c++",
     ).print_help()
     return 0
 
 
+def _as_a_run(words: list[str]) -> str:
+    """Other checkers take the program straight after their own name."""
+    return f"to check a program: {shlex.join(['redzone', 'run', *words])}"
+
+
 def main(words: list[str], commands: dict[str, str]) -> int:
-    listing = "\n".join(f"  {name:<8}{job}" for name, job in commands.items())
+    listing = "\n".join(f"  {name:<9}{job}" for name, job in commands.items())
     parser = Parser(
         "redzone",
         usage="redzone COMMAND [OPTIONS]",
@@ -35,8 +44,12 @@ def main(words: list[str], commands: dict[str, str]) -> int:
     if words and words[0] in commands:
         return _compiler_help(words[0])
     if words and not words[0].startswith("-"):
-        hint = suggestion(words[0], commands) or "to check a program: redzone run -- PROGRAM"
+        hint = suggestion(words[0], commands) or _as_a_run(words)
         raise UsageError(f"unknown command '{words[0]}'", hint)
+    if len(words) > 1 and parser.parse_known_args(words)[1] == words:
+        name = next((word for word in words if word in commands), None)
+        hint = f"options come after it: redzone {name} [OPTIONS]" if name else _as_a_run(words)
+        raise UsageError("the command must come first", hint)
     given = parser.parse(words)
     if given.version:
         from importlib.metadata import version

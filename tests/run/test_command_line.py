@@ -1,0 +1,59 @@
+"""What a newcomer types at `redzone`, right or wrong."""
+
+import os
+import re
+
+import pytest
+from harness import CANNOT_CHECK, REDZONE, finish, shell_with, started
+
+
+def test_every_help_ends_with_an_example_of_its_command(native):
+    commands = re.findall(r"^  ([a-z+]+)  ", native(REDZONE, "help").stdout, re.M)
+    assert {"run", "c++", "disable", "views"} <= set(commands)
+    for name in commands:
+        assert f"\nexample:\n  redzone {name}" in native(REDZONE, "help", name).stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (["./server", "a b"], "redzone run ./server 'a b'"),
+        (["--guard", "auto", "--", "./server"], "redzone run --guard auto -- ./server"),
+        (["--seed", "1", "hunt", "./server"], "redzone hunt [OPTIONS]"),
+        (["docter"], "did you mean 'doctor'"),
+        (["--verison"], "did you mean '--version'"),
+        (["doctor", "now"], "unexpected argument 'now'"),
+    ],
+)
+def test_slip_is_told_what_to_type(words, advice, native):
+    outcome = native(REDZONE, *words)
+    assert outcome.status == 2
+    assert advice in outcome.stderr
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_reader_that_left_causes_no_noise(unbuffered, tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    env = {"PYTHONUNBUFFERED": unbuffered}
+    with started([REDZONE, "--version"], cwd=tmp_path, env=env, stdout=writing) as process:
+        os.close(writing)
+        outcome = finish(process)
+    assert (outcome.status, outcome.stderr) == (141, "")
+
+
+def test_full_disk_is_named(native):
+    outcome = native(*shell_with("exec >/dev/full"), REDZONE, "--completion", "bash")
+    assert outcome.status == CANNOT_CHECK
+    assert re.fullmatch("redzone: error: .*No space left on device\n", outcome.stderr)
+
+
+def test_doctor_tries_the_tools_that_it_finds(native, tmp_path):
+    for name in ("clang", "gdb"):
+        (tmp_path / name).write_text('#!/bin/sh\necho ancient; test "$1" = --version\n')
+        (tmp_path / name).chmod(0o755)
+    path = f"{tmp_path}:{os.environ['PATH']}"
+    report = native(REDZONE, "doctor", env={"PATH": path}).stdout
+    assert re.search(r"^ok +gcc ", report, re.M)
+    assert re.search(r"^no +clang +ancient: .*clang 14", report, re.M)
+    assert re.search(r"^no +gdb +ancient: .*Python", report, re.M)
