@@ -51,3 +51,6 @@ target_link_options(launcher PRIVATE -s -Wl,--gc-sections)
 
 install(TARGETS redzone redzone_checks redzone_probe LIBRARY DESTINATION redzone/lib)
 install(TARGETS launcher RUNTIME DESTINATION redzone/lib)
+if(SKBUILD)
+    install(PROGRAMS scripts/redzone-c++ DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()
