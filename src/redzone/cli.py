@@ -64,6 +64,8 @@ def _give_up(error: OSError) -> int:
 
 
 def main() -> None:
+    # shutil would load their libraries, which LD_LIBRARY_PATH may make the ones under test.
+    sys.modules.update(dict.fromkeys(("bz2", "lzma")))  # type: ignore[arg-type]
     try:
         status = _run(sys.argv[1:])
     except RedzoneError as error:

@@ -2,9 +2,13 @@
 
 import os
 import re
+import tomllib
+from pathlib import Path
 
 import pytest
-from harness import CANNOT_CHECK, REDZONE, finish, shell_with, started
+from harness import CANNOT_CHECK, FOUND, REDZONE, SHARED, finish, shell_with, started
+
+ROOT = Path(__file__).parents[2]
 
 
 def test_every_help_ends_with_an_example_of_its_command(native):
@@ -57,3 +61,15 @@ def test_doctor_tries_the_tools_that_it_finds(native, tmp_path):
     assert re.search(r"^ok +gcc ", report, re.M)
     assert re.search(r"^no +clang +ancient: .*clang 14", report, re.M)
     assert re.search(r"^no +gdb +ancient: .*Python", report, re.M)
+
+
+def test_entry_points_have_names_that_uv_accepts():
+    scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
+    assert all(re.fullmatch(r"[\w.-]+", name) for name in scripts)
+
+
+def test_library_under_test_stays_out_of_redzone_itself(build, checked):
+    source = ROOT / "tests" / "built_in" / "programs" / "library.c"
+    library = build(source, *SHARED, name="libbz2.so.1.0", checks=True)
+    program = build(ROOT / "examples" / "map_route.c", "-lm")
+    assert checked(program, env={"LD_LIBRARY_PATH": library.parent}).status == FOUND
