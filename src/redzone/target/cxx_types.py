@@ -11,12 +11,12 @@ _WITH_SEVERAL_BASES = "N10__cxxabiv121__vmi_class_type_infoE"
 _MOST_BASES = 256
 
 
-def mangled_name(memory: Memory, type_info: int) -> str:
+def _mangled_name(memory: Memory, type_info: int) -> str:
     """Without the star by which gcc marks a type that is local to its file."""
     return read_string(memory, read_word(memory, type_info + 8), 4096).removeprefix("*")
 
 
-def type_name(mangled: str) -> str:
+def _type_name(mangled: str) -> str:
     """As the source spells it, or as it is if it cannot be read."""
     return source_name(f"_ZTS{mangled}").removeprefix("typeinfo name for ").removeprefix("_ZTS")
 
@@ -26,8 +26,8 @@ def type_of_vtable(memory: Memory, vtable: int) -> str | None:
     if vtable % 8 or vtable < 16 or read_words(memory, vtable - 16, 1) != [0]:
         return None
     type_info = read_word(memory, vtable - 8)
-    mangled = mangled_name(memory, type_info) if type_info else ""
-    name = type_name(mangled) if re.match(r"\d|N|S|Z", mangled) else mangled
+    mangled = _mangled_name(memory, type_info) if type_info else ""
+    name = _type_name(mangled) if re.match(r"\d|N|S|Z", mangled) else mangled
     return None if mangled.startswith(name) else name
 
 
@@ -35,8 +35,8 @@ def type_and_bases(memory: Memory, type_info: int) -> Iterator[str]:
     """Their names, as the source spells them."""
     pending = [type_info]
     for each in pending:
-        yield type_name(mangled_name(memory, each))
-        form = mangled_name(memory, read_word(memory, read_word(memory, each) - 8))
+        yield _type_name(_mangled_name(memory, each))
+        form = _mangled_name(memory, read_word(memory, read_word(memory, each) - 8))
         if form == _WITH_ONE_BASE:
             pending += read_words(memory, each + 16, 1)
         elif form == _WITH_SEVERAL_BASES:
