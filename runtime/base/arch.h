@@ -40,6 +40,7 @@ struct load_fixup {
 #define ARCH_SHADOW_OFFSET 0x7fff8000L
 #define ARCH_RED_ZONE 128  // below the stack pointer, and still in use
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_RETURN = 16 };
+enum { SYSCALL = 0x050f };
 
 INLINE long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -87,7 +88,7 @@ INLINE struct registers arch_registers_of(const ucontext_t *context)
 // False unless `context` is just past a system call whose number and arguments can be told.
 INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, struct ended_call *call)
 {
-    enum { SYSCALL = 0x050f, MOVE_TO_EAX = 0xb8, MOST_NUMBERS = 1024 };
+    enum { MOVE_TO_EAX = 0xb8, MOST_NUMBERS = 1024 };
     greg_t *saved = context->uc_mcontext.gregs;
     uint64_t code = safe_load(saved[REG_RIP] - 8);
     bool code_tells = (uint8_t)(code >> 8) == MOVE_TO_EAX && (uint32_t)(code >> 16) < MOST_NUMBERS;
@@ -103,7 +104,22 @@ INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, struc
 INLINE void arch_restart_call(ucontext_t *context, const struct ended_call *call)
 {
     *call->result = call->number;
+    context->uc_mcontext.gregs[REG_RDX] = call->arguments[2];
     context->uc_mcontext.gregs[REG_RIP] -= 2;
+}
+
+// Whether the kernel has moved `context` back to make the call again.
+INLINE bool arch_will_restart_call(const ucontext_t *context, struct waiting_call seen)
+{
+    const greg_t *saved = context->uc_mcontext.gregs;
+    return seen.number >= 0 && saved[REG_RAX] == seen.number &&
+           saved[REG_RCX] == saved[REG_RIP] + 2 && (uint16_t)safe_load(saved[REG_RIP]) == SYSCALL;
+}
+
+INLINE void arch_interrupt_call(ucontext_t *context)
+{
+    context->uc_mcontext.gregs[REG_RAX] = -EINTR;
+    context->uc_mcontext.gregs[REG_RIP] += 2;
 }
 
 // The registers that the calling function's own callers may keep values in, bar the frame pointer.
@@ -157,6 +173,7 @@ INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *regi
 #define ARCH_SHADOW_OFFSET (1L << 36)
 #define ARCH_RED_ZONE 0
 enum { DWARF_FP = 29, DWARF_SP = 31, DWARF_RETURN = 30 };
+#define SVC 0xd4000001U
 
 INLINE long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -211,7 +228,6 @@ INLINE void arch_return_from_call(struct registers *frame)
 // Here the number survives the call, and the first argument does not.
 INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, struct ended_call *call)
 {
-    const uint32_t SVC = 0xd4000001;
     long *saved = (long *)context->uc_mcontext.regs;
     *call = (struct ended_call){saved[8], {seen.arguments[0], saved[1], saved[2], saved[3]}, saved};
     return seen.number == call->number && seen.arguments[1] == saved[1] &&
@@ -221,7 +237,21 @@ INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, struc
 INLINE void arch_restart_call(ucontext_t *context, const struct ended_call *call)
 {
     *call->result = call->arguments[0];
+    context->uc_mcontext.regs[2] = call->arguments[2];
     context->uc_mcontext.pc -= 4;
+}
+
+INLINE bool arch_will_restart_call(const ucontext_t *context, struct waiting_call seen)
+{
+    const long *saved = (const long *)context->uc_mcontext.regs;
+    return saved[8] == seen.number && saved[0] == seen.arguments[0] &&
+           (uint32_t)safe_load(context->uc_mcontext.pc) == SVC;
+}
+
+INLINE void arch_interrupt_call(ucontext_t *context)
+{
+    context->uc_mcontext.regs[0] = -EINTR;
+    context->uc_mcontext.pc += 4;
 }
 
 INLINE void arch_copy_preserved_registers(uintptr_t to[10])

@@ -19,6 +19,7 @@
 #define REAL(function) ((__typeof__(&(function)))REAL_ADDRESS(function))
 
 NOINLINE void *real_resolve(void **address, const char *name);
+bool in_libc(uintptr_t pc);
 
 // Declared by the generated interceptors. Heap memory must not go through the checking ones.
 extern void *real_memcpy, *real_memset, *real_memcmp, *real_strnlen, *real_wcsnlen;

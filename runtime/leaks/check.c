@@ -171,7 +171,7 @@ bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context)
     uint64_t value = (uintptr_t)info->si_value.sival_ptr, started = nanoseconds_now();
     if (!is_request_for_scan(info))
         return false;
-    uint64_t mask = os_block_signals();
+    os_block_signals();  // until the handler returns
     lock_for_scan();
     struct text path = TEXT_IN(request.session_path);
     text_add(&path, "/proc/");
@@ -192,7 +192,6 @@ bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context)
     }
     lock_release(LOCK_GRAPHS);
     lock_release(LOCK_REPORT);
-    os_restore_signals(mask);
     const long *arguments = (const long *)(&info->si_value + 1);
     interruption_make_good(context,
                            (struct waiting_call){info->si_errno - 1, {arguments[0], arguments[1]}});

@@ -1,7 +1,9 @@
 #include "leaks/interruptions.h"
 
 #include "base/os.h"
+#include "base/real.h"
 
+#include <linux/futex.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -41,7 +43,7 @@ static void describe(struct transfer *transfer, const struct ended_call *call)
     } else if (number == SYS_writev) {
         transfer->parts = (const void *)given[1];
         transfer->count = given[2];
-    } else if (has_message && !(transfer->receives && message->msg_controllen)) {
+    } else if (has_message && !(transfer->receives && message->msg_control)) {
         transfer->parts = message->msg_iov;
         transfer->count = message->msg_iovlen;
         transfer->flags = given[2];
@@ -77,24 +79,59 @@ static long complete(const struct transfer *transfer, size_t done)
     return (long)done;
 }
 
+// Lets in the signals that have come meanwhile, except `blocked`. True if a handler has run.
+static bool handles_pending(uint64_t blocked)
+{
+    return os(ppoll, 0, 0, &(struct timespec){0}, &blocked, KERNEL_SIGSET_BYTES) == -EINTR;
+}
+
+static uint64_t pending_without_restart(void)
+{
+    uint64_t pending = 0;
+    os(rt_sigpending, &pending, KERNEL_SIGSET_BYTES);
+    for (uint64_t rest = pending; rest; rest &= rest - 1) {
+        struct {
+            uint64_t handler, flags, restorer, mask;
+        } action = {0};
+        os(rt_sigaction, shift_of(rest) + 1, 0, &action, KERNEL_SIGSET_BYTES);
+        if (action.flags & SA_RESTART)
+            pending &= ~(rest & -rest);
+    }
+    return pending;
+}
+
+// The locks that inherit priority never fail with EINTR, and glibc would take that for success.
+static bool may_be_interrupted(struct waiting_call call)
+{
+    long command = call.arguments[1] & FUTEX_CMD_MASK;
+    return call.number != SYS_futex || command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+}
+
 void interruption_make_good(ucontext_t *context, struct waiting_call seen)
 {
     struct ended_call call;
+    struct transfer transfer;
+    uint64_t blocked = *(uint64_t *)&context->uc_sigmask;
+    uintptr_t pc = arch_registers_of(context).pc;
     interruptions++;
-    if (!arch_ended_call(context, seen, &call))
+    if (arch_will_restart_call(context, seen)) {
+        if (may_be_interrupted(seen) && handles_pending(blocked | ~pending_without_restart()))
+            arch_interrupt_call(context);
+    } else if (!arch_ended_call(context, seen, &call)) {
         return;
-    const long *given = call.arguments;
-    if (*call.result == -EINTR) {
-        // A relative sleep goes on with what is left of it, where the kernel has noted that.
-        if (call.number == SYS_clock_nanosleep && !(given[1] & TIMER_ABSTIME) && given[3])
-            *(struct timespec *)given[2] = *(struct timespec *)given[3];
+    } else if (*call.result == -EINTR && !handles_pending(blocked)) {
+        // A relative sleep goes on with what is left of it, where the kernel has noted that. The
+        // request may be read-only, and only libc is known to have no more use for its register.
+        long *given = call.arguments;
+        if (call.number == SYS_clock_nanosleep && !(given[1] & TIMER_ABSTIME) && given[3] &&
+            in_libc(pc))
+            given[2] = given[3];
         arch_restart_call(context, &call);
-    } else if (*call.result > 0 && !in_runtime(arch_registers_of(context).pc)) {
-        struct transfer transfer;
+    } else if (*call.result > 0 && !in_runtime(pc)) {
         describe(&transfer, &call);
-        if (!transfer.parts)
+        if (!transfer.parts || handles_pending(blocked))
             return;
-        os(rt_sigprocmask, SIG_SETMASK, &context->uc_sigmask, 0, KERNEL_SIGSET_BYTES);
+        os_restore_signals(blocked);
         *call.result = complete(&transfer, *call.result);
     }
 }

@@ -5,4 +5,5 @@
 
 // For the end of the handler. The call starts again if it failed with EINTR, and a transfer that
 // was cut short is completed here. `seen` is what /proc said of the thread before the signal.
+// Signals must still be blocked: one of the program's that has come meanwhile does end the call.
 void interruption_make_good(ucontext_t *context, struct waiting_call seen);

@@ -44,13 +44,12 @@ bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
         return true;
     }
     struct waiting_call call = self->call;
-    uint64_t mask = os_block_signals();
+    os_block_signals();  // until the handler returns
     self->sp = world_live_stack(context);
     self->stack = thread_own_stack();
     store_release(&self->is_held, true);
     while (load_acquire(&stops) == stop)
         os(futex, &stops, FUTEX_WAIT_PRIVATE, stop);
-    os_restore_signals(mask);
     interruption_make_good(context, call);
     return true;
 }

@@ -1,7 +1,7 @@
 #include "process/faults.h"
 
 #include "base/os.h"
-#include "base/symbols.h"
+#include "base/real.h"
 #include "heap/backend.h"
 #include "heap/heap.h"
 #include "heap/patterns.h"
@@ -80,11 +80,6 @@ static bool follows_a_pattern(struct fault fault)
     return false;
 }
 
-static bool is_in_library(uintptr_t pc)
-{
-    return link_map_holding((void *)pc) == link_map_holding(REAL_ADDRESS(memcpy));
-}
-
 static bool handle_heap_fault(struct fault fault)
 {
     uintptr_t address = (uintptr_t)fault.info->si_addr;
@@ -98,7 +93,7 @@ static bool handle_heap_fault(struct fault fault)
         return fault.info->si_signo == SIGBUS && slot.span->kind == SPAN_KIND_GUARDED &&
                userfault_refill(round_down(address, root.page_bytes), root.page_bytes);
     }
-    if (address - faults_excused_start >= faults_excused_bytes || !is_in_library(fault.pc)) {
+    if (address - faults_excused_start >= faults_excused_bytes || !in_libc(fault.pc)) {
         begin_report(fault);
         if (report_send_fault(fault.context))
             return true;
