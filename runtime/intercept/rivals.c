@@ -13,7 +13,8 @@ bool rivals_replace_operators;
 static bool is_called_by_name(const struct symbols *allocator)
 {
     static const char OWN_NAMES[] =
-        "?allocx\nsdallocx\ntc_*\nmi_*alloc*\nmi_free*\nmi_new*\nmi_usable_size";
+        "?allocx\nsdallocx\ntc_*\nmi_*alloc*\nmi_free*\nmi_new*\nmi_usable_size\n"
+        "free_*sized\n*cfree\nreallocf\nmalloc_size";
     for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
         struct symbols user = symbols_of(module);
         for (uint32_t i = 1; user.hash && i < user.hash->first_defined; i++) {

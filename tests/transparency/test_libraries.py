@@ -93,6 +93,12 @@ def test_other_allocator_is_checked_or_refused_by_name(
         assert_overrun(twins(program).only_finding())
 
 
+def test_block_is_never_handed_to_another_allocators_extra_function(build, checked):
+    library = "libmimalloc.so.2"
+    outcome = checked(build(PROGRAMS / "extra_function.c", f"-l:{library}", needs=library))
+    assert (outcome.status, "mimalloc" in outcome.stderr) == (CANNOT_CHECK, True)
+
+
 def test_allocator_inside_the_executable_is_checked_or_refused(build, checked, twins):
     flags = ("-DOWN_MALLOC=mallocx", "-DOWN_FREE=dallocx", "-l:libjemalloc_pic.a", "-lm")
     program = build(PROGRAMS / "other_allocator.c", *flags, needs="libjemalloc_pic.a")
