@@ -114,9 +114,9 @@ static struct module_record *remember(const struct dl_find_object *found)
     struct slot holder = slot_at(module->link_map);
     if (holder.span)
         block_set_flag(holder.block, BLOCK_IS_WATCHED);
+    entry->first_stack = depot_next_id();
     module->next = root.modules;
     store_release(&root.modules, (uintptr_t)module);
-    entry->first_stack = depot_next_id();
     entry->next = loaded;
     store_release(&loaded, entry);
     return module;
