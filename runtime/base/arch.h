@@ -85,20 +85,33 @@ INLINE struct registers arch_registers_of(const ucontext_t *context)
                               safe_load((uintptr_t)&saved[REG_RBP]), 0};
 }
 
-// False unless `context` is just past a system call whose number and arguments can be told.
-INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, struct ended_call *call)
+// From 2.41, glibc makes cancellable calls in one stub: mov %r11, 8(%rsp); syscall; ret. Its
+// caller has the call's number as its seventh argument.
+INLINE bool arch_ends_cancellable_call(uintptr_t pc)
 {
-    enum { MOVE_TO_EAX = 0xb8, MOST_NUMBERS = 1024 };
+    return safe_load(pc - 7) == 0xc3050f08245c894c;
+}
+
+// False unless `context` is just past a system call whose number and arguments can be told.
+// `number` is -1 unless it is known already.
+INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, long number,
+                            struct ended_call *call)
+{
+    enum { MOVE_TO_EAX = 0xb8, LOAD_RAX_FROM_STACK = 0x24448b48, MOST_NUMBERS = 1024 };
     greg_t *saved = context->uc_mcontext.gregs;
     uint64_t code = safe_load(saved[REG_RIP] - 8);
-    bool code_tells = (uint8_t)(code >> 8) == MOVE_TO_EAX && (uint32_t)(code >> 16) < MOST_NUMBERS;
-    *call = (struct ended_call){code_tells ? (uint32_t)(code >> 16) : seen.number,
+    if ((uint8_t)(code >> 8) == MOVE_TO_EAX)
+        number = (uint32_t)(code >> 16);
+    else if ((uint32_t)(code >> 8) == LOAD_RAX_FROM_STACK)
+        number = (long)safe_load(saved[REG_RSP] + (int8_t)(code >> 40));
+    bool is_known = number >= 0 && number < MOST_NUMBERS;
+    *call = (struct ended_call){is_known ? number : seen.number,
                                 {saved[REG_RDI], saved[REG_RSI], saved[REG_RDX], saved[REG_R10]},
                                 (long *)&saved[REG_RAX]};
     // The instruction leaves its return address in rcx.
     return code >> 48 == SYSCALL && saved[REG_RCX] == saved[REG_RIP] &&
-           (code_tells || (seen.number >= 0 && seen.arguments[0] == saved[REG_RDI] &&
-                           seen.arguments[1] == saved[REG_RSI]));
+           (is_known || (seen.number >= 0 && seen.arguments[0] == saved[REG_RDI] &&
+                         seen.arguments[1] == saved[REG_RSI]));
 }
 
 INLINE void arch_restart_call(ucontext_t *context, const struct ended_call *call)
@@ -226,8 +239,16 @@ INLINE void arch_return_from_call(struct registers *frame)
 }
 
 // Here the number survives the call, and the first argument does not.
-INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, struct ended_call *call)
+INLINE bool arch_ends_cancellable_call(uintptr_t pc)
 {
+    (void)pc;
+    return false;
+}
+
+INLINE bool arch_ended_call(ucontext_t *context, struct waiting_call seen, long number,
+                            struct ended_call *call)
+{
+    (void)number;
     long *saved = (long *)context->uc_mcontext.regs;
     *call = (struct ended_call){saved[8], {seen.arguments[0], saved[1], saved[2], saved[3]}, saved};
     return seen.number == call->number && seen.arguments[1] == saved[1] &&

@@ -1,7 +1,9 @@
 #include "leaks/interruptions.h"
 
+#include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
+#include "stacks/unwind.h"
 
 #include <linux/futex.h>
 #include <sys/socket.h>
@@ -107,6 +109,19 @@ static bool may_be_interrupted(struct waiting_call call)
     return call.number != SYS_futex || command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
 }
 
+// /proc does not name the call of a thread that is running in it. -1 if this is not such a call.
+static long number_of_cancellable_call(const ucontext_t *context)
+{
+    struct unwinder unwinder = {.frame = arch_registers_of(context), .was_interrupted = true};
+    if (!arch_ends_cancellable_call(unwinder.frame.pc) || !in_libc(unwinder.frame.pc))
+        return -1;
+    lock_acquire(LOCK_STACKS);
+    unwind_step(&unwinder);
+    bool is_found = unwind_step(&unwinder) != STEP_NONE;
+    lock_release(LOCK_STACKS);
+    return is_found ? (long)safe_load(unwinder.frame.sp) : -1;
+}
+
 void interruption_make_good(ucontext_t *context, struct waiting_call seen)
 {
     struct ended_call call;
@@ -117,7 +132,7 @@ void interruption_make_good(ucontext_t *context, struct waiting_call seen)
     if (arch_will_restart_call(context, seen)) {
         if (may_be_interrupted(seen) && handles_pending(blocked | ~pending_without_restart()))
             arch_interrupt_call(context);
-    } else if (!arch_ended_call(context, seen, &call)) {
+    } else if (!arch_ended_call(context, seen, number_of_cancellable_call(context), &call)) {
         return;
     } else if (*call.result == -EINTR && !handles_pending(blocked)) {
         // A relative sleep goes on with what is left of it, where the kernel has noted that. The

@@ -56,18 +56,18 @@ static uintptr_t descriptor_field(uintptr_t descriptor, const char *published_as
 
 static struct stack_bounds dead_part_of_finished(size_t i)
 {
-    enum { JOINED = -1, EXITED = 0 };
+    enum { IS_RELEASED = 0x20 };  // by a join, or because it was detached
     uintptr_t descriptor = finished[i].descriptor;
     struct stack_bounds stack = finished[i].stack;
     // Anything else may have been mapped there since.
     if (!descriptor ||
         !in_runtime(descriptor_field(descriptor, "_thread_db_pthread_start_routine")))
         return (struct stack_bounds){0};
-    int tid = (int)descriptor_field(descriptor, "_thread_db_pthread_tid");
+    if ((int)descriptor_field(descriptor, "_thread_db_pthread_tid") > 0)
+        return (struct stack_bounds){0};
     // Until it is joined, the descriptor holds the thread's result.
-    return (struct stack_bounds){stack.low, tid == JOINED   ? stack.high
-                                            : tid == EXITED ? descriptor
-                                                            : stack.low};
+    uintptr_t state = descriptor_field(descriptor, "_thread_db_pthread_cancelhandling");
+    return (struct stack_bounds){stack.low, state & IS_RELEASED ? stack.high : descriptor};
 }
 
 static struct visitor {
