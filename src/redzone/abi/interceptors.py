@@ -83,6 +83,9 @@ class Function:
     also: tuple[str, ...] = ()  # other names with the same prototype and rules
     fortified: tuple[str, ...] = ()  # more rules, before the fortified form alone
     answer: str | None = None  # the result, where the rules have worked it out already
+    # The 2.N of the first glibc to have it. Built on an older one, the runtime must not define the
+    # name: `configure` would find it, and a program's own function would be hidden.
+    since: int = 0
 
 
 def _as_written(name: str) -> str:
@@ -174,6 +177,8 @@ def render(functions: Iterable[Function]) -> str:
     lines = ["// Generated from redzone.abi.libc_table."]
     lines += [f'#include "{header}.h"' for header in headers]
     for function in functions:
-        for form in _forms(function):
-            lines += _wrapper(function, *form)
+        wrappers = [line for form in _forms(function) for line in _wrapper(function, *form)]
+        if function.since:
+            wrappers = [f"#if __GLIBC_PREREQ(2, {function.since})", *wrappers, "#endif"]
+        lines += wrappers
     return "\n".join(lines) + "\n"

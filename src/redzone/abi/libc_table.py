@@ -89,6 +89,16 @@ def _strings(s: str, p: str, char: str) -> Iterator[Function]:
                 disjoint("to", f"to_bytes + {whole}", "from", taken),
             ),
         )
+    yield Function(
+        f"size_t {s}lcpy({to_from}, size_t n, {ROOM})",
+        (measured("from"), writes("to", bounded)),
+        since=38,
+    )
+    yield Function(
+        f"size_t {s}lcat({to_from}, size_t n, {ROOM})",
+        (measured("to", "n"), measured("from"), writes(tail, f"smaller({whole}, {n} - to_bytes)")),
+        since=38,
+    )
     for case in ("", "case"):
         limited = f"{s}n{case}cmp"
         yield Function(f"int {limited}({a_b}, size_t n)", (compares("n", bounded=limited),))
@@ -145,7 +155,10 @@ def _other_memory_and_strings() -> Iterator[Function]:
     yield Function(
         "long strtol(const char *text, char **end, int base)",
         first,
-        also=("strtoul", "strtoll", "strtoull"),
+        also=(
+            *("strtoul", "strtoll", "strtoull"),
+            *("__isoc23_strtol", "__isoc23_strtoul", "__isoc23_strtoll", "__isoc23_strtoull"),
+        ),
     )
     yield Function(
         "size_t strftime(char *to, size_t n, const char *format, const void *time)",
