@@ -33,11 +33,20 @@ def _obstacle(path: Path) -> str | None:
                 return "permission denied"
         if is_stream(path):
             return None
+        if _is_program(final):  # As when --json is taken for a switch.
+            return "it is a program"
         if not final.parent.is_dir():
             return f"there is no directory {final.parent}"
     except OSError as error:
         return error.strerror
     return obstacle_in(final.parent)
+
+
+def _is_program(path: Path) -> bool:
+    if not path.is_file() or not os.access(path, os.R_OK | os.X_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(4).startswith((b"\x7fELF", b"#!"))
 
 
 def obstacle_in(folder: Path) -> str | None:
@@ -64,9 +73,12 @@ def write_atomically(path: Path, text: str) -> None:
             with open(descriptor or path, "ab", closefd=not descriptor) as stream:
                 stream.write(data)
             return
-        # A report that its owner has made private stays so.
-        mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o666
-        replace_file(Path(os.path.realpath(path)), data, mode)
+        # A report that its owner has made private, or shared, stays so.
+        mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+        replace_file(Path(os.path.realpath(path)), data, 0o666 if mode is None else mode)
+        if mode is not None:
+            with contextlib.suppress(OSError):  # Some file systems have no modes.
+                path.chmod(mode)
     except OSError as error:
         raise RedzoneError(f"cannot write {path}: {error.strerror}") from error
 

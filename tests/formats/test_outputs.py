@@ -160,3 +160,17 @@ def test_an_output_is_replaced_whole_or_not_at_all(bugs, native, redzone, tmp_pa
     assert native(*command).status == FOUND
     assert "[heap-buffer-overflow]" in output.read_text()
     assert stat.S_IMODE(output.stat().st_mode) == 0o600
+
+
+def test_a_program_is_not_overwritten(bugs, redzone, tmp_path):
+    program = Path(shutil.copy(bugs, tmp_path))
+    outcome = redzone("run", "--json", program, bugs, "overrun")
+    assert (outcome.status, "it is a program" in outcome.stderr) == (2, True)
+    assert program.read_bytes() == bugs.read_bytes()
+
+
+def test_a_shared_report_stays_shared(redzone, tmp_path):
+    (tmp_path / "r.json").touch()
+    (tmp_path / "r.json").chmod(0o660)
+    assert redzone("run", "--json=r.json", "true", umask=0o077).status == 0
+    assert (tmp_path / "r.json").stat().st_mode & 0o777 == 0o660

@@ -113,6 +113,7 @@ def test_what_is_read_is_not_overwritten(bugs, saved, redzone):
     before = report.read_bytes()
     for flags in (["--baseline", report, "--json", report], ["--junit", report]):
         assert redzone("report", report, *flags).status == 2
+    assert redzone("report", "--html", report, saved(bugs, "leak")).status == 2
     assert report.read_bytes() == before
 
 

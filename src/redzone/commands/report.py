@@ -9,6 +9,7 @@ from pathlib import Path
 
 from redzone.arguments import Parser
 from redzone.errors import FOUND, RedzoneError, UsageError
+from redzone.output_files import is_stream
 from redzone.reports.checkouts import quotable_files, with_local_source
 from redzone.reports.json_reader import read_report
 from redzone.reports.merging import merged, new_findings
@@ -61,9 +62,9 @@ def main(words: list[str]) -> int:
     status: int = layer_of("error-exitcode", found, "--error-exitcode")["error_exitcode"]
     require_files(outputs)
     known = _files(flags.baseline, [])
-    inputs = _files(flags.reports, [*outputs.values(), *known])
+    is_own_baseline = flags.baseline == flags.reports
+    inputs = _files(flags.reports, [*outputs.values(), *([] if is_own_baseline else known)])
     _refuse_overwriting(known, outputs)
-    _refuse_overwriting(inputs, {name: path for name, path in outputs.items() if name != "json"})
     if not inputs:
         hint = "a run leaves one in its --report-dir when it finds something or ends"
         raise RedzoneError(f"there are no reports in {', '.join(flags.reports)}", hint)
@@ -97,11 +98,20 @@ def _files(names: Sequence[str], others: Sequence[Path]) -> list[Path]:
     return list(files.values())
 
 
-def _refuse_overwriting(inputs: Sequence[Path], outputs: Mapping[str, Path]) -> None:
-    read = set(map(os.path.realpath, inputs))
+def _refuse_overwriting(baselines: Sequence[Path], outputs: Mapping[str, Path]) -> None:
+    read = set(map(os.path.realpath, baselines))
     for name, path in outputs.items():
         if os.path.realpath(path) in read:
-            raise UsageError(f"--{name} would overwrite {path}, which is to be read")
+            raise UsageError(f"--{name} would overwrite {path}, which is a baseline")
+        if name != "json" and _is_saved_report(path):  # As in `--html shards/*.json`.
+            hint = f"--{name} takes the name of the file to write"
+            raise UsageError(f"--{name} would overwrite {path}, which is a saved report", hint)
+
+
+def _is_saved_report(path: Path) -> bool:
+    with contextlib.suppress(UsageError):
+        return not is_stream(path) and bool(read_report(path))
+    return False
 
 
 def _read(paths: Sequence[Path]) -> Iterator[Report]:

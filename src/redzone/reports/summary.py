@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from redzone.abi.launcher import ORIGINAL_SUFFIX
 from redzone.plain_text import printable
 from redzone.results import Coverage, Report
 from redzone.wording import counted, place
@@ -43,7 +44,8 @@ def _details(report: Report) -> Iterator[str]:
         if rest_count := len(unused[_MOST_LISTED:]):
             names += f" and {rest_count:,} more; --json lists them"
         yield f"{counted(len(unused), 'unused suppression')}: {names}"
-    if modules := [module.rpartition("/")[2] for module in report.coverage.built_in]:
+    files = [module.rpartition("/")[2] for module in report.coverage.built_in]
+    if modules := [each.removesuffix(ORIGINAL_SUFFIX) for each in files]:
         more = f" and {len(modules) - _MOST_LISTED:,} more" if len(modules) > _MOST_LISTED else ""
         yield f"built-in checks in {', '.join(modules[:_MOST_LISTED])}{more}"
     if report.unkept:
