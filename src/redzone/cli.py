@@ -33,10 +33,12 @@ def _dispatch(words: list[str]) -> int:
     if words[:1] == ["help"]:
         words = [*words[1:2], "--help"]
     name = words[0] if words else ""
-    if name in ("cc", "c++") and words[1:] not in (["--help"], ["-h"], []):
+    wants_help = words[1:] in (["--help"], ["-h"], [])
+    # scripts/redzone-cc uses the underscore: to a build system, even --help is the compiler's.
+    if name in ("_cc", "_c++") or (name in ("cc", "c++") and not wants_help):
         from redzone.compiler.wrapper import compile_with_checks
 
-        return compile_with_checks(name, words[1:])
+        return compile_with_checks(name.lstrip("_"), words[1:])
     if name in (*COMMANDS, "_attend") and name not in ("cc", "c++"):
         import importlib
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -73,3 +74,17 @@ def test_library_under_test_stays_out_of_redzone_itself(build, checked):
     library = build(source, *SHARED, name="libbz2.so.1.0", checks=True)
     program = build(ROOT / "examples" / "map_route.c", "-lm")
     assert checked(program, env={"LD_LIBRARY_PATH": library.parent}).status == FOUND
+
+
+@pytest.mark.parametrize(("name", "variable"), [("cc", "REDZONE_CC"), ("c++", "REDZONE_CXX")])
+def test_wrapper_works_through_a_link_in_an_isolated_build(name, variable, native, tmp_path):
+    folder = tmp_path / "a b"
+    folder.mkdir()
+    (folder / "redzone").symlink_to(REDZONE)
+    wrapper = shutil.copy(ROOT / "scripts" / "redzone-cc", folder / f"redzone-{name}")
+    (tmp_path / "link").symlink_to(wrapper)
+    hiding = "import sys; sys.path[:] = [each for each in sys.path if 'site-packages' not in each]"
+    (tmp_path / "sitecustomize.py").write_text(hiding)
+    outcome = native("./link", "-c", "a b.c", env={"PYTHONPATH": tmp_path, variable: "echo"})
+    assert outcome.status == 0
+    assert re.match("-fsanitize=address .* -c a b.c", outcome.stdout)
