@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import tomllib
 from pathlib import Path
 
@@ -88,3 +89,13 @@ def test_wrapper_works_through_a_link_in_an_isolated_build(name, variable, nativ
     outcome = native("./link", "-c", "a b.c", env={"PYTHONPATH": tmp_path, variable: "echo"})
     assert outcome.status == 0
     assert re.match("-fsanitize=address .* -c a b.c", outcome.stdout)
+
+
+def test_editable_installation_finds_its_runtime(native, tmp_path):
+    """Its package has two folders, and the checkout's holds nothing compiled."""
+    ignored = shutil.ignore_patterns("lib", "__pycache__")
+    shutil.copytree(ROOT / "src" / "redzone", tmp_path / "redzone", ignore=ignored)
+    installed = Path(native(REDZONE, "--include-dir").stdout.strip()).parent
+    start = f"import redzone; redzone.__path__.append({str(installed)!r}); "
+    start += "from redzone.cli import main; main()"
+    assert native(sys.executable, "-c", start, "run", "true").status == 0

@@ -5,10 +5,10 @@
 
 import os
 
+from redzone.compiled_parts import LIBRARIES
 from redzone.errors import UsageError
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-_LIBRARIES = os.path.join(_PACKAGE, "lib")
 _STAND_INS = os.path.join(_PACKAGE, "compiler", "stand_ins")
 _COLD_REPORTS = os.path.join(_PACKAGE, "compiler", "cold_reports.h")
 
@@ -110,8 +110,8 @@ def _link_flags(arguments: list[str]) -> list[str]:
     if not {"-static", "-static-pie"}.isdisjoint(arguments):
         raise UsageError("built-in checks need dynamic linking", "build without -static")
     # First among the libraries, so that the runtime's functions take the place of libc's.
-    words = ["--push-state", "--no-as-needed", f"{_LIBRARIES}/libredzone.so"]
-    words += [f"{_LIBRARIES}/libredzone_checks.so", "--pop-state", "-rpath", _LIBRARIES]
+    words = ["--push-state", "--no-as-needed", f"{LIBRARIES}/libredzone.so"]
+    words += [f"{LIBRARIES}/libredzone_checks.so", "--pop-state", "-rpath", LIBRARIES]
     # The runtime asks the program for these before anything else has run.
     words += ["--export-dynamic-symbol=__asan_default_options", "-u", "__asan_init"]
     return [each for word in words for each in ("-Xlinker", word)]

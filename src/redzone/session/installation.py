@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from redzone.compiled_parts import LIBRARIES
 from redzone.errors import RedzoneError
 
 _PACKAGE = Path(__file__).absolute().parent.parent
@@ -11,7 +12,7 @@ INCLUDE_DIRECTORY = _PACKAGE / "include"
 
 
 def library(name: str) -> Path:
-    path = _PACKAGE / "lib" / name
+    path = Path(LIBRARIES, name).absolute()
     if not path.exists():
         raise RedzoneError(f"{path} is missing", "install redzone again; pip builds it")
     return path
