@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from redzone.arguments import Parser
+from redzone.hunt.dumps import TrialDumps
 from redzone.hunt.search import Search
 from redzone.hunt.trials import Trial
 from redzone.hunt.variations import Variations
@@ -77,6 +78,7 @@ def main(words: list[str]) -> int:
     settings = sources.load(flags)
     program.find(command[0])
     require_outputs(settings)
+    dumps = TrialDumps(settings.dump) if settings.dump else None
 
     console = Console(stderr=True)
     columns = ("redzone: hunting", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
@@ -90,7 +92,7 @@ def main(words: list[str]) -> int:
             if bar.disable and done % max(flags.runs // _PROGRESS_LINES, _PROGRESS_LINES) == 0:
                 say(f"{done:,} of {flags.runs:,} runs")
 
-        search = Search(Variations(flags, settings), command, flags.timeout, show_progress)
+        search = Search(Variations(flags, settings), command, flags.timeout, show_progress, dumps)
         try:
             trial = asyncio.run(_until_terminated(search, flags.runs, flags.jobs))
         except asyncio.CancelledError:
@@ -112,7 +114,7 @@ def main(words: list[str]) -> int:
     if trial.report:
         hunt = Hunt(search.runs_done, trial.replay if trial.went_wrong else None)
         _publish(settings, trial.report._replace(hunt=hunt))
-    if trial.findings:
+    if trial.findings and settings.error_exitcode:
         return settings.error_exitcode
     if trial.status is not None and trial.status < 0:
         program.die_by(-trial.status)

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from redzone.hunt.dumps import TrialDumps
 from redzone.hunt.trials import Trial, run_trial
 from redzone.hunt.variations import Variations
 from redzone.model import Kind
@@ -25,13 +26,23 @@ class Search:
     command: Sequence[str]
     timeout: float
     on_progress: Callable[[int], None]
+    dumps: TrialDumps | None
     runs_done: int = 0
     notes: list[str] = field(default_factory=list)
 
     async def run(self, runs: int, jobs: int) -> Trial:
         """The first trial that went wrong, or else the last."""
-        trial = await self._first_wrong_or_last(runs, jobs)
-        return await self._at_guilty_instruction(trial)
+        try:
+            trial = await self._at_guilty_instruction(await self._first_wrong_or_last(runs, jobs))
+            if self.dumps:
+                self.dumps.keep(trial.dump_tag)
+            return trial
+        finally:
+            if self.dumps:
+                self.dumps.discard_the_rest()
+
+    async def _run_with(self, flags: Sequence[str]) -> Trial:
+        return await run_trial(flags, self.command, self.timeout, self.dumps)
 
     async def _first_wrong_or_last(self, runs: int, jobs: int) -> Trial:
         running: set[asyncio.Task[Trial]] = set()
@@ -52,13 +63,13 @@ class Search:
 
     async def _try(self, index: int) -> Trial:
         variation = self.variations.for_run(index)
-        trial = await run_trial(variation.flags, self.command, self.timeout)
+        trial = await self._run_with(variation.flags)
         kinds = {finding.kind for finding in trial.findings}
         if not (variation.misaligns and trial.went_wrong and kinds <= _FINDINGS_OF_MISALIGNMENT):
             return trial
         # C promises aligned blocks, so this may be no fault of the program's.
         self.variations.keep_alignment()
-        aligned = await run_trial(self.variations.for_run(index).flags, self.command, self.timeout)
+        aligned = await self._run_with(self.variations.for_run(index).flags)
         if not aligned.went_wrong:
             self.notes.append(f"kept blocks aligned, as only this failed: {trial.replay}")
         return aligned
@@ -72,7 +83,7 @@ class Search:
         # The later of two flags wins, but the rerun leaves out those that it wants at the default.
         flags = [*late.flags, "--guard-side=after", *guards]
         for _ in range(_TRIES_FOR_GUILTY_INSTRUCTION):
-            exact = await run_trial(flags, self.command, self.timeout)
+            exact = await self._run_with(flags)
             if exact.findings and not exact.findings[0].noticed_late:
                 self.notes.append(
                     "the damage was noticed late, so it was run again with a guard there"

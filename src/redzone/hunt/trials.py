@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from redzone.hunt.dumps import TrialDumps
 from redzone.model import Finding
 from redzone.reports.json_reader import read_report
 from redzone.reports.outputs import FILE_OPTIONS, NOWHERE
@@ -31,6 +32,7 @@ class Trial:
     stdout: bytes
     stderr: bytes
     report: Report | None
+    dump_tag: str
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -65,12 +67,16 @@ def _without_asan_log() -> dict[str, str]:
     return environment
 
 
-async def run_trial(flags: Sequence[str], command: Sequence[str], timeout: float) -> Trial:
+async def run_trial(
+    flags: Sequence[str], command: Sequence[str], timeout: float, dumps: TrialDumps | None
+) -> Trial:
+    tag = dumps.new_tag() if dumps else ""
+    outputs = [*_NO_OUTPUTS, *([f"--dump={dumps.path}{tag}"] if dumps else [])]
     with tempfile.TemporaryDirectory(prefix="redzone-", ignore_cleanup_errors=True) as folder:
         report, stdout, stderr = (Path(folder, name) for name in ("report", "stdout", "stderr"))
         with stdout.open("ab") as out, stderr.open("ab") as err:
             process = await asyncio.create_subprocess_exec(
-                *(*own_command(), "run", *flags, *_NO_OUTPUTS, f"--json={report}", "--", *command),
+                *(*own_command(), "run", *flags, *outputs, f"--json={report}", "--", *command),
                 env=_without_asan_log(),
                 stdin=subprocess.DEVNULL,
                 stdout=out,
@@ -86,4 +92,8 @@ async def run_trial(flags: Sequence[str], command: Sequence[str], timeout: float
             _signal_group(process, signal.SIGKILL)
             await process.wait()
         saved = read_report(report) if report.exists() else None
-        return Trial(flags, command, status, stdout.read_bytes(), stderr.read_bytes(), saved)
+        # What it says of its dumps is to name them as they will be kept.
+        if saved:
+            saved = saved._replace(notes=tuple(note.replace(tag, "") for note in saved.notes))
+        said = stderr.read_bytes().replace(tag.encode(), b"")
+        return Trial(flags, command, status, stdout.read_bytes(), said, saved, tag)
