@@ -66,7 +66,7 @@ def test_it_stops_at_the_faulting_instruction(build, debug, backend):
     assert (outcome.status, "done" in outcome.stdout) == (FOUND, False)
 
 
-def test_the_commands_explain_the_block(build, debug, with_leak_checks):
+def test_the_commands_explain_the_block(build, debug):
     commands = ("why", "heap block+8", "memory block, 16", "history block", "up", "down")
     commands += ("history block allocated", "heap nothing", "frame 99", "leaks")
     outcome = debug(build(BUGS), "stale", then=[*(f"redzone {each}" for each in commands), WHERE])

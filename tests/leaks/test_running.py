@@ -92,6 +92,18 @@ def test_python_growth_has_its_type_and_line_and_leaks_are_findings(leaky_server
     assert (visits["blocks"], lines) == (200, [8])
 
 
+def test_asking_finds_leaks_though_the_check_at_exit_is_off(serve, build, tmp_path):
+    (tmp_path / "redzone.toml").write_text('leaks = "off"\n')
+    (tmp_path / "server.py").write_text(LEAKY_SERVER)
+    library = build(Path(__file__).with_name("library.c"), "-shared", "-fPIC")
+    command = ("env", "ASAN_OPTIONS=detect_leaks=0", sys.executable, "server.py", library)
+    with serve(*command, options="--guard auto") as server:
+        server.talk(20)
+        outcome, report = server.ask()
+        assert (outcome.status, [each["kind"] for each in report["findings"]]) == (FOUND, ["leak"])
+        assert finish(server.process).status == 0
+
+
 def test_page_shows_leaks_and_growth(leaky_server, tmp_path):
     from browser import chromium, open_page
 

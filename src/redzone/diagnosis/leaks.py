@@ -32,7 +32,7 @@ class Leaks(NamedTuple):
 
 def sites(evidence: Evidence, groups: Iterable[SiteGroup]) -> list[tuple[Site, list[SiteGroup]]]:
     """Joins the groups whose stacks a reader could not tell apart. Largest first."""
-    joined: dict[Hashable, tuple[Stack, list[SiteGroup]]] = {}
+    joined: dict[tuple[Hashable, ...], tuple[Stack, list[SiteGroup]]] = {}
     for group in groups:
         stack = evidence.recorded_stack(group.stack, 0)
         places = [
@@ -41,6 +41,13 @@ def sites(evidence: Evidence, groups: Iterable[SiteGroup]) -> list[tuple[Site, l
             if not is_standard_library(each)
         ]
         joined.setdefault(tuple(places[:_IDENTIFYING_FRAMES]), (stack, []))[1].append(group)
+    # Under `auto` a site's later blocks have only the start of the stack that its first ones had.
+    longer = defaultdict(list)
+    for key in joined:
+        for length in range(1, len(key)):
+            longer[key[:length]].append(key)
+    for start in [key for key in joined if len(longer[key]) == 1]:
+        joined[longer[start][0]][1].extend(joined.pop(start)[1])
     result = [
         (
             Site(stack, sum(each.count for each in members), sum(each.bytes for each in members)),
@@ -63,15 +70,15 @@ def _is_made_once(site: Site) -> bool:
     )
 
 
-def find_leaks(evidence: Evidence, scan: Scan, settings: Settings) -> Leaks:
+def is_turned_off(evidence: Evidence, scan: Scan, settings: Settings) -> bool:
+    """For the checks that a process makes by itself. Whoever asks for one gets it regardless."""
     program = Path(next(iter(evidence.target.command()), "")).name
     own_options = " ".join(map(scan.text_at, scan.result.sanitizer_options))
-    if (
-        settings.leaks == "off"
-        or re.fullmatch(_BUILD_PROBES, program)
-        or not detects_leaks(own_options)
-    ):
-        return Leaks([], 0)
+    is_probe = bool(re.fullmatch(_BUILD_PROBES, program))
+    return settings.leaks == "off" or is_probe or not detects_leaks(own_options)
+
+
+def find_leaks(evidence: Evidence, scan: Scan, settings: Settings) -> Leaks:
     wants_all = settings.leaks == "all"
     direct, others = [], 0
     lost_with: defaultdict[int, list[SiteGroup]] = defaultdict(list)
