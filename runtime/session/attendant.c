@@ -30,7 +30,7 @@ static bool find_script(void)
     return false;
 }
 
-bool attendant_start(char *const *environment, enum attendance attendance, char *path)
+static bool start(char *const *environment, bool is_whole_run, bool with_library_path, char *path)
 {
     command = (struct reporter_command){0};
     if (session && session->options.reporter_launch[0]) {
@@ -38,15 +38,25 @@ bool attendant_start(char *const *environment, enum attendance attendance, char 
     } else if (find_script()) {
         reporter_add_argument(&command, script);
         reporter_add_preferences(&command, environment);
-        reporter_add_variable(&command, environment, "LD_LIBRARY_PATH");
+        if (with_library_path)
+            reporter_add_variable(&command, environment, "LD_LIBRARY_PATH");
     } else {
         return false;
     }
-    bool is_whole_run = attendance == ATTEND_WHOLE_RUN;
     reporter_start(&command, is_whole_run ? "whole" : "late",
                    is_whole_run ? asan_default_options() : "", path, PATH_MAX);
     // In place of a path, one byte is the status to exit with.
     if (path[0] && !path[1] && is_whole_run)
         os_exit(path[0]);
     return path[0] == '/';
+}
+
+// The program's LD_LIBRARY_PATH may lead to a checked build of a library that Python loads too,
+// such as zlib. So it is passed on only to an interpreter that cannot start without it.
+bool attendant_start(char *const *environment, enum attendance attendance, char *path)
+{
+    bool is_whole_run = attendance == ATTEND_WHOLE_RUN;
+    return start(environment, is_whole_run, false, path) ||
+           (environment_entry(environment, "LD_LIBRARY_PATH") &&
+            start(environment, is_whole_run, true, path));
 }
