@@ -13,7 +13,7 @@ bool reads_serve_if_asked(const siginfo_t *info, ucontext_t *context)
     if (info->si_code != SI_QUEUE || round_down(value, ONLY_READS) != (SCAN_REQUEST | ONLY_READS))
         return false;
     int saved_errno = errno;
-    uint64_t mask = os_block_signals();
+    os_block_signals();  // until the handler returns
     char path[64];
     struct text text = TEXT_IN(path);
     text_add(&text, "/proc/");
@@ -25,7 +25,6 @@ bool reads_serve_if_asked(const siginfo_t *info, ucontext_t *context)
         mailbox_ask(&asker->mailbox, &nothing, &(struct answer){0});
         os(munmap, asker, sizeof *asker);
     }
-    os_restore_signals(mask);
     const long *arguments = (const long *)(&info->si_value + 1);
     interruption_make_good(context,
                            (struct waiting_call){info->si_errno - 1, {arguments[0], arguments[1]}});

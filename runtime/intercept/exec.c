@@ -144,6 +144,10 @@ EXECUTES_LIST(execlp, intercepted_execvpe, false)
 
 SPAWNS(posix_spawn, path)
 SPAWNS(posix_spawnp, executable_find(path, (char[PATH_MAX]){0}))
+#if __GLIBC_PREREQ(2, 39)
+SPAWNS(pidfd_spawn, path)
+SPAWNS(pidfd_spawnp, executable_find(path, (char[PATH_MAX]){0}))
+#endif
 
 // These start the shell from inside libc, with the environment as it is.
 static struct launch *announce_shell(void)

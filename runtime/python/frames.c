@@ -1,30 +1,16 @@
 #include "python/frames.h"
 
+#include "python/chain.h"
+
 enum {
     INSTRUCTION_BYTES = 2,
     MOST_EVALUATORS = 1 << EVALUATOR_BITS,
     LONGEST_CHAIN = 100000,  // a corrupt one may be a ring
 };
 
-INLINE uintptr_t innermost_frame(uintptr_t thread)
-{
-    uintptr_t holder = LAYOUT(THREAD_C_FRAME) ? safe_load(thread + LAYOUT(THREAD_C_FRAME)) : thread;
-    return holder ? safe_load(holder + LAYOUT(CURRENT_FRAME)) : 0;
-}
-
 INLINE uint8_t owner_of(uintptr_t frame)
 {
     return safe_load(frame + LAYOUT(FRAME_OWNER) - 7) >> 56;  // the frame may end soon after it
-}
-
-INLINE uintptr_t outer_frame(uintptr_t frame)
-{
-    return safe_load(frame + LAYOUT(FRAME_PREVIOUS));
-}
-
-INLINE uintptr_t code_of(uintptr_t frame)
-{
-    return safe_load(frame + LAYOUT(FRAME_CODE)) & ~(uintptr_t)CODE_POINTER_TAG;
 }
 
 struct walk {
