@@ -1,5 +1,5 @@
 PYTHON ?= python3
-PACKAGE := pyproject.toml CMakeLists.txt $(shell find src runtime -type f -not -name '*.pyc')
+PACKAGE := pyproject.toml CMakeLists.txt $(shell find src runtime scripts -type f -not -name '*.pyc')
 C_FILES = $(shell git ls-files '*.c' '*.cpp' '*.h')
 BENCHMARK = .venv-test/bin/python benchmarks
 

@@ -5,7 +5,6 @@
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum
 import os
-import sys
 
 from redzone.compiler.command_line import with_checks
 from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError, UsageError
@@ -45,11 +44,3 @@ def compile_with_checks(language: str, arguments: list[str]) -> int:
             CommandNotFoundError if isinstance(error, FileNotFoundError) else NotExecutableError
         )
         return failure(f"cannot run {compiler[0]}: {error.strerror}", hint).show()
-
-
-def cc() -> int:
-    return compile_with_checks("cc", sys.argv[1:])
-
-
-def cxx() -> int:
-    return compile_with_checks("c++", sys.argv[1:])
