@@ -24,6 +24,11 @@ const struct link_map *link_map_first(void);
 struct symbols symbols_of(const struct link_map *module);
 // The default version, or NULL.
 Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name);
+static inline void *symbols_address(const struct symbols *symbols, const char *name)
+{
+    const Elf64_Sym *symbol = symbols_find(symbols, name);
+    return symbol ? (void *)(symbols->bias + symbol->st_value) : NULL;
+}
 bool symbols_import(const struct symbols *symbols, const char *name);
 // The first definition in a module that was loaded after the runtime, or NULL.
 void *symbols_next_definition(const char *name);

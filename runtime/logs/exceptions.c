@@ -53,8 +53,7 @@ static void send(enum log_subject subject, uintptr_t header)
 static void *exported_by(const struct link_map *module, const char *name)
 {
     struct symbols symbols = symbols_of(module);
-    const Elf64_Sym *symbol = symbols_find(&symbols, name);
-    return symbol ? (void *)(symbols.bias + symbol->st_value) : NULL;
+    return symbols_address(&symbols, name);
 }
 
 void exceptions_explain_abort(void)

@@ -11,18 +11,12 @@
 struct interpreter python;
 static struct symbols exported;
 
-static void *address_in(const struct symbols *symbols, const char *name)
-{
-    const Elf64_Sym *symbol = symbols_find(symbols, name);
-    return symbol ? (void *)(symbols->bias + symbol->st_value) : NULL;
-}
-
 void *python_symbol(const char *name)
 {
     // A program that embeds Python may hold the only live copy of a variable.
     struct symbols program = symbols_of(link_map_first());
-    void *address = address_in(&program, name);
-    return address ? address : address_in(&exported, name);
+    void *address = symbols_address(&program, name);
+    return address ? address : symbols_address(&exported, name);
 }
 
 static void attach(const struct module_record *module)

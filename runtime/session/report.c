@@ -48,6 +48,13 @@ static bool ask(struct answer *answer)
     return late_session && mailbox_ask(&late_session->mailbox, &event, answer);
 }
 
+// These are no mistake of the program's.
+static bool may_go_unsaid(enum trigger trigger)
+{
+    return trigger == TRIGGER_LOG || trigger == TRIGGER_FAILED_ALLOCATION ||
+           trigger == TRIGGER_ABORT;
+}
+
 static void print_raw_facts(void)
 {
     static const char *const triggers[] = {
@@ -60,9 +67,6 @@ static void print_raw_facts(void)
         [TRIGGER_LEAKS] = "leaks, listed",
         [TRIGGER_DESCRIPTOR] = "misuse of the descriptor",
         [TRIGGER_LOCK] = "misuse of the lock",
-        [TRIGGER_FAILED_ALLOCATION] = "allocation to fail",
-        [TRIGGER_ABORT] = "abort after a failed allocation",
-        [TRIGGER_LOG] = "event to log",
         [TRIGGER_DAMAGE] = "damaged heap pattern",
     };
     static char lines[16 * KB];
@@ -200,7 +204,7 @@ static uint32_t send_event(const ucontext_t *context, uint32_t detail, bool *sho
     if (known->key == key) {
         add_atomically(known->repeats, 1);
     } else if (!ask(&answer)) {
-        if (event.trigger != TRIGGER_LOG) {  // which is no finding, and may go unsaid
+        if (!may_go_unsaid(event.trigger)) {
             print_raw_facts();
             stop(FOUND_STATUS);
         }

@@ -122,12 +122,8 @@ ENTRY(size_t, __sanitizer_get_estimated_allocated_size, size_t bytes)
 ENTRY(size_t, __sanitizer_get_current_allocated_bytes, void)
 {
     size_t bytes = 0;
-    FOR_EACH_SPAN (span) {
-        for (size_t number = 0; number < load_acquire(&span->slots_carved); number++) {
-            struct slot slot = slot_number(span, number);
-            bytes += slot.block->state == BLOCK_STATE_LIVE ? block_size(slot) : 0;
-        }
-    }
+    FOR_EACH_SLOT (slot)
+        bytes += slot.block->state == BLOCK_STATE_LIVE ? block_size(slot) : 0;
     return bytes;
 }
 

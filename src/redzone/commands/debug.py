@@ -6,6 +6,7 @@ import sys
 from redzone.arguments import Parser
 from redzone.debugger import launch
 from redzone.errors import UsageError
+from redzone.plain_text import say
 from redzone.settings import sources, values
 
 _NO_LOG_POINTS = "log points are for `redzone run`"
@@ -67,7 +68,7 @@ def main(words: list[str]) -> int:
         )
     settings = sources.load(flags)
     if settings.log:
-        print(f"redzone: not using the setting `log`: {_NO_LOG_POINTS}", file=sys.stderr)
+        say(f"not using the setting `log`: {_NO_LOG_POINTS}")
     actions = (word for each in flags.on_throw for word in ("--do", each))
     catching = [] if flags.no_catch else [shlex.join(["redzone", "catch", *flags.catch, *actions])]
     gdb_commands = [*catching, *flags.before, "run", *flags.ex]

@@ -2,7 +2,6 @@
 
 import io
 import shlex
-import sys
 from pathlib import Path
 
 from redzone.arguments import Parser
@@ -10,7 +9,7 @@ from redzone.enabling import launcher, refusals, register, swap
 from redzone.enabling.programs import failures_explained, locate
 from redzone.errors import CommandNotFoundError, RedzoneError
 from redzone.output_files import require_writable, write_atomically
-from redzone.plain_text import printable
+from redzone.plain_text import printable, say
 from redzone.session.reporter import Reporter
 from redzone.settings import export, sources
 from redzone.settings.options import Settings, as_flags
@@ -69,7 +68,7 @@ def _enable(program: Path, settings: Settings) -> str:
     try:
         register.add(program, options)  # First, so that `status` shows an interrupted attempt.
     except (OSError, RedzoneError) as error:
-        print(printable(f"redzone: status will not list this program: {error}"), file=sys.stderr)
+        say(f"status will not list this program: {error}")
     try:
         swap.install(program, image)
     except OSError:

@@ -7,6 +7,7 @@ from redzone.abi.session import Event, Trigger
 from redzone.diagnosis.accesses import a_block, intended_block
 from redzone.diagnosis.diagnoser import Diagnoser
 from redzone.diagnosis.evidence import Evidence
+from redzone.diagnosis.hints import for_rebuilt
 from redzone.inspection.subject import Subject
 from redzone.model import Block, Finding, Frame, MemoryView, Process, Stack
 from redzone.settings.options import Settings
@@ -76,10 +77,7 @@ def facts_at(subject: Subject, address: int, view_bytes: int = VIEW_BYTES) -> Ad
     stacks = evidence.history(block) if block else {}
     memory = evidence.memory_view(address, 1, view_bytes)
     subject.require_sound(address)
-    hints = [
-        f"{path} has been rebuilt since it was loaded, so its frames have no names"
-        for path in sorted(symbolizer.rebuilt)
-    ]
+    hints = for_rebuilt(symbolizer.rebuilt)
     return AddressFacts(
         address,
         f"{address:#x} is {_position(block, address) if block else _elsewhere(subject, address)}",

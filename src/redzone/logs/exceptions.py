@@ -96,7 +96,7 @@ def _allocation(evidence: Evidence) -> Stack | None:
     block = evidence.target.heap.block_at(evidence.event.address)
     if block is None:  # The C++ library has a reserve for when memory runs out.
         return None
-    stack = evidence.recorded_stack(block.allocated_stack, block.allocated_thread)
+    stack = evidence.allocation(block)
     return _beyond(stack, {"__cxa_allocate_exception"})
 
 

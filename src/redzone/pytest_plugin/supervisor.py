@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import io
 import os
 import signal
 import sys
@@ -18,6 +17,7 @@ from redzone.model import Finding
 from redzone.pytest_plugin import JOURNAL_VARIABLE, junit
 from redzone.pytest_plugin.journal import Activity, Incident, Journal
 from redzone.session import program
+from redzone.session.process_status import Status
 from redzone.session.reporter import Reporter
 from redzone.session.run import conclude
 from redzone.settings import sources
@@ -50,7 +50,7 @@ def _lineage(pid: int) -> Iterator[int]:
     with contextlib.suppress(OSError):
         while pid:
             yield pid
-            pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+            pid = int(Status(pid).field("PPid"))
 
 
 def _ending(status: int) -> str:
@@ -155,7 +155,7 @@ class _Supervisor:
 
 
 def _text(finding: Finding, activity: Activity) -> str:
-    from redzone.reports.text import print_finding
+    from redzone.reports.text import finding_text
 
     if finding.noticed_late and not activity.heap_was_verified:
         finding = finding.changed(hints=(*finding.hints, _UNVERIFIED))
@@ -164,6 +164,4 @@ def _text(finding: Finding, activity: Activity) -> str:
         finding = finding.changed(stacks={k: v for k, v in finding.stacks.items() if k != "error"})
     if finding.process and finding.process.pid == activity.pid:
         finding = finding.changed(process=None)
-    text = io.StringIO()
-    print_finding(finding, text)
-    return text.getvalue().rstrip()
+    return finding_text(finding).rstrip()

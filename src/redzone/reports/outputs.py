@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from redzone.errors import RedzoneError, UsageError
 from redzone.output_files import is_stream, obstacle_in, require_writable, write_atomically
+from redzone.plain_text import say
 from redzone.results import Coverage, Report
 from redzone.settings.options import Settings
 
@@ -84,9 +84,8 @@ def keep_finding(settings: Settings, finding: "Finding", coverage: Coverage) -> 
 def _keep_in(folder: "ReportFolder", report: Report) -> None:
     was_full = folder.unkept
     folder.add(report)
-    if folder.unkept and not was_full and sys.stderr:
-        with contextlib.suppress(OSError):
-            print("redzone: no room for more findings under --report-dir-limit", file=sys.stderr)
+    if folder.unkept and not was_full:
+        say("no room for more findings under --report-dir-limit")
 
 
 def write_outputs(settings: Settings, report: Report) -> None:

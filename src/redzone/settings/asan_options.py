@@ -1,12 +1,11 @@
 """ASAN_OPTIONS, so that people who come from AddressSanitizer can keep their scripts."""
 
 import re
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from redzone.errors import UsageError
-from redzone.plain_text import printable
+from redzone.plain_text import say
 from redzone.settings import values
 
 _ENTRY = r"""([^\s:,=]+)(?:=("[^"]*"|'[^']*'|[^\s:,]*))?"""
@@ -53,7 +52,6 @@ def as_settings(text: str, *, names_the_rest: bool) -> dict[str, Any]:
             layer[field] = (*layer.get(field, ()), *parsed) if isinstance(parsed, tuple) else parsed
         elif key not in _READ_BY_RUNTIME:
             ignored[key] = value
-    if ignored and names_the_rest and sys.stderr:
-        names = printable(", ".join(ignored))
-        print(f"redzone: in ASAN_OPTIONS, these have no effect: {names}", file=sys.stderr)
+    if ignored and names_the_rest:
+        say(f"in ASAN_OPTIONS, these have no effect: {', '.join(ignored)}")
     return layer

@@ -3,14 +3,13 @@
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from redzone.arguments import suggestion
 from redzone.errors import UsageError
-from redzone.plain_text import printable
+from redzone.plain_text import say
 from redzone.settings import user_files
 from redzone.settings.layers import Layer, layer_of
 from redzone.settings.options import OPTIONS
@@ -38,9 +37,7 @@ def read_nearest(start: Path, program: str | None) -> Layer | None:
             continue
         # A checkout mounted into a container belongs to one stranger throughout.
         if who := user_files.other_writers(path, [start.stat().st_uid]):
-            if sys.stderr:
-                line = f"not using {path}: others can write it ({who})"
-                print(f"redzone: {printable(line)}", file=sys.stderr)
+            say(f"not using {path}: others can write it ({who})")
         elif (layer := _File(path, user_files.read_text(path)).layer(program)) is not None:
             return layer
     return None
