@@ -1,7 +1,5 @@
 // Lets `redzone inspect` read a running process where the kernel gives it no right to trace.
 #pragma once
 
-#include "base/arch.h"
-
-// For the signal handler. True if this was such a request, which is now over.
-bool reads_serve_if_asked(const siginfo_t *info, ucontext_t *context);
+// Returns when the asker has finished.
+void reads_serve(const char *session_path);

@@ -4,7 +4,6 @@
 #include "base/os.h"
 #include "base/real.h"
 #include "base/text.h"
-#include "leaks/interruptions.h"
 #include "leaks/scan.h"
 #include "process/lifecycle.h"
 #include "process/owners.h"
@@ -116,7 +115,7 @@ INTERCEPTOR(int, redzone_check_new_leaks, void)
 }
 
 static struct request_for_scan {
-    char session_path[64];
+    struct outside_request asked;
     int pid;
     bool is_stopped;  // if not, the copy says only that
     struct world world;
@@ -128,7 +127,7 @@ static _Noreturn void scan_copy_and_report(void)
 {
     static struct event event;
     os(close_range, 0, ~0U, 0);
-    struct session_file *asker = session_open(request.session_path);
+    struct session_file *asker = session_open(request.asked.session_path);
     event = (struct event){.trigger = TRIGGER_LEAKS, .pid = request.pid, .root = (uintptr_t)&root};
     if (request.is_stopped && scan_heap(&request.world, SCAN_FOR_GROWTH_TOO, &result))
         event.address = (uintptr_t)&result;
@@ -154,30 +153,17 @@ static int go_between(void *stopped_at)
     return 0;
 }
 
-static bool is_request_for_scan(const siginfo_t *info)
-{
-    return info->si_code == SI_QUEUE &&
-           (uintptr_t)info->si_value.sival_ptr >> 32 == SCAN_REQUEST >> 32;
-}
-
 bool leaks_sent_signal(const siginfo_t *info)
 {
-    return is_request_for_scan(info) || world_sent_signal(info);
+    return signal_is_request(info) || world_sent_signal(info);
 }
 
-bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context)
+void leaks_answer(const struct outside_request *asked, ucontext_t *context)
 {
     static uint64_t times_asked;
-    uint64_t value = (uintptr_t)info->si_value.sival_ptr, started = nanoseconds_now();
-    if (!is_request_for_scan(info))
-        return false;
-    os_block_signals();  // until the handler returns
+    uint64_t started = nanoseconds_now();
     lock_for_scan();
-    struct text path = TEXT_IN(request.session_path);
-    text_add(&path, "/proc/");
-    text_add_number(&path, info->si_pid, 10);
-    text_add(&path, "/fd/");
-    text_add_number(&path, (uint32_t)value, 10);
+    request.asked = *asked;
     request.pid = os_getpid();
     begin_result();
     result.times_asked = times_asked++;
@@ -192,8 +178,4 @@ bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context)
     }
     lock_release(LOCK_GRAPHS);
     lock_release(LOCK_REPORT);
-    const long *arguments = (const long *)(&info->si_value + 1);
-    interruption_make_good(context,
-                           (struct waiting_call){info->si_errno - 1, {arguments[0], arguments[1]}});
-    return true;
 }

@@ -1,7 +1,7 @@
 // The occasions for a scan.
 #pragma once
 
-#include "base/arch.h"
+#include "session/requests.h"
 
 void leaks_check_at_exit(void);
 // Where the stack was when this thread called exit, if it did.
@@ -12,8 +12,8 @@ extern THREAD_LOCAL uintptr_t leaks_live_stack_at_exit;
 bool leaks_check_now(const char *call, bool only_new);
 
 bool leaks_sent_signal(const siginfo_t *info);
-// For the signal handler. True if this was a request from `redzone leaks`, which is now under way.
-bool leaks_answer_if_asked(const siginfo_t *info, ucontext_t *context);
+// For the signal handler, with signals blocked. Returns once the scan is under way in a copy.
+void leaks_answer(const struct outside_request *asked, ucontext_t *context);
 
 // The registers of a fork child's other threads are gone, and with them perhaps the only pointers.
 extern bool leaks_are_unknowable;

@@ -9,9 +9,13 @@
 #include "inspection/threads.h"
 #include "intercept/signals.h"
 #include "leaks/check.h"
+#include "leaks/interruptions.h"
 #include "leaks/world.h"
 #include "session/report.h"
+#include "session/requests.h"
 #include "session/session.h"
+
+#include <errno.h>
 
 extern const struct load_fixup __start_redzone_fixups[], __stop_redzone_fixups[];
 
@@ -113,6 +117,22 @@ void faults_report_handled_crash(const void *stack_address)
     }
 }
 
+static bool answer_if_asked(const siginfo_t *info, ucontext_t *context)
+{
+    if (!signal_is_request(info))
+        return false;
+    int saved_errno = errno;
+    os_block_signals();  // until the handler returns
+    struct outside_request request = request_in(info);
+    if (request.is_only_for_reads)
+        reads_serve(request.session_path);
+    else
+        leaks_answer(&request, context);
+    interruption_make_good(context, request.waiting);
+    errno = saved_errno;
+    return true;
+}
+
 void faults_handle(int number, siginfo_t *info, void *untyped_context)
 {
     ucontext_t *context = untyped_context;
@@ -122,8 +142,8 @@ void faults_handle(int number, siginfo_t *info, void *untyped_context)
     if (was_sent) {
         if (world_sent_signal(info))
             threads_note_held(context);
-        if (world_hold_if_asked(info, context) || reads_serve_if_asked(info, context) ||
-            leaks_answer_if_asked(info, context) || signals_keep_pending(number, info, context))
+        if (world_hold_if_asked(info, context) || answer_if_asked(info, context) ||
+            signals_keep_pending(number, info, context))
             return;
     } else if ((in_runtime(fault.pc) && resume_safe_load(context, fault.pc)) ||
                handle_heap_fault(fault)) {
