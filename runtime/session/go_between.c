@@ -40,9 +40,8 @@ void reporter_add_variable(struct reporter_command *command, char *const *enviro
 
 void reporter_add_preferences(struct reporter_command *command, char *const *environment)
 {
-    static const char *const names[] = {"REDZONE_OPTIONS", "ASAN_OPTIONS", "LSAN_OPTIONS", "HOME",
-                                        "TMPDIR",          "TERM",         "NO_COLOR",     "LANG",
-                                        "LC_ALL"};
+    static const char *const names[] = {"REDZONE_OPTIONS", "ASAN_OPTIONS", "LSAN_OPTIONS",
+                                        REPORTER_VARIABLES};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         reporter_add_variable(command, environment, names[i]);
 }

@@ -44,6 +44,12 @@ def _enumeration(members: type[IntEnum]) -> Iterator[str]:
     yield "};"
 
 
+def _literal(value: int | str | tuple[str, ...]) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(_literal, value))
+    return json.dumps(value) if isinstance(value, str) else hex(value)
+
+
 def render() -> str:
     lines = ["// Generated from redzone.abi.", "#pragma once"]
     lines += ["#include <stddef.h>", "#include <stdint.h>"]
@@ -51,8 +57,7 @@ def render() -> str:
     for module in (logs, session, process, python, shadow, leaks, handles, launcher):
         for name, value in vars(module).items():
             if name.isupper():
-                literal = json.dumps(value) if isinstance(value, str) else hex(value)
-                lines.append(f"#define {name} {literal}")
+                lines.append(f"#define {name} {_literal(value)}")
             elif isinstance(value, type) and value.__module__ == module.__name__:
                 lines += _enumeration(value) if issubclass(value, IntEnum) else _structure(value)
     return "\n".join(lines) + "\n"

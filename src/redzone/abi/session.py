@@ -7,6 +7,8 @@ from redzone.abi.logs import LogOptions
 
 SESSION_VARIABLE = "REDZONE_SESSION"
 START_UP_VARIABLE = "REDZONE_PYTEST_IS_STARTING"
+# What a reporter that a checked process starts keeps of the environment, besides options.
+REPORTER_VARIABLES = ("HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL")
 SESSION_MAGIC = 0x01_53_53_45_53_5A_52_7F  # the top byte is the layout's version
 ERROR_FRAMES = 256
 COUNTER_CELLS = 4096

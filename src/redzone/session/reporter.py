@@ -17,6 +17,7 @@ from redzone.session import runtime_options
 from redzone.session.free_memory import FreeMemory
 from redzone.session.ledger import UNCOUNTED, Entry, Ledger
 from redzone.session.shared_file import SharedFile
+from redzone.session.tally import coverage_in, notes_in
 from redzone.settings.options import Settings
 from redzone.target.mailbox import ReporterMailbox
 from redzone.target.python_versions import unreadable_python
@@ -164,7 +165,7 @@ class Reporter:
 
         entry = self._ledger.enter(finding)
         if entry.is_new:
-            keep_finding(self._settings, finding, self.file.coverage())
+            keep_finding(self._settings, finding, coverage_in(self.file.content))
         if self._on_finding and not entry.is_suppressed:
             self._on_finding(finding, self._stops_program(finding))
         elif entry.is_new:
@@ -173,8 +174,8 @@ class Reporter:
         return entry
 
     def report(self, notes: Sequence[str] = ()) -> Report:
-        coverage = self.file.coverage()
-        notes = [*notes, *self.file.notes(), *self._notes, *self._advice(coverage)]
+        coverage = coverage_in(self.file.content)
+        notes = [*notes, *notes_in(self.file.content), *self._notes, *self._advice(coverage)]
         notes += self.logs.notes()
         if version := self.file.content.unreadable_python:
             notes.append(unreadable_python(version))

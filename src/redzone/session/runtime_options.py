@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from redzone.abi.leaks import Leaks
-from redzone.abi.session import Backend, Guard, RuntimeOptions
+from redzone.abi.session import REPORTER_VARIABLES, Backend, Guard, RuntimeOptions
 from redzone.errors import UsageError
 from redzone.reports.outputs import without_outputs
 from redzone.session.installation import own_command
@@ -15,7 +15,7 @@ from redzone.settings import owners
 from redzone.settings.options import Settings, as_flags
 from redzone.settings.sources import OPTIONS_VARIABLE
 
-_PASSED_ON = ("HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL", "LD_LIBRARY_PATH")
+_PASSED_ON = (*REPORTER_VARIABLES, "LD_LIBRARY_PATH")
 # Small enough to stay in the processor's cache. Guarded blocks wait as long as ever.
 _AUTO_QUARANTINE_BYTES = 2**20
 

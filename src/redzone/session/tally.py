@@ -1,0 +1,74 @@
+"""Reads from the session file how much was checked, and what was left out."""
+
+import os
+from collections.abc import Iterator
+
+from redzone.abi.session import COUNTER_CELLS, Backend, Launch, Outcome, SessionFile
+from redzone.results import Coverage, Unchecked
+from redzone.session import executables
+from redzone.wording import counted
+
+_NEVER_JOINED = "it ran without the runtime, or could not reach this run from its sandbox or user"
+
+
+def pending_launches(content: SessionFile) -> Iterator[Launch]:
+    if content.launches_pending:
+        yield from (launch for launch in content.launches if launch.pending > 0)
+
+
+def notes_in(content: SessionFile) -> list[str]:
+    notes = []
+    if module := os.fsdecode(content.unchecked_cxx_module.path):
+        notes.append(f"containers were not checked, as {module} is C++ without built-in checks")
+    if count := content.unprotected_processes:
+        notes.append(
+            f"{counted(count, 'process', 'processes')} lost every guard page for want of a "
+            "free descriptor; --guard-backend markers and mprotect need none"
+        )
+    if content.others_misused:
+        notes.append(
+            "misuse of descriptors or locks by code that is not yours was left out; "
+            "--mine PATH includes it"
+        )
+    if count := content.failed_allocations:
+        notes.append(f"made {counted(count, 'allocation')} fail")
+    if content.others_leaked:
+        notes.append("leaks by code that is not yours were left out; --leaks all shows them")
+    if count := content.leak_scans_failed:
+        notes.append(
+            f"{counted(count, 'scan')} for leaks could not be done: in a fork child of a "
+            "threaded process, with a thread that would not stop, or without /proc/self"
+        )
+    return notes
+
+
+def coverage_in(content: SessionFile) -> Coverage:
+    cells = content.counters[: min(content.counters_claimed, COUNTER_CELLS)]
+    totals = {outcome: sum(cell.outcomes[outcome] for cell in cells) for outcome in Outcome}
+    backends = [each.name.lower() for each in Backend if content.backends_used >> each & 1]
+    return Coverage(
+        processes=max(content.processes, 0),
+        allocations=sum(totals.values()),
+        guarded=totals.pop(Outcome.GUARDED),
+        backend=backends[0] if backends else "none",
+        unguarded={
+            outcome.name.lower().replace("_", "-"): count
+            for outcome, count in totals.items()
+            if count
+        },
+        scratch_pages=content.scratch_pages,
+        built_in=tuple(os.fsdecode(each.path) for each in content.built_in_modules if each.hash),
+        unchecked=tuple(
+            Unchecked(
+                os.path.normpath(os.fsdecode(launch.path)),
+                found.reason if (found := obstacle_of(launch)) else _NEVER_JOINED,
+            )
+            for launch in pending_launches(content)
+        ),
+    )
+
+
+def obstacle_of(launch: Launch) -> executables.Obstacle | None:
+    if launch.own_allocator:
+        return executables.OWN_ALLOCATOR
+    return executables.obstacle(os.fsdecode(launch.path))
