@@ -105,6 +105,18 @@ def test_ignored_signals_are_inherited_as_they_are(setup, checked, native):
     checked(*command, within=shell_with(setup)).assert_same_as(expected)
 
 
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+@pytest.mark.parametrize("setup", ["true", "trap '' PIPE", "trap '' XFSZ"])
+def test_signals_that_python_ignores_are_as_the_parent_script_has_them(
+    shell, setup, checked, native, tmp_path
+):
+    script = tmp_path / "start-service"  # It gives the process its name.
+    script.write_text(f'#!/bin/{shell}\n{setup}\n"$@"\nexit\n')
+    script.chmod(0o755)
+    command = ("grep", "^SigIgn", "/proc/self/status")
+    checked(*command, within=(script,)).assert_same_as(native(script, *command))
+
+
 def test_report_has_colour_on_a_terminal_only(build, checked, tmp_path):
     command = (build(HERE / "scenarios" / "children.c"), "no_children")
     assert "\x1b[" not in checked(*command).stderr

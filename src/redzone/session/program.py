@@ -31,6 +31,9 @@ _RELAYED = {
     *range(signal.SIGRTMIN, signal.SIGRTMAX + 1),
 }
 _SET_PARENT_DEATH_SIGNAL = 1
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+# Others, such as Python, Node and Rust programs, ignore SIGPIPE for themselves only.
+_PASS_ON_WHAT_THEY_IGNORE = {"bash", "dash", "gmake", "ksh", "make", "sh", "systemd", "zsh"}
 
 
 def find(name: str) -> str:
@@ -76,6 +79,20 @@ def signals_restored() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
+def _was_ignored(number: int) -> bool:
+    """Python has replaced the action that we inherited, so only our parent's can tell."""
+    with contextlib.suppress(OSError):
+        parent = Status(os.getppid())
+        if not parent.has_signal("SigIgn", number):
+            return False
+        try:
+            name = Path(f"/proc/{os.getppid()}/exe").readlink().name
+        except PermissionError:
+            name = parent.field("Name")
+        return name in _PASS_ON_WHAT_THEY_IGNORE
+    return False
+
+
 class _Witness:
     """Tells a signal sent to our process group, which the program has had, from one sent to us.
 
@@ -115,6 +132,7 @@ class Program:
         """`before_it_runs` is called after the fork, so it may start threads."""
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_RELAYED, signal.SIGCHLD})
         on_child_exit = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        not_ignored_at_first = [each for each in _IGNORED_BY_PYTHON if not _was_ignored(each)]
         go_reading, go_writing = os.pipe()
         error_reading, error_writing = os.pipe()
         self.pid = os.fork()
@@ -122,7 +140,7 @@ class Program:
             try:
                 # Whoever kills redzone outright meant to kill the program.
                 ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-                for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
+                for number in not_ignored_at_first:
                     signal.signal(number, signal.SIG_DFL)
                 if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
                     signal.signal(signal.SIGINT, signal.SIG_DFL)
