@@ -48,3 +48,4 @@ class Report(NamedTuple):
     growth: "tuple[Growth, ...]" = ()
     live: Live | None = None
     pause_seconds: float = 0.0
+    merged: int = 0  # how many reports `redzone report` made it from

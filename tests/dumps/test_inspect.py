@@ -109,6 +109,7 @@ def test_a_rebuilt_program_is_named_and_not_read(build, source, checked, inspect
     for outcome in (inspect("dump"), inspect("dump", freed)):
         assert f"{app} has been rebuilt" in outcome.stderr
         assert "stopped.c" not in outcome.stdout + outcome.stderr
+        assert "build with -g" not in outcome.stdout + outcome.stderr
     app.unlink()
     assert f"{app} cannot be read any more" in inspect("dump").stderr
 

@@ -117,6 +117,24 @@ def test_what_is_read_is_not_overwritten(bugs, saved, redzone):
     assert report.read_bytes() == before
 
 
+def test_a_shard_that_a_pattern_puts_after_json_is_kept(bugs, saved, redzone):
+    first, second = saved(bugs, "overrun"), saved(bugs, "leak")
+    before = first.read_bytes()
+    assert redzone("report", "--json", first, second).status == 2
+    assert first.read_bytes() == before
+    for _ in range(2):  # An earlier merge is no shard.
+        assert redzone("report", "--json", "all.json", first, second).status == FOUND
+    assert redzone("report", "--json", first, second, first).status == FOUND
+
+
+def test_known_findings_without_their_run_are_no_failure(bugs, redzone, tmp_path):
+    redzone("run", "--report-dir", "kept", "--", bugs, "overrun")
+    (finding,) = tmp_path.glob("kept/*.json")
+    outcome = redzone("report", finding, "--baseline", shutil.copy(finding, tmp_path / "known"))
+    assert outcome.status == 0
+    assert "nothing was checked" not in outcome.stderr
+
+
 def test_bad_usage_is_explained(redzone):
     assert "did you mean '--baseline'" in redzone("report", "a.json", "--baselin=b").stderr
     outcome = redzone("report", "absent.json")

@@ -65,12 +65,13 @@ def main(words: list[str]) -> int:
     is_own_baseline = flags.baseline == flags.reports
     inputs = _files(flags.reports, [*outputs.values(), *([] if is_own_baseline else known)])
     _refuse_overwriting(known, outputs)
+    _refuse_losing_a_shard(words, flags.reports)
     if not inputs:
         hint = "a run leaves one in its --report-dir when it finds something or ends"
         raise RedzoneError(f"there are no reports in {', '.join(flags.reports)}", hint)
 
     gc.disable()  # Reading makes millions of objects, and no cycles.
-    report = merged(_read(inputs))
+    report = merged(_read(inputs))._replace(merged=len(inputs))
     if flags.baseline:
         report = _without(merged(map(read_report, known)), report)
     report = with_local_source(report)
@@ -103,15 +104,28 @@ def _refuse_overwriting(baselines: Sequence[Path], outputs: Mapping[str, Path]) 
     for name, path in outputs.items():
         if os.path.realpath(path) in read:
             raise UsageError(f"--{name} would overwrite {path}, which is a baseline")
-        if name != "json" and _is_saved_report(path):  # As in `--html shards/*.json`.
-            hint = f"--{name} takes the name of the file to write"
-            raise UsageError(f"--{name} would overwrite {path}, which is a saved report", hint)
+        if name != "json" and _saved_report(path):  # As in `--html shards/*.json`.
+            raise _overwriting(f"--{name}", path)
 
 
-def _is_saved_report(path: Path) -> bool:
+def _refuse_losing_a_shard(words: Sequence[str], inputs: Sequence[str]) -> None:
+    """In `--json shards/*.json`, the first shard has become the output."""
+    for option, output, following in zip(words, words[1:], words[2:], strict=False):
+        if option == "--json" and following in inputs and output not in inputs:
+            saved = _saved_report(Path(output))
+            if saved and not saved.merged:
+                raise _overwriting(option, Path(output))
+
+
+def _overwriting(option: str, path: Path) -> UsageError:
+    hint = f"{option} takes the name of the file to write"
+    return UsageError(f"{option} would overwrite {path}, which is a saved report", hint)
+
+
+def _saved_report(path: Path) -> Report | None:
     with contextlib.suppress(UsageError):
-        return not is_stream(path) and bool(read_report(path))
-    return False
+        return None if is_stream(path) else read_report(path)
+    return None
 
 
 def _read(paths: Sequence[Path]) -> Iterator[Report]:

@@ -24,6 +24,8 @@ def to_json(report: Report) -> str:
         "sources": report.sources,
         "unkept": report.unkept,
     }
+    if report.merged:
+        document["merged"] = report.merged
     if report.hunt:
         document["hunt"] = report.hunt._asdict()
     if report.live:

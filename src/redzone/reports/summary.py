@@ -70,6 +70,8 @@ def _verdict(report: Report) -> str:
     if report.unkept:
         found += " kept"
     if coverage.processes == 0:
+        if report.merged and not coverage.unchecked:  # Only a --report-dir's files of findings.
+            return f"{found}; these files do not say how much was checked"
         return f"{found}; nothing else was checked" if report.findings else "nothing was checked"
     if suppressed := sum(report.suppressed.values()):
         found += f" ({suppressed:,} suppressed)"

@@ -152,7 +152,9 @@ def _frame_line(row: Shown, name_width: int) -> Line:
 
 
 def _next_steps(finding: Finding, shown: list[Frame]) -> Iterator[Line]:
-    for hint in (*finding.hints, *_symbol_hint(shown)):
+    said = " ".join(finding.hints)  # It may give another cause: that a module has been rebuilt.
+    unexplained = [frame for frame in shown if f"{frame.module} " not in said]
+    for hint in (*finding.hints, *_symbol_hint(unexplained)):
         yield [Span("hint: ", HEADING), Span(hint)]
     if finding.rerun:
         yield [Span("to stop at the guilty instruction: ", HEADING), Span(finding.rerun)]
