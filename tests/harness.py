@@ -164,7 +164,7 @@ class Builder:
         driver = require_tool(cxx if source.suffix == ".cpp" else compiler)
         command = ["env", f"REDZONE_CC={driver}", f"{REDZONE}-cc"] if checks else [driver]
         command += [*_FLAGS, str(source), *map(str, flags)]
-        directory = self.folder / hashlib.sha256(repr(command).encode()).hexdigest()[:16]
+        directory = self.folder / hashlib.sha256(repr((command, name)).encode()).hexdigest()[:16]
         directory.mkdir(parents=True, exist_ok=True)
         output = directory / (name or source.stem)
         with (directory / "lock").open("w") as lock:

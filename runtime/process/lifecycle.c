@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/real.h"
 #include "base/symbols.h"
+#include "base/text.h"
 #include "descriptors/closes.h"
 #include "heap/backend.h"
 #include "heap/patterns.h"
@@ -124,11 +125,16 @@ static char **first_environment(void)
 // A module with built-in checks brings the runtime along, but too late to take over the heap.
 static void require_place_before_libc(void)
 {
-    if (!symbols_next_definition("gnu_get_libc_version"))
-        session_fail(
-            "a library built with `redzone cc` was loaded into a program that is not being "
-            "checked.\n"
-            "hint: start the program with `redzone run -- PROGRAM`, or use `pytest --redzone`");
+    if (symbols_next_definition("gnu_get_libc_version"))
+        return;
+    const char *script = ((char **)root.arguments)[1];
+    if (script && matches_any_glob("*/bin/redzone", script))
+        session_fail("redzone's own Python has loaded a library built with `redzone cc`.\n"
+                     "hint: give the path to the program alone: "
+                     "`redzone run -- env LD_LIBRARY_PATH=... PROGRAM`");
+    session_fail(
+        "a library built with `redzone cc` was loaded into a program that is not being checked.\n"
+        "hint: start the program with `redzone run -- PROGRAM`, or use `pytest --redzone`");
 }
 
 DECLARE_REAL(__register_atfork);

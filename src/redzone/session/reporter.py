@@ -76,6 +76,7 @@ class Reporter:
         self._ledger = Ledger(suppressions, self.file.content.repeats)
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._notes: list[str] = []
+        self._failure: str | None = None
         self._is_open, self._is_closing = threading.Event(), threading.Event()
         self._started_at = time.monotonic()
         self.owner_is_finishing = threading.Event()
@@ -111,6 +112,9 @@ class Reporter:
                     self._is_closing.wait(_MEMORY_WATCH_SECONDS)
                 else:
                     self._answer(event)
+        except Exception as error:  # The program then finds nobody listening, and reports alone.
+            self._failure = f"the reporter failed, so findings may be missing: {error!r}"
+            self._notes.append(self._failure)
         finally:
             self._mailbox.close()
 
@@ -190,6 +194,8 @@ class Reporter:
 
     def publish(self, report: Report) -> int:
         """Write the outputs. Returns the run's exit status, or KEEP_OWN_STATUS."""
+        if self._failure and not report.findings:
+            raise RedzoneError(self._failure, "`redzone doctor` checks this installation")
         if self.file.content.backend_refusals and not report.findings:
             raise RedzoneError(
                 f"the {self._settings.guard_backend} backend is unavailable here",
