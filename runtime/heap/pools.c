@@ -3,16 +3,19 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "heap/guarded.h"
+#include "heap/idle.h"
 #include "heap/light.h"
 
-#include <sys/mman.h>
+// So many wait whole, as their slots are still in the processor's cache.
+enum { WARM_BATCHES = 4 };
 
 static struct shared_pool {
     struct batch *batches;
-    size_t slots;
-    size_t trimmed_slots;  // those that have waited here since the last trim
+    size_t slots;  // in those
+    struct idle_slots idle;
+    size_t trimmed_slots;  // those that have been idle since the last trim
     size_t handed_out;
-    struct span_record *first_span, *newest_span;
+    struct span_record *first_span;
 } shared[POOL_COUNT][CLASS_COUNT];
 
 static struct batch *empty_batches;
@@ -54,56 +57,23 @@ static struct batch *new_batch_for(enum pool pool, unsigned size_class)
     return batch;
 }
 
-static void drop_pages(struct span_record *span, size_t first, size_t end)
-{
-    uintptr_t low = round_up(slot_number(span, first).address, root.page_bytes);
-    uintptr_t high = round_down(slot_number(span, end).address, root.page_bytes);
-    if (low + 4 * root.page_bytes > high)
-        return;
-    for (size_t number = first; number < end; number++)
-        store_release(&slot_number(span, number).block->state, BLOCK_STATE_RECYCLED);
-    os(madvise, low, high - low, MADV_DONTNEED);
-}
-
-static void trim(unsigned size_class)
-{
-    enum { IS_IDLE = 0x80 };  // a spare bit, to mark the slots that no thread can take meanwhile
-    for (struct batch *batch = shared[POOL_LIGHT][size_class].batches; batch; batch = batch->next) {
-        for (size_t i = 0; i < batch->count; i++)
-            batch->slots[i].block->alignment_shift |= IS_IDLE;
-    }
-    FOR_EACH_SPAN (span) {
-        if (span->kind != SPAN_KIND_LIGHT || span->size_class != size_class)
-            continue;
-        for (size_t number = 0, first = 0; number <= span->slots_carved; number++) {
-            struct block_record *block = slot_number(span, number).block;
-            if (block->alignment_shift & IS_IDLE) {
-                block->alignment_shift &= ~IS_IDLE;
-            } else {
-                drop_pages(span, first, number);
-                first = number + 1;
-            }
-        }
-    }
-}
-
 // The heap is growing, so give back what sizes that have gone out of use are holding.
 static void trim_idle_classes(void)
 {
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         struct shared_pool *pool = &shared[POOL_LIGHT][size_class];
-        size_t newly_idle = pool->slots - pool->trimmed_slots;
+        size_t newly_idle = pool->idle.count - pool->trimmed_slots;
         if (newly_idle * class_units(size_class) * LIGHT_UNIT > 4 * MB &&
             newly_idle > pool->trimmed_slots / 4) {
-            trim(size_class);
-            pool->trimmed_slots = pool->slots;
+            idle_drop_pages(&pool->idle);
+            pool->trimmed_slots = pool->idle.count;
         }
     }
 }
 
 static void carve(struct batch *batch, enum pool pool, unsigned size_class)
 {
-    struct span_record **newest = &shared[pool][size_class].newest_span, *span = *newest;
+    struct span_record **newest = &shared[pool][size_class].idle.newest_span, *span = *newest;
     if (!span || span->slots_carved == span->slot_count) {
         trim_idle_classes();
         size_t previous_bytes = span ? span->mapping_bytes : 0;
@@ -113,6 +83,7 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
             return;
         if (!*newest)
             shared[pool][size_class].first_span = span;
+        span->older = (uintptr_t)*newest;
         *newest = span;
     }
     batch->count = smaller(batch->limit, span->slot_count - span->slots_carved);
@@ -150,9 +121,12 @@ struct packed_slot pool_refill_and_take(struct slot_cache *cache, enum pool pool
         *batch = from->batches;
         from->batches = (*batch)->next;
         from->slots -= (*batch)->count;
-        from->trimmed_slots = smaller(from->trimmed_slots, from->slots);
     } else if (pool != POOL_OPEN && (*batch || (*batch = new_batch_for(pool, size_class)))) {
-        carve(*batch, pool, size_class);
+        if (from->idle.count)
+            idle_take(&from->idle, *batch);
+        else
+            carve(*batch, pool, size_class);
+        from->trimmed_slots = smaller(from->trimmed_slots, from->idle.count);
     }
     notice_demand(pool, size_class, *batch ? (*batch)->count : 0);
     lock_release(LOCK_POOLS);
@@ -165,12 +139,17 @@ void pool_spill_and_put(struct slot_cache *cache, enum pool pool, struct packed_
     struct shared_pool *to = &shared[pool][size_class];
     struct batch **batch = &cache->batches[pool][size_class];
     lock_acquire(LOCK_POOLS);
-    if (*batch) {
-        (*batch)->next = to->batches;
-        to->batches = *batch;
-        to->slots += (*batch)->count;
+    if (*batch && pool != POOL_OPEN && to->slots >= WARM_BATCHES * (*batch)->limit) {
+        idle_add(&to->idle, *batch);
+        (*batch)->count = 0;
+    } else {
+        if (*batch) {
+            (*batch)->next = to->batches;
+            to->batches = *batch;
+            to->slots += (*batch)->count;
+        }
+        *batch = new_batch_for(pool, size_class);
     }
-    *batch = new_batch_for(pool, size_class);
     lock_release(LOCK_POOLS);
     if (*batch)
         (*batch)->slots[(*batch)->count++] = slot;

@@ -49,9 +49,11 @@ static struct span_record *new_record(const struct span_record *layout)
         return span;
     }
     // Small spans' blocks would each touch a page of their own if the record were not beside them.
-    span = metadata_allocate(sizeof *span + (layout->slot_count + 1) * sizeof(struct block_record));
+    size_t block_bytes = (layout->slot_count + 1) * sizeof(struct block_record);
+    span = metadata_allocate(sizeof *span + block_bytes + (layout->slot_count / 64 + 1) * 8);
     if (span) {
         span->blocks = (uintptr_t)(span + 1);
+        span->idle_bits = span->blocks + block_bytes;
         span->next = (uintptr_t)all_spans;
         store_release(&all_spans, span);
     }
@@ -65,6 +67,7 @@ struct span_record *span_add(const struct span_record *layout)
     if (span) {
         struct span_record filled = *layout;
         filled.blocks = span->blocks;
+        filled.idle_bits = span->idle_bits;
         filled.next = span->next;
         filled.slot_reciprocal = layout->slot_count == 1 ? 0 : UINT64_MAX / layout->slot_bytes + 1;
         filled.slots_carved = 0;

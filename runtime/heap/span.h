@@ -118,7 +118,7 @@ INLINE size_t class_units(unsigned size_class)
                             : (size_t)(5 + (size_class - 1) % 4) << (size_class - 9) / 4;
 }
 
-// Makes a mapping part of the heap. `layout` lacks only blocks, slot_reciprocal and next.
+// Makes a mapping part of the heap. `layout` lacks only what can be worked out.
 struct span_record *span_add(const struct span_record *layout);
 // Huge spans only. The caller then unmaps it.
 void span_remove(struct span_record *span);

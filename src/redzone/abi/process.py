@@ -60,6 +60,8 @@ class SpanRecord(Structure):
         ("mapping", c_uint64),
         ("mapping_bytes", c_uint64),
         ("next", c_uint64),
+        ("older", c_uint64),  # the span before it of the same kind and size
+        ("idle_bits", c_uint64),  # one for each slot, and for the spare
     )
 
 
