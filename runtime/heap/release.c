@@ -3,8 +3,8 @@
 #include "base/os.h"
 #include "heap/backend.h"
 #include "locks/checks.h"
+#include "session/asan_options.h"
 #include "session/report.h"
-#include "shadow/start.h"
 #include "stacks/modules.h"
 
 #include <sys/mman.h>

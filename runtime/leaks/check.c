@@ -7,10 +7,10 @@
 #include "leaks/scan.h"
 #include "process/lifecycle.h"
 #include "process/owners.h"
+#include "session/asan_options.h"
 #include "session/mailbox.h"
 #include "session/report.h"
 #include "session/session.h"
-#include "shadow/start.h"
 
 #include <sched.h>
 #include <sys/wait.h>
@@ -38,19 +38,23 @@ static void lock_for_scan(void)
 static void begin_result(void)
 {
     result = (struct scan_result){
-        .sanitizer_options = {(uintptr_t)asan_default_options(),
-                              (uintptr_t)environment_value(environ, "ASAN_OPTIONS"),
-                              __lsan_default_options ? (uintptr_t)__lsan_default_options() : 0,
-                              (uintptr_t)environment_value(environ, "LSAN_OPTIONS")},
         .default_suppressions =
             __lsan_default_suppressions ? (uintptr_t)__lsan_default_suppressions() : 0,
     };
 }
 
+static bool is_left_on(void)
+{
+    const char *texts[] = {asan_default_options(), environment_value(environ, "ASAN_OPTIONS"),
+                           __lsan_default_options ? __lsan_default_options() : NULL,
+                           environment_value(environ, "LSAN_OPTIONS")};
+    return asan_switch_is_on("detect_leaks=", texts, COUNT_OF(texts));
+}
+
 static bool is_wanted(bool only_new)
 {
-    return options.leaks != LEAKS_OFF && this_thread && scan_has_candidates(only_new) &&
-           !(__lsan_is_turned_off && __lsan_is_turned_off());
+    return options.leaks != LEAKS_OFF && this_thread && is_left_on() &&
+           scan_has_candidates(only_new) && !(__lsan_is_turned_off && __lsan_is_turned_off());
 }
 
 static bool check(const char *call, uintptr_t sp)

@@ -21,6 +21,7 @@
 #include "process/faults.h"
 #include "process/thread.h"
 #include "python/checkpoint.h"
+#include "session/asan_options.h"
 #include "session/launches.h"
 #include "session/report.h"
 #include "session/session.h"

@@ -3,9 +3,9 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "process/lifecycle.h"
+#include "session/asan_options.h"
 #include "session/go_between.h"
 #include "session/session.h"
-#include "shadow/start.h"
 
 #include <fcntl.h>
 #include <limits.h>

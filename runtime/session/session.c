@@ -2,8 +2,8 @@
 
 #include "base/os.h"
 #include "base/text.h"
+#include "session/asan_options.h"
 #include "session/attendant.h"
-#include "shadow/start.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -64,7 +64,7 @@ static void start_private_session(void)
 void session_start(char *const *environment, bool has_built_in_checks)
 {
     bool has_options = environment_value(environment, "REDZONE_OPTIONS") ||
-                       environment_value(environment, "ASAN_OPTIONS") || *asan_default_options();
+                       asan_options_need_reporter(environment);
     const char *given = environment_value(environment, SESSION_VARIABLE);
     if (given)
         text_add(&TEXT_IN(session_path), given);

@@ -4,6 +4,7 @@
 
 #include "base/symbols.h"
 #include "base/text.h"
+#include "session/asan_options.h"
 #include "session/session.h"
 #include "shadow/entry.h"
 #include "shadow/shadow.h"

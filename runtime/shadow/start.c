@@ -3,8 +3,8 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/symbols.h"
-#include "base/text.h"
 #include "process/lifecycle.h"
+#include "session/asan_options.h"
 #include "session/session.h"
 #include "shadow/entry.h"
 #include "shadow/mirror.h"
@@ -12,8 +12,6 @@
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
-
-struct asan_switches asan_detects = {true, true, true};
 
 bool module_has_built_in_checks(const struct link_map *module)
 {
@@ -24,40 +22,6 @@ bool module_has_built_in_checks(const struct link_map *module)
 const char *module_path(const struct link_map *module)
 {
     return *module->l_name ? module->l_name : (const char *)getauxval(AT_EXECFN);
-}
-
-const char *asan_default_options(void)
-{
-    struct symbols program = symbols_of(link_map_first());
-    const Elf64_Sym *symbol = symbols_find(&program, "__asan_default_options");
-    const char *text = symbol && shadow_is_read
-                           ? ((const char *(*)(void))(program.bias + symbol->st_value))()
-                           : NULL;
-    return text ? text : "";
-}
-
-static void read_switch(const char *text, const char *key_and_equals, bool *value)
-{
-    for (const char *at = text; at && *at; at++) {
-        const char *rest = at, *key = key_and_equals;
-        while (*key && *rest == *key) {
-            rest++;
-            key++;
-        }
-        rest += *rest == '"' || *rest == '\'';
-        if (!*key)
-            *value = *rest != '0' && *rest != 'f' && *rest != 'n';
-    }
-}
-
-void asan_read_switches(char *const *environment)
-{
-    const char *texts[] = {asan_default_options(), environment_value(environment, "ASAN_OPTIONS")};
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        read_switch(texts[i], "detect_stack_use_after_return=", &asan_detects.use_after_return);
-        read_switch(texts[i], "detect_container_overflow=", &asan_detects.containers);
-        read_switch(texts[i], "alloc_dealloc_mismatch=", &asan_detects.mismatches);
-    }
 }
 
 void shadow_start(void)

@@ -180,8 +180,19 @@ def test_leak_sanitizers_interface(how, flag, environment, status, build, native
     assert outcome.stderr.count("leak of 33 bytes") == (status == FOUND)
 
 
-def test_clean_process_starts_no_reporter(build, tmp_path):
+@pytest.mark.parametrize(
+    ("scenario", "options", "starts_one"),
+    [
+        ("in_anonymous_mappings", "", False),
+        ("in_anonymous_mappings", "detect_container_overflow=0: halt_on_error=1", False),
+        ("in_anonymous_mappings", "detect_container_overflow=0:verbosity=1", True),
+        (LEAKS[0][0], "detect_leaks=0", False),
+        (LEAKS[0][0], "detect_leaks=0,detect_leaks='1'", True),
+    ],
+)
+def test_clean_process_starts_no_reporter(scenario, options, starts_one, build, tmp_path):
     trace = tmp_path / "trace"
     command = [require_tool("strace"), "-fe", "execve", "-o", trace, build(PROGRAMS, checks=True)]
-    subprocess.run([*command, "in_anonymous_mappings"], check=True, capture_output=True)
-    assert trace.read_text().count("execve(") == 1
+    ended = subprocess.run([*command, scenario], env={"ASAN_OPTIONS": options}, capture_output=True)
+    assert ended.returncode == (FOUND if "'1'" in options else 0)
+    assert (trace.read_text().count("execve(") > 1) == starts_one

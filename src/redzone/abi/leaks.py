@@ -53,7 +53,5 @@ class ScanResult(Structure):
         ("live_bytes", c_uint64),
         ("pause_nanoseconds", c_uint64),
         ("times_asked", c_uint64),
-        # Strings, or 0: the program's own LeakSanitizer settings, weakest first.
-        ("sanitizer_options", c_uint64 * 4),
-        ("default_suppressions", c_uint64),
+        ("default_suppressions", c_uint64),  # what __lsan_default_suppressions returned, or 0
     )

@@ -9,6 +9,19 @@ from enum import IntEnum
 
 SHADOW_GRANULE = 8
 
+# The keys of ASAN_OPTIONS that the runtime reads, as each process has them.
+ASAN_SWITCHES = (
+    "detect_leaks",
+    "detect_stack_use_after_return",
+    "detect_container_overflow",
+    "alloc_dealloc_mismatch",
+)
+# With only those, and defaults spelled out, a clean program never starts Python.
+ASAN_ENTRIES_WITHOUT_REPORTER = "\n".join(
+    [f"{key}=*" for key in ASAN_SWITCHES]
+    + ["halt_on_error=1", "abort_on_error=0", "allocator_may_return_null=1"]
+)
+
 # The first word of a frame that has variables with redzones.
 FRAME_MAGIC = 0x41B58AB3
 RETIRED_FRAME_MAGIC = 0x45E0360E

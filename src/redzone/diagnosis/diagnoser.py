@@ -78,9 +78,9 @@ class Diagnoser:
     def _diagnose(self, evidence: Evidence) -> list[Finding]:
         process = Process(evidence.event.pid, evidence.target.command())
         if evidence.event.trigger == Trigger.LEAKS:
-            scan = Scan(evidence.target, evidence.event.address)
-            if leaks.is_turned_off(evidence, scan, self._settings):
+            if leaks.is_turned_off(evidence, self._settings):
                 return []
+            scan = Scan(evidence.target, evidence.event.address)
             findings, others_blocks = leaks.find_leaks(evidence, scan, self._settings)
             self.has_left_out_leaks |= others_blocks > 0
         else:

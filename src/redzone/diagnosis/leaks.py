@@ -11,7 +11,6 @@ from redzone.diagnosis.block_types import type_of
 from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Block, Finding, Held, Kind, Site, Stack
-from redzone.settings.asan_options import detects_leaks
 from redzone.settings.options import Settings
 from redzone.settings.suppressions import Suppressions
 from redzone.target.heap import HeapBlock
@@ -70,12 +69,10 @@ def _is_made_once(site: Site) -> bool:
     )
 
 
-def is_turned_off(evidence: Evidence, scan: Scan, settings: Settings) -> bool:
+def is_turned_off(evidence: Evidence, settings: Settings) -> bool:
     """For the checks that a process makes by itself. Whoever asks for one gets it regardless."""
     program = Path(next(iter(evidence.target.command()), "")).name
-    own_options = " ".join(map(scan.text_at, scan.result.sanitizer_options))
-    is_probe = bool(re.fullmatch(_BUILD_PROBES, program))
-    return settings.leaks == "off" or is_probe or not detects_leaks(own_options)
+    return settings.leaks == "off" or bool(re.fullmatch(_BUILD_PROBES, program))
 
 
 def find_leaks(evidence: Evidence, scan: Scan, settings: Settings) -> Leaks:

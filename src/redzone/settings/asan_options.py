@@ -4,19 +4,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from redzone.abi.shadow import ASAN_SWITCHES
 from redzone.errors import UsageError
 from redzone.plain_text import say
 from redzone.settings import values
 
 _ENTRY = r"""([^\s:,=]+)(?:=("[^"]*"|'[^']*'|[^\s:,]*))?"""
-
-# These are read as each process has them.
-_READ_BY_RUNTIME = (
-    "detect_leaks",
-    "detect_stack_use_after_return",
-    "detect_container_overflow",
-    "alloc_dealloc_mismatch",
-)
 
 
 def _truth(text: str) -> bool:
@@ -34,11 +27,6 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
 }
 
 
-def detects_leaks(text: str) -> bool:
-    given = dict(re.findall(_ENTRY, text)).get("detect_leaks", "1")
-    return given.strip("'\"") not in ("0", "no", "false")
-
-
 def as_settings(text: str, *, names_the_rest: bool) -> dict[str, Any]:
     layer: dict[str, Any] = {}
     ignored = {}
@@ -50,7 +38,7 @@ def as_settings(text: str, *, names_the_rest: bool) -> dict[str, Any]:
             except ValueError as error:
                 raise UsageError(f"ASAN_OPTIONS: {key}: expected {error}, not '{value}'") from None
             layer[field] = (*layer.get(field, ()), *parsed) if isinstance(parsed, tuple) else parsed
-        elif key not in _READ_BY_RUNTIME:
+        elif key not in ASAN_SWITCHES:
             ignored[key] = value
     if ignored and names_the_rest:
         say(f"in ASAN_OPTIONS, these have no effect: {', '.join(ignored)}")
