@@ -313,6 +313,10 @@ def test_pybind11(extension, script, twins):
     outcome = twins(sys.executable, driver, env=environment)
     assert_only_users_frames_are_shown(outcome, "with_pybind11.cpp", 6)
 
+    driver = script("for _ in range(3): with_pybind11.lose(fixed)", "with_pybind11")
+    leak = twins(sys.executable, driver, env=environment | {"LSAN_OPTIONS": ""}).only_finding()
+    assert "leak of 3 x 20 bytes" in leak["message"]
+
 
 def test_nanobind(extension, script, twins):
     require_package("nanobind")

@@ -18,8 +18,12 @@ from redzone.target.scan import Link, Scan
 from redzone.wording import amount, counted, place
 
 _IDENTIFYING_FRAMES = 8
-# What a Python module makes as it is imported, it makes once.
-_MODULE_START = r"PyInit_\w+|pybind11_(init|exec)_\w+|__pyx_pymod_exec_\w+|PyModule_ExecDef"
+# What a Python module makes as it is imported, it makes once. A lambda that is bound there has
+# a name that only starts like these, and runs at every call.
+_MODULE_START = (
+    r"(PyInit_\w+|pybind11_(init|exec)_\w+|__pyx_pymod_exec_\w+|PyModule_ExecDef)"
+    r"(\([^()]*\))?( ?[(\[.][^:]*)?"
+)
 # Build systems run what they compile and take any failure for an answer.
 _BUILD_PROBES = r"conftest|cmTC_\w+|sanitycheck\w*\.exe|output\.exe"
 
@@ -63,10 +67,7 @@ def held(evidence: Evidence, link: Link) -> Held:
 
 
 def _is_made_once(site: Site) -> bool:
-    return any(
-        re.fullmatch(_MODULE_START, (frame.function or "").partition("(")[0])
-        for frame in site.allocated.frames
-    )
+    return any(re.fullmatch(_MODULE_START, frame.function or "") for frame in site.allocated.frames)
 
 
 def is_turned_off(evidence: Evidence, settings: Settings) -> bool:

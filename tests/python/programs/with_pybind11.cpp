@@ -9,4 +9,10 @@ static int last(bool fixed)
 PYBIND11_MODULE(with_pybind11, module)
 {
     module.def("last", &last);
+    [[maybe_unused]] int *volatile once = new int[7];  // no leak
+    module.def("lose", [](bool fixed) {
+        int *volatile values = new int[5];
+        if (fixed)
+            delete[] values;
+    });
 }
