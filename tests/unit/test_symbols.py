@@ -164,6 +164,16 @@ def test_split_dwarf_gives_file_and_line(build, tmp_path, compiler, version):
     assert (frame.function, frame.file, frame.line) == ("outer", str(tmp_path / "split.c"), 4)
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5", "-g -gsplit-dwarf"])
+@pytest.mark.parametrize("source", ["mapped.c", "lib/mapped.c"])
+def test_a_folder_made_relative_appears_once(build, tmp_path, compiler, flags, source):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / source).write_text(WORK)
+    run(tmp_path, compiler, *flags.split(), f"-ffile-prefix-map={tmp_path}=./lib", "-c", source)
+    assert build(compiler, "-g mapped.o", work="").frames()[0].file == f"lib/{source}"
+
+
 def test_a_function_merged_with_its_twin_has_a_line(build):
     twins = """void probe(void); volatile int sink;
     void twin(void) { probe(); sink++; }

@@ -4,6 +4,8 @@ symbolic converts all of a file before it answers anything, which takes seconds 
 So it is handed a copy of the debug sections in which the other units look empty.
 """
 
+import os
+import re
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -94,11 +96,20 @@ class Dwarf:
         return [
             Location(
                 None if found.symbol in _NO_NAME else found.symbol,
-                found.full_path,
+                self._true_path(found.full_path, units),
                 found.line or None,
             )
             for found in self._converted[units].lookup(address)
         ]
+
+    def _true_path(self, path: str | None, units: frozenset[int] | None) -> str | None:
+        """symbolic repeats a unit's folder if that is relative, as after -ffile-prefix-map."""
+        plain = os.path.normpath(path or ".")
+        repeated = re.match(r"([^/].*/)\1", plain)
+        if not repeated or not units:
+            return path
+        files, shorter = self._line_tables.files(units), plain.removeprefix(repeated[1])
+        return shorter if shorter in files and plain not in files else path
 
     def _convert(self, units: frozenset[int] | None) -> SymCache | None:
         for patch in self._patches:

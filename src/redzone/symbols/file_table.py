@@ -9,7 +9,13 @@ def file_path(unit: Any, number: int) -> str:
     program = unit.dwarfinfo.line_program_for_CU(unit)
     is_zero_based = program["version"] >= 5  # Before that, entry 0 was implicit.
     file = program["file_entry"][number - (not is_zero_based)]
-    folders = [*([] if is_zero_based else [b""]), *program["include_directory"]]
+    folders = [b"", *program["include_directory"][is_zero_based:]]  # Folder 0 is the base itself.
     base = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
     parts = (base.value if base else b"", folders[file.dir_index], file.name)
     return str(Path(*map(os.fsdecode, parts)))
+
+
+def file_paths(unit: Any) -> list[str]:
+    program = unit.dwarfinfo.line_program_for_CU(unit)
+    numbered = enumerate(program["file_entry"], 0 if program["version"] >= 5 else 1)
+    return [file_path(unit, number) for number, _ in numbered]

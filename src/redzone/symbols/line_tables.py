@@ -1,7 +1,9 @@
 """Lines of functions that have no description of their own in the module, which symbolic passes
 over: those built with -gsplit-dwarf, and those that gcc merged with an identical one."""
 
+import contextlib
 import io
+import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -10,7 +12,7 @@ from typing import Any
 from elftools.elf.elffile import ELFFile
 
 from redzone.symbols.elf import ElfFile
-from redzone.symbols.file_table import file_path
+from redzone.symbols.file_table import file_path, file_paths
 from redzone.symbols.location import Location
 
 
@@ -36,6 +38,13 @@ class LineTables:
         except Exception:  # pyelftools meets damage with assertions and errors of every type.
             return []
         return []
+
+    def files(self, units: Iterable[int]) -> set[str]:
+        paths: set[str] = set()
+        with contextlib.suppress(Exception):
+            for offset in units:
+                paths.update(map(os.path.normpath, file_paths(self._dwarf.get_CU_at(offset))))
+        return paths
 
 
 def _rows(program: Any) -> Iterator[Any]:
