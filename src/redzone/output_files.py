@@ -19,6 +19,10 @@ def is_stream(path: Path) -> bool:
 
 
 def require_writable(path: Path) -> None:
+    if path.name == "-":
+        raise UsageError(
+            "'-' is not taken as a file's name", "for standard output, give /dev/stdout"
+        )
     if cause := _obstacle(path):
         raise UsageError(f"cannot write {path}: {cause}")
 

@@ -87,6 +87,13 @@ def test_sarif_paths_are_relative_to_the_repository(folder, native, redzone, tmp
     ]
 
 
+@pytest.mark.parametrize("option", ["--json", "--sarif", "--dump"])
+def test_a_dash_makes_no_file_of_that_name(option, redzone, tmp_path):
+    outcome = redzone("run", option, "-", "--", "true")
+    assert (outcome.status, "/dev/stdout" in outcome.stderr) == (2, True)
+    assert not (tmp_path / "-").exists()
+
+
 def test_the_programs_text_stays_text(native, redzone, tmp_path, valid_sarif, junit_cases):
     name = os.fsdecode(b"<b>&]]>\x1b[2J\x01{0}\xff\xef\xbf\xbe")
     shutil.copy(BUGS, tmp_path / f"{name}.c")
