@@ -1,5 +1,6 @@
 """`redzone inspect`, on dumps, kernel cores and running processes."""
 
+import json
 import os
 import shutil
 import signal
@@ -52,6 +53,20 @@ def test_a_dump_gives_any_block(sample, inspect, source):
     outside = inspect(dump, "0x10")
     assert (outside.report["state"], outside.report["block"]) == ("none", None)
     assert "0x10 is not in the heap" in outside.stderr
+
+
+def test_json_without_a_file_may_stand_anywhere(sample, native, tmp_path):
+    dump = sample[0]
+    for words in (["--json", dump, "0x10"], [dump, "--json", "0x10"]):
+        assert json.loads(native(REDZONE, "inspect", *words).stdout)["address"] == "0x10"
+    assert json.loads(native(REDZONE, "inspect", "--json", dump).stdout)["findings"]
+    native(REDZONE, "inspect", "--json", "answer", dump, "0x10")
+    assert [each.name for each in tmp_path.iterdir()] == ["answer"]
+
+
+def test_the_memory_view_ends_with_the_address_space(sample, inspect):
+    memory = inspect(sample[0], hex(2**64 - 1)).report["memory"]
+    assert int(memory["address"], 16) + len(memory["data"]) == 2**64
 
 
 def test_a_running_process_answers_even_when_stopped(program, inspect, source, tmp_path):

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import re
 import signal
 import sys
 from pathlib import Path
@@ -20,6 +21,18 @@ def _address(text: str) -> int:
         if 0 <= address < 2**64:
             return address
     raise argparse.ArgumentTypeError(f"expected one such as 0x7f3a5c001fd0, not '{text}'")
+
+
+def _with_lone_json_last(words: list[str]) -> list[str]:
+    """What follows --json is no FILE if it is the subject, or looks like an address."""
+    if "--json" in words[:-1]:
+        place = words.index("--json")
+        is_address = re.fullmatch("0x[0-9a-f]+|[0-9]+", words[place + 1], re.IGNORECASE)
+        rest = [*words[:place], *words[place + 1 :]]
+        has_no_other_subject = place == 0 and all(each[:2] == "0x" for each in rest[1:])
+        if is_address or has_no_other_subject:
+            return [*rest, "--json"]
+    return words
 
 
 def main(words: list[str]) -> int:
@@ -42,7 +55,7 @@ def main(words: list[str]) -> int:
         metavar="FILE",
         help="write the answer as JSON (to stdout)",
     )
-    flags = parser.parse(words)
+    flags = parser.parse(_with_lone_json_last(words))
     path = Path(flags.subject)
     if flags.json:
         require_writable(flags.json)

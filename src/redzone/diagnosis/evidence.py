@@ -137,7 +137,7 @@ class Evidence:
     def memory_view(self, address: int, size: int, shown: int = 3 * _ROW_BYTES) -> MemoryView:
         first = max(address - address % _ROW_BYTES - _ROW_BYTES, 0)
         data: list[int | None] = []
-        for row in range(first, first + shown, _ROW_BYTES):
+        for row in range(first, min(first + shown, 2**64), _ROW_BYTES):
             content = self.target.memory.read(row, _ROW_BYTES)
             data += [*content, *[None] * (_ROW_BYTES - len(content))]
         return MemoryView(first, tuple(data), address, size)
