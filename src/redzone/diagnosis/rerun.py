@@ -39,3 +39,8 @@ def rerun_command(
     if settings.guard_side == "before" and wanted.guard_side == "after":
         overrides += ["--guard-side", "after"]
     return shlex.join(["redzone", "run", *overrides, *as_flags(wanted), "--", *command])
+
+
+def flags_in(rerun: str) -> list[str]:
+    words = shlex.split(rerun)
+    return words[2 : words.index("--")]

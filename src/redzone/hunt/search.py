@@ -1,10 +1,10 @@
 """Runs trials side by side until one goes wrong, then makes the most of that one."""
 
 import asyncio
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from redzone.diagnosis.rerun import flags_in
 from redzone.hunt.dumps import TrialDumps
 from redzone.hunt.trials import Trial, run_trial
 from redzone.hunt.variations import Variations
@@ -78,10 +78,8 @@ class Search:
         rerun = late.findings[0].rerun if late.findings else None
         if not rerun:
             return late
-        words = shlex.split(rerun)
-        guards = words[2 : words.index("--")]
         # The later of two flags wins, but the rerun leaves out those that it wants at the default.
-        flags = [*late.flags, "--guard-side=after", *guards]
+        flags = [*late.flags, "--guard-side=after", *flags_in(rerun)]
         for _ in range(_TRIES_FOR_GUILTY_INSTRUCTION):
             exact = await self._run_with(flags)
             if exact.findings and not exact.findings[0].noticed_late:

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import shlex
 import signal
 import sys
 import threading
@@ -122,7 +123,8 @@ class _Supervisor:
             if self._is_leak_of_earlier_test(finding, activity):
                 activity = Activity(activity.pid)
             is_fatal = stops and activity.pid == pid
-            incident = self._journal.add_incident(_text(finding, activity), activity, is_fatal)
+            text = _text(finding, activity, self._command)
+            incident = self._journal.add_incident(text, activity, is_fatal)
         if stops and not is_fatal and incident.nodeid:
             timer = threading.Timer(_PATIENCE_SECONDS, self._interrupt, [incident])
             timer.daemon = True
@@ -154,9 +156,13 @@ class _Supervisor:
             junit.add_errors(self._junit_path, [each.text for each in incidents])
 
 
-def _text(finding: Finding, activity: Activity) -> str:
+def _text(finding: Finding, activity: Activity, command: list[str]) -> str:
+    from redzone.diagnosis.rerun import flags_in
     from redzone.reports.text import finding_text
 
+    if finding.rerun:  # With --redzone in addopts, no flag of a `redzone run` reaches the tests.
+        flags = shlex.quote(shlex.join(flags_in(finding.rerun)))
+        finding = finding.changed(rerun=f"{sources.OPTIONS_VARIABLE}={flags} {shlex.join(command)}")
     if finding.noticed_late and not activity.heap_was_verified:
         finding = finding.changed(hints=(*finding.hints, _UNVERIFIED))
     error = finding.stacks.get("error")
