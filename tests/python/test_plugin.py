@@ -188,6 +188,13 @@ def test_the_suggested_command_works_with_the_flag_in_addopts(project, extension
     assert "after the fact" not in again.stdout
 
 
+def test_the_duration_includes_the_processes_that_crashed(project, tmp_path):
+    suite = "import time\ndef test_slow(): time.sleep(1); mistakes.overrun(FIXED)"
+    outcome, _ = project(test_slow=suite)
+    assert float(re.findall(r"1 failed in ([\d.]+)s", outcome.stdout)[0]) >= 1
+    assert float(ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("time")) >= 1
+
+
 CHILDREN_AND_DAMAGE = """
     import multiprocessing, subprocess
     def test_child():

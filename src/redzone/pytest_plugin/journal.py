@@ -59,6 +59,7 @@ class Journal:
         self.folder = folder
         self.reports = Log(folder / "reports")
         self.warnings = Log(folder / "warnings")
+        self.starts = Log(folder / "starts")  # when each process began its session
         self.aborted = Log(folder / "aborted")  # tests that ended a worker without a finding
         self._activities = Log(folder / "activities")
         self._incidents = Log(folder / "incidents")

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import time
 import warnings
 from collections import defaultdict
 from functools import partial
@@ -13,9 +14,22 @@ from redzone.pytest_plugin import captured
 from redzone.pytest_plugin.journal import Incident, Journal
 
 
+def _set_back(plugin: object, seconds: float) -> None:
+    """Makes the terminal's and --junitxml's durations start that much earlier."""
+    if type(plugin).__name__ not in ("TerminalReporter", "LogXML"):
+        return
+    fields = vars(plugin)
+    for name in fields.keys() & {"_sessionstarttime", "suite_start_time"}:  # before pytest 8.4
+        fields[name] -= seconds
+    for name in fields.keys() & {"_session_start", "suite_start"}:
+        clocks = vars(fields[name])
+        clocks.update({clock: reading - seconds for clock, reading in clocks.items()})
+
+
 class Resumption:
     def __init__(self, config: pytest.Config, journal: Journal) -> None:
         self._config, self._journal = config, journal
+        journal.starts.append(time.monotonic())
         self._is_repeating = False
         self._silence = contextlib.ExitStack()
         self._latest_crashes = {each.nodeid for each in journal.unshown() if each.is_fatal}
@@ -112,6 +126,10 @@ class Resumption:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         self._silence.close()
+        starts = self._journal.starts.entries()
+        if earlier_seconds := starts[-1] - starts[0]:
+            for plugin in self._config.pluginmanager.get_plugins():
+                _set_back(plugin, earlier_seconds)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_internalerror(self) -> None:
