@@ -1,5 +1,6 @@
-// Slots that a burst of frees has left over. They come back in the order of their addresses, so
-// that the next burst of allocations is as close together as the first. LOCK_POOLS covers it all.
+// Slots that a burst of frees has left over. They come back span by span, lowest address first, so
+// that the next burst of allocations is as close together as the first, and a small one does not
+// wander over pages that were given back. LOCK_POOLS covers it all.
 #pragma once
 
 #include "heap/pools.h"
@@ -7,11 +8,11 @@
 // Those of one pool and size.
 struct idle_slots {
     size_t count;
-    struct span_record *newest_span;  // the others follow by `older`
-    struct span_record *span;         // where the search goes on
-    size_t word;
+    struct span_record *spans;  // those that have any, by `next_with_idle`
 };
 
+// The room that a span needs at `idle_bits`.
+size_t idle_bits_bytes(size_t slot_count);
 void idle_add(struct idle_slots *idle, const struct batch *batch);
 // Fills an empty batch as far as it can.
 void idle_take(struct idle_slots *idle, struct batch *batch);

@@ -15,7 +15,7 @@ static struct shared_pool {
     struct idle_slots idle;
     size_t trimmed_slots;  // those that have been idle since the last trim
     size_t handed_out;
-    struct span_record *first_span;
+    struct span_record *first_span, *newest_span;
 } shared[POOL_COUNT][CLASS_COUNT];
 
 static struct batch *empty_batches;
@@ -73,7 +73,7 @@ static void trim_idle_classes(void)
 
 static void carve(struct batch *batch, enum pool pool, unsigned size_class)
 {
-    struct span_record **newest = &shared[pool][size_class].idle.newest_span, *span = *newest;
+    struct span_record **newest = &shared[pool][size_class].newest_span, *span = *newest;
     if (!span || span->slots_carved == span->slot_count) {
         trim_idle_classes();
         size_t previous_bytes = span ? span->mapping_bytes : 0;
@@ -83,7 +83,6 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
             return;
         if (!*newest)
             shared[pool][size_class].first_span = span;
-        span->older = (uintptr_t)*newest;
         *newest = span;
     }
     batch->count = smaller(batch->limit, span->slot_count - span->slots_carved);

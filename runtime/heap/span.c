@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "heap/idle.h"
 
 struct span_record **span_map[1 << (ADDRESS_BITS - LEAF_SHIFT)];
 
@@ -50,7 +51,7 @@ static struct span_record *new_record(const struct span_record *layout)
     }
     // Small spans' blocks would each touch a page of their own if the record were not beside them.
     size_t block_bytes = (layout->slot_count + 1) * sizeof(struct block_record);
-    span = metadata_allocate(sizeof *span + block_bytes + (layout->slot_count / 64 + 1) * 8);
+    span = metadata_allocate(sizeof *span + block_bytes + idle_bits_bytes(layout->slot_count));
     if (span) {
         span->blocks = (uintptr_t)(span + 1);
         span->idle_bits = span->blocks + block_bytes;

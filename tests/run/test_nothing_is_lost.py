@@ -47,3 +47,26 @@ def test_program_may_empty_its_temporary_directory(build, checked, tmp_path):
 def test_memory_of_sizes_that_go_out_of_use_is_given_back(build, checked):
     outcome = checked(build(PROGRAMS / "phases.c"), options="--guard auto")
     assert int(outcome.stdout) < 2 * 30 + 100
+
+
+@pytest.fixture
+def idle_slots(build, checked):
+    def run(scenario):
+        program = build(PROGRAMS / "idle_slots.c")
+        outcome = checked(program, scenario, options="--guard auto --leaks off")
+        assert (outcome.findings, outcome.status) == ([], 0)
+        return map(int, outcome.stdout.split())
+
+    return run
+
+
+def test_idle_slots_are_each_reused_once_and_in_order(idle_slots):
+    percent_in_order, added_mb = idle_slots("second_burst")
+    assert percent_in_order > 80
+    assert added_mb < 25  # of about 80
+
+
+def test_pages_of_idle_slots_are_given_back_and_stay_so(idle_slots):
+    added_by_other_size, added_by_small_bursts = idle_slots("other_size")
+    assert added_by_other_size < 35  # of about 70
+    assert added_by_small_bursts < 20

@@ -60,8 +60,10 @@ class SpanRecord(Structure):
         ("mapping", c_uint64),
         ("mapping_bytes", c_uint64),
         ("next", c_uint64),
-        ("older", c_uint64),  # the span before it of the same kind and size
-        ("idle_bits", c_uint64),  # one for each slot, and for the spare
+        # For runtime/heap/idle.c alone.
+        ("idle_bits", c_uint64),
+        ("idle_count", c_uint64),
+        ("next_with_idle", c_uint64),
     )
 
 
