@@ -110,7 +110,10 @@ static int close_owned_session(void)
         late_session->processes = 1;
     }
     event.trigger = TRIGGER_FINISH;
-    return ask(&answer) ? answer.exit_status : -1;
+    if (ask(&answer))
+        return answer.exit_status;
+    // It may have missed a child's finding.
+    return reporting_session()->reporter_has_failed ? FAILED_STATUS : -1;
 }
 
 static _Noreturn void stop(int status)

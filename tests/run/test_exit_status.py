@@ -1,9 +1,13 @@
 """The exit status is the program's own unless redzone has something to say."""
 
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from harness import CANNOT_CHECK, FOUND, REDZONE, assert_overrun
+
+from redzone.session.installation import library
 
 
 @pytest.mark.parametrize("status", [0, 1, 2, 66, 125, 127, 255])
@@ -99,3 +103,16 @@ def test_run_ends_with_a_summary_and_leaves_nothing_on_disk(twin, mistakes, chec
         f"checked {outcome.coverage['allocations']} allocation" in outcome.stderr.splitlines()[-1]
     )
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("twin", "status"), [("--wrong", CANNOT_CHECK), ("--fixed", 0)])
+def test_program_fails_when_the_reporter_it_started_breaks(twin, status, build, native, tmp_path):
+    # The runtime looks for bin/redzone above itself.
+    runtime = shutil.copy(library("libredzone.so"), tmp_path)
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['zlib'] = None")
+    script = tmp_path / "bin" / "redzone"
+    script.parent.mkdir()
+    script.write_text(f'#!/bin/sh\nPYTHONPATH={tmp_path} exec {REDZONE} "$@"\n')
+    script.chmod(0o755)
+    program = build(Path(__file__).with_name("programs") / "ignores_child.c")
+    assert native(program, twin, env={"LD_PRELOAD": runtime}).status == status

@@ -229,6 +229,7 @@ class SessionFile(Structure):
         ("scratch_pages", c_uint32),
         ("backends_used", c_uint32),  # a bit for each Backend
         ("backend_refusals", c_uint32),  # processes that could not have the forced backend
+        ("reporter_has_failed", c_uint32),
         ("unprotected_processes", c_uint32),
         ("leak_scans_failed", c_uint32),
         ("others_leaked", c_uint32),

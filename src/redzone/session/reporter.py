@@ -115,6 +115,7 @@ class Reporter:
         except Exception as error:  # The program then finds nobody listening, and reports alone.
             self._failure = f"the reporter failed, so findings may be missing: {error!r}"
             self._notes.append(self._failure)
+            self.file.content.reporter_has_failed = True
         finally:
             self._mailbox.close()
 
