@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import signal
 import termios
 from contextlib import contextmanager
@@ -115,6 +116,16 @@ def test_signals_that_python_ignores_are_as_the_parent_script_has_them(
     script.chmod(0o755)
     command = ("grep", "^SigIgn", "/proc/self/status")
     checked(*command, within=(script,)).assert_same_as(native(script, *command))
+
+
+@pytest.mark.parametrize(
+    "start", ["env --default-signal=PIPE", "sh -c 'SYSTEMD_EXEC_PID=$$ exec \"$@\"' sh"]
+)
+def test_only_a_service_inherits_sigpipe_from_systemd(start, checked, native, tmp_path):
+    systemd = shutil.copy("/bin/sh", tmp_path / "systemd")
+    parent = (systemd, "-c", f"trap '' PIPE; {start} \"$@\"; exit", "systemd")
+    command = ("grep", "^SigIgn", "/proc/self/status")
+    checked(*command, within=parent).assert_same_as(native(*parent, *command))
 
 
 def test_report_has_colour_on_a_terminal_only(build, checked, tmp_path):

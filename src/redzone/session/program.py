@@ -89,6 +89,8 @@ def _was_ignored(number: int) -> bool:
             name = Path(f"/proc/{os.getppid()}/exe").readlink().name
         except PermissionError:
             name = parent.field("Name")
+        if name == "systemd" and os.environ.get("SYSTEMD_EXEC_PID") != str(os.getpid()):
+            return False  # It has only adopted us.
         return name in _PASS_ON_WHAT_THEY_IGNORE
     return False
 
