@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import TIMEOUT, checked_command, finish, read_until, shell_with, started
+from harness import TIMEOUT, checked_command, finish, read_until, require_tool, shell_with, started
 
 HERE = Path(__file__).parent
 
@@ -116,6 +116,16 @@ def test_signals_that_python_ignores_are_as_the_parent_script_has_them(
     script.chmod(0o755)
     command = ("grep", "^SigIgn", "/proc/self/status")
     checked(*command, within=(script,)).assert_same_as(native(script, *command))
+
+
+def test_parent_whose_executable_is_hidden_is_known_by_its_name(checked, native):
+    # A user namespace hides it, as a change of user does.
+    unshare = (require_tool("unshare"), "--map-root-user")
+    if native(*unshare, "true").status != 0:
+        pytest.skip("needs user namespaces")
+    parent = ("sh", "-c", "trap '' PIPE; \"$@\"; exit", "sh", *unshare)
+    command = ("grep", "^SigIgn", "/proc/self/status")
+    checked(*command, within=parent).assert_same_as(native(*parent, *command))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ class Status:
     """Raises OSError if it has gone, or is not ours to see."""
 
     def __init__(self, pid: int) -> None:
-        self._text = Path(f"/proc/{pid}/status").read_text(errors="replace")
+        self._text = "\n" + Path(f"/proc/{pid}/status").read_text(errors="replace")
 
     def field(self, name: str) -> str:
         """The first word of its value."""
