@@ -168,6 +168,7 @@ def test_importing_numpy_is_clean(checked):
         ("plain", '-DSUPPRESSIONS="leak:other"', {}, FOUND),
         ("plain", "", {"ASAN_OPTIONS": "detect_leaks=0"}, 0),
         ("plain", "", {"LSAN_OPTIONS": "detect_leaks=0"}, 0),
+        ("plain", "", {"LSAN_OPTIONS": "detect_leaks=0", "REDZONE_OPTIONS": "--leaks mine"}, FOUND),
         ("plain", "", {"LSAN_OPTIONS": "suppressions=known.supp"}, 0),
     ],
 )

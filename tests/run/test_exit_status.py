@@ -28,6 +28,16 @@ def test_finding_in_any_process_gives_66(script, mistakes, checked):
     assert_overrun(checked("sh", "-c", script, "sh", mistakes, "overrun").only_finding())
 
 
+def test_finding_of_an_inner_run_counts_in_the_outer(mistakes, checked):
+    inner = ("sh", "-c", '"$@"; exit 0', "sh", REDZONE, "run", "--")
+    assert_overrun(checked(*inner, mistakes, "overrun").only_finding())
+    assert (
+        checked(*inner, mistakes, "overrun", options="--suppressions heap-buffer-overflow:*").status
+        == 0
+    )
+    assert checked(*inner, "true").status == 0
+
+
 def test_processes_are_merged_into_one_result(mistakes, checked):
     script = '"$0" overrun; "$0" overrun --fixed; "$0" wrong_calls; exit 0'
     outcome = checked("sh", "-c", script, mistakes)

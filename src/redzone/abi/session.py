@@ -120,6 +120,7 @@ class RuntimeOptions(Structure):
         ("guard_before", c_uint8),
         ("backend", c_uint8),
         ("leaks", c_uint8),
+        ("overrides_detect_leaks", c_uint8),
         ("lists_handle_leaks", c_uint8),
         ("delays_handle_reuse", c_uint8),
         ("fuzzes_schedule", c_uint8),

@@ -88,7 +88,8 @@ def _attend(words: list[str]) -> int:
                 text.discard_the_rest()
             # A program with built-in checks is silent when all is well, unless it was asked.
             was_asked = launcher or sources.OPTIONS_VARIABLE in os.environ
-            if report.findings or (is_whole_run and (was_asked or not report.coverage.built_in)):
+            has_news = report.findings or reporter.file.content.reporter_has_failed
+            if has_news or (is_whole_run and (was_asked or not report.coverage.built_in)):
                 status = reporter.publish(report)
             else:
                 status = KEEP_OWN_STATUS

@@ -111,7 +111,9 @@ def _refuse_overwriting(baselines: Sequence[Path], outputs: Mapping[str, Path]) 
 def _refuse_losing_a_shard(words: Sequence[str], inputs: Sequence[str]) -> None:
     """In `--json shards/*.json`, the first shard has become the output."""
     for option, output, following in zip(words, words[1:], words[2:], strict=False):
-        if option == "--json" and following in inputs and output not in inputs:
+        if option == "--json" and following in inputs:
+            if os.path.realpath(output) in map(os.path.realpath, inputs):
+                continue
             saved = _saved_report(Path(output))
             if saved and not saved.merged:
                 raise _overwriting(option, Path(output))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from redzone.model import Finding
 
 _UNGUARDED_CAUSES = {
-    "not-chosen": "left out by the guard options",
+    "not-chosen": "not chosen for a guard",
     "start-up": "made as pytest itself started",
     "memory-limit": "past --memory-limit",
     "mapping-limit": "past the kernel's vm.max_map_count",

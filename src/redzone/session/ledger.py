@@ -44,7 +44,7 @@ class Ledger:
             self._counters[key] = next_counter if next_counter < NOT_MINE_COUNTER else UNCOUNTED
             if not rule:
                 self._findings[key] = finding
-        self._asked[key] += 1
+        self._asked[key] += finding.count
         return Entry(self._counters[key], is_new and not rule, bool(rule))
 
     def _count(self, key: Hashable) -> int:

@@ -16,6 +16,7 @@ from redzone.results import Coverage, Report
 from redzone.session import runtime_options
 from redzone.session.free_memory import FreeMemory
 from redzone.session.ledger import UNCOUNTED, Entry, Ledger
+from redzone.session.nesting import take_inner_findings, tell_outer_run
 from redzone.session.shared_file import SharedFile
 from redzone.session.tally import coverage_in, notes_in
 from redzone.settings.options import Settings
@@ -179,6 +180,8 @@ class Reporter:
         return entry
 
     def report(self, notes: Sequence[str] = ()) -> Report:
+        for finding in take_inner_findings(self.file.folder):
+            self._ledger.enter(finding)
         coverage = coverage_in(self.file.content)
         notes = [*notes, *notes_in(self.file.content), *self._notes, *self._advice(coverage)]
         notes += self.logs.notes()
@@ -204,6 +207,7 @@ class Reporter:
             )
         with contextlib.suppress(OSError):
             print(summary_text(report), file=self._text, flush=True)
+        tell_outer_run(report)
         write_outputs(self._settings, report)
         if report.findings:
             return self._settings.error_exitcode or KEEP_OWN_STATUS

@@ -33,6 +33,7 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
         options.guard_size_end = settings.guard_size[1] + 1
     options.guard_skip = round((1 - settings.guard_rate / 100) * 2**32)
     options.leaks = Leaks[settings.leaks.upper()]
+    options.overrides_detect_leaks = settings.overrides_detect_leaks
     options.lists_handle_leaks = settings.handle_leaks
     options.delays_handle_reuse = settings.stale_handles
     options.fuzzes_schedule = settings.fuzz_schedule

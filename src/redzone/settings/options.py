@@ -111,6 +111,8 @@ class Settings(NamedTuple):
     stop_when_memory_is_refused: bool = False
     quarantine_mb: int | None = None
     asan_log_path: str | None = None
+    # Set with `leaks` by a source that is stronger than ASAN_OPTIONS.
+    overrides_detect_leaks: bool = False
 
 
 # By the name that users write: "guard-rate".

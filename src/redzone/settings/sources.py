@@ -71,6 +71,8 @@ def _from_flags(flags: argparse.Namespace) -> Layer:
     for name, given in vars(flags).items():
         if name in OPTIONS and given is not None:
             layer |= layer_of(name, given, f"--{name}")
+    if "leaks" in layer:
+        layer["overrides_detect_leaks"] = True
     return layer
 
 
