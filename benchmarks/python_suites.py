@@ -20,6 +20,7 @@ SUITES = {
     "greenlet": "greenlet.tests",
 }
 TOOLS = ("redzone", "auto", "valgrind")
+TOO_SLOW = ("greenlet", "valgrind")  # It had not ended after four minutes.
 
 
 def command(suite: str, tool: str) -> Command:
@@ -59,11 +60,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in arguments.suites:
             # The first native run also compiles what the others then find cached.
-            tools = ("warm-up", "native", *arguments.tools)
+            chosen = [each for each in arguments.tools if (name, each) != TOO_SLOW]
+            tools = ("warm-up", "native", *chosen)
             commands = {t: command(SUITES[name], t.replace("warm-up", "native")) for t in tools}
             runs = time_in_turns(commands, arguments.rounds)
             native = runs["native"]
-            cells = (cell(runs[tool], native) for tool in arguments.tools)
+            cells = (cell(runs[t], native) if t in chosen else "" for t in arguments.tools)
             print_row(
                 name, results(native), f"{native.seconds:.2f} ({native.peak_mb:,.0f})", *cells
             )

@@ -16,6 +16,7 @@ enum { FRAMES = 16, PATHS = 64 };
 struct root root;
 struct runtime_options options;
 __typeof__(python) python;
+void *real_memcpy;
 extern char __executable_start[], etext[];
 
 // The rest of the runtime is left out. Only the first of these is ever called here.
@@ -27,7 +28,9 @@ void python_notice_module(const struct module_record *module, const Elf64_Phdr *
 
 #define NEVER_CALLED(name) __asm__(".globl " #name "\n.set " #name ", session_fail")
 NEVER_CALLED(callers_forget);
-NEVER_CALLED(mixed_stack_capture);
+NEVER_CALLED(idle_bits_bytes);
+NEVER_CALLED(mixed_stack_of);
+NEVER_CALLED(mixed_stack_position);
 NEVER_CALLED(mixed_stack_into_event);
 
 void session_fail(const char *message)

@@ -51,6 +51,7 @@ COVERAGE = Coverage(1, 5, 4, "move", {"memory-limit": 1}, 1, (Unchecked("a", "st
 GROWTH = Growth(FINDING.leaked[0], "node", "the global cache", FINDING.cycle, 3)
 REPORT = Report((FINDING,), COVERAGE, {"*:g": 0}, ("a note",), ("/src",), 2, Hunt(3, "redzone run"))
 REPORT = REPORT._replace(sources=("ab",), growth=(GROWTH,), live=Live(4, 200), pause_seconds=0.5)
+REPORT = REPORT._replace(merged=2)
 TEXT = to_json(REPORT)
 
 
@@ -73,7 +74,7 @@ def test_the_sample_leaves_no_field_at_its_default():
 
 def test_round_trip(read, tmp_path, valid_json):
     again = read(TEXT)
-    assert again == merged([again]) == REPORT
+    assert again == merged([again])._replace(merged=2) == REPORT
     assert to_json(again) == TEXT
     assert valid_json(tmp_path / "r.json")["version"] == 1
 
