@@ -24,7 +24,7 @@ from timing import (
 
 PACKAGED = ("lua", "sqlite", "jq", "python", "xz")
 OTHERS = ("lua-large-heap", "jq-large-heap", "two-threads", "frame-loop")
-# Nothing was tuned on these.
+# The allocator was not tuned on these.
 UNSEEN = ("clang", "git", "make", "perl")
 
 
