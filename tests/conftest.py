@@ -1,6 +1,7 @@
 """Fixtures for the tests that drive `redzone` from outside."""
 
 import functools
+import signal
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="also compare real software's behaviour with and without redzone (slow)",
     )
+
+
+def pytest_configure():
+    # A background job inherits it ignored, and would pass that on to every program under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -21,7 +21,6 @@ def interactive(build):
 
 def take_terminal():
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job inherits it ignored.
 
 
 @contextmanager
