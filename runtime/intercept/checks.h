@@ -75,8 +75,6 @@ INLINE size_t length_within(const void *text, size_t limit, size_t unit)
 INLINE size_t measure_in_room(const char *call, enum access access, const void *text, size_t limit,
                               size_t unit, size_t room)
 {
-    if (shadow_is_read)
-        __builtin_prefetch(shadow_of((uintptr_t)text));
     size_t length = length_within(text, smaller(limit, room / unit), unit);
     if (unlikely(length == room / unit && length < limit)) {
         report_range(call, access, text, (length + 1) * unit);

@@ -33,8 +33,7 @@ void shadow_clear(uintptr_t start, size_t bytes);
 INLINE bool shadow_forbids(uintptr_t address)
 {
     int8_t value = *shadow_of(address);
-    // One comparison, as whether a range ends in a whole granule cannot be predicted.
-    return (int)(address % SHADOW_GRANULE) >= value + !value * SHADOW_GRANULE;
+    return value && (int8_t)(address % SHADOW_GRANULE) >= value;
 }
 
 // 0 if every byte is addressable, or the range is not one that a program can have.
