@@ -31,7 +31,7 @@ _RELAYED = {
     *range(signal.SIGRTMIN, signal.SIGRTMAX + 1),
 }
 _SET_PARENT_DEATH_SIGNAL = 1
-_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+_IGNORED_BY_PYTHON = {signal.SIGPIPE, signal.SIGXFSZ}
 # Others, such as Python, Node and Rust programs, ignore SIGPIPE for themselves only.
 _PASS_ON_WHAT_THEY_IGNORE = {"bash", "dash", "gmake", "ksh", "make", "sh", "systemd", "zsh"}
 
@@ -79,20 +79,19 @@ def signals_restored() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _was_ignored(number: int) -> bool:
-    """Python has replaced the action that we inherited, so only our parent's can tell."""
+def _ignored_at_first() -> set[signal.Signals]:
+    """Python has replaced the actions that we inherited, so only our parent's can tell."""
     with contextlib.suppress(OSError):
         parent = Status(os.getppid())
-        if not parent.has_signal("SigIgn", number):
-            return False
         try:
             name = Path(f"/proc/{os.getppid()}/exe").readlink().name
         except PermissionError:
             name = parent.field("Name")
         if name == "systemd" and os.environ.get("SYSTEMD_EXEC_PID") != str(os.getpid()):
-            return False  # It has only adopted us.
-        return name in _PASS_ON_WHAT_THEY_IGNORE
-    return False
+            return set()  # It has only adopted us.
+        if name in _PASS_ON_WHAT_THEY_IGNORE:
+            return {each for each in _IGNORED_BY_PYTHON if parent.has_signal("SigIgn", each)}
+    return set()
 
 
 class _Witness:
@@ -134,7 +133,7 @@ class Program:
         """`before_it_runs` is called after the fork, so it may start threads."""
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_RELAYED, signal.SIGCHLD})
         on_child_exit = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        not_ignored_at_first = [each for each in _IGNORED_BY_PYTHON if not _was_ignored(each)]
+        not_ignored_at_first = _IGNORED_BY_PYTHON - _ignored_at_first()
         go_reading, go_writing = os.pipe()
         error_reading, error_writing = os.pipe()
         self.pid = os.fork()
