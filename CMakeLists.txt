@@ -29,11 +29,15 @@ target_compile_options(redzone PRIVATE
     # A loop over a block must not become a call to the checking memset.
     -fno-builtin
     -fno-strict-aliasing -fno-stack-protector -fno-plt -U_FORTIFY_SOURCE)
+# It runs between any two of the program's instructions, and saves only the general registers.
+set_source_files_properties(runtime/inserted/slow_path.c PROPERTIES
+    COMPILE_OPTIONS "-mgeneral-regs-only;-fno-lto")
 # Bound at load time: lazy binding needs more stack than a signal handler may have.
 target_link_options(redzone PRIVATE -Wl,-z,now,-z,defs,-z,nodelete,--hash-style=gnu)
 
 # The part of the runtime that Python calls too, without the interceptors.
-add_library(redzone_probe SHARED runtime/intercept/executable.c runtime/base/text.c)
+add_library(redzone_probe SHARED
+    runtime/intercept/executable.c runtime/base/digest.c runtime/base/text.c)
 add_dependencies(redzone_probe redzone)
 
 add_library(redzone_checks SHARED runtime/front/front.c)

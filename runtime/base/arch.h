@@ -164,15 +164,27 @@ INLINE const ucontext_t *arch_signal_context(uintptr_t sp)
     return (const ucontext_t *)sp;
 }
 
+INLINE uintptr_t arch_pc(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RIP];
+}
+
+INLINE void arch_set_pc(ucontext_t *context, uintptr_t pc)
+{
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
+}
+
+// As instructions number them.
+static const uint8_t ARCH_REGISTER_ORDER[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
+                                              REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                              REG_R12, REG_R13, REG_R14, REG_R15};
+
 INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *registers)
 {
-    static const uint8_t order[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-                                    REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                    REG_R12, REG_R13, REG_R14, REG_R15};
     enum { PAGE_FAULT = 14, WAS_WRITE = 2, WAS_FETCH = 16 };
     const greg_t *saved = context->uc_mcontext.gregs;
-    for (size_t i = 0; i < COUNT_OF(order); i++)
-        registers[i] = (uint64_t)saved[order[i]];
+    for (size_t i = 0; i < COUNT_OF(ARCH_REGISTER_ORDER); i++)
+        registers[i] = (uint64_t)saved[ARCH_REGISTER_ORDER[i]];
     if (saved[REG_TRAPNO] != PAGE_FAULT)
         return ACCESS_UNKNOWN;
     if (saved[REG_ERR] & WAS_FETCH)
@@ -294,6 +306,16 @@ INLINE bool arch_returns_from_signal(uintptr_t pc)
 INLINE const ucontext_t *arch_signal_context(uintptr_t sp)
 {
     return (const ucontext_t *)(sp + sizeof(siginfo_t));
+}
+
+INLINE uintptr_t arch_pc(const ucontext_t *context)
+{
+    return context->uc_mcontext.pc;
+}
+
+INLINE void arch_set_pc(ucontext_t *context, uintptr_t pc)
+{
+    context->uc_mcontext.pc = pc;
 }
 
 INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *registers)

@@ -26,18 +26,20 @@ static void back_off(unsigned attempt)
     os(nanosleep, &pause);
 }
 
+bool lock_try(enum lock_name name)
+{
+    void *owner = load_acquire(&locks[name].owner);
+    if (owner == &self) {
+        locks[name].reentries++;
+        return true;
+    }
+    return !owner && replace_atomically(&locks[name].owner, &owner, &self);
+}
+
 void lock_acquire(enum lock_name name)
 {
-    for (unsigned attempt = 0;; attempt++) {
-        void *owner = load_acquire(&locks[name].owner);
-        if (owner == &self) {
-            locks[name].reentries++;
-            return;
-        }
-        if (!owner && replace_atomically(&locks[name].owner, &owner, &self))
-            return;
+    for (unsigned attempt = 0; !lock_try(name); attempt++)
         back_off(attempt);
-    }
 }
 
 void lock_release(enum lock_name name)

@@ -20,6 +20,7 @@ enum lock_name {
 };
 
 void lock_acquire(enum lock_name name);
+bool lock_try(enum lock_name name);
 void lock_release(enum lock_name name);
 
 // Around fork, so that the child inherits consistent state.

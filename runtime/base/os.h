@@ -11,6 +11,12 @@
 #define os(name, ...) OS_CALL(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
 enum { KERNEL_SIGSET_BYTES = 8 };
+
+struct kernel_action {
+    void (*handler)(int);
+    uint64_t flags, restorer, mask;
+};
+
 #define HUGE_PAGE (2 * MB)
 
 // Anonymous private memory; 0 on failure.

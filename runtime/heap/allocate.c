@@ -33,6 +33,15 @@ static uintptr_t take(struct thread *thread, stack_id stack, const struct reques
                      outcome);
 }
 
+// So that inserted checks see as far as the guard pages, or a page each way.
+static void fill_slack(struct placement place, size_t size)
+{
+    size_t front = smaller(place.start - place.slot.address, root.page_bytes);
+    size_t rear = smaller(slot_data_end(place.slot) - place.start - size, root.page_bytes);
+    fill(place.start - front, front, REDZONE_BYTE);
+    fill(place.start + size, rear, REDZONE_BYTE);
+}
+
 void *allocate_large_or_guarded(struct thread *thread, struct caller caller, stack_id stack,
                                 const struct request *request, bool is_chosen)
 {
@@ -42,7 +51,10 @@ void *allocate_large_or_guarded(struct thread *thread, struct caller caller, sta
         session_fail("an allocation was refused, and ASAN_OPTIONS has allocator_may_return_null=0");
     if (policy_light_stacks() != WHOLE_STACK)
         stack = depot_capture(&thread->recent_stacks, caller, WHOLE_STACK);
-    return hand_out(thread, stack, *request, placement_at(start), outcome);
+    struct placement place = placement_at(start);
+    if (options.inserts_checks && start && place.slot.span->kind != SPAN_KIND_LIGHT)
+        fill_slack(place, request->size);
+    return hand_out(thread, stack, *request, place, outcome);
 }
 
 void *heap_allocate(struct thread *thread, struct caller caller, const struct request *request)

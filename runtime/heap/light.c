@@ -4,6 +4,9 @@
 
 #include <sys/mman.h>
 
+// At each end of a span, so that a short overrun of the first or last block stays inside it.
+enum { LIGHT_MARGIN = 1024 + LIGHT_SKEW };
+
 struct span_record light_classes[CLASS_COUNT];
 
 struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
@@ -15,17 +18,15 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
         return NULL;
     bool is_dense = previous_bytes && light_fills_pages(slot_bytes);
     os(madvise, mapping, bytes, is_dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    // A margin at each end keeps a short overrun of the first or last block inside the span.
-    size_t margin = 1024 + LIGHT_SKEW;
     struct span_record layout = {
         .kind = SPAN_KIND_LIGHT,
         .size_class = size_class,
         .mapping = mapping,
         .mapping_bytes = bytes,
-        .first_slot = mapping + margin,
+        .first_slot = mapping + LIGHT_MARGIN,
         .slot_bytes = slot_bytes,
         .data_bytes = slot_bytes,
-        .slot_count = (bytes - 2 * margin) / slot_bytes,
+        .slot_count = (bytes - 2 * (size_t)LIGHT_MARGIN) / slot_bytes,
     };
     if (!previous_bytes)
         light_classes[size_class] = layout;
@@ -33,8 +34,22 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     if (!span)
         os(munmap, mapping, bytes);
     else if (shadow_is_kept)
-        shadow_fill(mapping, margin, POISON_HEAP);
+        shadow_fill(mapping, LIGHT_MARGIN, POISON_HEAP);
     return span;
+}
+
+size_t light_fill_unused(struct span_record *span, size_t count)
+{
+    // calloc trusts larger unused slots to hold zeros.
+    if (span->slot_bytes > root.page_bytes)
+        return count;
+    // A short program should not pay for many more pages than it uses.
+    size_t used = span->slots_carved * span->slot_bytes;
+    count = smaller(count, larger(larger(used, 2 * KB) / span->slot_bytes, 1));
+    uintptr_t start = used ? span->first_slot + used : span->mapping;
+    uintptr_t end = span->first_slot + used + count * span->slot_bytes + LIGHT_MARGIN;
+    fill(start, end - start, REDZONE_BYTE);
+    return count;
 }
 
 void light_recycle(struct thread *thread, const struct batch *batch)
@@ -47,7 +62,7 @@ void light_recycle(struct thread *thread, const struct batch *batch)
     }
     for (size_t i = 0; i < batch->count; i++) {
         struct slot slot = light_unpack(batch->slots[i], class_of(batch->slots[i]));
-        if (unlikely(!is_filled(slot.address, freed_pattern_bytes(slot), FREED_BYTE)))
+        if (unlikely(!is_filled(slot.address, freed_pattern_bytes(slot), freed_pattern.byte)))
             patterns_report_damage(slot_of(slot.address), "quarantine");
         pool_put(&thread->cache, POOL_LIGHT, batch->slots[i]);
     }

@@ -56,7 +56,7 @@ INLINE struct placement light_take(struct thread *thread, size_t room, size_t al
 
 INLINE void light_retire(struct thread *thread, struct slot slot)
 {
-    fill(slot.address, freed_pattern_bytes(slot), FREED_BYTE);
+    fill(slot.address, freed_pattern_bytes(slot), freed_pattern.byte);
     mirror_empty_slots(slot, 1);
     store_release(&slot.block->state, BLOCK_STATE_FREED);
     size_t bytes = slot.span->slot_bytes;
@@ -65,4 +65,7 @@ INLINE void light_retire(struct thread *thread, struct slot slot)
 }
 
 void light_recycle(struct thread *thread, const struct batch *batch);
+// Gives the next slots to be carved the pattern that inserted checks look for. Returns how many of
+// `count` to carve.
+size_t light_fill_unused(struct span_record *span, size_t count);
 struct span_record *light_new_span(unsigned size_class, size_t previous_bytes);

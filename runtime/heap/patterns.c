@@ -2,6 +2,15 @@
 
 #include "base/arch.h"
 #include "session/report.h"
+#include "session/session.h"
+
+struct freed_pattern freed_pattern = {FREED_BYTE, SCRIBBLE_LIMIT};
+
+void patterns_start(void)
+{
+    if (options.inserts_checks)
+        freed_pattern = (struct freed_pattern){REDZONE_BYTE, LARGEST_SLOT};
+}
 
 // The first byte that is not `byte`, walking from `at` by `direction`; 0 if there is none.
 static uintptr_t first_changed(uintptr_t at, size_t bytes, int direction, uint8_t byte)
@@ -16,7 +25,7 @@ static uintptr_t first_changed(uintptr_t at, size_t bytes, int direction, uint8_
 static uintptr_t find_damage(struct slot slot, bool is_freed)
 {
     if (is_freed)
-        return first_changed(slot.address, freed_pattern_bytes(slot), 1, FREED_BYTE);
+        return first_changed(slot.address, freed_pattern_bytes(slot), 1, freed_pattern.byte);
     struct zones zones = zones_of(slot);
     uintptr_t damage = first_changed(zones.end, zones.rear, 1, REDZONE_BYTE);
     return damage ? damage : first_changed(zones.start - 1, zones.front, -1, REDZONE_BYTE);
@@ -38,7 +47,7 @@ static struct slot first_overrun_before(struct slot slot)
 {
     while (slot.span->kind == SPAN_KIND_LIGHT && slot.address > slot.span->first_slot) {
         struct slot before = slot_in(slot.span, slot.address - 1);
-        uint8_t pattern = slot.block->state == BLOCK_STATE_FREED ? FREED_BYTE : REDZONE_BYTE;
+        uint8_t pattern = slot.block->state == BLOCK_STATE_FREED ? freed_pattern.byte : REDZONE_BYTE;
         if (*(uint8_t *)slot.address == pattern || before.block->state != BLOCK_STATE_LIVE ||
             *(uint8_t *)zones_of(before).end == REDZONE_BYTE)
             break;
@@ -86,7 +95,7 @@ INLINE void check_block(struct slot slot, const char *call)
         return;
     uint64_t extent = slot.block->extent;
     struct zones zones = zones_of(slot);
-    if (freed ? seems_filled(slot.address, freed_pattern_bytes(slot), FREED_BYTE)
+    if (freed ? seems_filled(slot.address, freed_pattern_bytes(slot), freed_pattern.byte)
               : redzones_seem_whole(zones))
         return;
     uintptr_t damage = find_damage(slot, freed);

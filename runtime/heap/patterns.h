@@ -7,6 +7,13 @@
 // Light and huge blocks are scribbled only this far, so that their untouched pages stay free.
 #define SCRIBBLE_LIMIT (16 * KB)
 
+extern __attribute__((visibility("hidden"))) struct freed_pattern {
+    uint8_t byte;
+    size_t limit;  // on how much of a slot holds it
+} freed_pattern;
+
+void patterns_start(void);
+
 // A block and the slack on each side that holds REDZONE_BYTE.
 struct zones {
     uintptr_t start, end;
@@ -63,10 +70,10 @@ INLINE bool redzones_are_whole(struct zones zones)
            is_filled(zones.end, zones.rear, REDZONE_BYTE);
 }
 
-// How much of a freed light block's slot holds FREED_BYTE, redzones included.
+// How much of a freed light block's slot holds the pattern, redzones included.
 INLINE size_t freed_pattern_bytes(struct slot slot)
 {
-    return smaller(slot.span->slot_bytes, SCRIBBLE_LIMIT);
+    return smaller(slot.span->slot_bytes, freed_pattern.limit);
 }
 
 // Reports the changed byte nearest to the block, if there is one.

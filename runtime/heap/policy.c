@@ -7,6 +7,19 @@
 int policy_opening_guards = 1024;
 bool policy_moves_large_blocks;
 
+void policy_start(bool has_built_in_checks)
+{
+    enum { OPENING_OF_DEFAULT = 4096 };
+    bool is_narrowed = options.guard_skip || options.guard_size_end || options.guard_modules[0];
+    policy_moves_large_blocks = has_built_in_checks || options.inserts_checks;
+    if (options.guard != GUARD_DEFAULT)
+        return;
+    options.guard = has_built_in_checks                      ? GUARD_NONE
+                    : options.inserts_checks && !is_narrowed ? GUARD_AUTO
+                                                             : GUARD_ALL;
+    policy_opening_guards = OPENING_OF_DEFAULT;
+}
+
 void policy_decide_opening(void)
 {
     enum { FEW_PROCESSES = 16 };

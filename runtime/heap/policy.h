@@ -15,10 +15,13 @@ enum {
 
 // Guards that cost too little to be worth saving: a short program gets them for every block.
 extern int policy_opening_guards;
-// A run that starts hundreds of the system's tools would pay for them in each.
+
+// Settles `options.guard`, and how large blocks are quarantined.
+void policy_start(bool has_built_in_checks);
+// A run that starts hundreds of the system's tools would pay for opening guards in each.
 void policy_decide_opening(void);
 
-// With built-in checks, a large block is quarantined without its memory: it lives in a guarded
+// With built-in or inserted checks, a large block is quarantined without its memory: it lives in a guarded
 // slot, whose pages go on to the next block.
 enum { LEAST_MOVED_BLOCK = 16 * KB };
 extern bool policy_moves_large_blocks;
@@ -46,21 +49,22 @@ INLINE bool policy_site_is_due(struct thread *thread, stack_id stack)
     return true;
 }
 
-// Recording whole stacks would be most of the cost of `auto`, where light blocks are those of hot
-// sites that have had guarded blocks, with whole stacks, already.
+// Without inserted checks, whole stacks would be most of the cost of `auto`. Its light blocks are
+// those of hot sites, which have had guarded blocks with whole stacks already.
 INLINE enum stack_length policy_light_stacks(void)
 {
-    return options.guard == GUARD_AUTO ? BRIEF_STACK : WHOLE_STACK;
+    return !options.inserts_checks && options.guard == GUARD_AUTO ? BRIEF_STACK : WHOLE_STACK;
 }
 
 INLINE bool policy_chooses(struct thread *thread, stack_id stack, size_t size)
 {
     if (options.guard == GUARD_NONE || size < options.guard_size_min ||
         size > options.guard_size_end - 1 ||
-        (options.guard_modules[0] && !stack_record(stack)->in_chosen_module) ||
+        (options.guard_modules[0] && !(stack_record(stack)->site_traits & SITE_TRAIT_CHOSEN)) ||
         (options.guard_skip && thread_random(thread) < options.guard_skip))
         return false;
-    if (options.guard == GUARD_ALL || size > LARGEST_SLOT || policy_site_is_due(thread, stack))
+    if (options.guard == GUARD_ALL || size > LARGEST_SLOT ||
+        stack_record(stack)->site_traits & SITE_TRAIT_UNCHECKED || policy_site_is_due(thread, stack))
         return true;
     return unlikely(policy_opening_guards > 0) &&
            (policy_opening_guards -= 1 + (int)(size / (16 * KB))) >= 0;

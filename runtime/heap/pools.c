@@ -5,6 +5,7 @@
 #include "heap/guarded.h"
 #include "heap/idle.h"
 #include "heap/light.h"
+#include "session/session.h"
 
 // So many wait whole, as their slots are still in the processor's cache.
 enum { WARM_BATCHES = 4 };
@@ -86,6 +87,8 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
         *newest = span;
     }
     batch->count = smaller(batch->limit, span->slot_count - span->slots_carved);
+    if (pool == POOL_LIGHT && options.inserts_checks)
+        batch->count = light_fill_unused(span, batch->count);
     for (size_t i = 0; i < batch->count; i++)
         batch->slots[batch->count - 1 - i] = pack(slot_number(span, span->slots_carved + i));
     // One more, so that an overrun of the last does not find unpoisoned memory straight away.

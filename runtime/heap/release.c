@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "heap/backend.h"
+#include "inserted/loading.h"
 #include "locks/checks.h"
 #include "session/asan_options.h"
 #include "session/report.h"
@@ -27,6 +28,7 @@ void settle_unusual_block(uintptr_t address, const char *call)
     struct slot slot = slot_of(address);
     if (slot.block->flags & BLOCK_IS_WATCHED) {
         module_unloaded(address);
+        inserted_module_unloaded(address);
         locks_check_free(call, address, block_size(slot));
     }
     if (slot.block->flags & BLOCK_WAS_REPROTECTED) {
@@ -77,6 +79,13 @@ size_t heap_block_size(void *pointer)
     return 0;
 }
 
+void heap_excuse_write(uintptr_t address)
+{
+    struct slot slot = slot_at(address);
+    if (slot.span)
+        block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
+}
+
 bool heap_open_scratch_page(uintptr_t address)
 {
     struct slot slot = slot_at(address);
@@ -85,7 +94,11 @@ bool heap_open_scratch_page(uintptr_t address)
         return false;
     block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
     add_atomically(&session->scratch_pages, 1);
-    if (slot.span->kind == SPAN_KIND_GUARDED)
-        return backend->open(page, root.page_bytes);
-    return os(mprotect, page, root.page_bytes, PROT_READ | PROT_WRITE) == 0;
+    bool is_open = slot.span->kind == SPAN_KIND_GUARDED
+                       ? backend->open(page, root.page_bytes)
+                       : os(mprotect, page, root.page_bytes, PROT_READ | PROT_WRITE) == 0;
+    // Inserted checks still see what comes here. The last word ends a string that runs away.
+    if (is_open && options.inserts_checks)
+        fill(page, root.page_bytes - sizeof(wchar_t), REDZONE_BYTE);
+    return is_open;
 }

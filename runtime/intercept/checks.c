@@ -1,5 +1,6 @@
 #include "intercept/checks.h"
 
+#include "heap/heap.h"
 #include "process/faults.h"
 #include "session/report.h"
 
@@ -8,15 +9,14 @@
 
 void report_range(const char *call, enum access access, const void *pointer, size_t bytes)
 {
-    struct slot slot = slot_at((uintptr_t)pointer);
     struct event *event = report_begin(TRIGGER_RANGE, call, (uintptr_t)pointer);
     event->access = access;
     event->size = bytes;
     report_send(NULL, 0);
     faults_excused_start = (uintptr_t)pointer;
     faults_excused_bytes = bytes;
-    if (slot.span && access == ACCESS_WRITE)
-        block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
+    if (access == ACCESS_WRITE)
+        heap_excuse_write((uintptr_t)pointer);
 }
 
 void report_overlap(const char *call, const void *to, size_t to_bytes, const void *from,

@@ -3,6 +3,7 @@
 #include "base/real.h"
 #include "heap/backend.h"
 #include "heap/span.h"
+#include "inserted/loading.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -19,6 +20,7 @@ DECLARE_REAL(mprotect);
 INTERCEPTOR(int, mprotect, void *address, size_t bytes, int protection)
 {
     note_reprotected(slot_at((uintptr_t)address));
+    inserted_leave_pages((uintptr_t)address, bytes);
     return REAL(mprotect)(address, bytes, protection);
 }
 

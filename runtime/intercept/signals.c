@@ -3,6 +3,8 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
+#include "inserted/contexts.h"
+#include "intercept/handlers.h"
 #include "leaks/check.h"
 #include "process/faults.h"
 #include "process/lifecycle.h"
@@ -180,24 +182,36 @@ INTERCEPTOR(int, sigaction, int number, const struct sigaction *wanted, struct s
     }
     uint64_t faults = is_in_charge ? *bits(&copy.sa_mask) & FAULT_BITS : 0;
     *bits(&copy.sa_mask) &= ~faults;
+    sighandler_t replaced = NULL;
+    copy.sa_handler = handlers_wrap(number, copy.sa_handler, &replaced);
     int result = REAL(sigaction)(number, wanted ? &copy : NULL, before);
-    if (result == 0 && before)
+    if (result == 0 && before) {
         *bits(&before->sa_mask) |= faults_in_action_masks[number];
+        before->sa_handler = handlers_unwrap(before->sa_handler, replaced);
+    }
     if (result == 0 && wanted)
         faults_in_action_masks[number] = faults;
     return result;
 }
 INTERCEPTOR_ALIAS(__sigaction, sigaction);
 
-#define SETS_HANDLER(name, flags)                                                             \
-    DECLARE_REAL(name);                                                                       \
-    INTERCEPTOR(sighandler_t, name, int number, sighandler_t handler)                         \
-    {                                                                                         \
-        if (!keeps_action(number) || handler == SIG_ERR || handler == SIG_HOLD)               \
-            return ((sighandler_t(*)(int, sighandler_t))REAL_ADDRESS(name))(number, handler); \
-        struct sigaction before, wanted = {.sa_handler = handler, .sa_flags = (flags)};       \
-        exchange_action(number, &wanted, &before);                                            \
-        return before.sa_handler;                                                             \
+static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int flags, int number,
+                                sighandler_t handler)
+{
+    if (!keeps_action(number) || handler == SIG_ERR || handler == SIG_HOLD) {
+        sighandler_t replaced = NULL, kernels = real(number, handlers_wrap(number, handler, &replaced));
+        return handlers_unwrap(kernels, replaced);
+    }
+    struct sigaction before, wanted = {.sa_handler = handler, .sa_flags = flags};
+    exchange_action(number, &wanted, &before);
+    return before.sa_handler;
+}
+
+#define SETS_HANDLER(name, flags)                                       \
+    DECLARE_REAL(name);                                                 \
+    INTERCEPTOR(sighandler_t, name, int number, sighandler_t handler)   \
+    {                                                                   \
+        return set_handler(REAL_ADDRESS(name), flags, number, handler); \
     }
 
 SETS_HANDLER(signal, SA_RESTART)
@@ -317,8 +331,11 @@ INTERCEPTOR(int, sigwait, const sigset_t *set, int *number)
     return 0;
 }
 
-static const ucontext_t *unblock_faults_in(const ucontext_t *context)
+// It may be one that a signal's handler was shown.
+static const ucontext_t *made_fit(const ucontext_t *context)
 {
+    if (context_was_shown(context))
+        arch_set_pc((ucontext_t *)context, context_destination(arch_pc(context)));
     uint64_t *mask = bits((sigset_t *)&context->uc_sigmask);
     if (is_in_charge && *mask & FAULT_BITS)
         *mask &= ~FAULT_BITS;
@@ -328,11 +345,11 @@ static const ucontext_t *unblock_faults_in(const ucontext_t *context)
 DECLARE_REAL(setcontext);
 INTERCEPTOR(int, setcontext, const ucontext_t *next)
 {
-    return REAL(setcontext)(unblock_faults_in(next));
+    return REAL(setcontext)(made_fit(next));
 }
 
 DECLARE_REAL(swapcontext);
 INTERCEPTOR(int, swapcontext, ucontext_t *current, const ucontext_t *next)
 {
-    return REAL(swapcontext)(current, unblock_faults_in(next));
+    return REAL(swapcontext)(current, made_fit(next));
 }

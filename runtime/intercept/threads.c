@@ -5,6 +5,7 @@
 #include "hostile/schedule.h"
 #include "intercept/signals.h"
 #include "locks/holders.h"
+#include "logs/loads.h"
 #include "process/callers.h"
 #include "process/lifecycle.h"
 #include "shadow/stack.h"
@@ -67,6 +68,7 @@ static struct start *prepare_thread(void *function, void *argument)
 {
     struct start *start = runtime_start() ? new_start(function, argument) : NULL;
     if (start) {
+        loads_notice_new();
         holder_watch_for_exit();
         start->number = thread_next_number();
         schedule_expect_thread(start->number, true);

@@ -92,9 +92,7 @@ static uint64_t pending_without_restart(void)
     uint64_t pending = 0;
     os(rt_sigpending, &pending, KERNEL_SIGSET_BYTES);
     for (uint64_t rest = pending; rest; rest &= rest - 1) {
-        struct {
-            uint64_t handler, flags, restorer, mask;
-        } action = {0};
+        struct kernel_action action = {0};
         os(rt_sigaction, shift_of(rest) + 1, 0, &action, KERNEL_SIGSET_BYTES);
         if (action.flags & SA_RESTART)
             pending &= ~(rest & -rest);

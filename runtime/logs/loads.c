@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "base/real.h"
 #include "base/symbols.h"
+#include "inserted/loading.h"
 #include "logs/exceptions.h"
 #include "logs/send.h"
 #include "process/callers.h"
@@ -12,6 +13,9 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+
+// A tracer must set its breakpoints before checks are inserted, which then leave them in place.
+static bool has_noticed_all;
 
 // The reporter attaches gdb if the module has a log point's source file.
 static void offer_to_tracer(const struct link_map *module)
@@ -35,10 +39,20 @@ static void notice(const struct link_map *module)
 
 void loads_notice_all(void)
 {
-    if (!options.logs.logs_exceptions && !options.logs.tracer)
-        return;
-    for (const struct link_map *module = link_map_first(); module; module = module->l_next)
-        notice(module);
+    if (options.logs.logs_exceptions || options.logs.tracer) {
+        for (const struct link_map *module = link_map_first(); module; module = module->l_next)
+            notice(module);
+    }
+    has_noticed_all = true;
+    inserted_notice_modules();
+}
+
+void loads_notice_new(void)
+{
+    if (has_noticed_all)
+        inserted_notice_modules();
+    else
+        loads_notice_all();
 }
 
 // gprof's hook, which a module's _init calls ahead of its constructors if anybody defines it.
@@ -49,4 +63,14 @@ INTERCEPTOR(void, __gmon_start__, void)
     const struct link_map *module = link_map_holding((void *)RETURN_ADDRESS);
     if (module)
         notice(module);
+    loads_notice_new();
+}
+
+// A module with no _init is reached through this. It must end in a jump: libc looks at its caller.
+DECLARE_REAL(dlsym);
+INTERCEPTOR(void *, dlsym, void *handle, const char *name)
+{
+    if (has_noticed_all)
+        inserted_notice_modules();
+    return REAL(dlsym)(handle, name);
 }

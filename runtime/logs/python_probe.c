@@ -76,14 +76,14 @@ static object spare(object self, object made)
     (void)self;
     struct slot slot = slot_at(made);
     if (slot.span && slot.block->allocated_stack)
-        stack_record(slot.block->allocated_stack)->in_chosen_module = false;
+        stack_record(slot.block->allocated_stack)->site_traits &= ~SITE_TRAIT_CHOSEN;
     add_reference(made);
     return made;
 }
 
 void python_probe_adjust_options(void)
 {
-    // The guard policy looks at in_chosen_module only when there is a choice of modules.
+    // The guard policy looks at SITE_TRAIT_CHOSEN only when there is a choice of modules.
     if (options.logs.python_probe[0] && !options.guard_modules[0])
         options.guard_modules[0] = '*';
 }

@@ -5,6 +5,7 @@
 #include "heap/backend.h"
 #include "heap/heap.h"
 #include "heap/patterns.h"
+#include "inserted/contexts.h"
 #include "inspection/reads.h"
 #include "inspection/threads.h"
 #include "intercept/signals.h"
@@ -30,8 +31,18 @@ static THREAD_LOCAL struct fault passed_on;
 
 THREAD_LOCAL uintptr_t faults_excused_start, faults_excused_bytes;
 
+// The instruction that goes on after an inserted check's finding, and may then meet a guard page.
+static THREAD_LOCAL struct bad_access reported;
+
+static bool is_excused(uintptr_t address, uintptr_t pc)
+{
+    return address - faults_excused_start < faults_excused_bytes && in_libc(pc);
+}
+
 static bool resume_safe_load(ucontext_t *context, uintptr_t pc)
 {
+    if (!in_runtime(pc))
+        return false;
     for (const struct load_fixup *fixup = __start_redzone_fixups; fixup < __stop_redzone_fixups;
          fixup++) {
         if ((uintptr_t)&fixup->load + fixup->load == pc) {
@@ -97,7 +108,8 @@ static bool handle_heap_fault(struct fault fault)
         return fault.info->si_signo == SIGBUS && slot.span->kind == SPAN_KIND_GUARDED &&
                userfault_refill(round_down(address, root.page_bytes), root.page_bytes);
     }
-    if (address - faults_excused_start >= faults_excused_bytes || !in_libc(fault.pc)) {
+    bool is_reported = fault.pc == reported.instruction && address - reported.start < reported.bytes;
+    if (!is_reported && !is_excused(address, fault.pc)) {
         begin_report(fault);
         if (report_send_fault(fault.context))
             return true;
@@ -133,9 +145,8 @@ static bool answer_if_asked(const siginfo_t *info, ucontext_t *context)
     return true;
 }
 
-void faults_handle(int number, siginfo_t *info, void *untyped_context)
+static void handle(int number, siginfo_t *info, ucontext_t *context, struct shown shown)
 {
-    ucontext_t *context = untyped_context;
     bool is_second_delivery = signals_end_redelivery(context);
     struct fault fault = {info, context, arch_registers_of(context).pc};
     bool was_sent = info->si_code <= 0;
@@ -145,8 +156,7 @@ void faults_handle(int number, siginfo_t *info, void *untyped_context)
         if (world_hold_if_asked(info, context) || answer_if_asked(info, context) ||
             signals_keep_pending(number, info, context))
             return;
-    } else if ((in_runtime(fault.pc) && resume_safe_load(context, fault.pc)) ||
-               handle_heap_fault(fault)) {
+    } else if (handle_heap_fault(fault)) {
         return;
     } else if (follows_a_pattern(fault)) {
         report_crash(fault);
@@ -165,6 +175,8 @@ void faults_handle(int number, siginfo_t *info, void *untyped_context)
                 return;
         }
         signals_spend_action(number);
+        if (!was_sent)
+            context_hand_over_fault(info, shown);
         struct fault outer = passed_on;
         passed_on = was_sent ? outer : fault;
         action.sa_sigaction(number, info, context);
@@ -174,5 +186,40 @@ void faults_handle(int number, siginfo_t *info, void *untyped_context)
     } else if (action.sa_handler == SIG_DFL) {
         faults_report_handled_crash(context);
         signals_die_by(number);
+    }
+}
+
+static void report_bad_access(const struct bad_access *bad, ucontext_t *context)
+{
+    // A libc call that has had its finding goes on to do what it was found about.
+    if (!is_excused(bad->start, bad->instruction)) {
+        arch_set_pc(context, bad->instruction);
+        struct event *event = report_begin(TRIGGER_RANGE, NULL, bad->start);
+        arch_describe_fault(context, event->registers);
+        event->access = bad->access;
+        event->size = bad->bytes;
+        bool is_postponed = report_send_fault(context);
+        arch_set_pc(context, bad->shown.original);
+        if (is_postponed)
+            return;
+    }
+    reported = *bad;
+    if (bad->access == ACCESS_WRITE)
+        heap_excuse_write(bad->start);
+    context_resume(context, bad->shown);
+}
+
+void faults_handle(int number, siginfo_t *info, void *context)
+{
+    struct bad_access bad;
+    bool was_sent = info->si_code <= 0;
+    if (!was_sent && resume_safe_load(context, arch_pc(context)))
+        return;
+    if (!was_sent && context_take_bad_access(context, &bad)) {
+        report_bad_access(&bad, context);
+    } else if (was_sent || !context_absorb_fault(info, context)) {
+        struct shown shown = context_show_original(context);
+        handle(number, info, context, shown);
+        context_resume(context, shown);
     }
 }

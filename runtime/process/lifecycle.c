@@ -10,6 +10,7 @@
 #include "heap/patterns.h"
 #include "heap/policy.h"
 #include "hostile/failures.h"
+#include "inserted/loading.h"
 #include "intercept/environment.h"
 #include "intercept/rivals.h"
 #include "intercept/signals.h"
@@ -153,14 +154,16 @@ bool runtime_start(void)
         shadow_start();
     asan_read_switches(first_environment());
     session_start(first_environment(), has_built_in_checks);
-    if (options.guard == GUARD_DEFAULT)
-        options.guard = has_built_in_checks ? GUARD_NONE : GUARD_ALL;
+    bool is_alone = !rivals_survey();
+    options.inserts_checks &= is_alone;
+    inserted_start();
+    patterns_start();
+    policy_start(has_built_in_checks);
     checkpoint_begin_start_up(first_environment());
     python_probe_adjust_options();
-    policy_moves_large_blocks = has_built_in_checks;
     depot_start();
     quarantine_start();
-    manages_heap = !rivals_survey();
+    manages_heap = is_alone;
     if (manages_heap && (options.guard != GUARD_NONE || policy_moves_large_blocks))
         backend_choose();
     if (manages_heap)
@@ -272,14 +275,15 @@ __attribute__((constructor)) static void on_load(void)
     int saved_errno = errno;
     runtime_start();
     manages_heap = manages_heap && rivals_leave_malloc_to_us();
-    if (manages_heap)
-        rivals_redirect_libc();
-    else
+    if (!manages_heap)
         this_thread = NULL;
+    options.inserts_checks &= manages_heap;
     runtime_count_process(1);
     launch_arrive(!manages_heap);
     environment_settle();
     loads_notice_all();
+    if (manages_heap)
+        rivals_redirect_libc();
     // Before libc registers the loader's clean-up, so it runs after every destructor.
     __cxa_atexit(at_exit, NULL, NULL);
     errno = saved_errno;

@@ -7,17 +7,20 @@
 
 enum { UNDECIDED, OTHERS, MAYBE_MINE };
 
+bool path_may_be_mine(const char *path)
+{
+    const struct runtime_options *globs = &session->options;
+    return matches_any_glob(globs->my_modules, path) ||
+           !(matches_any_glob(globs->index_modules, path) ||
+             (matches_any_glob(globs->others_modules, path) &&
+              !matches_any_glob("*-packages/*", path)));
+}
+
 static bool may_be_mine(struct module_record *module)
 {
-    if (module->owner == UNDECIDED) {
-        const struct runtime_options *globs = &session->options;
-        const char *path = module->path;
-        bool is_others = !matches_any_glob(globs->my_modules, path) &&
-                         (matches_any_glob(globs->index_modules, path) ||
-                          (matches_any_glob(globs->others_modules, path) &&
-                           !matches_any_glob("*-packages/*", path)));
-        module->owner = is_others || module->acts_for_caller ? OTHERS : MAYBE_MINE;
-    }
+    if (module->owner == UNDECIDED)
+        module->owner =
+            !module->acts_for_caller && path_may_be_mine(module->path) ? MAYBE_MINE : OTHERS;
     return module->owner == MAYBE_MINE;
 }
 

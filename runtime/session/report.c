@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "descriptors/closes.h"
+#include "inserted/loading.h"
 #include "inspection/stop.h"
 #include "inspection/threads.h"
 #include "intercept/signals.h"
@@ -137,6 +138,7 @@ struct event *report_begin(enum trigger trigger, const char *call, uintptr_t add
         .pid = (int32_t)os_getpid(),
         .thread = thread_number(),
         .root = (uintptr_t)&root,
+        .inserts_checks = options.inserts_checks,
     };
     text_add(&TEXT_IN(event.call), call ? call : "");
     return &event;
@@ -249,6 +251,8 @@ bool report_send_fault(ucontext_t *context)
     send_event(context, 0, &shows_fault);
     if (shows_fault)
         stop_when_handler_returns(context);
+    if (shows_fault && postponed.key)
+        inserted_suspend();
     return shows_fault && postponed.key;
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/lock.h"
 #include "base/os.h"
+#include "inserted/code.h"
 #include "python/interpreter.h"
 #include "python/mixed_stacks.h"
 #include "session/session.h"
@@ -97,14 +98,14 @@ static bool grow_branches(size_t size)
     return true;
 }
 
-enum { HEADER_WORDS = sizeof(struct stack_record) / sizeof(uint64_t), FIRST_ID = HEADER_WORDS + 1 };
+enum { HEADER_WORDS = sizeof(struct stack_record) / sizeof(uint64_t) };
 
 void depot_start(void)
 {
     size_t bytes = smaller(256 * MB, os_address_space_limit() / 32);
     root.depot = (uintptr_t)metadata_allocate(bytes);
     depot_words = bytes / sizeof(uint64_t);
-    used_words = FIRST_ID;  // record 0 is the empty stack
+    used_words = FIRST_STACK;  // record 0 is the empty stack
     if (!root.depot || !grow_branches(2048))
         session_fail("there is not enough address space to start");
 }
@@ -154,8 +155,10 @@ static void classify(stack_id id, const uint64_t *frames, unsigned count)
     unsigned responsible = 0, shared_weight = 0;
     while (responsible + 1 < count && !weight_of(frames[responsible]))
         responsible++;
-    const struct module_record *module = module_at((frames[responsible] & ADDRESS_MASK) - 1);
-    record->in_chosen_module = module && module->is_chosen;
+    uintptr_t pc = (frames[responsible] & ADDRESS_MASK) - 1;
+    const struct module_record *module = module_at(pc);
+    record->site_traits = (module && module->is_chosen ? SITE_TRAIT_CHOSEN : 0) |
+                          (code_is_unchecked(pc) ? SITE_TRAIT_UNCHECKED : 0);
     for (unsigned i = 0; i < record->shared && shared_weight < 2 * BRIEF_FRAMES; i++)
         shared_weight += weight_of(frames[i]);
     record->site = shared_weight < 2 * BRIEF_FRAMES ? id : stack_record(record->parent)->site;
@@ -329,7 +332,7 @@ stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum 
 
 stack_id depot_next_id(void)
 {
-    return (stack_id)larger(used_words, FIRST_ID);
+    return (stack_id)larger(used_words, FIRST_STACK);
 }
 
 void depot_forget(stack_id first, uintptr_t start, uintptr_t end)

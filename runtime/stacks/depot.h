@@ -5,6 +5,8 @@
 
 typedef uint32_t stack_id;  // 0: unknown
 
+enum { FIRST_STACK = sizeof(struct stack_record) / sizeof(uint64_t) + 1 };
+
 void depot_start(void);
 
 // An entry point of the runtime, while it runs.

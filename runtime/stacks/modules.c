@@ -10,7 +10,6 @@
 #include "stacks/depot.h"
 #include "stacks/unwind.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
@@ -65,7 +64,7 @@ static void find_path(struct module_record *module, const char *name, const Elf6
     text_add(&TEXT_IN(module->path), *name ? name : (const char *)getauxval(AT_EXECFN));
 }
 
-static void read_headers(struct module_record *module, const char *name)
+static struct segments read_headers(struct module_record *module, const char *name)
 {
     const Elf64_Ehdr *header = (const void *)module->start;
     const Elf64_Phdr *segments = NULL, *first = NULL;
@@ -87,7 +86,7 @@ static void read_headers(struct module_record *module, const char *name)
             first = &segments[i];
     }
     find_path(module, name, first);
-    python_notice_module(module, segments, count);
+    return (struct segments){segments, count};
 }
 
 static bool named_in(const char *globs, const struct module_record *module)
@@ -96,24 +95,31 @@ static bool named_in(const char *globs, const struct module_record *module)
     return matches_any_glob(globs, name) || matches_any_glob(globs, module->path);
 }
 
+struct segments module_describe(struct module_record *module, const struct dl_find_object *found)
+{
+    *module = (struct module_record){
+        .start = (uintptr_t)found->dlfo_map_start,
+        .end = (uintptr_t)found->dlfo_map_end,
+        .bias = found->dlfo_link_map->l_addr,
+        .link_map = (uintptr_t)found->dlfo_link_map,
+        .unwind_index = (uintptr_t)found->dlfo_eh_frame,
+    };
+    struct slot holder = slot_at(module->link_map);
+    if (holder.span)
+        block_set_flag(holder.block, BLOCK_IS_WATCHED);
+    return read_headers(module, found->dlfo_link_map->l_name);
+}
+
 static struct module_record *remember(const struct dl_find_object *found)
 {
     struct loaded_module *entry = metadata_allocate(sizeof *entry);
     if (!entry)
         return NULL;
     struct module_record *module = &entry->record;
-    module->start = (uintptr_t)found->dlfo_map_start;
-    module->end = (uintptr_t)found->dlfo_map_end;
-    module->bias = found->dlfo_link_map->l_addr;
-    module->link_map = (uintptr_t)found->dlfo_link_map;
-    module->unwind_index = (uintptr_t)found->dlfo_eh_frame;
-    read_headers(module, found->dlfo_link_map->l_name);
+    struct segments segments = module_describe(module, found);
+    python_notice_module(module, segments.first, segments.count);
     module->acts_for_caller = in_runtime(module->start) || named_in(CALLERS_AGENTS, module);
     module->is_chosen = named_in(options.guard_modules, module);
-
-    struct slot holder = slot_at(module->link_map);
-    if (holder.span)
-        block_set_flag(holder.block, BLOCK_IS_WATCHED);
     entry->first_stack = depot_next_id();
     module->next = root.modules;
     store_release(&root.modules, (uintptr_t)module);

@@ -3,6 +3,17 @@
 
 #include "stacks/depot.h"
 
+#include <dlfcn.h>
+#include <elf.h>
+
+struct segments {
+    const Elf64_Phdr *first;
+    size_t count;
+};
+
+// Fills a record that is no part of the list. Needs no lock.
+struct segments module_describe(struct module_record *module, const struct dl_find_object *found);
+
 // NULL for an address in no loaded module, such as generated code.
 struct module_record *module_at(uintptr_t pc);
 // The one that was there when `stack` was recorded. Needs no lock.

@@ -50,8 +50,11 @@ enum unwind_step unwind_step(struct unwinder *unwinder)
     struct registers *frame = &unwinder->frame;
     struct unwind_rule rule = rule_at(frame->pc - !unwinder->was_interrupted);
     bool in_link_register = rule.return_at == SAVED_NOWHERE && unwinder->was_interrupted;
-    if (rule.cfa_base == CFA_UNKNOWN || (rule.return_at != SAVED_AT_CFA && !in_link_register))
+    if (rule.cfa_base == CFA_UNKNOWN)
         return leave_signal_handler(unwinder);
+    // With a plain rule, this is where a thread begins.
+    if (rule.return_at != SAVED_AT_CFA && !in_link_register)
+        return rule.cfa_is_indirect ? leave_signal_handler(unwinder) : STEP_NONE;
 
     uintptr_t cfa = (rule.cfa_base == CFA_SP ? frame->sp : frame->fp) + rule.cfa_offset;
     if (rule.cfa_is_indirect)

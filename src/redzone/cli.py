@@ -23,6 +23,7 @@ COMMANDS = {
     "disable": "put an enabled program back as it was",
     "status": "list the enabled programs",
     "doctor": "show what this kernel and toolchain allow, and how to get the rest",
+    "cache": "show or clear the cache of prepared code",
     "views": "show a Qt or Tk program's views, and explain the clipped ones",
 }
 _INTERRUPTED = 130
@@ -39,7 +40,7 @@ def _dispatch(words: list[str]) -> int:
         from redzone.compiler.wrapper import compile_with_checks
 
         return compile_with_checks(name.lstrip("_"), words[1:])
-    if name in (*COMMANDS, "_attend") and name not in ("cc", "c++"):
+    if name in (*COMMANDS, "_attend", "_prepare") and name not in ("cc", "c++"):
         import importlib
 
         status: int = importlib.import_module(f"redzone.commands.{name}").main(words[1:])

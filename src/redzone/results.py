@@ -12,6 +12,17 @@ class Unchecked(NamedTuple):
     reason: str  # "it is statically linked"
 
 
+class CheckedCode(NamedTuple):
+    """A module that was to have inserted checks."""
+
+    module: str
+    instructions: int  # an estimate if it was not prepared
+    checked: int  # those that have their checks, or need none
+    # Why its blocks got guard pages instead: "too-large", "not-prepared", "not-mapped",
+    # "given-back", "mostly-left-alone".
+    left_alone: str | None = None
+
+
 class Coverage(NamedTuple):
     processes: int
     allocations: int
@@ -23,6 +34,7 @@ class Coverage(NamedTuple):
     scratch_pages: int = 0  # guard pages given up so that the program could go on
     unchecked: tuple[Unchecked, ...] = ()
     built_in: tuple[str, ...] = ()  # the modules that were compiled with built-in checks
+    code: tuple[CheckedCode, ...] = ()
 
 
 class Hunt(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any
 
-from redzone.abi import handles, launcher, leaks, logs, process, python, session, shadow
+from redzone.abi import handles, inserted, launcher, leaks, logs, process, python, session, shadow
 from redzone.errors import FOUND, RedzoneError
 
 
@@ -44,7 +44,7 @@ def _enumeration(members: type[IntEnum]) -> Iterator[str]:
     yield "};"
 
 
-def _literal(value: int | str | tuple[str, ...]) -> str:
+def _literal(value: int | str | tuple[int | str, ...]) -> str:
     if isinstance(value, tuple):
         return ", ".join(map(_literal, value))
     return json.dumps(value) if isinstance(value, str) else hex(value)
@@ -54,7 +54,7 @@ def render() -> str:
     lines = ["// Generated from redzone.abi.", "#pragma once"]
     lines += ["#include <stddef.h>", "#include <stdint.h>"]
     lines += [f"#define FOUND_STATUS {FOUND}", f"#define FAILED_STATUS {RedzoneError.status}"]
-    for module in (logs, session, process, python, shadow, leaks, handles, launcher):
+    for module in (inserted, logs, session, process, python, shadow, leaks, handles, launcher):
         for name, value in vars(module).items():
             if name.isupper():
                 lines.append(f"#define {name} {_literal(value)}")

@@ -10,7 +10,7 @@ SIGNPOST_MAGIC = 0x4E_47_49_53_5A_52_7F_A5
 
 # Repeated to fill a pointer, none of these is an address that a program can have.
 NEW_BYTE = 0xAA
-FREED_BYTE = 0x55
+FREED_BYTE = 0x55  # but REDZONE_BYTE under inserted checks, which look for one value
 REDZONE_BYTE = 0xDB
 
 # Root.span_map[address >> LEAF_SHIFT][(address >> GRANULE_SHIFT) % entries] is a SpanRecord.
@@ -81,6 +81,13 @@ class BlockRecord(Structure):
     )
 
 
+class SiteTrait(IntEnum):
+    """Of the module that is responsible for a stack."""
+
+    CHOSEN = 1  # by --guard-module
+    UNCHECKED = 2  # it lacks inserted checks
+
+
 class StackRecord(Structure):
     """A stack's id is its record's offset in the depot, in units of 8 bytes.
 
@@ -95,7 +102,7 @@ class StackRecord(Structure):
         ("shared", c_uint8),
         ("count", c_uint8),
         ("guards_spent", c_uint8),
-        ("in_chosen_module", c_uint8),
+        ("site_traits", c_uint8),
     )
 
 

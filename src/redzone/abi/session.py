@@ -3,13 +3,14 @@
 from ctypes import Structure, c_char, c_int32, c_uint8, c_uint32, c_uint64
 from enum import IntEnum
 
+from redzone.abi.inserted import TALLIED_MODULES, CodeOptions, ModuleTally
 from redzone.abi.logs import LogOptions
 
 SESSION_VARIABLE = "REDZONE_SESSION"
 START_UP_VARIABLE = "REDZONE_PYTEST_IS_STARTING"
 # What a reporter that a checked process starts keeps of the environment, besides options.
-REPORTER_VARIABLES = ("HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL")
-SESSION_MAGIC = 0x01_53_53_45_53_5A_52_7F  # the top byte is the layout's version
+REPORTER_VARIABLES = ("HOME", "XDG_CACHE_HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL")
+SESSION_MAGIC = 0x02_53_53_45_53_5A_52_7F  # the top byte is the layout's version
 ERROR_FRAMES = 256
 COUNTER_CELLS = 4096
 LAUNCH_SLOTS = 2048
@@ -22,7 +23,7 @@ NOT_MINE_COUNTER = REPEAT_COUNTERS - 1  # the answer when `blamed_stack` is some
 
 
 class Guard(IntEnum):
-    DEFAULT = 0  # NONE if the executable has built-in checks, else ALL
+    DEFAULT = 0  # becomes one of the others as the process starts
     ALL = 1
     AUTO = 2
     NONE = 3
@@ -61,7 +62,7 @@ class Trigger(IntEnum):
     """What the runtime saw. Which kind of finding that is, diagnosis decides."""
 
     FAULT = 0  # a signal at `address`
-    RANGE = 1  # a libc call would use `size` bytes at `address`, which no live block holds
+    RANGE = 1  # a call or an instruction would use `size` bytes at `address`, which no live block holds
     OVERLAP = 2  # a copy's ranges meet
     INVALID_RELEASE = 3  # `address` is not the start of a live block
     MISMATCHED_RELEASE = 4  # the wrong family, `size` or `alignment` for the block at `address`
@@ -73,6 +74,7 @@ class Trigger(IntEnum):
     FAILED_ALLOCATION = 11  # it will be made to fail, if `blamed_stack` is the user's
     ABORT = 12  # the program gives up, after such a failure
     LOG = 13  # something to print, which is no finding
+    PREPARE = 14  # `address` is a CodeRequest; CONTINUE is yes
     FINISH = 7  # the process that owns the session is ending
 
 
@@ -117,6 +119,7 @@ class RuntimeOptions(Structure):
         ("failing_share", c_uint64),  # of 2**32 allocations
         ("align", c_uint32),
         ("guard", c_uint8),
+        ("inserts_checks", c_uint8),
         ("guard_before", c_uint8),
         ("backend", c_uint8),
         ("leaks", c_uint8),
@@ -128,6 +131,7 @@ class RuntimeOptions(Structure):
         ("aborts_when_stopped", c_uint8),
         ("stops_when_memory_is_refused", c_uint8),
         ("saves_dump", c_uint8),
+        ("code", CodeOptions),
         ("logs", LogOptions),
         ("guard_modules", c_char * 2048),  # globs, a line each
         # To start another reporter if this one has gone: its arguments and environment,
@@ -185,6 +189,8 @@ class Event(Structure):
         ("frames", c_uint64 * ERROR_FRAMES),  # each is one past a byte of its instruction
         ("evaluators", c_uint32 * (ERROR_FRAMES // 32)),  # a bit for each frame that runs Python
         ("python_stack", c_uint32),
+        # Freed memory has the redzones' pattern. This was padding, so dumps of old have 0.
+        ("inserts_checks", c_uint32),
     )
 
 
@@ -238,6 +244,10 @@ class SessionFile(Structure):
         ("failed_allocations", c_uint32),
         ("launches_pending", c_int32),
         ("unreadable_python", c_uint32),  # PY_VERSION_HEX of an interpreter of unknown layout
+        ("insertion_refusals", c_uint32),  # processes that were not allowed to change code
+        ("unforeseen_jumps", c_uint32),
+        ("modules_tallied", c_uint32),
+        ("modules", ModuleTally * TALLIED_MODULES),
         ("unchecked_cxx_module", ModuleName),  # why containers go unchecked
         ("built_in_modules", ModuleName * 256),
         ("options", RuntimeOptions),

@@ -1,8 +1,9 @@
 """The lines that close every run. Clean runs print them too, so nothing slow is imported."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from redzone.abi.inserted import OTHERS_CODE_LIMIT
 from redzone.abi.launcher import ORIGINAL_SUFFIX
 from redzone.plain_text import printable
 from redzone.results import Coverage, Report
@@ -16,6 +17,14 @@ _UNGUARDED_CAUSES = {
     "start-up": "made as pytest itself started",
     "memory-limit": "past --memory-limit",
     "mapping-limit": "past the kernel's vm.max_map_count",
+}
+_NEED_NO_GUARD = ("not-chosen", "start-up")  # where checks are inserted
+_LEFT_ALONE = {
+    "too-large": f"over {OTHERS_CODE_LIMIT >> 20} MB of code that is not yours (see --mine)",
+    "not-prepared": "the code could not be prepared",
+    "not-mapped": "there was no room or no right to map the checked copy",
+    "given-back": "the program reads or changes that code",
+    "mostly-left-alone": "most of the code has no unwind tables, or cannot be followed",
 }
 _MOST_LISTED = 5
 
@@ -44,15 +53,29 @@ def _details(report: Report) -> Iterator[str]:
         if rest_count := len(unused[_MOST_LISTED:]):
             names += f" and {rest_count:,} more; --json lists them"
         yield f"{counted(len(unused), 'unused suppression')}: {names}"
-    files = [module.rpartition("/")[2] for module in report.coverage.built_in]
-    if modules := [each.removesuffix(ORIGINAL_SUFFIX) for each in files]:
-        more = f" and {len(modules) - _MOST_LISTED:,} more" if len(modules) > _MOST_LISTED else ""
-        yield f"built-in checks in {', '.join(modules[:_MOST_LISTED])}{more}"
+    if report.coverage.built_in:
+        yield f"built-in checks in {_named(report.coverage.built_in)}"
+    yield from _left_alone(report.coverage)
     if report.unkept:
         yield f"{counted(report.unkept, 'finding')} not kept: past --report-dir-limit"
     if report.hunt and report.hunt.replay:
         yield f"to replay it: {report.hunt.replay}"
     yield from report.notes
+
+
+def _named(modules: Sequence[str]) -> str:
+    names = [each.rpartition("/")[2].removesuffix(ORIGINAL_SUFFIX) for each in modules]
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more
+
+
+def _left_alone(coverage: Coverage) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for each in coverage.code:
+        if each.left_alone:
+            by_reason.setdefault(each.left_alone, []).append(each.module)
+    for reason, modules in by_reason.items():
+        yield f"no inserted checks in {_named(modules)}: {_LEFT_ALONE.get(reason, reason)}"
 
 
 def _repeats(finding: "Finding") -> str:
@@ -79,6 +102,9 @@ def _verdict(report: Report) -> str:
     processes = counted(coverage.processes, "process", "processes")
     guarding = "" if report.live else _guarding(coverage)  # A survey does not count guards.
     parts = [found, f"checked {allocations} in {processes}{guarding}"]
+    if checked := sum(each.checked for each in coverage.code):
+        share = 100 * checked // sum(each.instructions for each in coverage.code)
+        parts.append(f"inserted checks in {share}% of the code")
     if coverage.scratch_pages:
         parts.append(f"gave up {counted(coverage.scratch_pages, 'guard page')} to keep going")
     if coverage.unchecked:
@@ -99,7 +125,7 @@ def _guarding(coverage: Coverage) -> str:
     causes = ", ".join(
         f"{number:,} {_UNGUARDED_CAUSES.get(cause, cause)}"
         for cause, number in coverage.unguarded.items()
-        if number
+        if number and not (coverage.code and cause in _NEED_NO_GUARD)
     )
     guarded = f", {coverage.guarded:,} guarded {backend}"
     return f"{guarded}; lighter checks on {causes}" if causes else guarded

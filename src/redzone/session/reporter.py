@@ -17,6 +17,7 @@ from redzone.session import runtime_options
 from redzone.session.free_memory import FreeMemory
 from redzone.session.ledger import UNCOUNTED, Entry, Ledger
 from redzone.session.nesting import take_inner_findings, tell_outer_run
+from redzone.session.preparations import Preparations
 from redzone.session.shared_file import SharedFile
 from redzone.session.tally import coverage_in, notes_in
 from redzone.settings.options import Settings
@@ -69,6 +70,7 @@ class Reporter:
         self.file = SharedFile()
         try:
             runtime_options.fill(self.file.content.options, settings, free)
+            self._preparations = Preparations(self.file, settings, text)
             self.logs = LogListener(self.file.content.options.logs, settings, text)
         except RedzoneError:
             self.file.remove()
@@ -96,6 +98,7 @@ class Reporter:
     def stop_listening(self) -> None:
         """Returns once the event in hand, if any, has been dealt with."""
         self._is_closing.set()
+        self._preparations.close()
         self._mailbox.wake()
         self._listener.join()
 
@@ -132,6 +135,10 @@ class Reporter:
 
     def _answer(self, event: Event) -> None:
         status = self._settings.error_exitcode
+        if event.trigger == Trigger.PREPARE:
+            is_ready = self._preparations.answer(event, self._mailbox)
+            self._mailbox.answer(Verdict.CONTINUE if is_ready else Verdict.STOP, status)
+            return
         if event.blamed_stack and not self._diagnoser.blames_user(event, self._mailbox):
             self.file.content.others_misused |= event.trigger != Trigger.FAILED_ALLOCATION
             self._mailbox.answer(Verdict.CONTINUE, status, NOT_MINE_COUNTER)
@@ -184,7 +191,7 @@ class Reporter:
             self._ledger.enter(finding)
         coverage = coverage_in(self.file.content)
         notes = [*notes, *notes_in(self.file.content), *self._notes, *self._advice(coverage)]
-        notes += self.logs.notes()
+        notes += [*self._preparations.notes, *self.logs.notes()]
         if version := self.file.content.unreadable_python:
             notes.append(unreadable_python(version))
         return Report(self._ledger.findings(), coverage, self._ledger.suppressed(), tuple(notes))
@@ -192,8 +199,9 @@ class Reporter:
     def _advice(self, coverage: Coverage) -> list[str]:
         seconds = time.monotonic() - self._started_at
         guarding = coverage.guarded * _SECONDS_PER_GUARD
-        if self._settings.guard != "auto" and guarding > max(1, seconds / 8):
-            return ["guard pages took much of this run's time; --guard auto is near native speed"]
+        is_sampled = self._settings.guard == "auto" or (coverage.code and not self._settings.guard)
+        if not is_sampled and guarding > max(1, seconds / 8):
+            return ["guard pages took much of this run's time; --guard auto is much faster"]
         return []
 
     def publish(self, report: Report) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from redzone.abi.leaks import Leaks
 from redzone.abi.session import REPORTER_VARIABLES, Backend, Guard, RuntimeOptions
 from redzone.errors import UsageError
+from redzone.inserted import IS_SUPPORTED
 from redzone.reports.outputs import without_outputs
 from redzone.session.installation import own_command
 from redzone.settings import owners
@@ -26,7 +27,8 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
         free_bytes // 2 if settings.memory_limit is None else settings.memory_limit
     )
     options.quarantine_bytes = max(free_bytes // 8, 1)
-    if settings.guard == "auto":
+    options.inserts_checks = settings.inserted_checks and IS_SUPPORTED
+    if settings.guard == "auto" and not options.inserts_checks:
         options.quarantine_bytes = min(options.quarantine_bytes, _AUTO_QUARANTINE_BYTES)
     if settings.guard_size:
         options.guard_size_min = settings.guard_size[0]

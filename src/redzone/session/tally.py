@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 
+from redzone.abi.inserted import TALLIED_MODULES, Fate
 from redzone.abi.session import COUNTER_CELLS, Backend, Launch, Outcome, SessionFile
-from redzone.results import Coverage, Unchecked
+from redzone.results import CheckedCode, Coverage, Unchecked
 from redzone.session import executables
 from redzone.wording import counted
 
@@ -20,6 +21,16 @@ def notes_in(content: SessionFile) -> list[str]:
     notes = []
     if module := os.fsdecode(content.unchecked_cxx_module.path):
         notes.append(f"containers were not checked, as {module} is C++ without built-in checks")
+    if count := content.insertion_refusals:
+        notes.append(
+            f"{counted(count, 'process', 'processes')} had no inserted checks, as the system "
+            "refuses to let code be changed"
+        )
+    if count := content.unforeseen_jumps:
+        notes.append(
+            f"inserted checks slowed {counted(count, 'jump')} that redzone had not foreseen; "
+            "please report that"
+        )
     if count := content.unprotected_processes:
         notes.append(
             f"{counted(count, 'process', 'processes')} lost every guard page for want of a "
@@ -42,6 +53,18 @@ def notes_in(content: SessionFile) -> list[str]:
     return notes
 
 
+def _code_in(content: SessionFile) -> tuple[CheckedCode, ...]:
+    """A module that was checked, and later given back, counts as the latter."""
+    by_path: dict[str, CheckedCode] = {}
+    for each in content.modules[: min(content.modules_tallied, TALLIED_MODULES)]:
+        path, fate = os.fsdecode(each.path), Fate(each.fate)
+        if each.key and (path not in by_path or fate != Fate.CHECKED):
+            checked = each.checked_instructions if fate != Fate.GIVEN_BACK else 0
+            reason = fate.name.lower().replace("_", "-") if fate != Fate.CHECKED else None
+            by_path[path] = CheckedCode(path, each.instructions, checked, reason)
+    return tuple(by_path.values())
+
+
 def coverage_in(content: SessionFile) -> Coverage:
     cells = content.counters[: min(content.counters_claimed, COUNTER_CELLS)]
     totals = {outcome: sum(cell.outcomes[outcome] for cell in cells) for outcome in Outcome}
@@ -58,6 +81,7 @@ def coverage_in(content: SessionFile) -> Coverage:
         },
         scratch_pages=content.scratch_pages,
         built_in=tuple(os.fsdecode(each.path) for each in content.built_in_modules if each.hash),
+        code=_code_in(content),
         unchecked=tuple(
             Unchecked(
                 os.path.normpath(os.fsdecode(launch.path)),

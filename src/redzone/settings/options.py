@@ -25,11 +25,12 @@ def _switch(help: str) -> Option:
 class Settings(NamedTuple):
     """An option whose default is () may be given several times."""
 
+    inserted_checks: Annotated[
+        bool, _switch("check every heap access of unmodified code (on, where it is supported)")
+    ] = True
     guard: Annotated[
         str | None,
-        _choice(
-            "all|auto|none", "which blocks get guard pages (all, or none with built-in checks)"
-        ),
+        _choice("auto|all|none", "which blocks get guard pages (all while that is cheap)"),
     ] = None
     guard_rate: Annotated[
         float, Option(values.percent, "PERCENT", "guard only this share of them")
@@ -139,7 +140,10 @@ def as_flags(settings: Settings) -> list[str]:
     words = []
     for name, items in changed_options(settings):
         for item in items:
-            words += [f"--{name}"] if item is True else [f"--{name}", spelled(item)]
+            if isinstance(item, bool):
+                words.append(f"--{name}" if item else f"--no-{name}")
+            else:
+                words += [f"--{name}", spelled(item)]
     return words
 
 

@@ -1,0 +1,14 @@
+// Maps a copy near its module, and switches the module's text between patched and original.
+#pragma once
+
+#include "inserted/code.h"
+
+// Whether this process may change code at all.
+bool patching_is_allowed(void);
+
+bool patching_map(struct code *code, long fd, uintptr_t bias);
+void patching_unmap(struct code *code);
+
+// No other thread may be running the module during these.
+bool patching_apply(struct code *code);
+void patching_undo(struct code *code);

@@ -1,0 +1,121 @@
+"""One function's instructions, and whether it can be copied with certainty."""
+
+from itertools import accumulate, compress, count, pairwise
+from operator import attrgetter
+
+from redzone.inserted.instructions import (
+    BRANCH,
+    CALL,
+    INDIRECT_JUMP,
+    JUMP,
+    KERNEL,
+    NEXT,
+    ODD,
+    RETURN,
+    facts_of,
+)
+
+_flow = attrgetter("flow")
+_PADDING = (b"\x90", b"\x0f\x1f", b"\xcc")
+_PADDING_PREFIXES = b"\x66\x2e"
+# Unoptimised code has an unreachable jump now and then. More are the cases of an unknown table.
+_MOST_ORPHANS = 2
+
+
+def is_padding(code: bytes) -> bool:
+    return code.lstrip(_PADDING_PREFIXES).startswith(_PADDING)
+
+
+class Body:
+    """Instructions are known by their number. The end counts as one more."""
+
+    def __init__(self, start: int, data: bytes, lengths: bytes) -> None:
+        self.start, self.end, self.data = start, start + len(data), data
+        self.offsets = list(accumulate(lengths, initial=0))
+        self.codes = [data[begin:end] for begin, end in pairwise(self.offsets)]
+        self.facts = list(map(facts_of, self.codes))
+        self.flows = bytes(map(_flow, self.facts))
+        self.size = len(lengths)
+        # The rest is for `follow`.
+        self.turns: list[int] = []  # those that do not simply go on to the next
+        self.inner_targets: dict[int, int] = {}
+        self.outer_targets: dict[int, int] = {}  # addresses
+        self.staying: set[int] = set()  # they run at their original addresses
+        self.ways: set[int] = set()  # control comes to their original addresses
+        self.indirect_targets: list[int] = []
+
+    @property
+    def falls_through(self) -> bool:
+        return self.flows[-1] in (NEXT, BRANCH, CALL, KERNEL)
+
+    def successors(self, number: int) -> list[int]:
+        """Those inside the function."""
+        goes_on = self.flows[number] not in (JUMP, INDIRECT_JUMP, RETURN) and number + 1 < self.size
+        following = [number + 1] if goes_on else []
+        target = self.inner_targets.get(number)
+        return following if target is None else [*following, target]
+
+    def follow(self, ways: list[int], indirect: set[int], breakpoints: list[int]) -> bool:
+        """Works out the flow of control, given addresses. False if that is uncertain."""
+        start, offsets, facts, flows = self.start, self.offsets, self.facts, self.flows
+        if ODD in flows:
+            return False
+        numbers = dict(zip(offsets, count()))
+        self.turns = list(compress(count(), flows))
+        self.ways = {numbers[address - start] for address in ways}
+        self.indirect_targets = [numbers[each - start] for each in ways if each in indirect]
+        size = len(self.data)
+        for number in self.turns:
+            flow = flows[number]
+            if width := facts[number].distance_bytes:
+                distance = int.from_bytes(self.codes[number][-width:], "little", signed=True)
+                offset = offsets[number + 1] + distance
+                if not 0 <= offset < size or (flow == CALL and not offset):
+                    self.outer_targets[number] = start + offset
+                elif flow == CALL or offset not in numbers:
+                    return False
+                else:
+                    self.inner_targets[number] = numbers[offset]
+            if flow == CALL:
+                self.staying.add(number)
+                self.ways.add(number + 1)
+            elif flow == KERNEL:
+                # The instruction before tells a signal's handler which system call it was.
+                self._keep_in_place(number, *([number - 1] * (number > 0 and not flows[number - 1])))
+        if not numbers.keys() >= {address - start for address in breakpoints}:
+            return False
+        self._keep_in_place(*(numbers[address - start] for address in breakpoints))
+        self.ways.discard(self.size)
+        return INDIRECT_JUMP not in flows or self._adopt_orphans()
+
+    def _keep_in_place(self, *numbers: int) -> None:
+        for number in numbers:
+            self.staying.add(number)
+            self.ways.update(self.successors(number))
+
+    def _adopt_orphans(self) -> bool:
+        """Code that nothing is known to reach may be where an indirect jump goes."""
+        reached = self.ways.union(self.inner_targets.values())
+        orphans = []
+        for number in self.turns:
+            if self.flows[number] in (JUMP, INDIRECT_JUMP, RETURN):
+                number += 1
+                while number not in reached and number < self.size and is_padding(self.codes[number]):
+                    number += 1
+                if number not in reached and number < self.size:
+                    orphans.append(number)
+        self.ways.update(orphans)
+        self.indirect_targets += orphans
+        return len(orphans) <= _MOST_ORPHANS
+
+    def computes_a_target(self) -> bool:
+        """Whether an indirect jump's target comes from arithmetic just before it."""
+        for number in self.turns:
+            register = self.facts[number].jump_register
+            while register and number and not self.flows[number - 1]:
+                number -= 1
+                if self.facts[number].writes & register:
+                    if not self.facts[number].loads:
+                        return True
+                    break
+        return False

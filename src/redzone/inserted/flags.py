@@ -1,0 +1,91 @@
+"""Which flags are live: some later instruction may read them as they are now."""
+
+from collections.abc import Iterable
+
+from iced_x86 import Decoder
+
+from redzone.inserted.body import Body
+from redzone.inserted.image import Segment
+from redzone.inserted.instructions import (
+    ALL_FLAGS,
+    BRANCH,
+    CALL,
+    INDIRECT_JUMP,
+    JUMP,
+    NEXT,
+    ODD,
+    RETURN,
+    flags_read_by,
+    flags_set_by,
+    flow_of,
+)
+
+_FARTHEST_LOOK = 200  # instructions
+
+
+class LiveAt(dict[int, int]):
+    """By address, for code outside the function in hand."""
+
+    def __init__(self, code: Segment) -> None:
+        self._code, self._decoder = code, Decoder(64, code.data)
+
+    def __missing__(self, address: int) -> int:
+        live, paths, seen = 0, [(address, ALL_FLAGS)], set()
+        while paths:
+            path = at, unset = paths.pop()
+            if path in seen:
+                continue
+            seen.add(path)
+            if len(seen) > _FARTHEST_LOOK or not self._code.start <= at < self._code.end:
+                live |= unset
+                continue
+            self._decoder.position, self._decoder.ip = at - self._code.start, at
+            instruction = self._decoder.decode()
+            flow = flow_of(instruction)
+            live |= unset & (ALL_FLAGS if flow == ODD else flags_read_by(instruction))
+            if unset := unset & ~flags_set_by(instruction):
+                if flow in (NEXT, BRANCH):
+                    paths.append((instruction.next_ip, unset))
+                if flow in (BRANCH, JUMP):
+                    paths.append((instruction.near_branch_target, unset))
+        self[address] = live
+        return live
+
+
+def live_flags(body: Body, outside: LiveAt, far_cases: Iterable[int], gives_flags: bool) -> list[int]:
+    """Before each instruction. `far_cases` are where its tables lead, in other functions."""
+    on_leaving = ALL_FLAGS if gives_flags else 0
+    at_indirect_jump = on_leaving
+    for address in far_cases:
+        at_indirect_jump |= outside[address]
+    # A call that comes last never returns.
+    runs_on = body.falls_through and body.flows[-1] != CALL
+    live = [0] * body.size + [outside[body.end] | on_leaving if runs_on else 0]
+    inner, outer, all_facts = body.inner_targets, body.outer_targets, body.facts
+    looped_to = [target for number, target in inner.items() if target <= number]
+    looped_to += body.indirect_targets
+    assumed = [0] * len(looped_to)
+    while True:
+        now = live[-1]
+        for number in range(body.size - 1, -1, -1):
+            facts = all_facts[number]
+            if flow := facts.flow:
+                if flow <= JUMP:
+                    if number in inner:
+                        there = live[inner[number]]
+                    else:
+                        there = outside[outer[number]] | on_leaving
+                    now = there if flow == JUMP else now | there
+                elif flow == CALL:  # Hand-written code may count on the callee to keep them.
+                    now |= outside[outer[number]] if number in outer else 0
+                elif flow == RETURN:
+                    now = on_leaving
+                elif flow == INDIRECT_JUMP:
+                    now = at_indirect_jump
+            live[number] = now = now & facts.keeps | facts.reads
+        found = [live[target] for target in looped_to]
+        if found == assumed:
+            return live
+        assumed = found
+        for target in body.indirect_targets:
+            at_indirect_jump |= live[target]

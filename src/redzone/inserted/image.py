@@ -1,0 +1,88 @@
+"""A module as the loader lays it out, by the module's own addresses."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from redzone.symbols.elf import FILE_HEADER
+
+_SEGMENT = struct.Struct("<IIQQQQQQ")
+_SYMBOL = struct.Struct("<IBBHQQ")
+_RELOCATION = struct.Struct("<QIIq")
+_LOAD, _DYNAMIC, _UNWIND_INDEX = 1, 2, 0x6474E550
+_EXECUTABLE, _WRITABLE = 1, 2
+_FIXED_ADDRESS_TYPE = 2
+_PLT_RELOCATION_BYTES, _STRINGS, _SYMBOLS, _RELOCATIONS, _RELOCATION_BYTES = 2, 5, 6, 7, 8
+_SONAME, _TEXT_RELOCATIONS, _PLT_RELOCATIONS = 14, 22, 23
+_INDIRECT_FUNCTION, _INDIRECT_RELOCATION = 10, 37
+
+
+class Segment(NamedTuple):
+    start: int
+    data: bytes
+    flags: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.data)
+
+
+class Image:
+    """Raises one of symbols.elf.UNREADABLE for a file that makes no sense."""
+
+    def __init__(self, file: memoryview) -> None:
+        _, kind, _, _, _, table, _, _, _, _, count, *_ = FILE_HEADER.unpack_from(file)
+        self.has_fixed_address: bool = kind == _FIXED_ADDRESS_TYPE
+        self.segments: list[Segment] = []
+        self.unwind_index = self.end = 0
+        self._dynamic: dict[int, int] = {}
+        for number in range(count):
+            header = _SEGMENT.unpack_from(file, table + number * _SEGMENT.size)
+            role, flags, offset, address, _, size, memory_size, _ = header
+            if role == _LOAD:
+                self.segments.append(Segment(address, bytes(file[offset : offset + size]), flags))
+                self.end = max(self.end, address + memory_size)
+            elif role == _UNWIND_INDEX:
+                self.unwind_index = address
+            elif role == _DYNAMIC:
+                self._dynamic = dict(struct.iter_unpack("<qQ", file[offset:][: size & ~15]))
+        code = [each for each in self.segments if each.flags & _EXECUTABLE]
+        self.code = max(code, key=lambda each: len(each.data), default=Segment(0, b"", 0))
+
+    @property
+    def changes_its_code(self) -> bool:
+        return _TEXT_RELOCATIONS in self._dynamic or bool(self.code.flags & _WRITABLE)
+
+    @property
+    def is_libc(self) -> bool:
+        name = self._dynamic.get(_STRINGS, 0) + self._dynamic.get(_SONAME, 0)
+        return self.read(name, 8) == b"libc.so."
+
+    def segment_at(self, address: int) -> Segment:
+        """An empty one if the file has nothing there."""
+        holders = (each for each in self.segments if each.start <= address < each.end)
+        return next(holders, Segment(address, b"", 0))
+
+    def read(self, address: int, size: int) -> bytes:
+        segment = self.segment_at(address)
+        return segment.data[address - segment.start : address - segment.start + size]
+
+    def replace_code(self, data: bytes) -> None:
+        changed = self.code._replace(data=data)
+        self.segments[self.segments.index(self.code)] = self.code = changed
+
+    def choosers(self) -> Iterator[int]:
+        """The functions that the loader calls to choose a variant for the processor."""
+        dynamic = self._dynamic
+        size = (dynamic[_STRINGS] - dynamic[_SYMBOLS]) // _SYMBOL.size * _SYMBOL.size
+        for _, info, _, _, value, _ in _SYMBOL.iter_unpack(self.read(dynamic[_SYMBOLS], size)):
+            if info & 15 == _INDIRECT_FUNCTION:
+                yield value
+        for table, table_bytes in (
+            (_RELOCATIONS, _RELOCATION_BYTES),
+            (_PLT_RELOCATIONS, _PLT_RELOCATION_BYTES),
+        ):
+            data = self.read(dynamic.get(table, 0), dynamic.get(table_bytes, 0))
+            for _, kind, _, addend in _RELOCATION.iter_unpack(data):
+                if kind == _INDIRECT_RELOCATION:
+                    yield addend

@@ -1,0 +1,103 @@
+"""From the survey: every way into a module's code, and the functions that must be left alone.
+
+Indirect jumps are copied as they are, so they lead into the original. Whatever they may reach has
+to be a way in, and to take an address for one too many does no harm.
+"""
+
+import struct
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+
+from redzone.inserted.functions import Functions
+from redzone.inserted.image import Image
+from redzone.inserted.survey import Surveyed
+
+
+class Ways:
+    def __init__(
+        self,
+        image: Image,
+        functions: Functions,
+        surveyed: Sequence[Surveyed],
+        gaps: Sequence[Surveyed],
+    ) -> None:
+        self._image, self._spans, self._surveyed = image, functions.spans, surveyed
+        self._starts = [start for start, _ in functions.spans]
+        self._boundaries: set[int] = set()
+        for start, each in zip(self._starts, surveyed, strict=True):
+            self._boundaries.update(accumulate(each.lengths, initial=start))
+
+        entries = set(self._starts)
+        certain = functions.landing_pads.union(*(each.targets for each in surveyed))
+        named = set[int]().union(*(each.named for each in surveyed))
+        # A gap may hold data, which decodes to anything.
+        named_in_gaps = set[int]().union(*(each.named for each in gaps))
+        stored = self._stored_pointers()
+        self.tables = {
+            address: targets
+            for address in named | named_in_gaps
+            if not address % 4 and address not in entries and (targets := self._table_at(address))
+        }
+        self.indirect = stored.union(*self.tables.values()) - entries
+        possible = certain.union(entries, self.indirect, *(each.targets for each in gaps))
+        self.all = (possible | named_in_gaps) & self._boundaries
+
+        # A label that code takes the address of may be data, or the base of any arithmetic.
+        self.left_alone = self._holders((certain - self._boundaries) | (named - stored - entries))
+        if image.is_libc:
+            self.left_alone |= self._string_functions()
+        self.give_flags = self._with_targets(
+            self._holders(address for each in surveyed for address in each.flag_givers)
+        )
+        self.data_in_code = {
+            address for address in named - entries if image.code.start <= address < image.code.end
+        }
+
+    def _holders(self, addresses: Iterable[int]) -> set[int]:
+        """Functions are known by their number."""
+        numbers = ((bisect_right(self._starts, each) - 1, each) for each in addresses)
+        return {number for number, each in numbers if number >= 0 and each < self._spans[number][1]}
+
+    def _with_targets(self, numbers: set[int]) -> set[int]:
+        new = numbers
+        while new:
+            new = self._holders(each for n in new for each in self._surveyed[n].targets) - numbers
+            numbers = numbers | new
+        return numbers
+
+    def _string_functions(self) -> set[int]:
+        """They read beyond what they are asked for, and the runtime checks their callers."""
+        choosers = self._holders(self._image.choosers())
+        variants = self._holders(each for n in choosers for each in self._surveyed[n].named)
+        searching = {number for number, each in enumerate(self._surveyed) if each.searches}
+        return self._with_targets(variants) | searching
+
+    def _data(self) -> Iterator[tuple[int, bytes]]:
+        code = self._image.code
+        for segment in self._image.segments:
+            if segment is not code:
+                yield segment.start, segment.data
+        edges = [code.start, *(edge for span in self._spans for edge in span), code.end]
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            if end - start >= 16:
+                yield start, code.data[start - code.start : end - code.start]
+
+    def _stored_pointers(self) -> set[int]:
+        """The file has each of them in an aligned word: in place, in a relocation or a symbol."""
+        found: set[int] = set()
+        for start, data in self._data():
+            aligned = data[-start % 8 :]
+            found |= self._boundaries.intersection(array("Q", aligned[: len(aligned) & ~7]))
+        return found
+
+    def _table_at(self, address: int) -> list[int]:
+        """Compilers make a switch's table of distances from its own start."""
+        segment, targets = self._image.segment_at(address), []
+        for at in range(address - segment.start, len(segment.data) - 3, 4):
+            target = address + struct.unpack_from("<i", segment.data, at)[0]
+            if target not in self._boundaries:
+                break
+            targets.append(target)
+        return targets
