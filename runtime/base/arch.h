@@ -174,6 +174,12 @@ INLINE void arch_set_pc(ucontext_t *context, uintptr_t pc)
     context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
 }
 
+INLINE bool arch_is_single_stepping(const ucontext_t *context)
+{
+    enum { TRAP_FLAG = 0x100 };
+    return context->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG;
+}
+
 // As instructions number them.
 static const uint8_t ARCH_REGISTER_ORDER[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
                                               REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
@@ -316,6 +322,13 @@ INLINE uintptr_t arch_pc(const ucontext_t *context)
 INLINE void arch_set_pc(ucontext_t *context, uintptr_t pc)
 {
     context->uc_mcontext.pc = pc;
+}
+
+// Only a debugger can ask for that here.
+INLINE bool arch_is_single_stepping(const ucontext_t *context)
+{
+    (void)context;
+    return false;
 }
 
 INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *registers)

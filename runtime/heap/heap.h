@@ -34,7 +34,5 @@ void *heap_resize(struct thread *thread, struct caller caller, void *pointer, si
 
 size_t heap_block_size(void *pointer);
 
-// The program goes on with a bad write, so the damage that it does is no news.
-void heap_excuse_write(uintptr_t address);
 // Lets the instruction that faulted at `address` run, on a page that is given up for it.
 bool heap_open_scratch_page(uintptr_t address);

@@ -79,13 +79,6 @@ size_t heap_block_size(void *pointer)
     return 0;
 }
 
-void heap_excuse_write(uintptr_t address)
-{
-    struct slot slot = slot_at(address);
-    if (slot.span)
-        block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
-}
-
 bool heap_open_scratch_page(uintptr_t address)
 {
     struct slot slot = slot_at(address);

@@ -61,6 +61,16 @@ bool code_is_unchecked(uintptr_t pc)
     return is_unchecked;
 }
 
+uintptr_t code_through_door(uintptr_t pc)
+{
+    const struct code *code = code_with_text_at(pc);
+    if (!code || !code->is_patched || *code_patched_bytes(code, pc) != JUMP_OPCODE)
+        return pc;
+    uintptr_t bytes = (uintptr_t)code_patched_bytes(code, pc);
+    uintptr_t target = jump_target(bytes + JUMP_BYTES) - bytes + pc;
+    return code_with_copy_at(target) == code ? target : pc;
+}
+
 // The last whose `field` is at most `offset`, or the first of all. Both fields only grow.
 static const struct position *find_position(const struct code *code, size_t field, size_t offset)
 {

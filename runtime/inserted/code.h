@@ -2,7 +2,7 @@
 // Records are added and changed under LOCK_REPORT, and read anywhere without a lock.
 #pragma once
 
-#include "base/common.h"
+#include "base/fill.h"
 
 #include <link.h>
 
@@ -47,6 +47,17 @@ INLINE const uint8_t *code_patched_bytes(const struct code *code, uintptr_t addr
 {
     return (const uint8_t *)(code->area + code->prepared.text_at + (address - code->text));
 }
+
+enum { JUMP_OPCODE = 0xe9, JUMP_BYTES = 5 };
+
+// Of the jump or branch that ends at `end`.
+INLINE uintptr_t jump_target(uintptr_t end)
+{
+    return end + (int32_t)((const loose_half *)end)[-1];
+}
+
+// Where `pc` leads if it is at a long jump into a copy, and else `pc`. An island has no original.
+uintptr_t code_through_door(uintptr_t pc);
 
 // A place in a copy.
 struct place {

@@ -1,6 +1,5 @@
 #include "inserted/contexts.h"
 
-#include "base/fill.h"
 #include "base/os.h"
 #include "heap/span.h"
 #include "inserted/loading.h"
@@ -31,18 +30,17 @@ void context_resume(ucontext_t *context, struct shown shown)
     arch_set_pc(context, is_as_it_was ? shown.resumes_at : context_destination(pc));
 }
 
-void context_hand_over_fault(siginfo_t *info, struct shown shown)
+void context_hand_over_fault(siginfo_t *info, const ucontext_t *context, struct shown shown)
 {
     if ((uintptr_t)info->si_addr == shown.resumes_at)
         info->si_addr = (void *)shown.original;
-    // Handlers decode the instruction, and we would not notice.
-    if (shown.resumes_at != shown.original && os_can_read(shown.original))
+    // Handlers decode the instruction, and we would not notice. Single steps would count ours.
+    if ((shown.resumes_at != shown.original && os_can_read(shown.original)) ||
+        arch_is_single_stepping(context))
         inserted_give_back(shown.original, 1);
 }
 
 #if defined(__x86_64__)
-
-enum { JUMP = 0xe9, JUMP_BYTES = 5 };
 
 #define PC(context) (*(uintptr_t *)&(context)->uc_mcontext.gregs[REG_RIP])
 #define SP(context) (*(uintptr_t *)&(context)->uc_mcontext.gregs[REG_RSP])
@@ -52,16 +50,9 @@ static bool is_between(uintptr_t pc, const char *start, const char *end)
     return (uintptr_t)start <= pc && pc < (uintptr_t)end;
 }
 
-// For the jump that ends at `end`, whose bytes end at `bytes`.
-static uintptr_t jump_target(uintptr_t end, const void *bytes)
-{
-    return end + (int32_t)((const loose_half *)bytes)[-1];
-}
-
 static uintptr_t after_check_of(uintptr_t stub)
 {
-    uintptr_t end = stub + STUB_JUMP_AT + JUMP_BYTES;
-    return jump_target(end, (const void *)end);
+    return jump_target(stub + STUB_JUMP_AT + JUMP_BYTES);
 }
 
 static void leave_exact_test(ucontext_t *context)
@@ -121,18 +112,6 @@ static void leave_keeping_check(ucontext_t *context, size_t offset)
     SP(context) += (has_pushed ? sizeof(uintptr_t) : 0) + (offset ? ARCH_RED_ZONE : 0);
 }
 
-// An island has no original of its own.
-static void go_through_door(ucontext_t *context)
-{
-    const struct code *code = code_with_text_at(PC(context));
-    if (!code || !code->is_patched)
-        return;
-    const uint8_t *bytes = code_patched_bytes(code, PC(context));
-    uintptr_t target = jump_target(PC(context) + JUMP_BYTES, bytes + JUMP_BYTES);
-    if (*bytes == JUMP && code_with_copy_at(target) == code)
-        PC(context) = target;
-}
-
 // Takes the thread back to the start of the check that it is in, or that it has come from.
 static struct place leave_inserted_code(ucontext_t *context)
 {
@@ -153,7 +132,7 @@ static struct place leave_inserted_code(ucontext_t *context)
 
 struct shown context_show_original(ucontext_t *context)
 {
-    go_through_door(context);
+    PC(context) = code_through_door(PC(context));
     struct place place = leave_inserted_code(context);
     PC(context) = place.original;
     return (struct shown){place.original, place.start};
@@ -182,7 +161,7 @@ static void absorb_fault_of_check(ucontext_t *context, uintptr_t address, bool w
     uintptr_t jump_end = place.end;
     if (place.stretch == STRETCH_KEEPING_CHECK)
         jump_end = place.start + KEEPING_HIT_AT + 1 + JUMP_BYTES;
-    uintptr_t stub = round_down(jump_target(jump_end, (const void *)jump_end), STUB_BYTES);
+    uintptr_t stub = round_down(jump_target(jump_end), STUB_BYTES);
     PC(context) = was_in_check && span_at(address) ? stub : place.end;
 }
 

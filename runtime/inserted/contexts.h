@@ -19,7 +19,7 @@ uintptr_t context_destination(uintptr_t pc);
 bool context_was_shown(const ucontext_t *context);
 
 // For a fault that the program's own handler is about to see, in a context that has been shown.
-void context_hand_over_fault(siginfo_t *info, struct shown shown);
+void context_hand_over_fault(siginfo_t *info, const ucontext_t *context, struct shown shown);
 
 // False unless the fault comes from inserted checks. If so, it is dealt with.
 bool context_absorb_fault(const siginfo_t *info, ucontext_t *context);

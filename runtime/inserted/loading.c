@@ -23,6 +23,9 @@ enum { BYTES_PER_INSTRUCTION = 4 };
 // It and every module before it have a record, or need none.
 static const struct link_map *last_noticed;
 
+// For a debugger. False while modules are being given their checks, which it must not disturb.
+EXPORT bool redzone_has_inserted_checks;
+
 void inserted_start(void)
 {
     if (options.inserts_checks && !patching_is_allowed()) {
@@ -137,9 +140,11 @@ void inserted_notice_modules(void)
     // Preparing can take seconds, in which Ctrl-C must still end the program.
     uint64_t mask = handlers_block_signals();
     lock_acquire(LOCK_REPORT);
+    redzone_has_inserted_checks = false;
     for (const struct link_map *module;
          (module = next_to_notice()) && (has_record(module) || insert_checks(module));)
         store_release(&last_noticed, module);
+    redzone_has_inserted_checks = true;
     lock_release(LOCK_REPORT);
     os_restore_signals(mask);
     errno = saved_errno;
@@ -217,7 +222,7 @@ static bool is_suspended(const struct link_map *module)
 void inserted_resume(void)
 {
     // A thread that the debugger has stopped may be in the middle of a report.
-    if (!options.inserts_checks || !lock_try(LOCK_REPORT))
+    if (!lock_try(LOCK_REPORT))
         return;
     int saved_errno = errno;
     for (const struct link_map *module = link_map_first(); module; module = module->l_next) {

@@ -135,3 +135,28 @@ void patching_undo(struct code *code)
     }
     os(mprotect, pages.start, pages.bytes, READ_EXECUTE);
 }
+
+// A byte at a time, so that a thread which runs a check meanwhile finds it whole.
+static void set_check_exact(uint8_t *check, struct position position, bool is_exact)
+{
+    enum { SHORTEST_PROBE = 9, IF_EQUAL = 0x84, IF_ABOVE_OR_EQUAL = 0x83, OVER_THE_HIT = 6 };
+    uint8_t *end = check + position.bytes;
+    if (position.stretch == STRETCH_KEEPING_CHECK) {
+        check[KEEPING_HIT_AT - 1] = is_exact ? 0 : OVER_THE_HIT;
+    } else if (position.stretch == STRETCH_CHECK && position.bytes >= SHORTEST_PROBE) {
+        end[-5] = is_exact ? IF_ABOVE_OR_EQUAL : IF_EQUAL;
+        end[-7] = is_exact ? 0 : REDZONE_BYTE;
+    }
+}
+
+void patching_set_exact(const struct code *code, bool is_exact)
+{
+    const struct position *positions = (const void *)(code->area + code->prepared.positions_at);
+    uintptr_t start = code->area + CODE_PAGE;
+    size_t bytes = code->prepared.area_bytes - CODE_PAGE;
+    if (!open_for_writing(start, bytes))
+        return;
+    for (size_t i = 0; i < code->prepared.position_count; i++)
+        set_check_exact((uint8_t *)code->area + positions[i].copy, positions[i], is_exact);
+    os(mprotect, start, bytes, READ_EXECUTE);
+}

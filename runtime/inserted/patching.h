@@ -12,3 +12,6 @@ void patching_unmap(struct code *code);
 // No other thread may be running the module during these.
 bool patching_apply(struct code *code);
 void patching_undo(struct code *code);
+
+// Makes every check go to the slow path, or only those that find the pattern.
+void patching_set_exact(const struct code *code, bool is_exact);

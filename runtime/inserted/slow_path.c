@@ -4,6 +4,7 @@
 #if defined(__x86_64__)
 
 #include "heap/span.h"
+#include "inserted/exactness.h"
 
 enum { RCX = 1, DIRECTION_FLAG = 0x400, BLOCK_ALIGNMENT = 16 };
 
@@ -76,11 +77,11 @@ __attribute__((section("redzone_exact_test"), used)) static bool is_allowed(stru
         start += bytes * shift_of(lanes);
         bytes *= lanes ? 64 - __builtin_clzl(lanes) - shift_of(lanes) : 0;
     }
-    if (likely(bytes <= heap_room_at((const void *)start)))
-        return true;
+    if (likely(bytes <= heap_room_at((const void *)start)) || is_legal_partial_load(access, start))
+        bytes = 0;
     frame->start = start;
     frame->bytes = bytes;
-    return is_legal_partial_load(access, start);
+    return !bytes && (likely(exact_checks_left <= 0) || --exact_checks_left);
 }
 
 #define LABEL(name) ".globl " #name "\n.hidden " #name "\n" #name ":\n"

@@ -1,5 +1,5 @@
 // Where a check goes when a byte holds the pattern. It asks the heap's own records, and changes
-// nothing, so that a signal's handler can take the thread back out of it.
+// none of the program's state, so that a signal's handler can take the thread back out of it.
 #pragma once
 
 #include "base/common.h"
@@ -8,7 +8,7 @@
 
 struct slow_frame {
     uint64_t registers[16];  // in the order that instructions number them; rsp is not kept
-    uintptr_t start, bytes;  // of a bad access
+    uintptr_t start, bytes;  // of a bad access; no bytes if the trap only ends exactness
     uint64_t flags;
     uintptr_t return_address;  // in a stub
 };

@@ -1,6 +1,5 @@
 #include "intercept/checks.h"
 
-#include "heap/heap.h"
 #include "process/faults.h"
 #include "session/report.h"
 
@@ -16,7 +15,7 @@ void report_range(const char *call, enum access access, const void *pointer, siz
     faults_excused_start = (uintptr_t)pointer;
     faults_excused_bytes = bytes;
     if (access == ACCESS_WRITE)
-        heap_excuse_write((uintptr_t)pointer);
+        faults_excuse_write((uintptr_t)pointer, (uintptr_t)call);
 }
 
 void report_overlap(const char *call, const void *to, size_t to_bytes, const void *from,

@@ -18,9 +18,8 @@ static sighandler_t handlers[NSIG];
 static void deliver(int number, siginfo_t *info, void *context)
 {
     struct shown shown = context_show_original(context);
-    // The kernel fills `info` only for a handler that asked, so this must not depend on it.
     if (number == SIGFPE || number == SIGILL || number == SIGTRAP)
-        context_hand_over_fault(info, shown);
+        context_hand_over_fault(info, context, shown);
     ((void (*)(int, siginfo_t *, void *))(void *)load_acquire(&handlers[number]))(number, info, context);
     context_resume(context, shown);
 }

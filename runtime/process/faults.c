@@ -6,6 +6,7 @@
 #include "heap/heap.h"
 #include "heap/patterns.h"
 #include "inserted/contexts.h"
+#include "inserted/exactness.h"
 #include "inspection/reads.h"
 #include "inspection/threads.h"
 #include "intercept/signals.h"
@@ -176,7 +177,7 @@ static void handle(int number, siginfo_t *info, ucontext_t *context, struct show
         }
         signals_spend_action(number);
         if (!was_sent)
-            context_hand_over_fault(info, shown);
+            context_hand_over_fault(info, context, shown);
         struct fault outer = passed_on;
         passed_on = was_sent ? outer : fault;
         action.sa_sigaction(number, info, context);
@@ -189,8 +190,21 @@ static void handle(int number, siginfo_t *info, ucontext_t *context, struct show
     }
 }
 
+void faults_excuse_write(uintptr_t address, uintptr_t writer)
+{
+    struct slot slot = slot_at(address);
+    if (slot.span)
+        block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
+    exactness_begin(writer);
+}
+
 static void report_bad_access(const struct bad_access *bad, ucontext_t *context)
 {
+    if (!bad->bytes) {
+        exactness_end();
+        context_resume(context, bad->shown);
+        return;
+    }
     // A libc call that has had its finding goes on to do what it was found about.
     if (!is_excused(bad->start, bad->instruction)) {
         arch_set_pc(context, bad->instruction);
@@ -205,7 +219,7 @@ static void report_bad_access(const struct bad_access *bad, ucontext_t *context)
     }
     reported = *bad;
     if (bad->access == ACCESS_WRITE)
-        heap_excuse_write(bad->start);
+        faults_excuse_write(bad->start, bad->instruction);
     context_resume(context, bad->shown);
 }
 

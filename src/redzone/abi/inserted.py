@@ -8,6 +8,8 @@ PREPARED_SUFFIX = ".code"
 CODE_PAGE = 4096
 # Somebody else's module with more code than this is left alone.
 OTHERS_CODE_LIMIT = 16 * 2**20
+# After a bad write has gone on, so many checks do without the pattern.
+EXACT_CHECKS = 5_000_000
 SEALED_RANGES = 8
 TALLIED_MODULES = 1024
 

@@ -246,6 +246,7 @@ class SessionFile(Structure):
         ("unreadable_python", c_uint32),  # PY_VERSION_HEX of an interpreter of unknown layout
         ("insertion_refusals", c_uint32),  # processes that were not allowed to change code
         ("unforeseen_jumps", c_uint32),
+        ("has_overwritten_patterns", c_uint32),
         ("modules_tallied", c_uint32),
         ("modules", ModuleTally * TALLIED_MODULES),
         ("unchecked_cxx_module", ModuleName),  # why containers go unchecked

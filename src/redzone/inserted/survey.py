@@ -13,7 +13,6 @@ from redzone.inserted.instructions import ALL_FLAGS
 _target = attrgetter("near_branch_target")
 _is_relative = attrgetter("is_ip_rel_memory_operand")
 _flags_read = attrgetter("rflags_read")
-_code = attrgetter("code")
 _IMMEDIATE_POINTERS = {
     Code.MOV_R32_IMM32,
     Code.MOV_RM64_IMM32,
@@ -43,11 +42,10 @@ class Surveyed(NamedTuple):
 def _own_addresses(instructions: list[Instruction], start: int, end: int) -> Iterator[int]:
     """In code for a fixed address, any constant may be one. Only its own labels matter."""
     for each in instructions:
-        if start < each.memory_displacement < end and not each.is_ip_rel_memory_operand:
+        if start < each.memory_displacement < end and not each.near_branch_target:
             yield each.memory_displacement
-    for each in compress(instructions, map(_IMMEDIATE_POINTERS.__contains__, map(_code, instructions))):
-        if start < (value := each.immediate(each.op_count - 1)) < end:
-            yield value
+        elif each.code in _IMMEDIATE_POINTERS and start < each.immediate(each.op_count - 1) < end:
+            yield each.immediate(each.op_count - 1)
 
 
 def _flag_givers(instructions: list[Instruction], labels: set[int]) -> Iterator[int]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from redzone.abi.inserted import TALLIED_MODULES, Fate
+from redzone.abi.inserted import EXACT_CHECKS, TALLIED_MODULES, Fate
 from redzone.abi.session import COUNTER_CELLS, Backend, Launch, Outcome, SessionFile
 from redzone.results import CheckedCode, Coverage, Unchecked
 from redzone.session import executables
@@ -25,6 +25,11 @@ def notes_in(content: SessionFile) -> list[str]:
         notes.append(
             f"{counted(count, 'process', 'processes')} had no inserted checks, as the system "
             "refuses to let code be changed"
+        )
+    if content.has_overwritten_patterns:
+        notes.append(
+            "the bytes that a bad write went on to change were watched for the next "
+            f"{EXACT_CHECKS:,} accesses, and no longer"
         )
     if count := content.unforeseen_jumps:
         notes.append(

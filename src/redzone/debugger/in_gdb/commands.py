@@ -17,6 +17,7 @@ from .exceptions import ExceptionStops
 from .findings import FindingStops
 from .history import Walk
 from .leaks import show_leaks
+from .original_code import OriginalCode
 
 _MOST_BYTES_SHOWN = 4096
 _SMART_POINTERS = ("unique_ptr", "shared_ptr", "weak_ptr")
@@ -80,6 +81,7 @@ def _words(text: str) -> list[str]:
 class _Commands:
     def __init__(self, client: Client, variables: dict[str, str]) -> None:
         self._client, self._variables = client, variables
+        self._original_code = OriginalCode()  # First, as the others look at the frames.
         self._exceptions = ExceptionStops(client)
         self._findings = FindingStops(client)
         self._walk: Walk | None = None

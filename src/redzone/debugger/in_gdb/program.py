@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,6 +45,14 @@ def _frames() -> Iterator[Any]:
             frame = frame.older()
 
 
+def frame_at(level: int) -> Any:
+    return list(itertools.islice(_frames(), level + 1))[-1]
+
+
+def is_in_system_call() -> bool:
+    return not _is_arm() and _register("orig_rax") < 2**63
+
+
 def _described(frame: Any) -> list[object]:
     table, pc = frame.find_sal().symtab, frame.pc()
     module = gdb.solib_name(pc) or gdb.current_progspace().filename
@@ -61,7 +70,7 @@ def select_users_frame(client: Client) -> int:
 
 def keep_waiting() -> None:
     """After a signal handler the kernel cannot resume a sleep, and would cut it short."""
-    if not _is_arm() and _register("rax") == _RESUME_WAIT % 2**64 and _register("orig_rax") < 2**63:
+    if is_in_system_call() and _register("rax") == _RESUME_WAIT % 2**64:
         gdb.newest_frame().select()
         evaluated(f"$rax = {_REPEAT_WAIT}")
 
