@@ -198,6 +198,7 @@ def test_follows_light_and_dark_and_fits_a_narrow_window(page_of):
     assert pages[0].evaluate("document.documentElement.scrollWidth") <= 400
 
 
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)  # It alone tells its own time.
 def test_5000_findings_stay_quick(page_of, tmp_path):
     source = tmp_path / "big.c"
     source.write_text("".join(f"int f{n}(void) {{ return {n}; }}\n" for n in range(1, 5001)))

@@ -2,7 +2,8 @@
 
 A page's template extends `base.html` and fills its blocks: `title`, `style`, `body`, `script`.
 `{{ inline("file") }}` embeds a style sheet or script, and `{{ value | tojson }}` embeds data.
-Scripts build their elements with `dom.js`.
+Scripts build their elements with `dom.js`. A page may also inline `controls.js`, for small
+elements and lists, and `address.js`, to keep its state in its address.
 """
 
 import jinja2
