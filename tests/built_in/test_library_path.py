@@ -12,7 +12,7 @@ def test_reporter_does_not_load_the_programs_libraries(build, native):
     libffi = build(LIBRARY, *SHARED, name="libffi.so.8", checks=True)
     outcome = native(build(EXAMPLE, "-lm", checks=True), env={"LD_LIBRARY_PATH": libffi.parent})
     assert outcome.status == FOUND
-    assert outcome.stderr.startswith("redzone: write 8 bytes past the end")
+    assert outcome.stderr.startswith("redzone: write of 8 bytes just past the end")
 
 
 def test_redzone_that_loads_a_checked_library_says_how_to_avoid_it(build, checked, tmp_path):

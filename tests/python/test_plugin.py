@@ -15,7 +15,7 @@ from needs import require
 
 MISTAKES = Path(__file__).parent / "programs" / "mistakes.c"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tally"
-OVERRUN = "write 1 byte past the end of a 24-byte block"
+OVERRUN = "write of 25 bytes by memset, ending 1 byte past the end of a 24-byte block"
 XDIST = ("-p", "xdist.plugin", "-n", "1")
 COVERAGE = ("-p", "pytest_cov.plugin", "--cov=.", "--cov-report=json")
 
@@ -218,7 +218,7 @@ def test_indirect_findings_are_blamed_on_their_tests(project):
     outcome, texts = project(test_indirect=CHILDREN_AND_DAMAGE)
     assert (outcome.status, set(texts) - failed(texts)) == (FOUND, {"test_innocent"})
     for name in ("test_child", "test_waits_for_dead_child", "test_silent_damage", "test_teardown"):
-        assert OVERRUN in texts[name]
+        assert "past the end of a 24-byte block" in texts[name]
     assert "SIGABRT" in texts["test_abort"]
     assert "exited with status 0" in texts["test_exit"]
 
@@ -313,7 +313,7 @@ def test_example_has_the_mistakes_that_the_docs_show(flags, extension, project, 
     shutil.copy(EXAMPLE / "test_tally.py", tmp_path)
     _, texts = project(*flags, settings="", environment=extension(EXAMPLE / "tally.c"))
     assert {name: text.partition("\n")[0] for name, text in texts.items()} == {
-        "test_histogram": "redzone: read 1 byte past the end of a 32-byte block "
+        "test_histogram": "redzone: read of 8 bytes just past the end of a 32-byte block "
         "[heap-buffer-overflow]",
         "test_first": "redzone: use of a dict object after it was destroyed [zombie]",
         "test_label": "redzone: use of a str object after it was destroyed [zombie]",

@@ -10,7 +10,10 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def test_demo_explains_the_size_of_a_pointer(build, checked):
     outcome = checked(build(EXAMPLES / "map_route.c", "-lm"))
-    assert outcome.only_finding()["message"] == "write 1 byte past the end of a 2,240-byte block"
+    assert (
+        outcome.only_finding()["message"]
+        == "write of 8 bytes just past the end of a 2,240-byte block"
+    )
     assert "one element is sizeof(*points)" in outcome.stderr
 
 

@@ -8,7 +8,7 @@ BUGS = Path(__file__).with_name("bugs")
 
 def test_report_leads_with_the_bug_shows_its_line_and_fits_a_screen(mistakes, checked):
     lines = checked(mistakes, "overrun").stderr.splitlines()
-    assert "write 1 byte past the end of a 48-byte block" in lines[0]
+    assert "write of 1 byte just past the end of a 48-byte block" in lines[0]
     assert any("block[WRONG_OR_RIGHT(48, 47)] = 1;" in line for line in lines)
     assert [line for line in lines if re.search(r"\b_start\b|__libc_start|libredzone", line)] == []
     assert len(lines) <= 40

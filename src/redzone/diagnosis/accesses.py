@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from redzone.abi.process import FREED_BYTE, REDZONE_BYTE
-from redzone.abi.session import Access
 from redzone.diagnosis import hints
+from redzone.diagnosis.access_words import BadAccess, negative_size, reported_access
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Kind
 from redzone.target.heap import Heap, HeapBlock
@@ -38,21 +38,18 @@ def classify(block: HeapBlock, address: int) -> Kind:
     return Kind.HEAP_BUFFER_UNDERFLOW if address < block.start else Kind.HEAP_BUFFER_OVERFLOW
 
 
-def _position(block: HeapBlock, first: int, last: int) -> str:
-    if first < block.start:
-        return f"{counted(block.distance(first), 'byte')} before the start of {a_block(block)}"
-    if block.is_freed and (first < block.end or first == block.start):
-        return f"at offset {first - block.start:,} of {a_block(block)}"
-    return f"{counted(block.distance(last), 'byte')} past the end of {a_block(block)}"
-
-
-def bad_access(
-    evidence: Evidence, block: HeapBlock, address: int, size: int = 1, detail: str = ""
-) -> Finding:
-    """`size` bytes from `address` on are the bad ones."""
-    message = f"{evidence.verb} {_position(block, address, address + size - 1)}{detail}"
+def bad_access(evidence: Evidence, block: HeapBlock, access: BadAccess) -> Finding:
+    extent = range(block.start, block.end)
+    if block.is_freed and (access.address in extent or access.address == block.start):
+        message, bad = access.inside(extent, a_block(block)), range(access.address, access.end)
+    else:
+        message, bad = access.outside(extent, a_block(block)), access.bad_part(extent)
     finding = evidence.finding(
-        classify(block, address), message, block=block, address=address, shown_bytes=size
+        classify(block, bad.start),
+        message,
+        block=block,
+        address=bad.start,
+        shown_bytes=bad.stop - bad.start,
     )
     return finding.changed(hints=tuple(hints.for_bad_access(finding, evidence.event.access)))
 
@@ -63,32 +60,12 @@ def stray_access(evidence: Evidence, address: int) -> Finding:
 
 
 def bad_range(evidence: Evidence) -> Finding:
-    """A libc function was about to use, or has used, a range that no live block holds."""
-    start, size = evidence.event.address, max(evidence.event.size, 1)
-    heap = evidence.target.heap
-    block = heap.block_at(start) or intended_block(heap, start)
+    """An instruction or a libc function was about to use a range that no live block holds."""
+    access, heap = reported_access(evidence), evidence.target.heap
+    block = heap.block_at(access.address) or intended_block(heap, access.address)
     if block is None:
-        return stray_access(evidence, start)
-    first, end = start, start + size
-    if start < block.start:
-        end = min(end, block.start)
-    elif not block.is_freed:
-        first = max(start, block.end)
-    detail = "" if block.is_freed else range_detail(evidence, block.start)
-    return bad_access(evidence, block, first, 1 if size >> 63 else max(end - first, 1), detail)
-
-
-def range_detail(evidence: Evidence, origin: int) -> str:
-    """What a libc function was asked to do, with offsets counted from `origin`."""
-    size, offset = evidence.event.size, evidence.event.address - origin
-    if size >> 63:
-        return f": {evidence.call} was given a negative size, {size - 2**64:,}"
-    if size <= 1 or not evidence.call:
-        return ""
-    verb = "use" if evidence.event.access == Access.UNKNOWN else evidence.verb
-    return f": {evidence.call} {verb}s {size:,} bytes" + (
-        f" from offset {offset:,}" if offset else ""
-    )
+        return stray_access(evidence, access.address)
+    return bad_access(evidence, block, access)
 
 
 def damage(evidence: Evidence) -> Finding:
@@ -107,15 +84,14 @@ def damage(evidence: Evidence) -> Finding:
         run = memory.read(address, min(block.slot.stop - address, 64))
     size = max(len(run.partition(bytes([pattern]))[0]), 1)
     first = address + 1 - size if address < block.start else address
-    return bad_access(evidence, block, first, size).changed(noticed_late=True)
+    access = BadAccess(first, size, f"write that changed {counted(size, 'byte')}")
+    return bad_access(evidence, block, access).changed(noticed_late=True)
 
 
 def overlapping_copy(evidence: Evidence) -> Finding:
     event = evidence.event
-    if event.size >> 63:
-        return evidence.finding(
-            Kind.OVERLAPPING_COPY, f"source and destination overlap{range_detail(evidence, 0)}"
-        )
+    if remark := negative_size(evidence):
+        return evidence.finding(Kind.OVERLAPPING_COPY, f"source and destination overlap{remark}")
     first = max(event.address, event.other_address)
     shared = min(event.address + event.size, event.other_address + event.other_size) - first
     return evidence.finding(

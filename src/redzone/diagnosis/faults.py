@@ -7,8 +7,9 @@ from redzone.abi.process import ADDRESS_BITS, FREED_BYTE, NEW_BYTE, REDZONE_BYTE
 from redzone.abi.session import Access, Event, Trigger
 from redzone.abi.shadow import SHADOW_GRANULE
 from redzone.diagnosis import accesses, hints
+from redzone.diagnosis.access_words import access_at
 from redzone.diagnosis.evidence import Evidence
-from redzone.diagnosis.instructions import pointers_used
+from redzone.diagnosis.instructions import faulting_range, pointers_used
 from redzone.model import Finding, Kind
 from redzone.target.heap import HeapBlock
 from redzone.target.memory import read_words
@@ -90,8 +91,12 @@ def _in_heap(evidence: Evidence) -> Finding:
         return evidence.finding(Kind.WILD_ACCESS, message, block=block, address=event.address)
     if evidence.call and not block.is_freed and 0 < event.address - block.end < _SLACK:
         # libc works through a block in order, so it crossed the slack on its way to the guard.
-        return accesses.bad_access(evidence, block, block.end)
-    return accesses.bad_access(evidence, block, event.address)
+        access = access_at(evidence, block.end)
+    elif used := faulting_range(evidence):
+        access = access_at(evidence, used.start, len(used))
+    else:
+        access = access_at(evidence, event.address)
+    return accesses.bad_access(evidence, block, access)
 
 
 def _is_stack_overflow(evidence: Evidence) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from redzone.abi.shadow import Poison
 from redzone.diagnosis import accesses
+from redzone.diagnosis.access_words import reported_access
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Block, Finding, Frame, Kind, Stack
 from redzone.symbols.declarations import declaration
@@ -15,7 +16,7 @@ from redzone.target.heap import HeapBlock
 from redzone.target.memory import read_words
 from redzone.target.shadow import Variable
 from redzone.target.stacks import NOW
-from redzone.wording import counted, sized
+from redzone.wording import sized
 
 _IN_FRAME = (
     Poison.STACK_LEFT,
@@ -117,18 +118,13 @@ def _in_frame(evidence: Evidence, variable: Variable | None, poison: int) -> Fin
 
 
 def _outside(evidence: Evidence, kind: Kind, variable: Variable | None) -> Finding:
-    first = evidence.event.other_address
+    access = reported_access(evidence)
     if variable is None:
-        where = "outside"
-    elif first < variable.start:
-        where = f"{counted(variable.distance(first), 'byte')} before the start of"
+        message = f"{access.action} outside a variable{access.remark}"
     else:
-        last = first if evidence.event.size >> 63 else first + _bad_bytes(evidence) - 1
-        where = f"{counted(variable.distance(last), 'byte')} past the end of"
-    detail = accesses.range_detail(evidence, variable.start if variable else evidence.event.address)
-    return _about(
-        evidence, kind, f"{evidence.verb} {where} {_described(variable)}{detail}", variable
-    )
+        extent = range(variable.start, variable.start + variable.size)
+        message = access.outside(extent, _described(variable))
+    return _about(evidence, kind, message, variable)
 
 
 def _about(
