@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/symbols.h"
 #include "base/text.h"
+#include "stacks/modules.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -72,6 +73,7 @@ static struct stack_bounds dead_part_of_finished(size_t i)
 
 static struct visitor {
     const struct world *world;
+    enum roots which;
     void (*scan)(uintptr_t start, uintptr_t end);
     long pagemap;
     struct stack_bounds dead[COUNT_OF(finished)];
@@ -100,8 +102,10 @@ static void scan_written_pages(uintptr_t start, uintptr_t end, bool is_block)
         bool is_known =
             os(pread64, visitor.pagemap, entries, count * 8, at / page * 8) == (long)count * 8;
         for (size_t i = 0; i < count && (is_block || !span_at(at)); i++, at += page) {
-            if (!is_known || (entries[i] >> IS_SWAPPED && !(entries[i] >> IS_FILE & 1) &&
-                              !(entries[i] >> IS_GUARD & 1)))
+            bool is_written =
+                !is_known || (entries[i] >> IS_SWAPPED && !(entries[i] >> IS_FILE & 1) &&
+                              !(entries[i] >> IS_GUARD & 1));
+            if (is_written && (is_block || visitor.which == ROOTS_ALL || module_at(at)))
                 scan_if_readable(larger(at, start), smaller(at + page, end));
         }
     }
@@ -159,7 +163,7 @@ static void visit_line(const char *line)
         return;
     if (line[4] == 'p')
         scan_mapping(start, end);
-    else if (is_shared_memory && end - start < GB)
+    else if (is_shared_memory && visitor.which == ROOTS_ALL && end - start < GB)
         scan_if_readable(start, end);
 }
 
@@ -184,13 +188,15 @@ static bool visit_maps(void)
     return got == 0;
 }
 
-bool roots_visit(const struct world *world, void (*scan)(uintptr_t start, uintptr_t end))
+bool roots_visit(const struct world *world, enum roots which,
+                 void (*scan)(uintptr_t start, uintptr_t end))
 {
     visitor.world = world;
+    visitor.which = which;
     visitor.scan = scan;
     for (size_t i = 0; i < COUNT_OF(finished); i++)
         visitor.dead[i] = dead_part_of_finished(i);
-    for (size_t i = 0; i < COUNT_OF(regions); i++)
+    for (size_t i = 0; which == ROOTS_ALL && i < COUNT_OF(regions); i++)
         scan_if_readable(regions[i].low, regions[i].high);
     // Without it, every reserved page would have to be read.
     visitor.pagemap = os(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);

@@ -4,8 +4,11 @@
 
 #include "leaks/world.h"
 
+enum roots { ROOTS_ALL, ROOTS_GLOBALS };
+
 // Calls `scan` with readable ranges, until roots_close. False if /proc cannot be read.
-bool roots_visit(const struct world *world, void (*scan)(uintptr_t start, uintptr_t end));
+bool roots_visit(const struct world *world, enum roots which,
+                 void (*scan)(uintptr_t start, uintptr_t end));
 void roots_close(void);
 
 // The same for a huge block, of which most may never have been touched.

@@ -23,8 +23,10 @@ static struct scratch {
     struct leader *leaders;
     struct site_group *groups;
     uint32_t *group_slots;  // a hash table of 1 + index
+    uint32_t *origins;      // of each visit, the one that its chain starts with
     size_t visit_count, leader_count, group_count, slot_mask;
-    size_t settled;  // blocks that have been visited, as reached or as lost
+    size_t followed;  // visits whose blocks have been searched for pointers
+    size_t settled;   // blocks that have been visited, as reached or as lost
 } scratch;
 
 #define COLOUR(slot) (slot).block->freed_thread
@@ -171,11 +173,11 @@ static void begin_colouring(struct scan_result *result)
 }
 
 // Breadth first, so that each visit's holder is on a shortest chain from a root.
-static bool reach_all(const struct world *world, bool keeps_visits)
+static bool reach_all(const struct world *world, enum roots which, bool keeps_visits)
 {
     enum { LOOKAHEAD = 12 };
-    bool is_complete = roots_visit(world, reach_from_root);
-    for (size_t next = 0; is_complete && next < scratch.visit_count;) {
+    bool is_complete = roots_visit(world, which, reach_from_root);
+    for (size_t next = scratch.followed; is_complete && next < scratch.visit_count;) {
         struct visit visit = scratch.visits[next++];
         if (next + LOOKAHEAD < scratch.visit_count)
             __builtin_prefetch((void *)start_of(scratch.visits[next + LOOKAHEAD]));
@@ -189,8 +191,22 @@ static bool reach_all(const struct world *world, bool keeps_visits)
         else
             reach_from_range(start, end, false);
     }
+    scratch.followed = scratch.visit_count;
     roots_close();
     return is_complete;
+}
+
+// Globals go first: a local that points into a global's structure only borrows from it.
+static bool reach_all_with_origins(const struct world *world)
+{
+    if (!reach_all(world, ROOTS_GLOBALS, true) || !reach_all(world, ROOTS_ALL, true))
+        return false;
+    for (size_t i = 0; i < scratch.visit_count; i++) {
+        struct slot owner = block_pointed_at(scratch.visits[i].holder);
+        bool is_held = owner.span && COLOUR(owner) == COLOUR_REACHED && INDEX(owner) < i;
+        scratch.origins[i] = is_held ? scratch.origins[INDEX(owner)] : i;
+    }
+    return true;
 }
 
 static uint32_t final_leader(uint32_t index)
@@ -258,11 +274,10 @@ static void sort_out_lost(size_t live_blocks)
 
 static uint32_t *slot_for(const struct site_group *key)
 {
-    for (size_t at = hash_combine(hash_combine(key->colour, key->stack), key->leader_stack);;
-         at++) {
+    for (size_t at = hash_combine(hash_combine(key->colour, key->stack), key->origin);; at++) {
         uint32_t *place = &scratch.group_slots[at & scratch.slot_mask];
         const struct site_group *group = &scratch.groups[*place - 1];
-        if (!*place || (group->stack == key->stack && group->leader_stack == key->leader_stack &&
+        if (!*place || (group->stack == key->stack && group->origin == key->origin &&
                         group->colour == key->colour))
             return place;
     }
@@ -273,9 +288,17 @@ static void add_to_group(struct slot slot)
     struct site_group key = {
         .stack = slot.block->allocated_stack, .colour = COLOUR(slot), .sample = block_start(slot)};
     if (key.colour == COLOUR_LOST_WITH_OTHER)
-        key.leader_stack =
+        key.origin =
             slot_of(scratch.leaders[final_leader(INDEX(slot))].block).block->allocated_stack;
+    if (key.colour == COLOUR_REACHED)
+        key.origin = 1 + scratch.origins[INDEX(slot)];
     uint32_t *place = slot_for(&key);
+    // Each element of a global array is a root, and the reporter reads every group.
+    enum { MOST_GROUPS_BY_ROOT = 32 * 1024 };
+    if (!*place && key.colour == COLOUR_REACHED && scratch.group_count >= MOST_GROUPS_BY_ROOT) {
+        key.origin = 0;
+        place = slot_for(&key);
+    }
     if (!*place) {
         scratch.groups[scratch.group_count] = key;
         *place = ++scratch.group_count;
@@ -296,7 +319,7 @@ static bool map_scratch(size_t blocks)
 {
     size_t slots = (size_t)4 << (63 - __builtin_clzl(blocks + 1));
     size_t each = sizeof(struct visit) + sizeof(struct leader) + sizeof(struct site_group);
-    size_t bytes = round_up(blocks * each + slots * sizeof(uint32_t), root.page_bytes);
+    size_t bytes = round_up(blocks * each + (slots + blocks) * sizeof(uint32_t), root.page_bytes);
     scratch = (struct scratch){os_map(bytes, PROT_READ | PROT_WRITE, MAP_NORESERVE), bytes,
                                .slot_mask = slots - 1};
     scratch.visits = (struct visit *)scratch.mapping;
@@ -307,6 +330,7 @@ static bool map_scratch(size_t blocks)
     scratch.leaders = (struct leader *)(scratch.visits + blocks);
     scratch.groups = (struct site_group *)(scratch.leaders + blocks);
     scratch.group_slots = (uint32_t *)(scratch.groups + blocks);
+    scratch.origins = scratch.group_slots + slots;
     return scratch.mapping;
 }
 
@@ -322,7 +346,8 @@ bool scan_heap(const struct world *world, enum scan_purpose purpose, struct scan
     if (!map_scratch(spans_count_slots()))
         return false;
     begin_colouring(result);
-    if (!reach_all(world, purpose == SCAN_FOR_GROWTH_TOO))
+    if (!(purpose == SCAN_FOR_GROWTH_TOO ? reach_all_with_origins(world)
+                                         : reach_all(world, ROOTS_ALL, false)))
         return false;
     bool has_lost = scratch.settled < result->live_blocks;
     if (has_lost)

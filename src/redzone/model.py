@@ -69,6 +69,8 @@ class Frame:
     offset: int | None = None  # of the instruction, as the module's own addresses count
     build_id: str | None = None
     inlined: bool = False  # into the next frame
+    source_digest: str | None = None  # of its file, when the report was saved
+    source_was_newer: bool = False  # than the module, even then
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ class Held:
 @dataclass(frozen=True)
 class Finding:
     kind: Kind
-    message: str  # "write 1 byte past the end of a 2,240-byte block"
+    message: str  # "write of 4 bytes just past the end of a 2,240-byte block"
     stacks: dict[str, Stack]  # "error", "freed", "allocated": those that are known; or more
     block: Block | None = None
     memory: MemoryView | None = None
@@ -161,9 +163,11 @@ class Finding:
 class Growth:
     site: Site
     type: str | None
-    root: str  # what keeps a sample alive: "the global cache in server"
-    chain: tuple[Held, ...]  # from there to the sample, or its last part
+    root: str  # what keeps most of its bytes alive: "the global cache in server"
+    chain: tuple[Held, ...]  # from there to a sample, or its last part
     links_left_out: int
+    has_more_links: bool = False  # the chain was too long to count
+    bytes_held_elsewhere: int = 0  # by other roots
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,15 @@ def sized(size: int) -> str:
     return f"{'an' if lead[0] == '8' or lead in ('11', '18') else 'a'} {size:,}-byte"
 
 
+def more_frames(count: int, cycle: int) -> str:
+    """For frames that are not shown. For recursion, `cycle` is how many functions repeat."""
+    frames = counted(count, "more frame")
+    if cycle == 0:
+        return frames
+    through = "" if cycle == 1 else f" through these {cycle} functions"
+    return f"{frames} of recursion{through}"
+
+
 def thread_name(number: int) -> str:
     return "the main thread" if number == 1 else f"thread {number}"
 
@@ -46,3 +55,8 @@ def place(frame: "Frame") -> str:
     module = short_path(frame.module) if frame.module else None
     offset = None if frame.offset is None else f"{frame.offset:#x}"
     return "+".join(filter(None, (module, offset))) or "unknown code"
+
+
+def brief_place(frame: "Frame") -> str:
+    """Without its folders."""
+    return Path(place(frame)).name

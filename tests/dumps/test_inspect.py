@@ -41,7 +41,11 @@ def test_a_dump_gives_the_same_finding(sample, inspect):
     dump, run = sample
     again = inspect(dump)
     # Only a run can know that the source is still what was compiled.
-    assert again.only_finding() == run.only_finding() | {"statement_digest": None}
+    original = run.only_finding() | {"statement_digest": None}
+    for stack in original["stacks"].values():
+        for frame in stack:  # A dump does not know which source was run.
+            frame.pop("source_digest", None)
+    assert again.only_finding() == original
     assert "[heap-use-after-free]" in again.stderr
 
 

@@ -28,7 +28,9 @@ from redzone.reports.merging import merged
 from redzone.reports.outputs import write_files
 from redzone.results import Coverage, Hunt, Live, Report, Unchecked
 
-FRAME = Frame("ns::f<int>(int) const", "/src/é.c", 3, "/app", "native", 0x10, "ab", inlined=True)
+FRAME = Frame(
+    "ns::f<int>(int) const", "/src/é.c", 3, "/app", "native", 0x10, "ab", True, "cd", True
+)
 STACK = Stack((FRAME, Frame("test", "/src/t.py", 9, None, "python")), 2, "malloc")
 FINDING = Finding(
     Kind.HEAP_BUFFER_UNDERFLOW,
@@ -48,7 +50,7 @@ FINDING = Finding(
     statement_digest="12",
 )
 COVERAGE = Coverage(1, 5, 4, "move", {"memory-limit": 1}, 1, (Unchecked("a", "static"),), ("/m",))
-GROWTH = Growth(FINDING.leaked[0], "node", "the global cache", FINDING.cycle, 3)
+GROWTH = Growth(FINDING.leaked[0], "node", "the global cache", FINDING.cycle, 3, True, 48)
 REPORT = Report((FINDING,), COVERAGE, {"*:g": 0}, ("a note",), ("/src",), 2, Hunt(3, "redzone run"))
 REPORT = REPORT._replace(sources=("ab",), growth=(GROWTH,), live=Live(4, 200), pause_seconds=0.5)
 REPORT = REPORT._replace(merged=2)
@@ -65,7 +67,7 @@ def read(tmp_path):
 
 
 def test_the_sample_leaves_no_field_at_its_default():
-    for record in (FINDING, FINDING.block):
+    for record in (FINDING, FINDING.block, GROWTH):
         kind = type(record)
         assert all(value != getattr(kind, name, ...) for name, value in vars(record).items())
     for record in (REPORT, COVERAGE):
@@ -149,7 +151,7 @@ def test_whatever_is_accepted_can_be_written_in_every_format(data, read, tmp_pat
     holder[key] = data.draw(st.sampled_from(ODD))
     with contextlib.suppress(UsageError):
         report = with_local_source(merged([read(json.dumps(document))]))
-        assert quotable_files(report) == set()
+        assert quotable_files(report) == {}
         names = ("json", "html", "sarif", "junit", "text", "asan")
         write_files({name: tmp_path / name for name in names}, report)
         assert len(read_report(tmp_path / "json").findings) == len(report.findings)

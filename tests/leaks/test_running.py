@@ -3,15 +3,32 @@
 import json
 import os
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import CANNOT_CHECK, FOUND, REDZONE, checked_command, finish, read_until, started
+from harness import (
+    CANNOT_CHECK,
+    FOUND,
+    REDZONE,
+    TIMEOUT,
+    checked_command,
+    finish,
+    read_until,
+    started,
+)
 
 pytestmark = pytest.mark.usefixtures("with_leak_checks")
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
+
+
+def waits_for_input(pid, name):
+    deadline = time.monotonic() + TIMEOUT
+    while not Path(f"/proc/{pid}/stat").read_text().startswith(f"{pid} ({name}) S"):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 class Server:
@@ -57,6 +74,65 @@ def test_growth_is_what_is_new_since_the_last_time(serve, build, backend):
         assert server.ask()[1]["growth"] == []
         server.talk(1)
         assert finish(server.process).status == 0
+
+
+@pytest.fixture
+def growth_of(serve, build):
+    def second_answer(*words):
+        with serve(build(Path(__file__).with_name("holders.c")), *words) as server:
+            server.talk(1)
+            server.ask()
+            server.talk(4)
+            outcome, report = server.ask()
+        (site,) = report["growth"]
+        return site, outcome.stderr
+
+    return second_answer
+
+
+def test_global_is_blamed_though_a_local_points_at_the_newest_block(growth_of):
+    site, text = growth_of("list", 5)
+    assert (site["blocks"], site["bytes_held_elsewhere"]) == (20, 0)
+    assert "    kept alive by the global cache in holders:" in text
+    assert "ask again" not in text
+
+
+def test_stack_is_blamed_for_what_only_it_holds(growth_of):
+    site, _ = growth_of("local", 5)
+    assert (site["root"][:7], site["bytes_held_elsewhere"]) == ("a stack", 0)
+
+
+@pytest.mark.parametrize("per_line", [8, 16_000])
+def test_elements_of_an_array_count_as_one_root(per_line, growth_of):
+    site, text = growth_of("array", per_line)
+    assert (site["blocks"], site["root"]) == (4 * per_line, "the global slots in holders")
+    assert site["bytes_held_elsewhere"] == site["bytes"] // 4
+    assert "75% kept alive by the global slots" in text
+
+
+def test_root_is_named_however_long_the_chain(growth_of):
+    site, text = growth_of("queue", 3000)
+    assert (site["root"], site["has_more_links"]) == ("the global cache in holders", True)
+    assert "through over 1,992 blocks" in text
+
+
+def test_first_answer_leaves_out_libcs_own_buffers_and_says_to_ask_again(serve, build):
+    with serve(build(Path(__file__).with_name("holders.c")), "stream") as server:
+        server.talk(3)
+        outcome, report = server.ask()
+    assert [(each["blocks"], each["root"].split()[2]) for each in report["growth"]] == [
+        (3, "_IO_list_all"),
+        (1, "cache"),
+    ]
+    assert "ask again" in outcome.stderr
+
+
+def test_buffer_of_a_standard_stream_is_no_growth_when_it_comes_later(serve, build):
+    with serve(build(EXAMPLES / "word_server.c")) as server:
+        waits_for_input(server.pid, "word_server")
+        server.ask()
+        server.talk(2)
+        assert [each["blocks"] for each in server.ask()[1]["growth"]] == [2, 2]
 
 
 LEAKY_SERVER = """

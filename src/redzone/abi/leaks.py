@@ -31,11 +31,13 @@ class Visit(Structure):
 
 
 class SiteGroup(Structure):
-    """Blocks with one allocation stack."""
+    """Blocks with one allocation stack and one origin."""
 
     _fields_ = (
         ("stack", c_uint32),
-        ("leader_stack", c_uint32),  # for LOST_WITH_OTHER: that of the block they were lost with
+        # For LOST_WITH_OTHER, the stack of the block that they were lost with. For REACHED, 1 + the
+        # index of the Visit that their chains start with, or 0 if there were too many roots.
+        ("origin", c_uint32),
         ("colour", c_uint32),  # REACHED: alive, and new since the last time that was asked
         ("is_cyclic", c_uint32),  # the sample is held by blocks that it holds
         ("count", c_uint64),

@@ -36,14 +36,17 @@ class Leaks(NamedTuple):
 def sites(evidence: Evidence, groups: Iterable[SiteGroup]) -> list[tuple[Site, list[SiteGroup]]]:
     """Joins the groups whose stacks a reader could not tell apart. Largest first."""
     joined: dict[tuple[Hashable, ...], tuple[Stack, list[SiteGroup]]] = {}
+    by_stack: defaultdict[int, list[SiteGroup]] = defaultdict(list)
     for group in groups:
-        stack = evidence.recorded_stack(group.stack, 0)
+        by_stack[group.stack].append(group)
+    for stack_id, alike in by_stack.items():
+        stack = evidence.recorded_stack(stack_id, 0)
         places = [
             (each.file, each.line) if each.line else each
             for each in stack.frames
             if not is_standard_library(each)
         ]
-        joined.setdefault(tuple(places[:_IDENTIFYING_FRAMES]), (stack, []))[1].append(group)
+        joined.setdefault(tuple(places[:_IDENTIFYING_FRAMES]), (stack, []))[1].extend(alike)
     # Under `auto` a site's later blocks have only the start of the stack that its first ones had.
     longer = defaultdict(list)
     for key in joined:
@@ -82,7 +85,7 @@ def find_leaks(evidence: Evidence, scan: Scan, settings: Settings) -> Leaks:
     lost_with: defaultdict[int, list[SiteGroup]] = defaultdict(list)
     for group in scan.groups():
         if group.colour == Colour.LOST_WITH_OTHER:
-            lost_with[group.leader_stack].append(group)
+            lost_with[group.origin].append(group)
         elif group.colour == Colour.LOST and (
             wants_all or evidence.is_users(group.stack, settings.mine)
         ):

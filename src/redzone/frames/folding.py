@@ -117,19 +117,29 @@ def _fold_library(frames: Sequence[Frame]) -> Iterator[Shown]:
 
 
 def _fold_recursion(rows: list[Shown]) -> Iterator[Row]:
-    # By function, not by line: a tree walk calls itself from several lines in no fixed order.
-    keys = [row.frame.function or (row.frame.module, row.frame.offset) for row in rows]
     start = 0
-    while start < len(rows):
+    for repeats, cycle in recursions([row.frame for row in rows]):
+        yield from rows[start : repeats.start]
+        yield Omitted(_frame_count(rows[repeats.start : repeats.stop]), cycle)
+        start = repeats.stop
+    yield from rows[start:]
+
+
+def recursions(frames: Sequence[Frame]) -> Iterator[tuple[range, int]]:
+    """Each run of frames that only repeats those before it, and how many functions repeat."""
+    # By function, not by line: a tree walk calls itself from several lines in no fixed order.
+    keys = [frame.function or (frame.module, frame.offset) for frame in frames]
+    if len(set(keys)) == len(keys):
+        return
+    start = 0
+    while start < len(keys):
         cycle, end = _longest_repetition(keys, start)
         # One frame more than the cycle, so that the call which closes it is seen too.
         shown = start + cycle + 1
         if end - shown >= max(cycle, _FEWEST_FOLDED):
-            yield from rows[start:shown]
-            yield Omitted(_frame_count(rows[shown:end]), cycle)
+            yield range(shown, end), cycle
             start = end
         else:
-            yield rows[start]
             start += 1
 
 

@@ -1,9 +1,8 @@
 """Ties a report to its source, so that it can be understood on another machine or another day."""
 
 import contextlib
-import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -16,28 +15,43 @@ from redzone.model import Finding, Frame, Growth, Held, Site, Stack
 from redzone.reports.languages import language_of
 from redzone.reports.source import is_newer_than_module
 from redzone.results import Report
-from redzone.source_files import read_lines, read_source
+from redzone.source_files import digest_of, read_lines
 
 
 def tied_to_source(report: Report) -> Report:
     """For a report of this machine's, while its source is as it was built."""
+
+    @cache
+    def tied_frame(frame: Frame) -> Frame:
+        if frame.source_digest or not frame.file or not (known := digest_of(frame.file)):
+            return frame
+        return replace(frame, source_digest=known, source_was_newer=is_newer_than_module(frame))
+
+    report = _with_frames(report, tied_frame)
     findings = tuple(each.changed(statement_digest=statement_of(each)) for each in report.findings)
-    sources = sorted(set(filter(None, map(_digest_of, _files_of(report)))))
+    sources = sorted(set(filter(None, map(digest_of, _files_of(report)))))
     return report._replace(
         findings=findings, repositories=_repository_of(report), sources=tuple(sources)
     )
 
 
-def quotable_files(report: Report) -> set[str]:
-    """A saved report can name any file. It gets those that its writer had, and the checkout's."""
+def quotable_files(report: Report) -> dict[str, bool]:
+    """A saved report can name any file. It gets those that its writer had, and the checkout's.
+
+    With each comes whether its content is new to the report.
+    """
     root, known = _repository_here() or _here(), set(report.sources)
 
     def is_source_here(file: str) -> bool:
         real = os.path.realpath(file)
         return bool(root and Path(real).is_relative_to(root) and language_of(real))
 
-    files = filter(os.path.isfile, _files_of(report))
-    return {file for file in files if is_source_here(file) or _digest_of(file) in known}
+    was_had = {file: digest_of(file) in known for file in filter(os.path.isfile, _files_of(report))}
+    return {
+        file: bool(known) and not had
+        for file, had in was_had.items()
+        if had or is_source_here(file)
+    }
 
 
 def _stacks_of(report: Report) -> list[Stack]:
@@ -52,10 +66,6 @@ def _stacks_of(report: Report) -> list[Stack]:
 
 def _files_of(report: Report) -> set[str]:
     return {frame.file for stack in _stacks_of(report) for frame in stack.frames if frame.file}
-
-
-def _digest_of(file: str) -> str | None:
-    return hashlib.sha256(data).hexdigest()[:16] if (data := read_source(file)) else None
 
 
 def statement_of(finding: Finding) -> str | None:
@@ -117,26 +127,30 @@ def with_local_source(report: Report) -> Report:
             return replace(frame, file=f"{root}/{relative}")
         return frame
 
-    def local_stack(stack: Stack) -> Stack:
-        return replace(stack, frames=tuple(map(local_frame, stack.frames)))
-
-    def local_sites(sites: Sequence[Any]) -> tuple[Any, ...]:
-        return tuple(replace(each, allocated=local_stack(each.allocated)) for each in sites)
-
-    def local_finding(finding: Finding) -> Finding:
-        return finding.changed(
-            stacks={name: local_stack(stack) for name, stack in finding.stacks.items()},
-            leaked=local_sites(finding.leaked),
-            cycle=local_sites(finding.cycle),
-        )
-
-    def local_growth(growth: Growth) -> Growth:
-        return replace(growth, site=local_sites([growth.site])[0], chain=local_sites(growth.chain))
-
-    local = report._replace(
-        findings=tuple(map(local_finding, report.findings)),
-        growth=tuple(map(local_growth, report.growth)),
-    )
+    local = _with_frames(report, local_frame)
     if root is None or local == report:
         return report
     return local._replace(repositories=tuple(dict.fromkeys([*report.repositories, str(root)])))
+
+
+def _with_frames(report: Report, changed: Callable[[Frame], Frame]) -> Report:
+    def in_stack(stack: Stack) -> Stack:
+        return replace(stack, frames=tuple(map(changed, stack.frames)))
+
+    def in_sites(sites: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(replace(each, allocated=in_stack(each.allocated)) for each in sites)
+
+    def in_finding(finding: Finding) -> Finding:
+        return finding.changed(
+            stacks={name: in_stack(stack) for name, stack in finding.stacks.items()},
+            leaked=in_sites(finding.leaked),
+            cycle=in_sites(finding.cycle),
+        )
+
+    def in_growth(growth: Growth) -> Growth:
+        return replace(growth, site=in_sites([growth.site])[0], chain=in_sites(growth.chain))
+
+    return report._replace(
+        findings=tuple(map(in_finding, report.findings)),
+        growth=tuple(map(in_growth, report.growth)),
+    )

@@ -10,6 +10,7 @@ from redzone.results import Report
 
 VERSION = 1
 _STACK_NAMES = ("error", "allocated", "freed")
+_ONLY_IF_SET = ("source_digest", "source_was_newer")  # Most of a report is frames.
 
 
 def to_json(report: Report) -> str:
@@ -41,10 +42,9 @@ def to_json(report: Report) -> str:
 
 def survey_to_json(survey: HeapSurvey) -> str:
     # Not at the top, as clean runs load this file.
-    from redzone.reports.checkouts import tied_to_source
     from redzone.reports.survey import as_report
 
-    return to_json(tied_to_source(as_report(survey)))
+    return to_json(as_report(survey))
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
@@ -83,6 +83,8 @@ def _growth(growth: Growth) -> dict[str, Any]:
         "root": growth.root,
         "chain": list(map(_held, growth.chain)),
         "links_left_out": growth.links_left_out,
+        "has_more_links": growth.has_more_links,
+        "bytes_held_elsewhere": growth.bytes_held_elsewhere,
     }
 
 
@@ -95,8 +97,9 @@ def _allocation(stack: Stack) -> dict[str, Any]:
     return {"allocated": frames, "thread": stack.thread, "call": stack.call}
 
 
-def _frame(frame: Frame) -> dict[str, Any] | None:
-    return _with_hex(frame, "offset")
+def _frame(frame: Frame) -> dict[str, Any]:
+    fields = _with_hex(frame, "offset") or {}
+    return {name: value for name, value in fields.items() if value or name not in _ONLY_IF_SET}
 
 
 def _with_hex(record: Any, *addresses: str) -> dict[str, Any] | None:

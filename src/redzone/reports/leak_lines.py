@@ -76,11 +76,22 @@ def _site_lines(growth: Growth) -> Iterator[Line]:
     ]
     for frame in _frames(site.allocated):
         yield [Span(f"    {short_name(frame.function or '??')}  "), Span(place(frame), PLACE)]
-    through = (
-        f", through {counted(growth.links_left_out, 'block')} and" if growth.links_left_out else ""
-    )
-    yield [Span(f"    kept alive by {growth.root}{through}{':' if growth.chain else ''}", QUIET)]
+    through = f", through {links_left_out(growth)} and" if growth.links_left_out else ""
+    chain_follows = ":" if growth.chain else ""
+    yield [Span(f"    {keeping(growth)} {growth.root}{through}{chain_follows}", QUIET)]
     yield from link_lines(growth.chain, "one of these", "      ")
+
+
+def keeping(growth: Growth) -> str:
+    """The words before the root's name."""
+    total, elsewhere = growth.site.bytes, growth.bytes_held_elsewhere
+    if not 0 < elsewhere < total:
+        return "kept alive by"
+    return f"{100 * (total - elsewhere) // total}% kept alive by"
+
+
+def links_left_out(growth: Growth) -> str:
+    return ("over " if growth.has_more_links else "") + counted(growth.links_left_out, "block")
 
 
 def _frames(stack: Stack) -> list[Frame]:

@@ -116,7 +116,11 @@ def _joined(growth: Iterable[Growth]) -> tuple[Growth, ...]:
         key = (each.type, each.root, *map(place_in_build, each.site.allocated.frames))
         if first := sites.get(key):
             blocks, size = first.site.blocks + each.site.blocks, first.site.bytes + each.site.bytes
-            each = replace(first, site=Site(first.site.allocated, blocks, size))
+            each = replace(
+                first,
+                site=Site(first.site.allocated, blocks, size),
+                bytes_held_elsewhere=first.bytes_held_elsewhere + each.bytes_held_elsewhere,
+            )
         sites[key] = each
     return tuple(sorted(sites.values(), key=lambda each: -each.site.bytes))
 

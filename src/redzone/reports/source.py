@@ -5,7 +5,7 @@ from pathlib import Path
 
 from redzone.model import Frame
 from redzone.reports.styled import ERROR, HEADING, QUIET, Line, Span
-from redzone.source_files import read_lines
+from redzone.source_files import digest_of, is_new_to_report, read_lines
 
 _WIDTH = 120
 
@@ -24,7 +24,27 @@ def excerpt(frame: Frame) -> list[Line]:
 
 def statement(frame: Frame) -> list[Line]:
     """The frame's line alone, to go under the frame in a stack."""
-    return [[Span("      | ", QUIET), Span(text)] for text in _read(frame, context=0).values()]
+    texts = _read(frame, context=0).values()
+    return [[Span("      | ", QUIET), Span(text), caution(frame)] for text in texts]
+
+
+def caution(frame: Frame) -> Span:
+    """To follow a quotation that may be of the wrong line."""
+    doubt = doubt_about(frame)
+    return Span(f" (this file {doubt})" if doubt else "")
+
+
+def doubt_about(frame: Frame) -> str | None:
+    """Why the frame's line may have moved in the file that is here, to follow the file's name."""
+    if not frame.file or not (present := digest_of(frame.file)):
+        return None
+    if frame.source_digest:
+        has_changed, is_newer = frame.source_digest != present, frame.source_was_newer
+    else:  # It has not been saved, or was saved with digests only for the report as a whole.
+        has_changed, is_newer = is_new_to_report(frame.file), is_newer_than_module(frame)
+    if has_changed:
+        return "has changed since the run"
+    return "is newer than the build" if is_newer else None
 
 
 def is_newer_than_module(frame: Frame) -> bool:

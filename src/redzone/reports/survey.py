@@ -4,23 +4,31 @@ import shlex
 from typing import TextIO
 
 from redzone.model import HeapSurvey
+from redzone.reports.checkouts import tied_to_source
 from redzone.reports.leak_lines import growth_lines
-from redzone.reports.styled import Span, render
+from redzone.reports.styled import HEADING, Span, render
 from redzone.reports.text import print_finding
 from redzone.results import Coverage, Live, Report
 from redzone.wording import amount, counted
 
+ASK_AGAIN = (
+    "a first answer includes what the program set up as it started: "
+    "let it work, then ask again to see only what grows"
+)
+
 
 def as_report(survey: HeapSurvey) -> Report:
     """One like any other, whose findings are the leaks."""
-    return Report(
+    process = f"process {survey.process.pid}: {shlex.join(survey.process.command)}"
+    report = Report(
         survey.leaks,
         Coverage(1, survey.live_blocks, 0, "none"),
-        notes=(f"process {survey.process.pid}: {shlex.join(survey.process.command)}",),
+        notes=(process,),
         growth=survey.growth,
         live=Live(survey.live_blocks, survey.live_bytes),
         pause_seconds=survey.pause_seconds,
     )
+    return tied_to_source(report)
 
 
 def growth_title(survey: HeapSurvey) -> str:
@@ -40,5 +48,7 @@ def closing(survey: HeapSurvey) -> str:
 def print_survey(survey: HeapSurvey, stream: TextIO) -> None:
     for finding in survey.leaks:
         print_finding(finding, stream)
-    lines = growth_lines(growth_title(survey), survey.growth)
+    lines = list(growth_lines(growth_title(survey), survey.growth))
+    if survey.is_first:
+        lines.append([Span("hint: ", HEADING), Span(ASK_AGAIN)])
     stream.write(render([*lines, [Span(f"redzone: {closing(survey)}")]], stream))

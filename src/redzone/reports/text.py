@@ -4,7 +4,6 @@ import io
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import TextIO
 
 from redzone.frames.folding import Omitted, Row, Shown, fold
@@ -13,12 +12,13 @@ from redzone.frames.ownership import is_standard_library, users_frame, users_pyt
 from redzone.model import Finding, Frame, Kind, Stack
 from redzone.plain_text import printable
 from redzone.reports import source
+from redzone.reports.advice import hints_for
 from redzone.reports.leak_lines import SAVED_GROWTH, growth_lines, leak_lines
 from redzone.reports.memory_view import memory_lines
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
 from redzone.reports.summary import summary_text
 from redzone.results import Report
-from redzone.wording import counted, place, thread_name
+from redzone.wording import counted, more_frames, place, thread_name
 
 _MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
 _MOST_OTHER_ROWS = 4
@@ -85,10 +85,7 @@ def _faulting_source(finding: Finding) -> Iterator[Line]:
         return
     frame = users_frame(finding.stacks["error"].frames) if "error" in finding.stacks else None
     if frame and (excerpt := source.excerpt(frame)):
-        caution = (
-            " (this file is newer than the build)" if source.is_newer_than_module(frame) else ""
-        )
-        yield [Span("  "), Span(place(frame), PLACE), Span(caution)]
+        yield [Span("  "), Span(place(frame), PLACE), source.caution(frame)]
         yield from excerpt
 
 
@@ -103,7 +100,7 @@ def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Ite
         to_quote.discard(own)
     for row in rows:
         if isinstance(row, Omitted):
-            yield [Span(f"  ... {_omission(row)}", QUIET)]
+            yield [Span(f"  ... {more_frames(row.count, row.cycle)}", QUIET)]
             continue
         yield _frame_line(row, name_width)
         if row.frame in to_quote:
@@ -126,14 +123,6 @@ def stack_title(name: str, stack: Stack, finding: Finding) -> str:
     return f"{verb}{call}{thread}:"
 
 
-def _omission(row: Omitted) -> str:
-    frames = counted(row.count, "more frame")
-    if row.cycle == 0:
-        return frames
-    through = "" if row.cycle == 1 else f" through these {row.cycle} functions"
-    return f"{frames} of recursion{through}"
-
-
 def _function(frame: Frame) -> str:
     return printable(short_name(frame.function)) if frame.function else "??"
 
@@ -152,28 +141,10 @@ def _frame_line(row: Shown, name_width: int) -> Line:
 
 
 def _next_steps(finding: Finding, shown: list[Frame]) -> Iterator[Line]:
-    said = " ".join(finding.hints)  # It may give another cause: that a module has been rebuilt.
-    unexplained = [frame for frame in shown if f"{frame.module} " not in said]
-    for hint in (*finding.hints, *_symbol_hint(unexplained)):
+    for hint in hints_for(finding, shown):
         yield [Span("hint: ", HEADING), Span(hint)]
     if finding.rerun:
         yield [Span("to stop at the guilty instruction: ", HEADING), Span(finding.rerun)]
     if finding.suppression:
         label = "to suppress, add to a --suppressions file: "
         yield [Span(label, QUIET), Span(finding.suppression)]
-
-
-def _symbol_hint(shown: list[Frame]) -> Iterator[str]:
-    """One hint for all the modules whose lines are unknown, the standard libraries aside."""
-    described = {frame.module for frame in shown if frame.file}
-    modules = {
-        frame.module: frame.build_id
-        for frame in shown
-        if frame.module and frame.module not in described and not is_standard_library(frame)
-    }
-    if modules:
-        names = ", ".join(
-            Path(module).name + (f" (build id {build_id})" if build_id else "")
-            for module, build_id in modules.items()
-        )
-        yield f"no source lines for {names}: build with -g and do not strip, or install debug files"

@@ -12,7 +12,7 @@ from redzone.target.memory import read_record, read_string, read_words
 from redzone.target.process import Target
 
 _MOST_GROUPS = 1_000_000
-_GROUPS_PER_READ = 1024
+_GROUPS_PER_READ = _VISITS_PER_READ = 1024
 # Each block costs a few round trips to the process.
 _MOST_BLOCKS_FOLLOWED = 2000
 _MOST_WORDS_FOLLOWED = 4096
@@ -32,6 +32,7 @@ class Scan:
     def __init__(self, target: Target, address: int) -> None:
         self._target = target
         self.result = read_record(target.memory, ScanResult, address) or ScanResult()
+        self._visits: dict[int, bytes] = {}
 
     def groups(self) -> Iterator[SiteGroup]:
         size, count = ctypes.sizeof(SiteGroup), min(self.result.group_count, _MOST_GROUPS)
@@ -67,12 +68,27 @@ class Scan:
             links.append(reached_by[links[-1].block])
         return links[::-1]
 
+    def _holder(self, visit: int) -> int:
+        size = ctypes.sizeof(Visit)
+        batch, index = divmod(visit, _VISITS_PER_READ)
+        if batch not in self._visits:
+            length = _VISITS_PER_READ * size
+            data = self._target.memory.read(self.result.visits + batch * length, length)
+            self._visits[batch] = data.ljust(length, b"\0")
+        return int(Visit.from_buffer_copy(self._visits[batch], index * size).holder)
+
+    def root_of(self, group: SiteGroup) -> int | None:
+        """For reachable blocks, where the first pointer of their chains is kept."""
+        if group.origin:
+            return self._holder(group.origin - 1)
+        sample = self._target.heap.block_at(group.sample)
+        return self.chain_to(sample).root if sample else None
+
     def chain_to(self, block: HeapBlock) -> Chain:
         """A shortest chain of pointers that keeps a reachable block alive."""
         links: list[Link] = []
         while len(links) < _MOST_BLOCKS_FOLLOWED:
-            address = self.result.visits + block.freed_stack * ctypes.sizeof(Visit)
-            holder = (read_record(self._target.memory, Visit, address) or Visit()).holder
+            holder = self._holder(block.freed_stack)
             owner = self._target.heap.block_at(holder)
             if owner is None or owner.freed_thread != Colour.REACHED:
                 return Chain(holder, links[::-1])
