@@ -4,46 +4,18 @@ import os
 import time
 
 import pytest
+from browser import LAPTOP, PHONE
+from hand_built import COVERAGE, THREE, finding, stack, texts
 
 from redzone.model import Block, Finding, Frame, Held, Kind, MemoryView, Process, Site, Stack
 from redzone.reports.html import to_html
 from redzone.results import Coverage, Report, Unchecked
 
-COVERAGE = Coverage(1, 10, 10, "move")
 MARKUP = '</script><!--<script><img src=x onerror="window.ran=1">&amp;\'{{ 7*7 }}'
-
-
-@pytest.fixture
-def page_of(opened, tmp_path):
-    def write(*findings, scheme="light", coverage=COVERAGE, **rest):
-        path = tmp_path / f"{scheme}.html"
-        path.write_text(to_html(Report(findings, coverage, **rest)))
-        return opened(path, scheme)
-
-    return write
-
-
-def stack(*functions, file="/nowhere/app.c", line=1, module="/nowhere/app"):
-    return Stack(tuple(Frame(each, str(file), line, str(module)) for each in functions))
-
-
-def finding(message="it broke", kind=Kind.DOUBLE_FREE, **stacks):
-    return Finding(kind, message, stacks)
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
 
 
 def selected_frame(page):
     return page.inner_text(".frame[aria-selected=true] code")
-
-
-THREE = (
-    finding("first", error=stack("parse", "load", "main"), freed=stack("evict", "main")),
-    finding("second", Kind.LEAK, allocated=stack("connect", "main", file="/nowhere/Net.c")),
-    finding("third", error=stack("connect", "retry")),
-)
 
 
 def test_search_and_kinds_narrow_the_list(page_of):
@@ -56,6 +28,7 @@ def test_search_and_kinds_narrow_the_list(page_of):
     }.items():
         page.fill("#search", words)
         assert (texts(page, ".message"), page.inner_text("#headline")) == (expected, expected[0])
+    page.click("#kind-menu summary")
     page.click("#kinds button:has-text('double-free')")
     assert (texts(page, ".message"), texts(page, "#matches")) == (["third"], ["1 of 3 findings"])
     page.fill("#search", ".*")
@@ -79,12 +52,14 @@ def test_everything_is_reached_by_keyboard(page_of):
     assert after("Tab", "ArrowDown") == ("first", "main")
 
 
-def test_address_names_the_finding(page_of):
-    page = page_of(*THREE)
-    page.click(".finding:has-text('third')")
-    page.wait_for_url("**#3")
-    page.evaluate("location.hash = 2")
-    page.wait_for_selector("#headline:text-is('second')")
+def test_recursion_through_a_library_is_folded_as_one(page_of):
+    library = stack("compare", "merge", "sort", module="/lib/libc.so.6").frames
+    frames = (stack("visit").frames + library) * 20 + stack("main").frames
+    page = page_of(finding(error=Stack(frames)))
+    assert texts(page, ".frame code, .fold") == [
+        *("visit", "3 library frames", "visit"),
+        *("75 more frames of recursion through these 2 functions", "main"),
+    ]
 
 
 def test_library_frames_are_folded_until_walked_into(page_of):
@@ -133,17 +108,18 @@ def test_addresses_keep_all_their_bits(page_of):
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 8, 100])
-def test_cycle_of_any_length_has_an_arrow_each_and_no_overlap(length, page_of):
+@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_cycle_of_any_length_has_an_arrow_each_and_no_overlap(length, size, page_of):
     cycle = tuple(Held(16 * at, 16, None, 8, stack("make")) for at in range(length))
-    page = page_of(finding(kind=Kind.LEAK, allocated=stack("make")).changed(cycle=cycle))
+    page = page_of(finding(kind=Kind.LEAK, allocated=stack("make")).changed(cycle=cycle), size=size)
     assert page.locator(".node").count() == page.locator("polyline").count() == min(length, 8)
     assert texts(page, ".node.gap") == (["93 more blocks"] if length == 100 else [])
     boxes = [each.bounding_box() for each in page.locator(".node, .arrow-label").all()]
     for at, one in enumerate(boxes):
         for other in boxes[:at]:
             assert any(
-                one[axis] >= other[axis] + other[size] or other[axis] >= one[axis] + one[size]
-                for axis, size in (("x", "width"), ("y", "height"))
+                one[axis] >= other[axis] + other[span] or other[axis] >= one[axis] + one[span]
+                for axis, span in (("x", "width"), ("y", "height"))
             )
 
 
@@ -162,7 +138,7 @@ def test_source_edited_since_the_build_is_flagged(page_of, tmp_path):
     program.touch()
     os.utime(program, (0, 0))
     page = page_of(finding(error=stack("f", file=source, module=program)))
-    assert "edited since the build" in page.inner_text(".source-heading")
+    assert "app.c is newer than the build" in page.inner_text(".doubt")
 
 
 @pytest.mark.parametrize("name", ["a.c", "script", "sketch.ino"])

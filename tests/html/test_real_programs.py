@@ -4,6 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from browser import PHONE
+from hand_built import texts
 from harness import FOUND, REDZONE, checked_command, lines_matching, read_until, started
 
 TESTS = Path(__file__).parent.parent
@@ -21,10 +23,6 @@ def page_of(checked, opened, tmp_path):
     return run
 
 
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
-
-
 def current_line(page):
     return int(page.inner_text(".current .line-number"))
 
@@ -32,7 +30,7 @@ def current_line(page):
 def test_each_tab_shows_its_own_line(page_of, build):
     source = BUGS / "read_freed_by_another_thread.c"
     page = page_of(build(source))
-    assert page.inner_text("#headline") == "read at offset 0 of a freed 56-byte block"
+    assert page.inner_text("#headline") == "read of 8 bytes at offset 0 of a freed 56-byte block"
     assert texts(page, "[role=tab]") == ["Error", "Allocated", "Freed"]
     for name in ("Error", "Allocated", "Freed"):
         page.get_by_role("tab", name=name).click()
@@ -132,11 +130,11 @@ def test_growth_is_a_chart_with_what_keeps_each_site_alive(build, native, opened
     command = checked_command("sh", "-c", 'echo $$; exec "$0"', build(EXAMPLES / "word_server.c"))
     with started(command, cwd=tmp_path) as server:
         pid = int(read_until(server.stdout, b"\n"))
-        for _ in range(2):
+        for name in ("first", "growth"):
             for _ in range(20):
                 server.stdin.write(b"question\n")
                 read_until(server.stdout, b"\n")
-            outputs = ("--html=growth.html", "--json=growth.json")
+            outputs = (f"--html={name}.html", "--json=growth.json")
             assert native(REDZONE, "leaks", *outputs, pid).status == 0
     shutil.copy(tmp_path / "growth.json", tmp_path / "again.json")
     merged = native(REDZONE, "report", "--html=merged.html", "growth.json", "again.json")
@@ -152,6 +150,10 @@ def test_growth_is_a_chart_with_what_keeps_each_site_alive(build, native, opened
     assert texts(page, ".chain .node b")[0] == "the global cache in word_server"
     assert texts(page, ".chain-arrow")[-1] == "pointer at offset 8"
     assert "calloc" in page.inner_text(".current")
+    assert texts(page, ".hint") == []
+    page = opened(tmp_path / "first.html", size=PHONE)
+    assert "ask again" in page.inner_text(".hint")
+    assert texts(page, ".amount") == ["320 bytes in 20 blocks", "180 bytes in 20 blocks"]
 
 
 def test_saved_report_says_when_its_source_has_changed_or_gone(build, native, opened, tmp_path):
@@ -165,8 +167,12 @@ def test_saved_report_says_when_its_source_has_changed_or_gone(build, native, op
     program.unlink()
     page = converted()
     assert ("<- error" in page.inner_text(".current"), texts(page, ".caution")) == (True, [])
-    source.write_text("\n" + source.read_text())
-    assert "not the one that was run" in converted().inner_text(".caution")
+    assert texts(page, ".doubt") == []
+    source.write_text(source.read_text() + "// below the guilty line\n")
+    page = converted()
+    assert "free_twice.c has changed since the run" in page.inner_text(".caution")
+    page.get_by_role("tab", name="Allocated").click()
+    assert "may be the wrong line" in page.inner_text(".doubt")
     source.unlink()
     page = converted()
     assert texts(page, ".caution") == []

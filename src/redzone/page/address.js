@@ -1,12 +1,12 @@
 // Keeps a page's state in its address, as #name=value&..., for links, Back, Forward and a reload.
 
 // Browsers refuse more than 200 changes of the address in ten seconds, and a held key makes more.
-const ADDRESS_LIMIT = { changes: 90, milliseconds: 10_000 };
+const ADDRESS_PACE = { burst: 50, milliseconds: 100 };
 
 class Address {
   /** `onTravel` is called when the reader has gone to another address of this page. */
   constructor(onTravel) {
-    this.changedAt = [];
+    this.busyUntil = 0;
     onpopstate = () => {
       clearTimeout(this.timer);
       this.gesture = this.owesEntry = undefined;
@@ -38,14 +38,13 @@ class Address {
   }
 
   change(hash) {
-    const { changes, milliseconds } = ADDRESS_LIMIT;
+    const { burst, milliseconds } = ADDRESS_PACE;
     const now = performance.now();
-    this.changedAt = this.changedAt.filter((time) => now - time < milliseconds);
-    if (this.changedAt.length >= changes) {
-      this.timer = setTimeout(() => this.change(hash), 200);
+    if (this.busyUntil - now > burst * milliseconds) {
+      this.timer = setTimeout(() => this.change(hash), milliseconds);
       return;
     }
-    this.changedAt.push(now);
+    this.busyUntil = Math.max(this.busyUntil, now) + milliseconds;
     history[this.owesEntry ? "pushState" : "replaceState"](null, "", hash);
     this.owesEntry = false;
   }

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from redzone.model import Finding, HeapSurvey
+from redzone.model import HeapSurvey
 from redzone.page import render_page
 from redzone.plain_text import printable
-from redzone.reports.checkouts import statement_of
 from redzone.reports.html.findings import finding_view, growth_view
+from redzone.reports.html.links import finding_links
 from redzone.reports.html.stacks import StackTable
 from redzone.reports.leak_lines import SAVED_GROWTH
 from redzone.reports.summary import summary_lines
-from redzone.reports.survey import as_report, closing, growth_title
+from redzone.reports.survey import ASK_AGAIN, as_report, closing, growth_title
 from redzone.results import Report
 
 
@@ -28,22 +28,20 @@ def to_html(report: Report) -> str:
 
 def survey_to_html(survey: HeapSurvey) -> str:
     report = as_report(survey)
-    document = _document(report, growth_title(survey))
+    document = _document(report, growth_title(survey), ASK_AGAIN if survey.is_first else None)
     return _page(
         "leaks", "error" if survey.leaks else "good", closing(survey), report.notes, document
     )
 
 
-def _document(report: Report, growth_title: str | None) -> dict[str, object]:
+def _document(
+    report: Report, growth_title: str | None, growth_hint: str | None = None
+) -> dict[str, object]:
     stacks = StackTable()
-    findings = [finding_view(each, _source_differs(each), stacks) for each in report.findings]
-    growth = growth_title and growth_view(growth_title, report.growth, stacks)
+    links = zip(report.findings, finding_links(report.findings), strict=True)
+    findings = [finding_view(finding, link, stacks) for finding, link in links]
+    growth = growth_title and growth_view(growth_title, growth_hint, report.growth, stacks)
     return {"findings": findings, "growth": growth} | stacks.tables()
-
-
-def _source_differs(finding: Finding) -> bool:
-    """Whether its line here is not the one that was run."""
-    return bool(finding.statement_digest and finding.statement_digest != statement_of(finding))
 
 
 def _page(

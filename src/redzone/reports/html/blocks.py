@@ -17,7 +17,7 @@ def block_picture(finding: Finding) -> dict[str, Any] | None:
     size = max(memory.fault_size, 1) if memory else 0
     edges = sorted({0, block.size, start, start + size})
     state = ("out of scope" if block.variable else "freed") if block.freed else "live"
-    # A fault tells where an access starts, not how long it is: one byte stands for any size.
+    # One byte also stands for an access whose size is not known.
     unlabelled = {start + 1} - {0, block.size} if size == 1 else set()
     return {
         "title": f"{block.variable or ''} at {block.address:#x}".lstrip(),

@@ -4,19 +4,23 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
+from redzone.frames.folding import without_start_up
 from redzone.frames.function_names import short_name
 from redzone.model import Finding, Growth, Held, Kind, Site, Stack
+from redzone.reports.advice import hints_for
+from redzone.reports.checkouts import statement_of
 from redzone.reports.html.blocks import block_picture, memory_rows
 from redzone.reports.html.graphs import MOST_NODES, chain, ring
+from redzone.reports.html.links import site_links
 from redzone.reports.html.stacks import StackTable
-from redzone.reports.leak_lines import allocation_place
+from redzone.reports.leak_lines import allocation_place, keeping
 from redzone.reports.text import stack_title
 from redzone.wording import amount, counted
 
 _FIRST_STACKS = ("error", "allocated", "freed")
 
 
-def finding_view(finding: Finding, source_differs: bool, table: StackTable) -> dict[str, Any]:
+def finding_view(finding: Finding, link: str, table: StackTable) -> dict[str, Any]:
     names = dict.fromkeys((*_FIRST_STACKS, *finding.stacks))
     tabs = [_tab(finding, name, table) for name in names if name in finding.stacks]
     tabs += _block_tabs(finding.cycle[:MOST_NODES], table)
@@ -26,14 +30,16 @@ def finding_view(finding: Finding, source_differs: bool, table: StackTable) -> d
         for number, site in enumerate(lost[1:], 1)
     ]
     process = finding.process
+    frames = (each for stack in finding.stacks.values() for each in without_start_up(stack.frames))
     view = {
+        "link": link,
         "kind": finding.kind.value,
         "tone": "warning" if finding.lets_program_go_on and not finding.is_fatal else "error",
         "message": finding.message,
         "count": finding.count,
         "process": process and f"process {process.pid}: {shlex.join(process.command)}",
         "isLate": finding.noticed_late,
-        "sourceDiffers": source_differs,
+        "statementDiffers": _statement_differs(finding),
         "ring": list(map(vars, ring(finding))),
         "block": block_picture(finding),
         "memory": finding.memory and memory_rows(finding.memory, finding.block),
@@ -41,17 +47,28 @@ def finding_view(finding: Finding, source_differs: bool, table: StackTable) -> d
             _bar(site) | {"stack": f"site_{number}" if number else "allocated"}
             for number, site in enumerate(lost)
         ],
-        "hints": finding.hints,
+        "hints": hints_for(finding, frames),
         "rerun": finding.rerun,
         "suppression": finding.suppression,
     }
     return {key: value for key, value in view.items() if value} | {"tabs": tabs}
 
 
-def growth_view(title: str, growth: Sequence[Growth], table: StackTable) -> dict[str, Any]:
+def _statement_differs(finding: Finding) -> bool:
+    """In a report whose frames have no digests, this is all that tells one run's source."""
+    if any(frame.source_digest for stack in finding.stacks.values() for frame in stack.frames):
+        return False
+    return bool(finding.statement_digest and finding.statement_digest != statement_of(finding))
+
+
+def growth_view(
+    title: str, hint: str | None, growth: Sequence[Growth], table: StackTable
+) -> dict[str, Any]:
     sites = [
         _bar(each.site)
         | {
+            "link": link,
+            "keeping": keeping(each),
             "type": each.type and short_name(each.type),
             "chain": list(map(vars, chain(each))),
             "tabs": [
@@ -59,12 +76,12 @@ def growth_view(title: str, growth: Sequence[Growth], table: StackTable) -> dict
                 *_block_tabs(each.chain, table),
             ],
         }
-        for each in growth
+        for each, link in zip(growth, site_links(growth), strict=True)
     ]
     blocks = sum(each.site.blocks for each in growth)
     size = sum(each.site.bytes for each in growth)
     total = f"{amount(blocks, size)} at {counted(len(sites), 'site')}" if sites else "nothing"
-    return {"title": title, "total": total, "sites": sites}
+    return {"title": title, "hint": hint, "total": total, "sites": sites}
 
 
 def _bar(site: Site) -> dict[str, Any]:

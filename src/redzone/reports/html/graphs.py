@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import PurePath
 
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
 from redzone.model import Finding, Growth, Held, Kind, Stack
-from redzone.wording import counted, place, thread_name
+from redzone.reports.leak_lines import links_left_out
+from redzone.wording import brief_place, counted, thread_name
 
 MOST_NODES = 8
 _ROLE = r"(?P<lock>.+) (taken second|taken|awaited)(?P<mode> for \w+)?"
@@ -46,7 +46,7 @@ def chain(growth: Growth) -> list[Node]:
     """From the root to one of the site's blocks."""
     nodes = [Node("root", growth.root)]
     if growth.links_left_out:
-        nodes.append(Node("gap", counted(growth.links_left_out, "block")))
+        nodes.append(Node("gap", links_left_out(growth)))
     last = Node("block", "one of these", f"from {_where(growth.site.allocated)}", "allocated")
     return [*nodes, *_block_nodes(growth.chain), last]
 
@@ -65,10 +65,9 @@ def _block_nodes(blocks: Sequence[Held]) -> list[Node]:
 
 
 def _where(stack: Stack | None) -> str:
-    """A file's name and a line, which is all that a node has room for."""
     if stack is None or not stack.frames:
         return "an unknown place"
-    return PurePath(place(users_frame(stack.frames) or stack.frames[0])).name
+    return brief_place(users_frame(stack.frames) or stack.frames[0])
 
 
 @dataclass(frozen=True)

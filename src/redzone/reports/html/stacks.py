@@ -7,9 +7,10 @@ from redzone.frames.folding import without_start_up
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
 from redzone.model import Frame, Stack
+from redzone.reports.html.folds import folds
 from redzone.reports.html.listings import CONTEXT, listings
-from redzone.reports.source import is_newer_than_module
-from redzone.wording import place
+from redzone.reports.source import doubt_about
+from redzone.wording import brief_place, place
 
 
 class StackTable:
@@ -27,25 +28,36 @@ class StackTable:
     def tables(self) -> dict[str, Any]:
         sources = listings(self._frames)
         numbers = {file: number for number, file in enumerate(sources)}
+        frames = list(self._frames)
+        is_users = [users_frame([frame]) is not None for frame in frames]
         return {
             "stacks": list(self._stacks),
-            "frames": [_frame(frame, numbers.get(frame.file or "")) for frame in self._frames],
+            "folds": [
+                folds([frames[at] for at in stack], [is_users[at] for at in stack])
+                for stack in self._stacks
+            ],
+            "frames": [
+                _frame(frame, is_own, numbers.get(frame.file or ""))
+                for frame, is_own in zip(frames, is_users, strict=True)
+            ],
             "sources": list(sources.values()),
             "context": CONTEXT,
         }
 
 
-def _frame(frame: Frame, source: int | None) -> dict[str, Any]:
+def _frame(frame: Frame, is_users: bool, source: int | None) -> dict[str, Any]:
     name = short_name(frame.function or "??")
+    doubt = source is not None and doubt_about(frame)
     view = {
         "name": name,
         "fullName": frame.function != name and frame.function,
         "place": place(frame),
+        "briefPlace": brief_place(frame),
         "line": frame.file and frame.line,
         "module": frame.module and PurePath(frame.module).name,
-        "isUsers": users_frame([frame]) is not None,
+        "isUsers": is_users,
         "isPython": frame.language == "python",
         "isInlined": frame.inlined,
-        "isEdited": source is not None and is_newer_than_module(frame),
+        "doubt": doubt and f"{PurePath(frame.file or '').name} {doubt}",
     }
     return {key: value for key, value in view.items() if value} | {"source": source}

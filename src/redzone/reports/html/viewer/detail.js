@@ -1,6 +1,9 @@
 // The right-hand side: one finding, or the growth by site.
 
-let shownStacks;
+let shownStacks, shownRing;
+
+const fitRing = () => shownRing?.fit(shownRing.node.clientWidth);
+addEventListener("resize", fitRing);
 
 function card(title, ...children) {
   return element(
@@ -39,14 +42,23 @@ function showDetail(...children) {
   document.getElementById("detail").scrollTop = 0;
 }
 
+function sourceCaution({ tabs, statementDiffers }) {
+  const quoted = tabs.flatMap(framesOf).filter((frame) => frame.isUsers && frame.source !== null);
+  const doubts = new Set(quoted.map((frame) => frame.doubt).filter(Boolean));
+  if (!doubts.size && !(statementDiffers && quoted.length)) return null;
+  const why = [...doubts].join("; ") || "its guilty line differs";
+  return part("caution", `The source shown may not be the one that was run: ${why}.`);
+}
+
+function hintLine(hint) {
+  return element("p", { className: "hint" }, element("b", {}, "Hint: "), hint);
+}
+
 function showFinding(finding) {
   const { kind, tone, count, ring, block, memory, lost, hints, rerun, suppression } = finding;
   const stacks = (shownStacks = new Stacks(finding.tabs));
+  shownRing = ring && ringGraph(ring, stacks);
   const late = "The damage was found after the fact: the guilty write came earlier.";
-  const differs = "The source shown is not the one that was run: its lines may have moved.";
-  const isQuoted = finding.tabs
-    .flatMap(framesOf)
-    .some((frame) => frame.isUsers && frame.source !== null);
   showDetail(
     headline(
       finding.message,
@@ -55,8 +67,8 @@ function showFinding(finding) {
       finding.process && span("muted", finding.process),
     ),
     finding.isLate && part("caution", late),
-    finding.sourceDiffers && isQuoted && part("caution", differs),
-    ring && card(kind === "deadlock" ? "Who waits for whom" : "The cycle", ringGraph(ring, stacks)),
+    sourceCaution(finding),
+    ring && card(kind === "deadlock" ? "Who waits for whom" : "The cycle", shownRing.node),
     stacks.node,
     (block || memory) &&
       part(
@@ -72,27 +84,32 @@ function showFinding(finding) {
     (hints || rerun || suppression) &&
       card(
         "What to do",
-        ...(hints ?? []).map((hint) =>
-          element("p", { className: "hint" }, element("b", {}, "Hint: "), hint),
-        ),
+        ...(hints ?? []).map(hintLine),
         rerun && copyable("To stop at the guilty instruction", rerun),
         suppression && copyable("To suppress, add to a --suppressions file", suppression),
       ),
   );
   stacks.show(finding.tabs[0]);
+  fitRing();
 }
 
-function showGrowth({ title, total, sites }) {
+/** `onChoose` hears of each site that the reader turns to from `first`. */
+function showGrowth({ title, hint, total, sites }, first, onChoose) {
   const about = part("site-detail");
   const rows = new Map();
   const choose = (site) => {
     for (const [each, row] of rows) row.ariaPressed = each === site;
     const stacks = (shownStacks = new Stacks(site.tabs));
-    about.replaceChildren(card("Kept alive by", chainGraph(site.chain, stacks)), stacks.node);
+    const holders = card(site.keeping, chainGraph(site.chain, stacks));
+    about.replaceChildren(...[sourceCaution(site), holders, stacks.node].filter(Boolean));
     stacks.show(site.tabs[0]);
   };
   const chart = barChart(sites, (site, properties, ...children) => {
-    const row = element("button", { ...properties, onclick: () => choose(site) }, ...children);
+    const onclick = () => {
+      choose(site);
+      onChoose(site);
+    };
+    const row = element("button", { ...properties, onclick }, ...children);
     rows.set(site, row);
     return row;
   });
@@ -101,11 +118,15 @@ function showGrowth({ title, total, sites }) {
     const site = sites[clamp(at + distance, sites.length - 1)];
     rows.get(site).focus();
     choose(site);
+    onChoose(site, "stepping");
   });
   showDetail(
     headline("Growth by site", span("badge", total), span("muted", title)),
+    hint && part("card padded", hintLine(hint)),
     sites.length && card("Largest first", chart),
     about,
   );
-  if (sites.length) choose(sites[0]);
+  if (!first) return;
+  choose(first);
+  keepInView(chart, rows.get(first).offsetTop, rows.get(first).offsetHeight);
 }

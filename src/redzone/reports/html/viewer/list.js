@@ -1,6 +1,6 @@
 // The list of findings. Only the rows in view exist, so thousands cost no more than ten.
 
-const ROW_HEIGHT = 78;
+const ROW_HEIGHT = 46;
 
 class FindingList {
   constructor(onSelect) {
@@ -30,7 +30,7 @@ class FindingList {
 
   step(distance) {
     const at = clamp(this.findings.indexOf(this.selected) + distance, this.findings.length - 1);
-    if (this.findings.length) this.onSelect(this.findings[at]);
+    if (this.findings.length) this.onSelect(this.findings[at], "stepping");
   }
 
   draw() {
@@ -50,14 +50,19 @@ class FindingList {
     const frame = frames[firstToRead(frames)];
     const row = part(
       `finding ${tone}`,
-      part("kind", span("", kind), count > 1 && span("muted", `×${count.toLocaleString("en")}`)),
-      element("div", { className: "message", title: message }, message),
-      frame && part("where", element("code", {}, frame.name), tail(frame.place)),
+      part(
+        "about",
+        span("kind", kind),
+        count > 1 && span("muted", `×${count.toLocaleString("en")}`),
+        frame && tail(frame.briefPlace),
+      ),
+      part("message", message),
     );
     row.style.top = `${at * ROW_HEIGHT}px`;
     return Object.assign(row, {
       id: `finding-${number}`,
       role: "option",
+      title: frame ? `${message}\n${frame.name} ${frame.place}` : message,
       ariaSelected: finding === this.selected,
       ariaPosInSet: at + 1,
       ariaSetSize: this.findings.length,

@@ -29,26 +29,31 @@ function blockPicture({ label, isFreed, mark, edges, lengths, block, access }) {
   return Object.assign(picture, { role: "img", ariaLabel: `${label}; ${mark}` });
 }
 
+const hex = (number) => `0x${number.toString(16)}`;
+
 function hexView(rows) {
   const seen = new Set();
-  const row = ({ address, digits, marks }) => {
+  const half = (address, digits, marks) => {
     const [bytes, letters] = [span("bytes"), span("letters")];
-    digits.match(/../g).forEach((pair, at) => {
+    digits.match(/../g)?.forEach((pair, at) => {
       const state = BYTE_STATES[marks[at]];
       const code = parseInt(pair, 16);
-      const title = `0x${(BigInt(address) + BigInt(at)).toString(16)}: ${state}`;
+      const title = `${hex(address + BigInt(at))}: ${state}`;
       seen.add(state).add(pair === "--" && "inaccessible");
       bytes.append(element("span", { className: state, title }, pair));
       const letter = code >= 32 && code < 127 ? String.fromCharCode(code) : "·";
       letters.append(span(state, pair === "--" ? " " : letter));
     });
-    return part(
-      "hex-row",
-      span("muted", address.padStart(rows.at(-1).address.length)),
-      bytes,
-      letters,
-    );
+    const label = span("address muted", hex(address).padStart(rows.at(-1).address.length));
+    return part("hex-half", label, bytes, letters);
   };
+  // In halves, which go one below the other where there is no room.
+  const row = ({ address, digits, marks }) =>
+    part(
+      "hex-row",
+      half(BigInt(address), digits.slice(0, 16), marks),
+      half(BigInt(address) + 8n, digits.slice(16), marks.slice(8)),
+    );
   const grid = part("hex", ...rows.map(row));
   const key = (state) =>
     span("", span(`swatch ${state}`, state === "inaccessible" ? "--" : "00"), state);

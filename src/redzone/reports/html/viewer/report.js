@@ -1,85 +1,88 @@
-// Search, filter, keys and the address: what decides which finding is shown.
+// What is shown: follows the list, the filter, the keys and the address.
 
-const search = document.getElementById("search");
 const growthButton = document.getElementById("show-growth");
-const list = new FindingList(select);
-const chosenKinds = new Set();
-const kindButtons = new Map();
+const address = new Address(followAddress);
+const list = new FindingList(choose);
+const filter = new Filter(refilter);
+let selection = {}; // as the address spells it
 
-const lowered = (...texts) => texts.filter(Boolean).join("\n").toLowerCase();
+const record = (gesture) => address.write({ ...filter.state, ...selection }, gesture);
 
-/** A test for one word. Findings share their frames, so each frame is searched only once. */
-function mentions(word) {
-  const inFrame = data.frames.map((frame) => {
-    frame.text ??= lowered(frame.name, frame.fullName, frame.place, frame.module);
-    return frame.text.includes(word);
-  });
-  const inStack = data.stacks.map((stack) => stack.some((number) => inFrame[number]));
-  return (finding) => {
-    finding.text ??= lowered(finding.kind, finding.message, finding.process);
-    return finding.text.includes(word) || finding.tabs.some((tab) => inStack[tab.stack]);
-  };
-}
-
-function filter() {
-  const tests = search.value.toLowerCase().split(/\s+/).filter(Boolean).map(mentions);
-  const found = data.findings.filter((finding) => tests.every((test) => test(finding)));
-  const counts = new Map();
-  for (const { kind } of found) counts.set(kind, (counts.get(kind) ?? 0) + 1);
-  for (const [kind, button] of kindButtons) {
-    button.ariaPressed = chosenKinds.has(kind);
-    button.lastChild.textContent = (counts.get(kind) ?? 0).toLocaleString("en");
-  }
-  list.set(found.filter(({ kind }) => !chosenKinds.size || chosenKinds.has(kind)));
-  const [shown, all] = [list.findings, data.findings].map(({ length }) =>
-    length.toLocaleString("en"),
-  );
-  document.getElementById("matches").textContent =
-    shown === all ? "Findings" : `${shown} of ${all} findings`;
-}
-
-function refilter() {
-  filter();
-  if (list.findings.includes(list.selected)) list.mark(list.selected);
-  else select(list.findings[0]);
-}
-
-function mark(finding, isGrowth) {
+function mark(spelled, finding) {
+  selection = spelled;
   list.mark(finding);
-  growthButton.ariaPressed = isGrowth;
-  const anchor = isGrowth ? "growth" : finding?.number;
-  // Browsers limit how often the address may change, and a held key is faster than that.
-  clearTimeout(mark.timer);
-  if (anchor) mark.timer = setTimeout(() => history.replaceState(null, "", `#${anchor}`), 200);
+  growthButton.ariaPressed = "growth" in selection;
+}
+
+function showNothing(title, explanation) {
+  shownStacks = undefined;
+  mark({});
+  const why = explanation && element("p", { className: "muted" }, explanation);
+  showDetail(part("empty", element("h3", {}, title), why));
 }
 
 function select(finding) {
-  mark(finding, false);
-  if (finding) showFinding(finding);
-  else showDetail(part("empty", element("h3", {}, "No finding matches")));
+  if (!finding) return showNothing("No finding matches");
+  mark({ finding: finding.link }, finding);
+  showFinding(finding);
 }
 
-function selectGrowth() {
-  mark(undefined, true);
-  showGrowth(data.growth);
+function selectGrowth(site = data.growth.sites[0]) {
+  mark({ growth: site?.link ?? "all" });
+  showGrowth(data.growth, site, (chosen, gesture) => {
+    mark({ growth: chosen.link });
+    record(gesture);
+  });
+}
+
+function choose(finding, gesture) {
+  select(finding);
+  record(gesture);
+}
+
+function refilter(gesture) {
+  list.set(filter.apply());
+  if (list.findings.includes(list.selected)) list.mark(list.selected);
+  else select(list.findings[0]);
+  record(gesture);
+}
+
+function warn(text) {
+  document.getElementById("detail").prepend(element("div", { className: "caution" }, text));
+}
+
+function followFindingLink(linked) {
+  if (!linked.length) {
+    const why = "Its bug may have been fixed or edited, or did not occur in these runs.";
+    return showNothing("This link matches no finding in this report", why);
+  }
+  select(linked[0]);
+  if (linked.length > 1) warn(`This link fits ${linked.length} findings. This is the first.`);
+  // A position means another bug in another report, so it is not left there to be copied.
+  else address.amend({ ...filter.state, ...selection });
+}
+
+function followGrowthLink(link) {
+  if (!data.growth) return showNothing("This link is to growth, and this report has none");
+  const site = data.growth.sites.find((each) => each.link === link);
+  selectGrowth(site);
+  if (!site && link && link !== "all") warn("This link matches no site in this report.");
 }
 
 function followAddress() {
-  const finding = data.findings[location.hash.slice(1) - 1] ?? data.findings[0];
-  if (data.growth && (location.hash === "#growth" || !finding)) selectGrowth();
-  else if (finding) select(finding);
-}
-
-function addKind(kind) {
-  const onclick = () => {
-    if (!chosenKinds.delete(kind)) chosenKinds.add(kind);
-    refilter();
-  };
-  kindButtons.set(kind, element("button", { onclick }, kind, span("muted")));
+  const values = address.read();
+  filter.restore(values);
+  list.set(filter.apply());
+  const linked = findingsAt(values);
+  if (linked) followFindingLink(linked);
+  else if (values.has("growth")) followGrowthLink(values.get("growth"));
+  else if (data.findings.length) select(list.findings[0]);
+  else if (data.growth) selectGrowth();
+  else showDetail(emptyReport);
 }
 
 const KEYS = {
-  "/": () => search.select(),
+  "/": () => filter.search.select(),
   j: () => list.step(1),
   k: () => list.step(-1),
   s: () => shownStacks?.turn(1),
@@ -89,7 +92,7 @@ const KEYS = {
 
 document.onkeydown = (event) => {
   if (event.altKey || event.ctrlKey || event.metaKey) return;
-  if (event.target === search) {
+  if (event.target === filter.search) {
     if (event.key !== "Enter" && event.key !== "ArrowDown") return;
     list.node.focus();
   } else if (event.key in KEYS) KEYS[event.key]();
@@ -97,14 +100,13 @@ document.onkeydown = (event) => {
   event.preventDefault();
 };
 
+const emptyReport = document.querySelector(".empty");
 data.findings.forEach((finding, at) => (finding.number = at + 1));
-new Set(data.findings.map(({ kind }) => kind)).forEach(addKind);
-fill("kinds", kindButtons.size > 1 ? kindButtons.values() : []);
 document.getElementById("finder").hidden = list.node.hidden = !data.findings.length;
 growthButton.hidden = !data.growth;
 growthButton.lastChild.textContent = data.growth?.total;
-growthButton.onclick = selectGrowth;
-search.oninput = refilter;
-onhashchange = followAddress;
-filter();
+growthButton.onclick = () => {
+  selectGrowth();
+  record();
+};
 followAddress();

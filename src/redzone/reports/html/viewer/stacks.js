@@ -1,7 +1,5 @@
 // Stacks as tabs, each a list of frames beside the selected frame's source.
 
-const FEWEST_FOLDED = 3;
-
 const framesOf = (tab) => data.stacks[tab.stack].map((number) => data.frames[number]);
 const firstToRead = (frames) =>
   Math.max(
@@ -20,7 +18,6 @@ function sourceOf(frame) {
   const heading = part(
     "source-heading",
     tail(frame.place),
-    frame.isEdited && span("badge warning", "edited since the build"),
     frame.line && frame.module && span("muted", frame.module),
   );
   const fullName = frame.fullName && part("full-name", frame.fullName);
@@ -34,7 +31,8 @@ function sourceOf(frame) {
   for (let number = frame.line - data.context; number <= frame.line + data.context; number++) {
     if (listing[number]) lines.append(sourceLine(number, listing[number], number === frame.line));
   }
-  return [heading, part("listing", lines), fullName].filter(Boolean);
+  const doubt = frame.doubt && part("doubt", `${frame.doubt}, so this may be the wrong line.`);
+  return [heading, doubt, part("listing", lines), fullName].filter(Boolean);
 }
 
 class Stacks {
@@ -86,14 +84,14 @@ class Stacks {
       ...this.tabs.filter((each) => each.isMain || each === tab).map(button),
     );
     const chosen = this.bar.querySelector("[aria-selected=true]");
-    this.bar.scrollLeft = chosen.offsetLeft - (this.bar.clientWidth - chosen.offsetWidth) / 2;
+    keepInView(this.bar, chosen.offsetTop, chosen.offsetHeight);
     if (hadFocus) chosen.focus();
     for (const [opener, each] of this.openers) opener.ariaPressed = each === tab;
     this.title.textContent = this.panel.ariaLabel = tab.title;
     this.frames = framesOf(tab);
     this.rows = this.frames.map((frame, at) => this.row(frame, at));
     this.list.replaceChildren(...this.rows);
-    this.foldLibraries();
+    this.fold(data.folds[tab.stack]);
     if (this.frames.length) this.select(firstToRead(this.frames));
     else this.source.replaceChildren(part("no-source muted", "No stack was recorded."));
   }
@@ -117,15 +115,12 @@ class Stacks {
     });
   }
 
-  /** A long run of library frames is one row, until it is clicked or walked into. */
-  foldLibraries() {
+  /** Recursion, or a run of library frames, is one row until it is clicked or walked into. */
+  fold(folds) {
     this.unfold = new Map();
-    if (!this.frames.some((frame) => frame.isUsers)) return;
-    for (let start = 0, end = 0; start < this.frames.length; start = ++end) {
-      while (end < this.frames.length && !this.frames[end].isUsers) end++;
-      const rows = this.rows.slice(start, end);
-      if (rows.length < FEWEST_FOLDED) continue;
-      const fold = part("fold", `${rows.length} library frames`);
+    for (const [start, stop, label] of folds) {
+      const rows = this.rows.slice(start, stop);
+      const fold = part("fold", label);
       fold.onclick = () => fold.replaceWith(...rows);
       rows[0].before(fold);
       for (const row of rows) {
@@ -144,6 +139,7 @@ class Stacks {
     keepInView(this.list, row.offsetTop, row.offsetHeight);
     const isGuilty = Boolean(this.tab.isGuilty) && at === firstToRead(this.frames);
     this.source.classList.toggle("guilty", isGuilty);
+    this.source.classList.toggle("doubtful", Boolean(this.frames[at].doubt));
     this.source.replaceChildren(...sourceOf(this.frames[at]));
   }
 
