@@ -7,10 +7,13 @@ Its opening comments say what must be found:
     // with guards: exact|late|either    (default: exact)
     // without guards: exact|late        (default: it cannot be seen)
 
+The last two are for runs without inserted checks, with which every finding is exact.
+
 An exact finding stops the program at the line marked `<- error`. A late one is noticed from a
 damaged pattern, and offers a command that stops there.
 """
 
+import platform
 import re
 from pathlib import Path
 
@@ -26,6 +29,7 @@ class Bug:
         self.numbers = tuple(int(number) for number in re.findall(r"-?\d+", header["finding"]))
         self.options = header.get("options", "")
         self.with_guards = header.get("with guards", "exact")
+        self.by_default = "exact" if platform.machine() == "x86_64" else self.with_guards
         self.without_guards = header.get("without guards")
 
     def assert_found(self, finding, when):

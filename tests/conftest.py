@@ -1,6 +1,7 @@
 """Fixtures for the tests that drive `redzone` from outside."""
 
 import functools
+import os
 import signal
 from pathlib import Path
 
@@ -19,7 +20,9 @@ def pytest_addoption(parser):
     )
 
 
-def pytest_configure():
+def pytest_configure(config):
+    # The user's own cache is not for the tests' programs.
+    os.environ["XDG_CACHE_HOME"] = str(config.rootpath / "build" / "cache")
     # A background job inherits it ignored, and would pass that on to every program under test.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

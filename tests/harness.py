@@ -27,6 +27,8 @@ FOUND = 66
 CANNOT_CHECK = 125
 TIMEOUT = 120  # Seconds. Only a hang comes near it.
 OPTIMISED = ("-O2", "-fomit-frame-pointer")
+# What the default is where checks cannot be inserted.
+GUARDS_ALONE = "--no-inserted-checks"
 SHARED = ("-shared", "-fPIC")
 
 # Calls stay calls, with their callers on the stack, so that a marked line is there to be found.

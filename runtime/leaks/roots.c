@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/symbols.h"
 #include "base/text.h"
+#include "inserted/code.h"
 #include "stacks/modules.h"
 
 #include <fcntl.h>
@@ -159,7 +160,7 @@ static void visit_line(const char *line)
         start = round_up(root.runtime_end, root.page_bytes);
     bool is_shared_memory = line[2] == 'w' && *text_after(line, " /dev/zero ");
     if (line[1] != 'r' || start >= end || end >> ADDRESS_BITS || *text_after(line, " [v") ||
-        is_ours(start))
+        is_ours(start) || (line[2] != 'w' && (code_with_page_at(start) || code_with_copy_at(start))))
         return;
     if (line[4] == 'p')
         scan_mapping(start, end);

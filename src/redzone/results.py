@@ -1,6 +1,6 @@
 """The result of a whole run. Clean runs load this, so it avoids the slow import of dataclasses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -21,6 +21,15 @@ class CheckedCode(NamedTuple):
     # Why its blocks got guard pages instead: "too-large", "not-prepared", "not-mapped",
     # "given-back", "mostly-left-alone".
     left_alone: str | None = None
+
+
+def one_for_each_module(entries: Iterable[CheckedCode]) -> tuple[CheckedCode, ...]:
+    """One that was left alone anywhere counts as left alone."""
+    kept: dict[str, CheckedCode] = {}
+    for each in entries:
+        if each.left_alone or each.module not in kept:
+            kept[each.module] = each
+    return tuple(kept.values())
 
 
 class Coverage(NamedTuple):

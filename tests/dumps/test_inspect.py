@@ -53,7 +53,7 @@ def test_a_dump_gives_any_block(sample, inspect, source):
     dump, run = sample
     assert_both_blocks(inspect, dump, run.stdout, source)
     past = inspect(dump, hex(int(run.stdout.split()[1], 16) + 20))
-    assert "3 bytes past the end of an 18-byte block" in past.stderr
+    assert "2 bytes past the end of an 18-byte block" in past.stderr
     outside = inspect(dump, "0x10")
     assert (outside.report["state"], outside.report["block"]) == ("none", None)
     assert "0x10 is not in the heap" in outside.stderr

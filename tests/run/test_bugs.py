@@ -2,7 +2,7 @@
 
 import pytest
 from bug_programs import BUGS, each
-from harness import OPTIMISED, rerun
+from harness import GUARDS_ALONE, OPTIMISED, rerun
 
 
 @pytest.fixture
@@ -31,24 +31,31 @@ def check_both_twins(checked):
 
 @each(BUGS)
 def test_bug_is_found_on_each_backend(bug, backend, program_of, check_both_twins):
-    outcome = check_both_twins(bug, program_of(bug), f"--guard-backend {backend}", bug.with_guards)
+    options = f"{GUARDS_ALONE} --guard-backend {backend}"
+    outcome = check_both_twins(bug, program_of(bug), options, bug.with_guards)
     assert outcome.coverage["backend"] == backend
 
 
 @each(BUGS)
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_bug_is_found_in_optimised_code(bug, compiler, program_of, check_both_twins):
-    check_both_twins(bug, program_of(bug, *OPTIMISED, compiler=compiler), "", bug.with_guards)
+    check_both_twins(bug, program_of(bug, *OPTIMISED, compiler=compiler), "", bug.by_default)
+
+
+@each(BUGS)
+def test_bug_is_found_by_inserted_checks_alone(bug, program_of, check_both_twins):
+    check_both_twins(bug, program_of(bug), "--guard none", bug.by_default)
 
 
 @each(BUGS)
 def test_bug_is_found_with_automatic_guards(bug, program_of, check_both_twins):
-    check_both_twins(bug, program_of(bug), "--guard auto", bug.with_guards)
+    check_both_twins(bug, program_of(bug), f"{GUARDS_ALONE} --guard auto", bug.with_guards)
 
 
 @each([bug for bug in BUGS if bug.without_guards])
 def test_bug_is_found_without_guards(bug, program_of, check_both_twins, tmp_path):
-    outcome = check_both_twins(bug, program_of(bug), "--guard none", bug.without_guards)
+    options = f"{GUARDS_ALONE} --guard none"
+    outcome = check_both_twins(bug, program_of(bug), options, bug.without_guards)
     assert outcome.coverage["guarded"] == 0
     if bug.without_guards == "late":
         bug.assert_found(rerun(outcome.only_finding(), cwd=tmp_path).only_finding(), "exact")
@@ -56,5 +63,5 @@ def test_bug_is_found_without_guards(bug, program_of, check_both_twins, tmp_path
 
 @each([bug for bug in BUGS if bug.with_guards == "late"])
 def test_rerun_of_late_finding_stops_at_the_guilty_line(bug, program_of, checked, tmp_path):
-    late = checked(program_of(bug)).only_finding()
+    late = checked(program_of(bug), options=GUARDS_ALONE).only_finding()
     bug.assert_found(rerun(late, cwd=tmp_path).only_finding(), "exact")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import assert_marked, assert_overrun, facts, rerun
+from harness import GUARDS_ALONE, assert_marked, assert_overrun, facts, rerun
 
 MISTAKES = Path(__file__).with_name("programs") / "mistakes.c"
 MANY = [48] * 2000
@@ -78,7 +78,7 @@ def test_auto_guards_a_rare_site_however_busy_the_others_were(mistakes, checked)
 @pytest.mark.parametrize("options", ["--guard auto", "--guard-rate 1", "--guard-size 100:200"])
 def test_rerun_guards_a_hot_site_that_was_passed_over(options, mistakes, checked, tmp_path):
     arguments = ("hot_site_with_a_late_mistake", "two words", "it's $HOME")
-    late = checked(mistakes, *arguments, options=options).only_finding()
+    late = checked(mistakes, *arguments, options=f"{GUARDS_ALONE} {options}").only_finding()
     assert late["noticed_late"]
     exact = rerun(late, cwd=tmp_path).only_finding()
     assert facts(exact) == facts(late) == ("heap-buffer-overflow", 21, 21)
@@ -88,7 +88,7 @@ def test_rerun_guards_a_hot_site_that_was_passed_over(options, mistakes, checked
 
 def test_rerun_overrides_the_settings_file(mistakes, checked, tmp_path):
     (tmp_path / "redzone.toml").write_text("guard = 'none'\nguard-side = 'before'\n")
-    late = checked(mistakes, "overrun").only_finding()
+    late = checked(mistakes, "overrun", options=GUARDS_ALONE).only_finding()
     assert_overrun(rerun(late, cwd=tmp_path).only_finding())
 
 
@@ -98,4 +98,5 @@ def test_new_memory_is_scribbled(options, mistakes, checked):
 
 
 def test_freed_light_blocks_are_scribbled(mistakes, checked):
-    checked(mistakes, "read_freed_light_block", options="--guard none").assert_clean()
+    options = f"{GUARDS_ALONE} --guard none"
+    checked(mistakes, "read_freed_light_block", options=options).assert_clean()

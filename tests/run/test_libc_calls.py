@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import assert_marked, facts, lines_matching, names_in
+from harness import GUARDS_ALONE, assert_marked, facts, lines_matching, names_in
 
 SOURCE = Path(__file__).with_name("programs") / "libc_calls.c"
 CALLS = names_in(SOURCE, "CALL")
@@ -42,7 +42,7 @@ def test_one_character_over_is_caught_at_the_call(call, program, checked):
 
 @pytest.mark.parametrize("call", CALLS)
 def test_freed_block_is_caught_at_the_call_with_no_guard_page_to_help(call, program, checked):
-    finding = checked(program, "freed", call, options="--guard none").only_finding()
+    finding = checked(program, "freed", call, options=f"{GUARDS_ALONE} --guard none").only_finding()
     assert facts(finding) == ("heap-use-after-free", block_size(call), 0)
     assert_caught_at(finding, call)
     assert_marked(finding, SOURCE)

@@ -28,7 +28,7 @@ def assert_every_block_is_accounted_for(coverage, at_least):
 
 
 def test_last_of_200000_live_blocks_is_overrun(backend, many_blocks, checked):
-    outcome = checked(many_blocks, 200_000, 24, options=f"--guard-backend {backend}")
+    outcome = checked(many_blocks, 200_000, 24, options=f"--guard all --guard-backend {backend}")
     assert facts(outcome.only_finding()) == OVERRUN
     assert_every_block_is_accounted_for(outcome.coverage, 200_000)
     mapping_limit = int(Path("/proc/sys/vm/max_map_count").read_text())
@@ -39,7 +39,7 @@ def test_last_of_200000_live_blocks_is_overrun(backend, many_blocks, checked):
 
 
 def test_blocks_past_the_memory_limit_are_light_but_checked(backend, many_blocks, checked):
-    options = f"--guard-backend {backend} --memory-limit 16M"
+    options = f"--guard all --guard-backend {backend} --memory-limit 16M"
     outcome = checked(many_blocks, 50_000, 24, options=options)
     assert facts(outcome.only_finding()) == OVERRUN
     assert_every_block_is_accounted_for(outcome.coverage, 50_000)
@@ -81,7 +81,7 @@ def test_default_budget_respects_the_cgroup(many_blocks, checked, native):
     within += shell_with(" && ".join(steps))
     if native(*within, "true").status != 0:
         pytest.skip("needs user namespaces")
-    outcome = checked(many_blocks, 60_000, 24, within=within)
+    outcome = checked(many_blocks, 60_000, 24, options="--guard all", within=within)
     assert facts(outcome.only_finding()) == OVERRUN
     assert outcome.coverage["unguarded"]["memory-limit"] > 0
     assert bytes_used(outcome) < 128 * MIB

@@ -6,7 +6,7 @@ Each SCENARIO in scenarios/ ends with the planted overrun, which its correct twi
 from pathlib import Path
 
 import pytest
-from harness import assert_overrun, names_in
+from harness import GUARDS_ALONE, assert_overrun, names_in
 
 SCENARIOS = [
     pytest.param(source, name, id=f"{source.stem}-{name}")
@@ -16,8 +16,13 @@ SCENARIOS = [
 
 
 @pytest.mark.parametrize(("source", "scenario"), SCENARIOS)
-def test_program_is_unchanged_and_still_protected(source, scenario, backend, build, twins):
-    outcome = twins(build(source), scenario, options=f"--guard-backend {backend}")
+def test_program_is_unchanged_and_still_checked(source, scenario, build, twins):
+    assert_overrun(twins(build(source), scenario).only_finding())
+
+
+@pytest.mark.parametrize(("source", "scenario"), SCENARIOS)
+def test_program_is_unchanged_and_still_guarded(source, scenario, backend, build, twins):
+    outcome = twins(build(source), scenario, options=f"{GUARDS_ALONE} --guard-backend {backend}")
     assert_overrun(outcome.only_finding())
     # The text arrives too, whatever became of the program's own stderr.
     assert "planted.h" in outcome.stderr

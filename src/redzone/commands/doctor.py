@@ -14,6 +14,9 @@ from typing import NamedTuple
 
 from redzone.arguments import Parser
 from redzone.errors import RedzoneError
+from redzone.inserted import IS_SUPPORTED, cache
+from redzone.plain_text import printable
+from redzone.reports.json_reader import read_report
 from redzone.session.free_memory import FreeMemory
 from redzone.session.installation import own_command
 from redzone.session.run import run_checked
@@ -40,7 +43,7 @@ def main(words: list[str]) -> int:
     # Every kernel has this one, so its error is about something else, and says what.
     fallback = _backend("mprotect")
     backends = [*map(_newer_backend, _FIRST_KERNEL), fallback]
-    _show(itertools.chain(backends, _limits(), _tools()))
+    _show(itertools.chain(_inserted_checks(), backends, _limits(), _tools()))
     best = next((check.subject for check in backends if check.is_fine), None)
     if best is None:
         raise RedzoneError("no program can be checked here", "see the lines marked 'no' above")
@@ -69,9 +72,22 @@ def _system() -> Iterator[Check]:
 def _backend(name: str) -> Check:
     """Tries it on a real process, since a sandbox may refuse what the kernel has."""
     command = [sys.executable, "-I", "-S", "-c", ""]
-    status = run_checked(Settings(guard_backend=name), command, io.StringIO())
+    status = run_checked(Settings(inserted_checks=False, guard_backend=name), command, io.StringIO())
     detail = f"a trial run ended with status {status}" if status else _SPEED[name]
     return Check(f"{name} backend", status == 0, detail)
+
+
+def _inserted_checks() -> Iterator[Check]:
+    if not IS_SUPPORTED:
+        yield Check("inserted checks", False, "only on x86-64; every block gets a guard page")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "trial.json")
+        run_checked(Settings(json=report), ["true"], io.StringIO())
+        is_fine = any(each.checked for each in read_report(report).coverage.code)
+    refusal = "this system refuses to let code be changed; every block gets a guard page"
+    yield Check("inserted checks", is_fine, "they see each heap access" if is_fine else refusal)
+    yield Check("cache", True, f"{printable(cache.description())}; `redzone cache --clear` empties it")
 
 
 def _newer_backend(name: str) -> Check:

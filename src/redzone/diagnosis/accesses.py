@@ -62,7 +62,9 @@ def stray_access(evidence: Evidence, address: int) -> Finding:
 def bad_range(evidence: Evidence) -> Finding:
     """An instruction or a libc function was about to use a range that no live block holds."""
     access, heap = reported_access(evidence), evidence.target.heap
-    block = heap.block_at(access.address) or intended_block(heap, access.address)
+    # An index can jump into a neighbour's slot. A call was given a pointer that is in its block's.
+    given = heap.block_at(access.address) if evidence.event.call else None
+    block = given or intended_block(heap, access.address, set(evidence.event.registers))
     if block is None:
         return stray_access(evidence, access.address)
     return bad_access(evidence, block, access)
@@ -75,7 +77,7 @@ def damage(evidence: Evidence) -> Finding:
     if block is None:
         message = f"write at {address:#x}, outside any live block"
         return evidence.finding(Kind.HEAP_BUFFER_OVERFLOW, message).changed(noticed_late=True)
-    pattern = FREED_BYTE if block.is_freed else REDZONE_BYTE
+    pattern = FREED_BYTE if block.is_freed and not evidence.event.inserts_checks else REDZONE_BYTE
     memory = evidence.target.memory
     if address < block.start:
         reach = min(address + 1 - block.slot.start, 64)

@@ -26,12 +26,17 @@ _PATTERNS = {
     FREED_BYTE: (Kind.HEAP_USE_AFTER_FREE, "a freed block"),
     REDZONE_BYTE: (Kind.HEAP_BUFFER_OVERFLOW, "just outside a block"),
 }
+_PATTERNS_OF_INSERTED_CHECKS = {
+    NEW_BYTE: _PATTERNS[NEW_BYTE],
+    REDZONE_BYTE: (Kind.HEAP_USE_AFTER_FREE, "a freed block, or just outside one"),
+}
 
 
-def pattern_origin(pointer: int) -> tuple[Kind, str] | None:
+def pattern_origin(pointer: int, event: Event) -> tuple[Kind, str] | None:
     """Where a pointer made of one of our patterns, perhaps plus an offset, was read from."""
     top = (pointer >> 40).to_bytes(3)
-    return _PATTERNS.get(top[0]) if top == top[:1] * 3 else None
+    patterns = _PATTERNS_OF_INSERTED_CHECKS if event.inserts_checks else _PATTERNS
+    return patterns.get(top[0]) if top == top[:1] * 3 else None
 
 
 def _lacks_address(event: Event) -> bool:
@@ -125,7 +130,7 @@ def _impossible_pointer(evidence: Evidence) -> Finding:
     # A built-in check uses the pointer's eighth part, to find its shadow.
     suspects = [*used.values, *(each * SHADOW_GRANULE for each in used.values if each >> 61 == 0)]
     for pointer in suspects:
-        if origin := pattern_origin(pointer):
+        if origin := pattern_origin(pointer, evidence.event):
             return _pointer_from_pattern(evidence, how, pointer, *origin)
     if re.search(r"\bdelete\s*\[\s*\]", hints.statement_of(evidence.error_stack)):
         return evidence.finding(
@@ -146,7 +151,7 @@ def _pointer_from_pattern(
     message = f"{how} through a pointer that was read from {origin} ({pointer:#x})"
     if kind is not Kind.UNINITIALIZED_POINTER:
         return evidence.finding(
-            kind, message, "that read was not caught, as no guard page was there"
+            kind, message, "that read was not caught, as no check or guard page was there"
         )
     hint = "malloc and new leave memory as it is: set every pointer in it, or use calloc"
     sources = _unwritten_pointers_at_hand(evidence)

@@ -1,10 +1,13 @@
 """What the faulting instruction did. A signal tells no size, and at times no address."""
 
+import contextlib
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.operands import Operands, of_aarch64, of_x86
+from redzone.symbols.elf import UNREADABLE, ElfFile
 from redzone.target.memory import read_word
 
 _LONGEST_INSTRUCTION = 15
@@ -37,9 +40,20 @@ def _pc(evidence: Evidence) -> int:
     return evidence.error_addresses[0] - 1 if evidence.error_addresses else 0
 
 
+def _original_code(evidence: Evidence, pc: int) -> bytes:
+    """Under inserted checks, only the file has it."""
+    module = evidence.target.stacks.module_at(pc)
+    if module and evidence.event.inserts_checks:
+        with contextlib.suppress(*UNREADABLE):
+            file = ElfFile(Path(module.path))
+            if file.build_id() == module.build_id:
+                return file.loaded_at(pc - module.bias, _LONGEST_INSTRUCTION)
+    return b""
+
+
 def _operands(evidence: Evidence) -> Operands:
     pc, registers = _pc(evidence), list(evidence.event.registers)
-    code = evidence.target.memory.read(pc, _LONGEST_INSTRUCTION)
+    code = _original_code(evidence, pc) or evidence.target.memory.read(pc, _LONGEST_INSTRUCTION)
     if os.uname().machine == "x86_64":
         return of_x86(code, pc, registers)
     return of_aarch64(code, [*registers[:31], evidence.event.stack_pointer])

@@ -63,7 +63,7 @@ def _is_after_array_count(evidence: Evidence, block: HeapBlock, offset: int) -> 
 def _release_outside_heap(evidence: Evidence) -> Finding:
     event, call = evidence.event, _call(evidence)
     hint = "only what malloc or new returned may be freed"
-    if origin := pattern_origin(event.address):
+    if origin := pattern_origin(event.address, event):
         what = f"a pointer that was read from {origin[1]}"
         hint = "set every pointer in a new block, or use calloc, and read none from a freed one"
     elif 0 <= event.address - event.stack_pointer < _STACK_REACH:

@@ -88,7 +88,9 @@ class _Chooser:
         if has_no_file:
             return [whole] if len(whole) <= _LARGEST_TAKEN_WHOLE else self._pages(whole, _IS_USED)
         is_written = any(mapping.detail(name)[:1] != [b"0"] for name in (b"Anonymous", b"Swap"))
-        runs = list(self._pages(whole, _IS_WRITTEN)) if is_written else []
+        # Inserted checks have written to code, which a debugger should take from its file.
+        is_code = mapping.is_file and mapping.permissions.startswith("r-x")
+        runs = list(self._pages(whole, _IS_WRITTEN)) if is_written and not is_code else []
         lacks_header = not runs or runs[0].start > mapping.start
         if mapping.is_file and not mapping.offset and lacks_header and self._is_elf(mapping):
             runs.insert(0, range(mapping.start, mapping.start + _PAGE))  # It has the build id.

@@ -95,8 +95,10 @@ def _position(block: HeapBlock, address: int) -> str:
         return f"the start of {name}"
     if not block.distance(address):
         return f"at offset {address - block.start:,} of {name}"
-    side = "before the start" if address < block.start else "past the end"
-    return f"{counted(block.distance(address), 'byte')} {side} of {name}"
+    if address < block.start:
+        return f"{counted(block.start - address, 'byte')} before the start of {name}"
+    distance = counted(address - block.end, "byte") if address > block.end else "just"
+    return f"{distance} past the end of {name}"
 
 
 def _elsewhere(subject: Subject, address: int) -> str:

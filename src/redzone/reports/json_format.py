@@ -17,7 +17,10 @@ def to_json(report: Report) -> str:
     document = {
         "version": VERSION,
         "coverage": report.coverage._asdict()
-        | {"unchecked": [each._asdict() for each in report.coverage.unchecked]},
+        | {
+            "unchecked": [each._asdict() for each in report.coverage.unchecked],
+            "code": [each._asdict() for each in report.coverage.code],
+        },
         "findings": [_finding(finding) for finding in report.findings],
         "suppressed": report.suppressed,
         "notes": report.notes,

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from redzone.frames.identity import fingerprint, identifying_frames, place_in_build
 from redzone.model import Finding, Growth, Site
-from redzone.results import Coverage, Live, Report
+from redzone.results import Coverage, Live, Report, one_for_each_module
 
 Item = TypeVar("Item")
 
@@ -136,6 +136,7 @@ def _total(parts: Sequence[Coverage]) -> Coverage:
         sum(each.scratch_pages for each in parts),
         _union(each.unchecked for each in parts),
         _union(each.built_in for each in parts),
+        one_for_each_module(chain.from_iterable(each.code for each in parts)),
     )
 
 

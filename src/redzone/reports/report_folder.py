@@ -116,7 +116,7 @@ class ReportFolder:
         total = merged(filter(None, (self._saved(name), addition)))
         data = _encoded(total)
         if len(data) > _BYTES_FOR_COVERAGE and len(data) > self._room(apart_from=name):
-            numbers = total.coverage._replace(unchecked=(), built_in=())
+            numbers = total.coverage._replace(unchecked=(), built_in=(), code=())
             data = _encoded(total._replace(coverage=numbers, suppressed={}))
         self._write(name, data)
         self._coverage_added, self._unkept_added = report.coverage, self.unkept

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from enum import IntEnum
 
 from redzone.abi.inserted import EXACT_CHECKS, TALLIED_MODULES, Fate
 from redzone.abi.session import COUNTER_CELLS, Backend, Launch, Outcome, SessionFile
-from redzone.results import CheckedCode, Coverage, Unchecked
+from redzone.results import CheckedCode, Coverage, Unchecked, one_for_each_module
 from redzone.session import executables
 from redzone.wording import counted
 
@@ -58,16 +59,16 @@ def notes_in(content: SessionFile) -> list[str]:
     return notes
 
 
-def _code_in(content: SessionFile) -> tuple[CheckedCode, ...]:
-    """A module that was checked, and later given back, counts as the latter."""
-    by_path: dict[str, CheckedCode] = {}
+def _code_in(content: SessionFile) -> Iterator[CheckedCode]:
     for each in content.modules[: min(content.modules_tallied, TALLIED_MODULES)]:
-        path, fate = os.fsdecode(each.path), Fate(each.fate)
-        if each.key and (path not in by_path or fate != Fate.CHECKED):
-            checked = each.checked_instructions if fate != Fate.GIVEN_BACK else 0
-            reason = fate.name.lower().replace("_", "-") if fate != Fate.CHECKED else None
-            by_path[path] = CheckedCode(path, each.instructions, checked, reason)
-    return tuple(by_path.values())
+        if each.key:
+            checked = each.checked_instructions if each.fate != Fate.GIVEN_BACK else 0
+            reason = _spelled(Fate(each.fate)) if each.fate != Fate.CHECKED else None
+            yield CheckedCode(os.fsdecode(each.path), each.instructions, checked, reason)
+
+
+def _spelled(member: IntEnum) -> str:
+    return member.name.lower().replace("_", "-")
 
 
 def coverage_in(content: SessionFile) -> Coverage:
@@ -80,13 +81,13 @@ def coverage_in(content: SessionFile) -> Coverage:
         guarded=totals.pop(Outcome.GUARDED),
         backend=backends[0] if backends else "none",
         unguarded={
-            outcome.name.lower().replace("_", "-"): count
+            _spelled(outcome): count
             for outcome, count in totals.items()
             if count
         },
         scratch_pages=content.scratch_pages,
         built_in=tuple(os.fsdecode(each.path) for each in content.built_in_modules if each.hash),
-        code=_code_in(content),
+        code=one_for_each_module(_code_in(content)),
         unchecked=tuple(
             Unchecked(
                 os.path.normpath(os.fsdecode(launch.path)),

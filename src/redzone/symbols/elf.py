@@ -91,6 +91,13 @@ class ElfFile:
             return Section(zlib.decompress(stored[_COMPRESSION_HEADER.size :]))
         return Section(stored, compressed=True)
 
+    def loaded_at(self, address: int, size: int) -> bytes:
+        """Up to the end of the section that the loader puts there."""
+        for header in self._headers.values():
+            if header.address and 0 <= (offset := address - header.address) < header.size:
+                return bytes(self._stored(header)[offset : offset + size])
+        return b""
+
     def build_id(self) -> str | None:
         for kind, owner, content in self._notes():
             if (kind, owner) == (_NT_GNU_BUILD_ID, b"GNU\0"):

@@ -1,5 +1,5 @@
 // Two known bugs, for programs that test something else and then ask: is protection still on?
-// Only a guard page can stop either at its line. harness.py knows their numbers.
+// A guard page or an inserted check stops each at its line. harness.py knows their numbers.
 #pragma once
 
 #include "testing.h"

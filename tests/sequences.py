@@ -1,5 +1,5 @@
 """Random x86-64 functions, each written twice: with unwind tables, which gets it a checked copy,
-and without, which leaves it as it is. programs/compare.c runs both.
+and without, which leaves it as it is. inserted/programs/compare.c runs both.
 
 Data registers never hold an address of code, so the two must end in the same state.
 """
