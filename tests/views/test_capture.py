@@ -132,6 +132,14 @@ def test_another_environment_behind_a_launcher(tmp_path, environment_for):
     assert not stat.exists() or not stat.read_text()  # --after has ended the launcher's child.
 
 
+@pytest.mark.parametrize("toolkit", ["PySide6", "PyQt6", "Tk"])
+def test_watched_setters_behave_as_without_the_probe(tmp_path, environment_for, toolkit):
+    environment, program = environment_for(toolkit), [PROGRAMS / "setters.py", toolkit]
+    plain = subprocess.check_output([sys.executable, *program], env=environment, text=True)
+    assert "Traceback" in plain
+    assert snapshot(tmp_path, environment, *program, after=60).stdout == plain
+
+
 def test_a_window_measured_in_characters_is_resized_to_fit(tmp_path, environment_for):
     program = "import tkinter as tk; tk.Text(setgrid=True).pack(); tk.mainloop()"
     result = snapshot(tmp_path, environment_for("Tk"), "-c", program, sizes=["300x200"])

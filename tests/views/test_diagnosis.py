@@ -1,6 +1,8 @@
 """Each layout bug is traced to its rule, and its twin and look-alike designs are clean."""
 
 import functools
+import re
+from pathlib import Path
 
 import pytest
 from views.driver import EXAMPLES, PROGRAMS, colours, snapshot, walk
@@ -30,6 +32,8 @@ QT_BUGS = {
     "style_sheet_padding_of_a_field": (SQUEEZED, "pace", "pace", "fixed height of 30 px"),
     "title_of_a_group": (SQUEEZED, "group", "group", "maximum width of 60 px"),
     "scrolled_content_that_stays_empty": (ZERO_SIZED, "content", "content", "content height"),
+    "maximum_from_a_style_sheet": (SQUEEZED, "caption", "caption", "maximum width of 50 px"),
+    "empty_grid_row": (CLIPPED, "dial", "window", "150 px minimum of row 0"),
 }
 TK_BUGS = {
     "padding_in_a_grid": (CLIPPED, "dial", "stack", "140 px top margin (grid pady=(140, 0))"),
@@ -48,7 +52,33 @@ TK_BUGS = {
     "title_of_a_group": (SQUEEZED, "group", "group", "place width=60"),
     "pushed_out_by_a_wide_field": (ZERO_SIZED, "browse", "path", "width=60"),
     "panels_in_one_cell": (OVERLAPPING, "second", "second", "cell at row 0, column 0"),
+    "width_set_later": (SQUEEZED, "caption", "caption", "width=6"),
 }
+# The window's title, and how the line that set the rule starts.
+QT_LINES = {
+    "margin_above_a_fixed_drawing": "layout.setContentsMargins(",
+    "spacer": "column(window, dial).insertSpacing(",
+    "maximum_of_an_ancestor": "card = qt.QFrame(maximumHeight=",
+    "label_of_fixed_width": "caption.setFixedWidth(",
+    "moved_over_the_edge": "save.setGeometry(",
+    "same_grid_cell": "grid.addWidget(pace",
+    "margin_of_a_label": "caption.setContentsMargins(",
+    "style_sheet_padding_of_a_button": "widget.setFixedSize(",
+    "maximum_from_a_style_sheet": "window.setStyleSheet(",
+    "empty_grid_row": "grid.setRowMinimumHeight(0",
+}
+TK_LINES = {
+    "padding_in_a_grid": "stack.grid(pady=",
+    "padding_of_a_themed_frame": "card = ttk.Frame(window, padding=",
+    "padding_of_a_sibling": "header.pack(pady=",
+    "empty_grid_row": "window.rowconfigure(0",
+    "frame_that_does_not_propagate": "card.pack_propagate(",
+    "label_wider_than_the_window": "window.geometry(",
+    "placed_over_the_edge": "save.place(",
+    "same_grid_cell": "pace.grid(",
+    "width_set_later": 'caption["width"] = ',
+}
+LINES = {"PySide6": QT_LINES, "PyQt6": QT_LINES, "Tk": TK_LINES}
 BUGS = {"PySide6": QT_BUGS, "PyQt6": QT_BUGS, "Tk": TK_BUGS}
 
 
@@ -66,12 +96,37 @@ def gallery(tmp_path_factory, environment_for):
     return run
 
 
+def finding_in(gallery, toolkit, case):
+    (finding,) = [each for each in gallery(toolkit, "bugs").findings if each["window"] == case]
+    return finding
+
+
 @pytest.mark.parametrize(("toolkit", "case"), [(t, case) for t in BUGS for case in BUGS[t]])
 def test_a_bug_is_traced_to_its_rule(gallery, toolkit, case):
     kind, view, culprit, rule = BUGS[toolkit][case]
-    (finding,) = [each for each in gallery(toolkit, "bugs").findings if each["window"] == case]
+    finding = finding_in(gallery, toolkit, case)
     assert (finding["kind"], finding["view"], finding["cause"]["view"]) == (kind, view, culprit)
     assert rule in finding["cause"]["constraint"]
+
+
+@pytest.mark.parametrize(("toolkit", "case"), [(t, case) for t in LINES for case in LINES[t]])
+def test_a_cause_has_the_line_that_set_its_rule(gallery, toolkit, case):
+    cause = finding_in(gallery, toolkit, case)["cause"]
+    lines = Path(cause["set_at"]["file"]).read_text().splitlines()
+    assert lines[cause["set_at"]["line"] - 1].strip() == cause["code"]
+    assert cause["code"].startswith(LINES[toolkit][case])
+
+
+def test_a_default_has_no_line_and_the_text_says_whose_it_gives(gallery):
+    cause = finding_in(gallery, "Tk", "packed_after_a_text")["cause"]
+    assert cause["set_at"] is None
+    place = f"{cause['source']['file']}:{cause['source']['line']}"
+    assert f"(height=24)  created at {place}" in gallery("Tk", "bugs").stderr
+
+
+@pytest.mark.parametrize("toolkit", ["PySide6", "PyQt6"])
+def test_what_qt_made_has_no_line(gallery, toolkit):
+    assert gallery(toolkit, "bugs").views()["qt_scrollarea_viewport"]["source"] is None
 
 
 @pytest.mark.parametrize(
@@ -116,6 +171,8 @@ def test_the_jogging_timer(tmp_path, environment_for, toolkit, example):
     assert "the 50 px top margin of `stack` takes the rest" in broken.stderr
     source = (EXAMPLES / example).read_text().splitlines()
     assert source[finding["source"]["line"] - 1].startswith("ring = ")
+    (margin,) = [n for n, line in enumerate(source, 1) if "TOP_MARGIN, 0" in line]
+    assert re.search(f"cause  stack: .*{example}:{margin}\n", broken.stderr)
 
     fixed = run("--fixed", sizes=["320x400", "320x300"])
     assert {(each["snapshot"], each["cause"]["constraint"]) for each in fixed.findings} == {

@@ -15,7 +15,8 @@ def add_implied_rules(view: View, resized: bool) -> None:
         content = view.needed[axis] or view.preferred[axis]
         if view.placement is Placement.WINDOW:
             text = f"window {DIMENSIONS[axis]} of {view.size[axis]} px"
-            implied.append(Rule(RuleKind.WINDOW, axis, view.size[axis], text, "--size" * resized))
+            spelling, set_at = ("--size", None) if resized else ("", view.size_set_at)
+            implied.append(Rule(RuleKind.WINDOW, axis, view.size[axis], text, spelling, set_at))
         text = f"content {DIMENSIONS[axis]} of {content} px"
         implied.append(Rule(RuleKind.CONTENT, axis, content, text))
     view.rules[:0] = implied

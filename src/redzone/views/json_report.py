@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from redzone.views.model import Cause, Finding, Role, Rule, RuleKind, Snapshot, View
-from redzone.views.probe.records import SIDES
+from redzone.views.probe.records import HIDDEN_TEXT, SIDES, shortened
 
 _AXIS_NAMES = {0: "horizontal", 1: "vertical", None: None}
 
@@ -56,10 +56,14 @@ def _cause(cause: Cause) -> dict[str, Any]:
     while widget.role is Role.LAYOUT and not widget.named_by_program and widget.parent:
         widget = widget.parent
     where = "" if widget is cause.view else f" of layout {cause.view.name}"
+    set_at = cause.rule.set_at
+    holds_password = cause.view.properties.get("text") == HIDDEN_TEXT  # So may its line.
     return {
         "view": widget.name,
         "constraint": f"{cause.rule}{where}",
         "source": cause.view.source and asdict(cause.view.source),
+        "set_at": set_at and asdict(set_at),
+        "code": shortened(set_at.code) if set_at and not holds_password else "",
         "view_id": cause.view.id,
         "constraint_index": cause.view.rules.index(cause.rule),
     }
@@ -96,4 +100,5 @@ def _constraint(rule: Rule) -> dict[str, Any]:
         "text": rule.text,
         "spelling": rule.spelling,
         "binding": rule.binding,
+        "set_at": rule.set_at and asdict(rule.set_at),
     }

@@ -3,6 +3,7 @@
 An axis is 0 for horizontal and 1 for vertical. Positions are relative to the view's window.
 """
 
+import linecache
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -78,6 +79,21 @@ class RuleKind(StrEnum):
     ORDER = "order"
 
 
+@dataclass(frozen=True)
+class Source:
+    file: str
+    line: int
+    function: str
+
+    @classmethod
+    def decode(cls, record: dict[str, Any] | None) -> Self | None:
+        return cls(**record) if record else None
+
+    @property
+    def code(self) -> str:
+        return linecache.getline(self.file, self.line).strip()
+
+
 @dataclass(eq=False)
 class Rule:
     kind: RuleKind
@@ -85,20 +101,19 @@ class Rule:
     value: int
     text: str
     spelling: str = ""  # The toolkit's name for it.
+    set_at: Source | None = None  # None for a default, and for what follows from the content.
     end: int = 0  # Of a margin: 0 for left or top, 1 for right or bottom.
     blank: int = 0  # Pixels that it keeps empty.
     measured: int = 0  # The real size of a spacer or track.
     binding: bool = False
 
+    @classmethod
+    def decode(cls, record: dict[str, Any]) -> Self:
+        decoded = {"kind": RuleKind(record["kind"]), "set_at": Source.decode(record["set_at"])}
+        return cls(**{**record, **decoded})
+
     def __str__(self) -> str:
         return f"{self.text} ({self.spelling})" if self.spelling else self.text
-
-
-@dataclass(frozen=True)
-class Source:
-    file: str
-    line: int
-    function: str
 
 
 @dataclass(eq=False, repr=False)
@@ -106,6 +121,7 @@ class View:
     class_name: str
     name: str
     source: Source | None
+    size_set_at: Source | None  # Of a window.
     role: Role
     placement: Placement
     visible: bool
@@ -130,7 +146,8 @@ class View:
             class_name=record["class"],
             name=record["name"],
             named_by_program=bool(record["name"]),
-            source=Source(**record["source"]) if record["source"] else None,
+            source=Source.decode(record["source"]),
+            size_set_at=Source.decode(record.get("size_set_at")),
             role=Role(record["role"]),
             placement=Placement(record["placement"]),
             visible=record["visible"],
@@ -142,7 +159,7 @@ class View:
             insets=(tuple(record["insets"][0]), tuple(record["insets"][1])),
             anchor=tuple(record["anchor"]),
             properties=record["properties"],
-            rules=[Rule(**{**rule, "kind": RuleKind(rule["kind"])}) for rule in record["rules"]],
+            rules=[Rule.decode(rule) for rule in record["rules"]],
             image=record.get("image"),
             children=[cls.decode(child) for child in record["children"]],
         )

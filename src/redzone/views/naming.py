@@ -1,21 +1,18 @@
 """Names the views that the program did not: after their variable, or else their class."""
 
-import linecache
 import re
 from collections import Counter
 from collections.abc import Iterable
 
 from redzone.views.model import View
 
-_ASSIGNED_CALL = re.compile(
-    r"\s*(?:\w+\.)*(?P<name>\w+)\s*(?::[^=]+)?=\s*(?:\w+\.)*(?P<call>\w+)\("
-)
+_ASSIGNED_CALL = re.compile(r"(?:\w+\.)*(?P<name>\w+)\s*(?::[^=]+)?=\s*(?:\w+\.)*(?P<call>\w+)\(")
 
 
 def _variable(view: View) -> str | None:
     if view.source is None:
         return None
-    match = _ASSIGNED_CALL.match(linecache.getline(view.source.file, view.source.line))
+    match = _ASSIGNED_CALL.match(view.source.code)
     # ttk has two spellings of some classes: LabelFrame is Labelframe.
     return match["name"] if match and match["call"].lower() == view.class_name.lower() else None
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from redzone.plain_text import printable
-from redzone.views.model import AXES, Cause, Finding, Role, Snapshot, View
+from redzone.views.model import AXES, Cause, Finding, Role, Snapshot, Source
 from redzone.wording import counted, short_path
 
 _MOST_PER_CAUSE = 5
@@ -33,10 +33,12 @@ def _group(findings: list[Finding]) -> Iterator[str]:
     first, *others = findings
     yield f"error: {first.kind.words}: {first.message}"
     victim = first.view
-    yield f"  view   {victim.name}: {victim.class_name} in '{victim.window.title}'{_place(victim)}"
+    where = f"in '{victim.window.title}'{_place(victim.source)}"
+    yield f"  view   {victim.name}: {victim.class_name} {where}"
     for label, causes in (("cause", [first.cause]), ("also", first.contributors[:2])):
         for view, rule in causes:
-            yield f"  {label:<7}{view.name}: {rule}{_place(view)}"
+            place = _place(rule.set_at) or _place(view.source, "created at ")
+            yield f"  {label:<7}{view.name}: {rule}{place}"
     if others:
         names = ", ".join(finding.view.name for finding in others[:_MOST_PER_CAUSE])
         more = len(others) - _MOST_PER_CAUSE
@@ -44,8 +46,8 @@ def _group(findings: list[Finding]) -> Iterator[str]:
     yield ""
 
 
-def _place(view: View) -> str:
-    return f"  {short_path(view.source.file)}:{view.source.line}" if view.source else ""
+def _place(source: Source | None, lead: str = "") -> str:
+    return f"  {lead}{short_path(source.file)}:{source.line}" if source else ""
 
 
 def _count(number: int, noun: str) -> str:

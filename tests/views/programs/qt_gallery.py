@@ -212,6 +212,23 @@ def scrolled_content_that_stays_empty(window, bug):
     column(window, area)
 
 
+@BUGS.append
+def maximum_from_a_style_sheet(window, bug):
+    caption = qt.QLabel("Average pace per mile")
+    caption.setStyleSheet("color: navy")
+    window.setStyleSheet(f"QLabel {{ max-width: {50 if bug else 250}px }}")
+    column(window, caption)
+
+
+@BUGS.append
+def empty_grid_row(window, bug):
+    grid = qt.QGridLayout(window)
+    grid.setRowMinimumHeight(0, 150 if bug else 20)
+    grid.setRowMinimumHeight(2, 5)
+    dial = Dial()
+    grid.addWidget(sized(dial, 200, 200), 1, 0)
+
+
 @DESIGNS.append
 def tight_row_from_right_to_left(window):
     window.setLayoutDirection(core.Qt.LayoutDirection.RightToLeft)

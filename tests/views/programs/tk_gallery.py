@@ -130,6 +130,14 @@ def panels_in_one_cell(window, bug):
         tk.Button(panel, text=text).pack()
 
 
+@BUGS.append
+def width_set_later(window, bug):
+    caption = tk.Label(window, text="Average pace per mile", width=30)
+    caption["width"] = 6 if bug else 24
+    caption.config(foreground="navy")
+    caption.pack()
+
+
 @DESIGNS.append
 def scrolled_frame(window):
     canvas = tk.Canvas(window)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from . import origins
+from . import hooks, qt_origins
 from .qt_objects import Binding, Native, pair
 from .qt_tree import describe_window
 from .session import Session
@@ -17,21 +17,15 @@ _connected: list[QtToolkit] = []
 
 
 def attach(widgets: Any) -> None:
-    bases = (widgets.QWidget, widgets.QLayout)
-    for name in dir(widgets):
-        cls = getattr(widgets, name)
-        # PySide6 gives every class its own __init__; in PyQt6 they all inherit one.
-        is_view = isinstance(cls, type) and issubclass(cls, bases)
-        if is_view and (cls in bases or "__init__" in vars(cls)):
-            origins.after_init(cls, origins.record)
+    qt_origins.watch(widgets)
     qt = Binding(widgets)
 
-    def connect(app: Any) -> None:
+    def connect(app: Any, /, *_: Any, **__: Any) -> None:
         if _connected:  # A second application means that the first, and its notifier, are gone.
             _connected.pop().session.socket.close()
         _connected.append(QtToolkit(qt, app))
 
-    origins.after_init(widgets.QApplication, connect)
+    hooks.after_call(widgets.QApplication, "__init__", connect)
 
 
 class QtToolkit:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from . import origins, qt_content, qt_pictures, qt_rules, records
+from . import origins, qt_content, qt_origins, qt_pictures, qt_rules, records
 from .qt_objects import Binding, Native, pair
 from .records import Record
 
@@ -22,7 +22,9 @@ _PROPERTIES = (
 
 
 def describe_window(qt: Binding, window: Native) -> Record[str, Any]:
-    return _Walk(qt).widget(window, (0, 0), "window")
+    view = _Walk(qt).widget(window, (0, 0), "window")
+    view["size_set_at"] = qt_rules.size_set_at(window)
+    return view
 
 
 class _Walk:
@@ -44,11 +46,13 @@ class _Walk:
             visible=widget.isVisible(),
             placement=placement,
             properties=_properties(widget),
-            rules=qt_rules.widget_rules(widget),
+            rules=qt_rules.widget_rules(self._qt, widget),
         )
         if view["role"] in ("control", "field"):
             view["insets"] = qt_content.style_sheet_padding(self._qt, widget)
-            view["rules"] += qt_rules.margins(view["insets"], "style sheet padding")
+        if view["role"] in ("control", "field") and any(map(any, view["insets"])):
+            set_at = qt_origins.of_style(self._qt, widget, "padding")
+            view["rules"] += qt_rules.margins(view["insets"], "style sheet padding", set_at)
         if view["visible"]:
             self._add_picture(view, widget, origin)
         if placement == "manual":

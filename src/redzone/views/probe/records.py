@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Optional
 
 Record = dict  # Subscripted only in annotations, which Python 3.8 does not evaluate.
+Source = Optional[Record]  # type: ignore[type-arg]  # noqa: UP045 - Python 3.8 evaluates it
 AXES = (0, 1)
 DIMENSIONS = ("width", "height")
 SIDES = (("left", "right"), ("top", "bottom"))
@@ -17,24 +18,23 @@ HIDDEN_TEXT = "(hidden)"
 
 
 def rule(
-    kind: str, axis: int | None, value: float, text: str, spelling: str = "", **more: Any
+    kind: str, axis: int | None, value: float, text: str, spelling: str, set_at: Source, **more: Any
 ) -> Record[str, Any]:
-    return {"kind": kind, "axis": axis, "value": value, "text": text, "spelling": spelling, **more}
+    wording = {"text": text, "spelling": spelling}
+    return {"kind": kind, "axis": axis, "value": value, **wording, "set_at": set_at, **more}
 
 
-def size_rule(kind: str, axis: int, pixels: int, spelling: str) -> Record[str, Any]:
-    return rule(kind, axis, pixels, f"{kind} {DIMENSIONS[axis]} of {pixels} px", spelling)
+def size_rule(kind: str, axis: int, pixels: int, spelling: str, set_at: Source) -> Record[str, Any]:
+    return rule(kind, axis, pixels, f"{kind} {DIMENSIONS[axis]} of {pixels} px", spelling, set_at)
 
 
 def margin_rules(
-    kind: str, axis: int, pixels: Sequence[int], spelling: str
+    kind: str, axis: int, pixels: Sequence[int], spelling: str, set_at: Source
 ) -> list[Record[str, Any]]:
     """A rule for each side that has one. `kind` is "margin" inside a view, "padding" around it."""
     return [
-        rule(
-            kind, axis, size, f"{size} px {SIDES[axis][end]} margin", spelling, end=end, blank=size
-        )
-        for end, size in enumerate(pixels)
+        rule(kind, axis, size, f"{size} px {side} margin", spelling, set_at, end=end, blank=size)
+        for end, (side, size) in enumerate(zip(SIDES[axis], pixels))  # noqa: B905 - Python 3.8
         if size > 0
     ]
 

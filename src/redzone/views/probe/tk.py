@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from . import origins
+from . import hooks, origins, tk_origins
 from .session import Session
 from .tk_objects import Widget
 from .tk_tree import describe_window
@@ -18,13 +18,13 @@ _READABLE = 2  # TCL_READABLE
 
 
 def attach(tkinter: Any) -> None:
-    def connect(root: Any) -> None:
-        origins.record(root)
+    def connect(root: Any, /, *_: Any, **__: Any) -> None:
+        origins.note_creation(root)
         if root.tk.call("info", "commands", "winfo"):  # tkinter.Tcl() has no windows.
             TkToolkit(root.tk, tkinter.TclError)
 
-    origins.after_init(tkinter.BaseWidget, origins.record)
-    origins.after_init(tkinter.Tk, connect)
+    tk_origins.watch(tkinter)
+    hooks.after_call(tkinter.Tk, "__init__", connect)
 
 
 class TkToolkit:

@@ -7,6 +7,9 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from . import origins
+from .records import Source
+
 _HOSTS = ("Canvas", "Text", "Panedwindow")
 _options_by_class: dict[str, set[str]] = {}
 
@@ -15,6 +18,12 @@ class Widget:
     def __init__(self, tcl: Any, path: str) -> None:
         self.tcl = tcl
         self.path = path
+        self.python_object: Any = None
+
+    def set_at(self, command: str, *options: str) -> Source:
+        """The last line to give one of the options to the command, or else to run it at all."""
+        given = origins.last_set(self.python_object, *((command, each) for each in options))
+        return given or origins.last_set(self.python_object, command)
 
     def words(self, *command: object) -> list[str]:
         return [str(word) for word in self.tcl.splitlist(self.tcl.call(*command))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .records import AXES, DIMENSIONS, Record, margin_rules, rule, size_rule
+from .records import AXES, DIMENSIONS, Record, Source, margin_rules, rule, size_rule
 from .tk_objects import Widget
 
 _TRACKS = ("column", "row")
@@ -20,14 +20,16 @@ def own_rules(widget: Widget, role: str, children: list[Widget]) -> list[Record[
     for axis in AXES:
         option = widget.option(DIMENSIONS[axis])
         spelling = f"{DIMENSIONS[axis]}={option or 0}"
+        set_at = widget.set_at("configure", DIMENSIONS[axis])
         if widget.is_window():
             rules += _window_minimum(widget, axis)
         elif stopped:
             spelling += f", {stopped[0]}_propagate(False)"
-            rules.append(size_rule("fixed", axis, widget.requested()[axis], spelling))
+            set_at = widget.set_at(f"{stopped[0]}_propagate")
+            rules.append(size_rule("fixed", axis, widget.requested()[axis], spelling, set_at))
         elif option not in ("", "0") and not option.startswith("-") and not managers:
             kind = "requested" if role in ("scroll", "drawing") else "fixed"
-            rules.append(size_rule(kind, axis, widget.requested()[axis], spelling))
+            rules.append(size_rule(kind, axis, widget.requested()[axis], spelling, set_at))
     if role in ("container", "text"):
         rules += _inner_margins(widget)
     if "grid" in managers:
@@ -35,26 +37,30 @@ def own_rules(widget: Widget, role: str, children: list[Widget]) -> list[Record[
     return rules
 
 
-def placing_rules(widget: Widget, pack_order: int) -> list[Record[str, Any]]:
+def placing_rules(widget: Widget, master: Widget, pack_order: int) -> list[Record[str, Any]]:
     if widget.manager == "place":
         return [each for axis in AXES for each in _place(widget, axis)]
     if not widget.placing:
         return []
-    rules = _pack(widget, pack_order) if widget.manager == "pack" else _grid(widget)
+    rules = _pack(widget, pack_order) if widget.manager == "pack" else _grid(widget, master)
     for axis, xy in enumerate("xy"):
         pads = widget.padding(axis)
         spelling = f"{widget.manager} pad{xy}={pads if pads[0] != pads[1] else pads[0]}"
-        rules += margin_rules("padding", axis, pads, spelling)
+        rules += margin_rules(
+            "padding", axis, pads, spelling, widget.set_at(widget.manager, f"pad{xy}")
+        )
         inner = widget.pixels(widget.placing[f"ipad{xy}"])[0]
         if inner:
             text, spelling = f"{inner} px inner padding", f"{widget.manager} ipad{xy}={inner}"
-            rules.append(rule("inset", axis, inner, text, spelling, blank=2 * inner))
+            set_at = widget.set_at(widget.manager, f"ipad{xy}")
+            rules.append(rule("inset", axis, inner, text, spelling, set_at, blank=2 * inner))
     return rules
 
 
 def _window_minimum(window: Widget, axis: int) -> list[Record[str, Any]]:
     minimum = int(window.words("wm", "minsize", window.path)[axis])
-    return [size_rule("minimum", axis, minimum, "minsize")] if minimum > 1 else []
+    set_at = window.set_at("wm_minsize")
+    return [size_rule("minimum", axis, minimum, "minsize", set_at)] if minimum > 1 else []
 
 
 def _inner_margins(widget: Widget) -> list[Record[str, Any]]:
@@ -62,10 +68,12 @@ def _inner_margins(widget: Widget) -> list[Record[str, Any]]:
     rules = []
     for axis, xy in enumerate("xy"):
         if themed:
-            rules += margin_rules("margin", axis, widget.themed_padding(axis), f"padding={themed}")
+            pads, set_at = widget.themed_padding(axis), widget.set_at("configure", "padding")
+            rules += margin_rules("margin", axis, pads, f"padding={themed}", set_at)
         for pad in widget.pixels(widget.option(f"pad{xy}")):
             if pad > 1:  # Every label has 1 by default.
-                rules += margin_rules("margin", axis, (pad, pad), f"pad{xy}={pad}")
+                set_at = widget.set_at("configure", f"pad{xy}")
+                rules += margin_rules("margin", axis, (pad, pad), f"pad{xy}={pad}", set_at)
     return rules
 
 
@@ -77,33 +85,55 @@ def _pack(widget: Widget, order: int) -> list[Record[str, Any]]:
     side, fill, anchor = (str(widget.placing[name]) for name in ("side", "fill", "anchor"))
     along = pack_axis(widget)
     text = f"place {order + 1} in the packing order"
-    rules = [rule("order", along, order, text, f"pack side={side}")]
+    rules = [
+        rule(
+            "order",
+            along,
+            order,
+            text,
+            f"pack side={side}",
+            widget.set_at("pack", "side", "before", "after"),
+        )
+    ]
     if int(widget.placing["expand"]):
-        rules.append(rule("stretch", along, 1, "share of the spare room", "pack expand=True"))
+        text, set_at = "share of the spare room", widget.set_at("pack", "expand")
+        rules.append(rule("stretch", along, 1, text, "pack expand=True", set_at))
     for axis, xy in enumerate("xy"):
         if fill in (xy, "both"):
-            rules.append(_fills(axis, f"pack fill={fill}"))
+            rules.append(_fills(axis, f"pack fill={fill}", widget.set_at("pack", "fill")))
         else:
-            rules.append(_aligned(axis, anchor.replace("center", ""), f"pack anchor={anchor}"))
+            compass, set_at = anchor.replace("center", ""), widget.set_at("pack", "anchor")
+            rules.append(_aligned(axis, compass, f"pack anchor={anchor}", set_at))
     return rules
 
 
-def _grid(widget: Widget) -> list[Record[str, Any]]:
+def _grid(widget: Widget, master: Widget) -> list[Record[str, Any]]:
     placing, sticky = widget.placing, str(widget.placing["sticky"])
     spans = [f"{track}span={placing[f'{track}span']}" for track in _TRACKS]
     spelling = " ".join(["grid", *(span for span in spans if not span.endswith("=1"))])
     text = f"cell at row {placing['row']}, column {placing['column']}"
-    rules = [rule("cell", None, 0, text, spelling)]
+    rules = [
+        rule(
+            "cell",
+            None,
+            0,
+            text,
+            spelling,
+            widget.set_at("grid", *_TRACKS, "rowspan", "columnspan"),
+        )
+    ]
     for axis, track in enumerate(_TRACKS):
         options = widget.settings("grid", f"{track}configure", placing["in"], placing[track])
         weight = int(options["weight"])
         uniform = f" uniform={options['uniform']}" if str(options["uniform"]) else ""
         text = f"{track} weight {weight}"
-        rules.append(rule("stretch", axis, weight, text, f"{track}configure{uniform}"))
+        set_at = _track_set_at(master, track, placing[track], "weight")
+        rules.append(rule("stretch", axis, weight, text, f"{track}configure{uniform}", set_at))
+        set_at = widget.set_at("grid", "sticky")
         if set(_STICKY_SIDES[axis]) <= set(sticky):
-            rules.append(_fills(axis, f"grid sticky={sticky}"))
+            rules.append(_fills(axis, f"grid sticky={sticky}", set_at))
         else:
-            rules.append(_aligned(axis, sticky, f"grid sticky={sticky or repr('')}"))
+            rules.append(_aligned(axis, sticky, f"grid sticky={sticky or repr('')}", set_at))
     return rules
 
 
@@ -114,25 +144,26 @@ def _place(widget: Widget, axis: int) -> list[Record[str, Any]]:
 
     xy, dimension = "xy"[axis], DIMENSIONS[axis]
     spelling = " ".join(["place", *given(xy, f"rel{xy}", "anchor")])
-    position = widget.number(xy)
-    rules = [rule("position", axis, position, f"position {xy} = {position}", spelling)]
+    position, set_at = widget.number(xy), widget.set_at("place", xy, f"rel{xy}")
+    rules = [rule("position", axis, position, f"position {xy} = {position}", spelling, set_at)]
     sizes = given(dimension, f"rel{dimension}")
     spelling = " ".join(["place", *sizes])
+    set_at = widget.set_at("place", dimension, f"rel{dimension}")
     if float(str(widget.placing[f"rel{dimension}"]) or 0) == 1:
-        rules.append(_fills(axis, spelling))
+        rules.append(_fills(axis, spelling, set_at))
     elif sizes:
-        rules.append(size_rule("fixed", axis, widget.size()[axis], spelling))
+        rules.append(size_rule("fixed", axis, widget.size()[axis], spelling, set_at))
     return rules
 
 
-def _fills(axis: int, spelling: str) -> Record[str, Any]:
-    return rule("policy", axis, 1, f"fills the {DIMENSIONS[axis]} on offer", spelling)
+def _fills(axis: int, spelling: str, set_at: Source) -> Record[str, Any]:
+    return rule("policy", axis, 1, f"fills the {DIMENSIONS[axis]} on offer", spelling, set_at)
 
 
-def _aligned(axis: int, compass: str, spelling: str) -> Record[str, Any]:
+def _aligned(axis: int, compass: str, spelling: str, set_at: Source) -> Record[str, Any]:
     names = ({"w": "left", "e": "right"}, {"n": "top", "s": "bottom"})[axis]
     side = next((names[each] for each in compass if each in names), ("centre", "middle")[axis])
-    return rule("alignment", axis, 0, f"alignment to the {side}", spelling)
+    return rule("alignment", axis, 0, f"alignment to the {side}", spelling, set_at)
 
 
 def _track_minimums(master: Widget, children: list[Widget]) -> list[Record[str, Any]]:
@@ -144,14 +175,19 @@ def _track_minimums(master: Widget, children: list[Widget]) -> list[Record[str, 
             minimum, pad = (master.pixels(options[name])[0] for name in ("minsize", "pad"))
             if pad:
                 text, spelling = f"{pad} px padding of {track} {index}", f"{track}configure pad"
-                rules.append(rule("inset", axis, pad, text, spelling, blank=pad))
+                set_at = _track_set_at(master, track, index, "pad")
+                rules.append(rule("inset", axis, pad, text, spelling, set_at, blank=pad))
             if minimum:
                 box = master.words("grid", "bbox", master.path, index * (1 - axis), index * axis)
                 inside = [c.requested()[axis] for c in children if c.placing.get(track) == index]
                 blank = max(minimum - max(inside, default=0), 0)
                 text = f"{minimum} px minimum of {track} {index}"
                 measures = {"measured": int(box[axis + 2]), "blank": blank}
-                rules.append(
-                    rule("track", axis, minimum, text, f"{track}configure minsize", **measures)
-                )
+                spelling = f"{track}configure minsize"
+                set_at = _track_set_at(master, track, index, "minsize")
+                rules.append(rule("track", axis, minimum, text, spelling, set_at, **measures))
     return rules
+
+
+def _track_set_at(master: Widget, track: str, index: int, option: str) -> Source:
+    return master.set_at(f"{track} {index}", option) or master.set_at(f"{track} all", option)

@@ -25,6 +25,9 @@ def describe_window(window: Widget) -> Record[str, Any]:
     with tk_content.ruler_in(window) as ruler:
         view = walk.view(window, ruler, walk.bounds, parent_visible=True, behind=_DEFAULT_GREY)
     view["placement"] = "window"
+    view["size_set_at"] = window.set_at("wm_geometry") or window.set_at(
+        "configure", "width", "height"
+    )
     view["properties"]["title"] = records.shortened(window.tcl.call("wm", "title", window.path))
     return view
 
@@ -56,12 +59,15 @@ class _Walk:
         self._origin = [window.number("rootx"), window.number("rooty")]
         self.bounds = [0, 0, *window.size()]
         self._screenshot = Screenshot(window)
-        self._objects = {
+        objects = {
             vars(each).get("_w", "."): each
             for each in origins.live_widgets()
             if vars(each).get("tk") is window.tcl
         }
         widgets = list(_inside(window))
+        self._widgets = {widget.path: widget for widget in (window, *widgets)}
+        for path, widget in self._widgets.items():
+            widget.python_object = objects.get(path)
         hosts = {guest: host.path for host in widgets for guest in _guests(host)}
         self._children: dict[str, list[Widget]] = {}
         for widget in widgets:
@@ -86,7 +92,7 @@ class _Walk:
         frame += self._starved_size(widget) if crowded_out else widget.size()
         view = tk_content.measure(widget, ruler, bool(children))
         view.update(
-            self._identity(widget),
+            _identity(widget),
             frame=frame,
             preferred=widget.requested(),
             visible=mapped or crowded_out,
@@ -94,7 +100,10 @@ class _Walk:
             properties=_properties(widget),
             rules=tk_rules.own_rules(widget, view["role"], children),
         )
-        view["rules"] += tk_rules.placing_rules(widget, self._pack_order.get(widget.path, 0))
+        master = self._widgets.get(str(widget.placing.get("in")), widget)
+        view["rules"] += tk_rules.placing_rules(
+            widget, master, self._pack_order.get(widget.path, 0)
+        )
         if widget.manager == "grid":
             names = ("column", "row", "columnspan", "rowspan")
             view["cell"] = [int(widget.placing[name]) for name in names]
@@ -133,14 +142,15 @@ class _Walk:
                     room[axis] -= child.requested()[axis] + sum(child.padding(axis))
         return self._cavities[master.path]
 
-    def _identity(self, widget: Widget) -> Record[str, Any]:
-        python_object = self._objects.get(widget.path)
-        name = widget.path.rpartition(".")[2]
-        return {
-            "class": widget.kind if python_object is None else type(python_object).__name__,
-            "name": "" if name.startswith(("!", "#")) else name,  # Generated names.
-            "source": origins.source_of(python_object),
-        }
+
+def _identity(widget: Widget) -> Record[str, Any]:
+    python_object = widget.python_object
+    name = widget.path.rpartition(".")[2]
+    return {
+        "class": widget.kind if python_object is None else type(python_object).__name__,
+        "name": "" if name.startswith(("!", "#")) else name,  # Generated names.
+        "source": origins.source_of(python_object),
+    }
 
 
 def _background(widget: Widget) -> bytes:
