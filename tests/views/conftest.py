@@ -1,11 +1,13 @@
 """Real toolkits for the view debugger's tests: Qt off screen, Tk on a private X server."""
 
+import functools
 import importlib.util
 import os
 import subprocess
 
 import pytest
 from needs import require, require_tool
+from views.driver import PROGRAMS, settings_program, snapshot
 
 
 def _require_module(name):
@@ -32,3 +34,30 @@ def environment_for(request):
         return {**os.environ, "QT_QPA_PLATFORM": "offscreen"}
 
     return environment
+
+
+@pytest.fixture(scope="session")
+def gallery(tmp_path_factory, environment_for):
+    @functools.cache
+    def run(toolkit, group, *behind):
+        folder, environment = tmp_path_factory.mktemp(group), environment_for(toolkit)
+        if toolkit == "Tk":
+            return snapshot(folder, environment, PROGRAMS / "tk_gallery.py", group, *behind)
+        sizes = [] if group == "dialogs" else ["300x300"]
+        program = PROGRAMS / "qt_gallery.py"
+        return snapshot(folder, environment, program, toolkit, group, *behind, sizes=sizes)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def settings(tmp_path_factory, environment_for):
+    """A form of over 100 widgets, at two sizes."""
+
+    @functools.cache
+    def run(toolkit):
+        folder, environment = tmp_path_factory.mktemp("settings"), environment_for(toolkit)
+        sizes = ["560x520", "640x600"]
+        return snapshot(folder, environment, *settings_program(toolkit), sizes=sizes)
+
+    return run

@@ -37,10 +37,21 @@ class Result:
     def findings(self):
         return self.report["findings"]
 
+    def finding_of(self, name):
+        """In the first snapshot."""
+        (found,) = [each for each in self.findings if (each["view"], each["snapshot"]) == (name, 0)]
+        return found
+
     def views(self, snapshot=0):
         """By name."""
         windows = self.report["snapshots"][snapshot]["windows"]
         return {view["name"]: view for window in windows for view in walk(window)}
+
+
+def settings_program(toolkit):
+    if toolkit == "Tk":
+        return [PROGRAMS / "tk_settings.py"]
+    return [PROGRAMS / "qt_settings.py", toolkit]
 
 
 def read_report(folder):

@@ -140,6 +140,22 @@ def test_watched_setters_behave_as_without_the_probe(tmp_path, environment_for, 
     assert snapshot(tmp_path, environment, *program, after=60).stdout == plain
 
 
+def test_the_program_keeps_its_hold_on_widgets_that_qt_made(tmp_path, environment_for):
+    program = (
+        "import gc, sys; from PySide6.QtCore import *; from PySide6.QtWidgets import *\n"
+        "app, wizard = QApplication([]), QWizard(); wizard.addPage(QWizardPage()); wizard.show()\n"
+        "buttons = wizard.findChildren(QPushButton)\n"
+        "def answer(): gc.collect(); app.quit(); print([each.text() for each in buttons])\n"
+        "notifier = QSocketNotifier(0, QSocketNotifier.Type.Read)\n"
+        "notifier.activated.connect(answer); app.exec()"
+    )
+    with running(tmp_path, environment_for("PySide6"), "-c", program) as process:
+        read_until(process.stderr, "kill -USR1")
+        process.send_signal(signal.SIGUSR1)
+        read_until(process.stderr, "no findings")
+        assert "Cancel" in process.communicate()[0]
+
+
 def test_a_window_measured_in_characters_is_resized_to_fit(tmp_path, environment_for):
     program = "import tkinter as tk; tk.Text(setgrid=True).pack(); tk.mainloop()"
     result = snapshot(tmp_path, environment_for("Tk"), "-c", program, sizes=["300x200"])

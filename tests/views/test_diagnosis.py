@@ -82,20 +82,6 @@ LINES = {"PySide6": QT_LINES, "PyQt6": QT_LINES, "Tk": TK_LINES}
 BUGS = {"PySide6": QT_BUGS, "PyQt6": QT_BUGS, "Tk": TK_BUGS}
 
 
-@pytest.fixture(scope="module")
-def gallery(tmp_path_factory, environment_for):
-    @functools.cache
-    def run(toolkit, group):
-        folder, environment = tmp_path_factory.mktemp(group), environment_for(toolkit)
-        if toolkit == "Tk":
-            return snapshot(folder, environment, PROGRAMS / "tk_gallery.py", group)
-        sizes = [] if group == "dialogs" else ["300x300"]
-        program = PROGRAMS / "qt_gallery.py"
-        return snapshot(folder, environment, program, toolkit, group, sizes=sizes)
-
-    return run
-
-
 def finding_in(gallery, toolkit, case):
     (finding,) = [each for each in gallery(toolkit, "bugs").findings if each["window"] == case]
     return finding
@@ -185,3 +171,26 @@ def test_idle_and_its_dialogs_are_clean(tmp_path, environment_for):
     result = snapshot(tmp_path, environment, PROGRAMS / "idle_dialogs.py", after=1)
     assert (result.status, result.findings) == (0, [])
     assert len(result.report["snapshots"][0]["windows"]) >= 10
+
+
+@pytest.mark.parametrize("toolkit", BUGS)
+def test_the_lost_part_is_the_one_out_of_sight(settings, toolkit):
+    result = settings(toolkit)
+    x, y, width, _ = result.views()["upgrade"]["frame"]
+    assert result.finding_of("upgrade")["lost"] == [[x, y, width, 25]]
+
+    x, y, width, height = result.views()["proxy"]["frame"]
+    proxy = result.finding_of("proxy")
+    assert proxy["lost"] == [[x + width, y, proxy["needs"] - width, height]]
+
+    x, _, width, _ = result.views()["renew"]["frame"]
+    before, after = result.finding_of("renew")["lost"]  # A button's text is centred.
+    assert (before[0] + before[2], after[0]) == (x, x + width)
+
+
+def test_a_widget_that_pack_dropped_is_where_the_room_ran_out(settings):
+    views = settings("Tk").views()
+    x, _, width, _ = views["path"]["frame"]
+    _, top, _, height = views["toolbar"]["frame"]
+    assert views["browse"]["frame"] == [x + width, top, 0, height]
+    assert settings("Tk").finding_of("browse")["lost"] == [views["browse"]["frame"]]

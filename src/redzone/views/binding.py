@@ -25,7 +25,7 @@ def add_implied_rules(view: View, resized: bool) -> None:
 def mark_binding_rules(view: View, neighbours: "_Neighbours | None" = None) -> None:
     inner = _Neighbours(view)
     for rule in view.rules:
-        rule.binding = view.visible and _binds(view, rule, neighbours, inner)
+        rule.binding = view.laid_out and _binds(view, rule, neighbours, inner)
     for child in view.children:
         mark_binding_rules(child, inner)
 

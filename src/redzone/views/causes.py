@@ -21,6 +21,7 @@ from redzone.views.model import (
     Role,
     Rule,
     RuleKind,
+    Span,
     View,
 )
 
@@ -38,6 +39,7 @@ class Shortage:
     axis: int
     needs: int
     has: int
+    lost: tuple[Span, ...]
     clipped_by: View | None = None  # The ancestor that is too small, if the view itself is not.
     hides: tuple[View, ...] = ()
 
@@ -80,6 +82,7 @@ class CauseFinder:
             axis,
             shortage.needs,
             shortage.has,
+            lost=tuple((view.box[0], s) if axis else (s, view.box[1]) for s in shortage.lost),
         )
 
     def _is_inflated(self, root: View) -> bool:

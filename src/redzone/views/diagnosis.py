@@ -19,6 +19,7 @@ from redzone.views.model import (
     View,
 )
 from redzone.views.overlaps import find_overlaps
+from redzone.views.unchecked import find_unchecked
 
 _TOLERANCE = 2  # Pixels that can go unnoticed.
 _EVERYWHERE = Span(-(2**31), 2**31)
@@ -37,10 +38,11 @@ class _Opening(NamedTuple):
 
 
 def diagnose(toolkit: str, size: Size | None, records: list[dict[str, Any]]) -> Snapshot:
-    snapshot = Snapshot(toolkit, size, [View.decode(record) for record in records], [])
+    snapshot = Snapshot(toolkit, size, [View.decode(record) for record in records], [], [])
     for number, view in enumerate(snapshot.views()):
         view.id = number
         binding.add_implied_rules(view, resized=size is not None)
+        exemptions.mark_covered_pages(view)
     for window in snapshot.windows:
         naming.name_views(window.walk())
         binding.mark_binding_rules(window)
@@ -50,6 +52,7 @@ def diagnose(toolkit: str, size: Size | None, records: list[dict[str, Any]]) -> 
             causes.explain(each) for each in found if isinstance(each, Shortage)
         )
         snapshot.findings.extend(each for each in found if isinstance(each, Finding))
+        snapshot.unchecked.extend(find_unchecked(window))
     return snapshot
 
 
@@ -67,7 +70,7 @@ def _inspect(view: View, openings: list[_Opening], judged: bool) -> Iterator[Sho
     if view.role is not Role.LAYOUT:
         openings = [openings[axis].narrowed(view.box[axis], view) for axis in AXES]
     uncovered = [_uncovered(view, children, axis) for axis in AXES]
-    for child in children:
+    for child in exemptions.checked_children(view):
         if exemptions.may_overhang(child, view):
             inner = [_Opening(), _Opening()]
         else:
@@ -117,7 +120,8 @@ def _zero_sized(view: View, flat_axes: list[int]) -> Iterator[Shortage]:
         is_hairline = view.size[axis] == 1 and view.has_content and needs <= 1 + _TOLERANCE
         if lost and not is_hairline and not (view.role is Role.GAUGE and view.size[axis]):
             hidden = tuple(each for each in lost if each is not view)
-            yield Shortage(FindingKind.ZERO_SIZED, view, axis, needs, view.size[axis], hides=hidden)
+            kind, seam = FindingKind.ZERO_SIZED, (view.box[axis],)
+            yield Shortage(kind, view, axis, needs, view.size[axis], seam, hides=hidden)
             return
 
 
@@ -127,16 +131,36 @@ def _shortage(view: View, axis: int, opening: _Opening) -> Shortage | None:
     least = view.least[axis] and view.least[axis] + sum(view.insets[axis])
     is_squeezed = least - size > _TOLERANCE
     if not view.has_content:  # A group, of which only the title is its own.
-        return Shortage(FindingKind.SQUEEZED, view, axis, least, size) if is_squeezed else None
+        lost = _outside(_wanted_span(view, axis, least), view.box[axis])
+        return (
+            Shortage(FindingKind.SQUEEZED, view, axis, least, size, lost) if is_squeezed else None
+        )
     needs = max(view.needed[axis], least)
     if content.length - (content & opening.span).length > _TOLERANCE + _frame_width(view, axis):
         closer = opening.closers[content.end > opening.span.end]
         wants = needs if is_squeezed or has < needs <= size else size
-        return Shortage(FindingKind.CLIPPED, view, axis, wants, has, clipped_by=closer)
+        lost = _outside(_wanted_span(view, axis, wants), view.box[axis] & opening.span)
+        return Shortage(FindingKind.CLIPPED, view, axis, wants, has, lost, clipped_by=closer)
     if is_squeezed:
         kind = FindingKind.CLIPPED if view.role is Role.DRAWING else FindingKind.SQUEEZED
-        return Shortage(kind, view, axis, needs, size)
+        lost = _outside(_wanted_span(view, axis, needs), view.box[axis])
+        return Shortage(kind, view, axis, needs, size, lost)
     return None
+
+
+def _wanted_span(view: View, axis: int, length: int) -> Span:
+    """The view's own span, or where content of a greater length spills out of it."""
+    span = view.box[axis]
+    excess = max(length - span.length, 0)
+    before = round(excess * view.overflow[axis])
+    return Span(span.start - before, span.end + excess - before)
+
+
+def _outside(whole: Span, seen: Span) -> tuple[Span, ...]:
+    if not seen.length:
+        return (whole,)
+    ends = (Span(whole.start, seen.start), Span(seen.end, whole.end))
+    return tuple(span for span in ends if span.length)
 
 
 def _frame_width(view: View, axis: int) -> int:

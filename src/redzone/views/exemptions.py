@@ -7,19 +7,25 @@ from redzone.views.model import AXES, Placement, Role, RuleKind, View
 _FAR_AWAY = 5000
 
 
+def mark_covered_pages(parent: View) -> None:
+    """Pages stacked in one place and raised in turn: only the last of each stack shows."""
+    panels = [child for child in parent.shown_children() if child.role is Role.CONTAINER]
+    fronts = {panel.box: panel for panel in panels}
+    for panel in panels:
+        panel.in_background = fronts[panel.box] is not panel and min(panel.size) > 1
+
+
 def shown_on_purpose(parent: View) -> list[View]:
-    """The children that the user is meant to see."""
-    children = parent.shown_children()
-    # Pages stacked in one place and raised in turn: only the last of each stack shows.
-    pages = {child.box: child for child in children if child.role is Role.CONTAINER}
+    """The children that the user is meant to see now."""
+    return [child for child in checked_children(parent) if not child.in_background]
+
+
+def checked_children(parent: View) -> list[View]:
+    """Those that the user is meant to see, now or on turning to their page."""
     return [
         child
-        for child in children
-        if not (
-            child.role is Role.CONTAINER and pages[child.box] is not child and min(child.size) > 1
-        )
-        and not _is_folded(child)
-        and not _is_parked(child, parent)
+        for child in parent.children
+        if child.laid_out and not _is_folded(child) and not _is_parked(child, parent)
     ]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from redzone.views.model import Cause, Finding, Role, Rule, RuleKind, Snapshot, View
+from redzone.views.model import Box, Cause, Finding, Role, Rule, RuleKind, Snapshot, Unchecked, View
 from redzone.views.probe.records import HIDDEN_TEXT, SIDES, shortened
 
 _AXIS_NAMES = {0: "horizontal", 1: "vertical", None: None}
@@ -23,6 +23,7 @@ def document(snapshots: list[Snapshot]) -> dict[str, Any]:
                 "toolkit": snapshot.toolkit,
                 "size": snapshot.size,
                 "windows": [_view(window, images) for window in snapshot.windows],
+                "unchecked": [_unchecked(each) for each in snapshot.unchecked],
             }
             for snapshot in snapshots
         ],
@@ -37,6 +38,8 @@ def _finding(finding: Finding, number: int, snapshot: Snapshot) -> dict[str, Any
         "view": view.name,
         "view_id": view.id,
         "window": view.window.title,
+        "pages": view.background_pages,
+        "lost": [_frame(box) for box in finding.lost],
         "message": finding.message,
         "source": view.source and asdict(view.source),
         "axis": _AXIS_NAMES[finding.axis],
@@ -48,6 +51,15 @@ def _finding(finding: Finding, number: int, snapshot: Snapshot) -> dict[str, Any
         "snapshot": number,
         "size": snapshot.size,
     }
+
+
+def _frame(box: Box) -> list[int]:
+    return [box[0].start, box[1].start, box[0].length, box[1].length]
+
+
+def _unchecked(unchecked: Unchecked) -> dict[str, Any]:
+    view, obstacle = unchecked
+    return {"view": view.label, "view_id": view.id, "reason": obstacle, "text": obstacle.words}
 
 
 def _cause(cause: Cause) -> dict[str, Any]:
@@ -80,8 +92,11 @@ def _view(view: View, images: dict[str, int]) -> dict[str, Any]:
         "class": view.class_name,
         "role": view.role,
         "placement": view.placement,
-        "frame": [view.box[0].start, view.box[1].start, *view.size],
+        "frame": _frame(view.box),
         "visible": view.visible,
+        "laid_out": view.laid_out,
+        "in_background": view.in_background,
+        "tab": view.tab,
         "source": view.source and asdict(view.source),
         "properties": view.properties,
         "constraints": [_constraint(rule) for rule in view.rules],

@@ -79,6 +79,22 @@ class RuleKind(StrEnum):
     ORDER = "order"
 
 
+class Obstacle(StrEnum):
+    """Why a view was not checked."""
+
+    ARRANGES_ITSELF = "arranges-itself"
+    EMPTY = "empty"
+    HIDDEN = "hidden"
+
+    @property
+    def words(self) -> str:
+        return {
+            Obstacle.ARRANGES_ITSELF: "arranged or drawn only when shown",
+            Obstacle.EMPTY: "empty, perhaps until shown",
+            Obstacle.HIDDEN: "hidden or folded away",
+        }[self]
+
+
 @dataclass(frozen=True)
 class Source:
     file: str
@@ -125,6 +141,10 @@ class View:
     role: Role
     placement: Placement
     visible: bool
+    laid_out: bool  # It is visible, or has the geometry that it would have with its page on show.
+    in_background: bool  # It is a page of a tab or stack, with another in front.
+    tab: str  # A page's title.
+    obstacle: Obstacle | None
     box: Box
     cell: Box | None  # Columns and rows in the parent's layout.
     preferred: Size
@@ -132,6 +152,7 @@ class View:
     least: Size  # Below this, some of the content is lost. 0 if any size will do.
     insets: tuple[Size, Size]  # Padding on either side, which the content cannot use.
     anchor: tuple[float, float]  # Where the content sits: 0 at the start, 1 at the end.
+    overflow: tuple[float, float]  # The share of what does not fit that is lost at the start.
     properties: dict[str, str]
     rules: list[Rule]
     image: dict[str, Any] | None
@@ -151,6 +172,10 @@ class View:
             role=Role(record["role"]),
             placement=Placement(record["placement"]),
             visible=record["visible"],
+            laid_out=record["laid_out"],
+            in_background=record.get("in_background", False),
+            tab=record.get("tab", ""),
+            obstacle=Obstacle(record["obstacle"]) if "obstacle" in record else None,
             box=box_of(record["frame"]),
             cell=box_of(record["cell"]) if "cell" in record else None,
             preferred=tuple(record["preferred"]),
@@ -158,6 +183,7 @@ class View:
             least=tuple(record["least"]),
             insets=(tuple(record["insets"][0]), tuple(record["insets"][1])),
             anchor=tuple(record["anchor"]),
+            overflow=tuple(record["overflow"]),
             properties=record["properties"],
             rules=[Rule.decode(rule) for rule in record["rules"]],
             image=record.get("image"),
@@ -180,6 +206,16 @@ class View:
         return self.properties.get("windowTitle") or self.properties.get("title") or self.name
 
     @property
+    def label(self) -> str:
+        return f"{self.name} (tab '{self.tab}')" if self.tab else self.name
+
+    @property
+    def background_pages(self) -> list[str]:
+        """The titles of the pages to bring forward to see this view, outermost first."""
+        outer = self.parent.background_pages if self.parent else []
+        return [*outer, self.tab or self.name] if self.in_background else outer
+
+    @property
     def has_content(self) -> bool:
         return self.role not in (Role.CONTAINER, Role.LAYOUT, Role.DECORATION)
 
@@ -189,7 +225,7 @@ class View:
             yield from child.walk()
 
     def shown_children(self) -> list["View"]:
-        return [child for child in self.children if child.visible]
+        return [child for child in self.children if child.laid_out and not child.in_background]
 
     def rules_on(self, axis: int, *kinds: RuleKind) -> list[Rule]:
         return [rule for rule in self.rules if rule.axis == axis and rule.kind in kinds]
@@ -235,6 +271,12 @@ class Finding:
     needs: int | None = None
     has: int | None = None
     other: View | None = None  # The view underneath, in an overlap.
+    lost: tuple[Box, ...] = ()  # What cannot be seen. Flat for a view that has no room at all.
+
+
+class Unchecked(NamedTuple):
+    view: View
+    obstacle: Obstacle
 
 
 @dataclass(frozen=True)
@@ -243,6 +285,7 @@ class Snapshot:
     size: Size | None  # What --size asked for.
     windows: list[View]
     findings: list[Finding]
+    unchecked: list[Unchecked]
 
     @property
     def label(self) -> str:

@@ -98,4 +98,6 @@ def _finding(lower: View, upper: View) -> Finding:
     else:
         reason = f"the {cause.rule.text} of `{cause.view.name}` brings them together"
     message = f"{upper.name} covers part of {lower.name}: {reason}"
-    return Finding(FindingKind.OVERLAPPING, upper, message, cause, tuple(others), other=lower)
+    covered = (lower.box[0] & upper.box[0], lower.box[1] & upper.box[1])
+    kind = FindingKind.OVERLAPPING
+    return Finding(kind, upper, message, cause, tuple(others), other=lower, lost=(covered,))

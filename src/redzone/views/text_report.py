@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from redzone.plain_text import printable
-from redzone.views.model import AXES, Cause, Finding, Role, Snapshot, Source
+from redzone.views.model import AXES, Cause, Finding, Obstacle, Role, Snapshot, Source
 from redzone.wording import counted, short_path
 
-_MOST_PER_CAUSE = 5
+_MOST_LISTED = 5
 
 
 def render(snapshot: Snapshot) -> str:
@@ -21,6 +21,10 @@ def render(snapshot: Snapshot) -> str:
             lines.append(
                 f"redzone: '{window.title}' could not be resized, and was checked at {size}"
             )
+    for obstacle in Obstacle:
+        labels = [view.label for view, reason in snapshot.unchecked if reason is obstacle]
+        if labels:
+            lines.append(f"redzone: not checked, being {obstacle.words}: {_listed(labels)}")
     views = sum(view.role is not Role.LAYOUT for view in snapshot.views())
     lines.append(
         f"redzone: {_count(len(snapshot.findings), 'finding')} in {_count(views, 'view')} of "
@@ -33,17 +37,21 @@ def _group(findings: list[Finding]) -> Iterator[str]:
     first, *others = findings
     yield f"error: {first.kind.words}: {first.message}"
     victim = first.view
-    where = f"in '{victim.window.title}'{_place(victim.source)}"
+    pages = "".join(f", page '{title}'" for title in victim.background_pages)
+    where = f"in '{victim.window.title}'{pages}{_place(victim.source)}"
     yield f"  view   {victim.name}: {victim.class_name} {where}"
     for label, causes in (("cause", [first.cause]), ("also", first.contributors[:2])):
         for view, rule in causes:
             place = _place(rule.set_at) or _place(view.source, "created at ")
             yield f"  {label:<7}{view.name}: {rule}{place}"
     if others:
-        names = ", ".join(finding.view.name for finding in others[:_MOST_PER_CAUSE])
-        more = len(others) - _MOST_PER_CAUSE
-        yield f"  the same rule affects {names}" + (f" and {more} more" if more > 0 else "")
+        yield f"  the same rule affects {_listed([finding.view.name for finding in others])}"
     yield ""
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _place(source: Source | None, lead: str = "") -> str:

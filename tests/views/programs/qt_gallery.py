@@ -1,12 +1,13 @@
-"""A window per case: `qt_gallery.py BINDING bugs|twins|designs|dialogs`.
+"""A window per case: `qt_gallery.py BINDING bugs|twins|designs|dialogs [behind]`.
 
 Each bug takes `bug`, and is its own correct twin when that is False. Designs only look like bugs.
+With `behind`, each case is a page in the background.
 """
 
 import importlib
 import sys
 
-binding, group = sys.argv[1:]
+binding, group, *behind = sys.argv[1:]
 core, gui, qt = (importlib.import_module(f"{binding}.Qt{m}") for m in ("Core", "Gui", "Widgets"))
 LONG = "A sentence that is a good deal too long for a narrow place"
 BUGS, DESIGNS = [], []
@@ -241,8 +242,8 @@ def tight_row_from_right_to_left(window):
 def hidden_pages(window):
     tabs, stack = qt.QTabWidget(), qt.QStackedWidget()
     for number in range(12):
-        tabs.addTab(qt.QLabel("Page") if not number else sized(qt.QLabel(LONG), 9, 9), LONG)
-        stack.addWidget(qt.QLabel("Page") if not number else sized(qt.QLabel(LONG), 9, 9))
+        tabs.addTab(qt.QLabel(f"Page {number}"), LONG)
+        stack.addWidget(qt.QLabel(f"Page {number}"))
     toolbox = qt.QToolBox()
     toolbox.addItem(qt.QLabel("Page"), LONG * 2)
     column(window, tabs, stack, toolbox)
@@ -348,7 +349,12 @@ app = qt.QApplication([])
 windows = standard_dialogs() if group == "dialogs" else []
 for case in {"bugs": BUGS, "twins": BUGS, "designs": DESIGNS, "dialogs": []}[group]:
     windows.append(qt.QWidget(objectName="window", windowTitle=case.__name__))
-    case(windows[-1], *([] if group == "designs" else [group == "bugs"]))
+    page = windows[-1]
+    if behind:
+        pages, page = qt.QStackedLayout(page), qt.QWidget(objectName="page")
+        pages.addWidget(qt.QLabel("In front"))
+        pages.addWidget(page)
+    case(page, *([] if group == "designs" else [group == "bugs"]))
 for each in windows:
     each.show()
 app.exec()

@@ -1,13 +1,14 @@
-"""A window per case: `tk_gallery.py bugs|twins|designs`.
+"""A window per case: `tk_gallery.py bugs|twins|designs [behind]`.
 
 Each bug takes `bug`, and is its own correct twin when that is False. Designs only look like bugs.
+With `behind`, each case is a page in the background.
 """
 
 import sys
 import tkinter as tk
 from tkinter import scrolledtext, ttk
 
-group = sys.argv[1]
+group, *behind = sys.argv[1:]
 LONG = "A sentence that is a good deal too long for a narrow place"
 BUGS, DESIGNS = [], []
 
@@ -161,12 +162,11 @@ def scrolled_text(window):
 @DESIGNS.append
 def hidden_pages(window):
     notebook, stack = ttk.Notebook(window), tk.Frame(window)
-    for width in (0, 3):
-        notebook.add(tk.Label(notebook, text="A page", width=width), text="Tab")
-    for width in (3, 0):
+    for _ in range(2):
+        notebook.add(tk.Label(notebook, text="A page"), text="Tab")
         page = tk.Frame(stack)
         page.grid(row=0, column=0, sticky="nsew")
-        tk.Label(page, text="Another page", width=width).pack()
+        tk.Label(page, text="Another page").pack()
     forgotten = tk.Label(stack, text=LONG, width=2)
     forgotten.grid()
     forgotten.grid_remove()
@@ -221,14 +221,22 @@ def panes_and_groups(window):
     panes.pack(fill="both", expand=True)
     menu = tk.Menu(window)
     menu.add_cascade(label="File", menu=tk.Menu(menu))
-    window.configure(menu=menu)
+    window.winfo_toplevel().configure(menu=menu)
 
 
 root = tk.Tk()
 root.withdraw()
+for part in ("Bare.TNotebook", "Bare.TNotebook.Tab"):
+    ttk.Style().layout(part, [("null", {})])
 for case in DESIGNS if group == "designs" else BUGS:
     window = tk.Toplevel(root)
     window.title(case.__name__)
     window.geometry("300x300")
+    if behind:
+        pages = ttk.Notebook(window, style="Bare.TNotebook")
+        pages.pack(fill="both", expand=True)
+        window = tk.Frame(pages, name="page")
+        pages.add(tk.Label(pages, text="In front"))
+        pages.add(window)
     case(window, *([] if group == "designs" else [group == "bugs"]))
 root.mainloop()

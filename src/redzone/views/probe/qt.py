@@ -32,6 +32,7 @@ class QtToolkit:
     def __init__(self, qt: Binding, app: Any) -> None:
         self.name = qt.name
         self._qt = qt
+        self._kept: list[Any] = []
         self.session = Session(self)
         if not self.session.connect():
             return
@@ -99,9 +100,23 @@ class QtToolkit:
             self._qt.core.qInstallMessageHandler(previous)
 
     def describe(self, records: list[dict[str, Any]]) -> Iterator[None]:
+        self._keep_wrappers()
         with self._forgetting_layout_items():
             records.extend(describe_window(self._qt, window) for window in self.windows())
         yield from ()
+
+    def _keep_wrappers(self) -> None:
+        """Reading a layout ties PySide6's wrappers of its widgets to that of their parent.
+
+        If Qt made the parent, its wrapper would go with our last reference, and take theirs along.
+        """
+        if self.name == "PySide6":
+            shiboken = sys.modules["shiboken6"].Shiboken
+            self._kept = [
+                each
+                for each in self._qt.widgets.QApplication.allWidgets()
+                if not shiboken.createdByPython(each) and not shiboken.ownedByPython(each)
+            ]
 
     @contextlib.contextmanager
     def _forgetting_layout_items(self) -> Iterator[None]:

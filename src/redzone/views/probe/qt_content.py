@@ -37,9 +37,10 @@ def _measure(widget: Native, has_children: bool) -> Record[str, Any]:
     if widget.is_a("QLabel") and (widget.text() or not paints):
         return _label(widget, hint, paints)
     if widget.is_a("QAbstractButton"):
-        return content("control", hint, (0, 0) if paints else _button_least(widget))
+        least = (0, 0) if paints else _button_least(widget)
+        return content("control", hint, least, overflow=(0.5 * widget.is_a("QPushButton"), 0.5))
     if widget.is_a("QLineEdit", "QComboBox", "QAbstractSpinBox"):
-        return content("field", hint, _field_least(widget, hint))
+        return content("field", hint, _field_least(widget, hint), overflow=(0, 0.5))
     if widget.is_a("QAbstractSlider", "QProgressBar", "QLCDNumber", "QCalendarWidget"):
         return content("gauge", hint)
     if widget.is_a("QTabBar", "QMenuBar", "QToolBar"):  # These offer what does not fit in a menu.
@@ -97,7 +98,7 @@ def _label(label: Native, hint: list[int], paints: bool) -> Record[str, Any]:
         if label.hasScaledContents():
             return content("drawing")
         picture = pair(label.pixmap().deviceIndependentSize().toSize())
-        return content("drawing", picture, picture, anchor)
+        return content("drawing", picture, picture, anchor, overflow=anchor)
     needed = _text_size(label, hint, chrome)
     trailing = label.fontMetrics().horizontalAdvance(text[len(text.rstrip(" ")) :])
     blank = _leading(label)
@@ -108,7 +109,7 @@ def _label(label: Native, hint: list[int], paints: bool) -> Record[str, Any]:
         return content("gauge", needed)
     if "…" in text and label.overrides("resizeEvent", "setText"):
         least[0] = 0
-    return content("text", needed, least, anchor, insets)
+    return content("text", needed, least, anchor, insets, overflow=anchor)
 
 
 def _text_size(label: Native, hint: list[int], chrome: list[int]) -> list[int]:

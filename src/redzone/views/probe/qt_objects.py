@@ -7,6 +7,11 @@ import importlib
 from typing import Any
 
 UNLIMITED = 16777215  # QWIDGETSIZE_MAX
+# Qt arranges the children of these itself, overlapping and hiding them as it sees fit.
+COMPOSITES = (
+    *("QAbstractScrollArea", "QComboBox", "QAbstractSpinBox", "QLineEdit", "QCalendarWidget"),
+    *("QTabBar", "QMenuBar", "QMenu", "QToolBar", "QKeySequenceEdit"),
+)
 
 
 class Binding:
@@ -42,6 +47,10 @@ class Native:
 
     def is_a(self, *class_names: str) -> bool:
         return any(map(self.inherits, class_names))
+
+    def child_widgets(self) -> list[Native]:
+        everything = map(Native, self.children())
+        return [each for each in everything if each.isWidgetType() and not each.isWindow()]
 
     def overrides(self, *methods: str) -> bool:
         classes = [cls for cls in type(self.target).__mro__ if not _is_qt(cls)]

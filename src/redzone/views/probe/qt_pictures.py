@@ -29,13 +29,18 @@ def picture_of(qt: Binding, widget: Native, origin: tuple[int, int]) -> Record[s
     return records.image(bytes(buffer.data().data()), frame)
 
 
+def axes_below_hint(widget: Native) -> list[int]:
+    size, hint = pair(widget.size()), widget.hint("sizeHint")
+    return [axis for axis in AXES if size[axis] + _STRAY_INK < hint[axis] <= _LARGEST_IMAGE]
+
+
 def axes_that_spill(qt: Binding, widget: Native) -> list[int]:
     """Where a widget has less than its size hint, and paints at that size all the same.
 
     A hint alone is only a wish. The painting is recorded unclipped to see whether it adapts.
     """
     size, hint = pair(widget.size()), widget.hint("sizeHint")
-    short = [axis for axis in AXES if size[axis] + _STRAY_INK < hint[axis] <= _LARGEST_IMAGE]
+    short = axes_below_hint(widget)
     if not short:
         return []
     recording = qt.gui.QPicture()

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import Any
 
 from . import origins, qt_content, qt_origins, qt_pictures, qt_rules, records
-from .qt_objects import Binding, Native, pair
+from .qt_objects import COMPOSITES, Binding, Native, pair
+from .qt_pages import Pages
 from .records import Record
 
 _WITH_CELLS = ("QBoxLayout", "QGridLayout", "QFormLayout")
-# Qt arranges the children of these itself, overlapping and hiding them as it sees fit.
-_COMPOSITES = (
-    *("QAbstractScrollArea", "QComboBox", "QAbstractSpinBox", "QLineEdit", "QCalendarWidget"),
-    *("QTabBar", "QMenuBar", "QMenu", "QToolBar", "QKeySequenceEdit"),
-)
 _PROPERTIES = (
     *("windowTitle", "title", "text", "currentText", "placeholderText", "value", "checked"),
     *("wordWrap", "enabled", "toolTip", "styleSheet"),
@@ -22,32 +19,34 @@ _PROPERTIES = (
 
 
 def describe_window(qt: Binding, window: Native) -> Record[str, Any]:
-    view = _Walk(qt).widget(window, (0, 0), "window")
+    with contextlib.ExitStack() as undo:
+        view = _Walk(qt, Pages(qt, window, undo)).widget(window, (0, 0), "window")
     view["size_set_at"] = qt_rules.size_set_at(window)
     return view
 
 
 class _Walk:
-    def __init__(self, qt: Binding) -> None:
-        self._qt = qt
+    def __init__(self, qt: Binding, pages: Pages) -> None:
+        self._qt, self._pages = qt, pages
 
     def widget(
         self, widget: Native, origin: tuple[int, int], placement: str, scrolls: bool = False
     ) -> Record[str, Any]:
         if placement != "window":
             origin = (origin[0] + widget.x(), origin[1] + widget.y())
-        everything = (Native(each) for each in widget.children())
-        children = [each for each in everything if each.isWidgetType() and not each.isWindow()]
+        children = widget.child_widgets()
         view = _identity(widget)
         view.update(
             qt_content.measure(widget, bool(children)),
             frame=[*origin, *pair(widget.size())],
             preferred=widget.hint("sizeHint"),
             visible=widget.isVisible(),
+            laid_out=widget.isVisible(),
             placement=placement,
             properties=_properties(widget),
             rules=qt_rules.widget_rules(self._qt, widget),
         )
+        view.update(self._pages.facts_of(widget))
         if view["role"] in ("control", "field"):
             view["insets"] = qt_content.style_sheet_padding(self._qt, widget)
         if view["role"] in ("control", "field") and any(map(any, view["insets"])):
@@ -55,6 +54,8 @@ class _Walk:
             view["rules"] += qt_rules.margins(view["insets"], "style sheet padding", set_at)
         if view["visible"]:
             self._add_picture(view, widget, origin)
+        elif view["laid_out"] and _paints(view, widget) and qt_pictures.axes_below_hint(widget):
+            view["obstacle"] = records.ARRANGES_ITSELF  # Only its painting could tell.
         if placement == "manual":
             view["rules"] += qt_rules.manual_rules(widget)
         unplaced = {id(child.target): child for child in children}
@@ -87,7 +88,7 @@ class _Walk:
                 view["rules"] += qt_rules.spacer_rules(layout, item)
                 continue
             if isinstance(item, self._qt.widgets.QLayout):
-                child = self._layout(Native(item), origin, unplaced, view["visible"])
+                child = self._layout(Native(item), origin, unplaced, view)
             elif item is not None and id(item.widget()) in unplaced:
                 placement = "part" if view["role"] in ("field", "gauge", "scroll") else "layout"
                 child = self.widget(unplaced.pop(id(item.widget())), origin, placement)
@@ -98,7 +99,11 @@ class _Walk:
             view["children"].append(child)
 
     def _layout(
-        self, layout: Native, origin: tuple[int, int], unplaced: dict[int, Native], visible: bool
+        self,
+        layout: Native,
+        origin: tuple[int, int],
+        unplaced: dict[int, Native],
+        parent: Record[str, Any],
     ) -> Record[str, Any]:
         x, y, width, height = layout.geometry().getRect()
         view = _identity(layout)
@@ -106,7 +111,8 @@ class _Walk:
             records.content("layout", pair(layout.target.minimumSize())),
             frame=[origin[0] + x, origin[1] + y, max(width, 0), max(height, 0)],
             preferred=layout.hint("sizeHint"),
-            visible=visible,
+            visible=parent["visible"],
+            laid_out=parent["laid_out"],
             placement="layout",
         )
         self._fill(view, layout, origin, unplaced)
@@ -115,9 +121,13 @@ class _Walk:
     def _add_picture(self, view: Record[str, Any], widget: Native, origin: tuple[int, int]) -> None:
         if _echo_mode(widget) != "PasswordEchoOnEdit":  # Which shows its text while it is edited.
             view["image"] = qt_pictures.picture_of(self._qt, widget, origin)
-        if view["role"] == "drawing" and widget.overrides("paintEvent"):
+        if _paints(view, widget):
             for axis in qt_pictures.axes_that_spill(self._qt, widget):
                 view["needed"][axis] = view["least"][axis] = view["preferred"][axis]
+
+
+def _paints(view: Record[str, Any], widget: Native) -> bool:
+    return view["role"] == "drawing" and widget.overrides("paintEvent")
 
 
 def _identity(item: Native) -> Record[str, Any]:
@@ -132,7 +142,7 @@ def _identity(item: Native) -> Record[str, Any]:
 
 
 def _placement(parent: Native, child: Native) -> str:
-    if parent.is_a(*_COMPOSITES) or parent.objectName() == "qt_scrollarea_viewport":
+    if parent.is_a(*COMPOSITES) or parent.objectName() == "qt_scrollarea_viewport":
         return "part"
     if parent.is_a("QSplitter") or child.is_a("QDockWidget"):
         return "pane"

@@ -15,6 +15,7 @@ CAPITAL_HEIGHT = 0.63  # Of a line. The rest is blank in most text.
 NO_INSETS = ((0, 0), (0, 0))
 LONGEST_TEXT = 200
 HIDDEN_TEXT = "(hidden)"
+ARRANGES_ITSELF = "arranges-itself"
 
 
 def rule(
@@ -45,9 +46,10 @@ def content(
     least: Sequence[int] = (0, 0),
     anchor: Sequence[float] = (0.5, 0.5),
     insets: Sequence[Sequence[int]] = NO_INSETS,
+    overflow: Sequence[float] = (0, 0),
 ) -> Record[str, Any]:
     sizes = {"needed": list(needed), "least": list(least)}
-    return {"role": role, **sizes, "anchor": anchor, "insets": insets}
+    return {"role": role, **sizes, "anchor": anchor, "insets": insets, "overflow": overflow}
 
 
 def shortened(value: object) -> str:

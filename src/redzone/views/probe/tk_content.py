@@ -114,9 +114,11 @@ def _label(widget: Widget, ruler: Widget, requested: list[int]) -> Record[str, A
         least[0] = 0  # Tk's way to say "show as much as fits".
     side = (widget.styled("anchor") or "w" * (widget.kind == "TLabel")).replace("center", "")
     anchor = [0.5 + (("e" in side) - ("w" in side)) / 2, 0.5 + (("s" in side) - ("n" in side)) / 2]
+    overflow = (0, 0) if widget.is_themed() else anchor  # ttk keeps the start in sight.
     if role != "text":
-        return content(role, needed, least, anchor)
-    return content(role, needed, least, anchor, [_insets(widget, a, anchor[a]) for a in AXES])
+        return content(role, needed, least, anchor, overflow=overflow)
+    insets = [_insets(widget, axis, anchor[axis]) for axis in AXES]
+    return content(role, needed, least, anchor, insets, overflow)
 
 
 def _insets(label: Widget, axis: int, anchor: float) -> tuple[int, int]:
@@ -137,6 +139,8 @@ def _canvas(canvas: Widget, requested: list[int], has_children: bool) -> Record[
     if not box:
         return content("container" if has_children else "decoration")
     redraws = bool(canvas.tcl.call("bind", canvas.path, "<Configure>"))
+    if redraws and canvas.has_stand_in():  # What it holds was not drawn for this size.
+        return content("drawing", requested)
     least = []
     for axis in AXES:
         extent = box[axis + 2] - min(box[axis] + _OUTLINE, 0) - _OUTLINE

@@ -19,6 +19,8 @@ class Widget:
         self.tcl = tcl
         self.path = path
         self.python_object: Any = None
+        # On a page that is not on show, these name its stand-in's outside and inside.
+        self.geometry_path = self.interior_path = path
 
     def set_at(self, command: str, *options: str) -> Source:
         """The last line to give one of the options to the command, or else to run it at all."""
@@ -39,8 +41,18 @@ class Widget:
     def number(self, what: str) -> int:
         return int(self.tcl.call("winfo", what, self.path))
 
+    def has_stand_in(self) -> bool:
+        return self.geometry_path != self.path
+
+    def geometry(self, what: str) -> int:
+        return int(self.tcl.call("winfo", what, self.geometry_path))
+
+    def corner(self) -> list[int]:
+        """On the screen."""
+        return [self.geometry("rootx"), self.geometry("rooty")]
+
     def size(self) -> list[int]:
-        return [self.number("width"), self.number("height")]
+        return [self.geometry("width"), self.geometry("height")]
 
     def requested(self) -> list[int]:
         return [self.number("reqwidth"), self.number("reqheight")]
@@ -51,6 +63,27 @@ class Widget:
     def children(self) -> list[Widget]:
         """From the bottom of the stacking order to the top."""
         return [Widget(self.tcl, path) for path in self.words("winfo", "children", self.path)]
+
+    def guests(self) -> list[str]:
+        """The widgets that this one lays out by its own means. They need not be its children."""
+        if self.kind == "TNotebook":
+            return self.words(self.path, "tabs")
+        if self.kind in ("Panedwindow", "TPanedwindow"):
+            return self.words(self.path, "panes")
+        if self.kind == "Text":
+            return self.words(self.path, "window", "names")
+        if self.kind in ("Labelframe", "TLabelframe"):
+            return self.words(self.path, "cget", "-labelwidget")
+        return list(self.window_items()) if self.kind == "Canvas" else []
+
+    def window_items(self) -> dict[str, str]:
+        """The item that holds each widget on a canvas."""
+        script = (
+            """w {lmap item [$w find all] {if {[$w type $item] ne "window"} continue; set item}}"""
+        )
+        items = self.words("apply", script, self.path)
+        held = {self.attempt(self.path, "itemcget", item, "-window"): item for item in items}
+        return {path: item for path, item in held.items() if path}
 
     def descendants(self) -> Iterator[Widget]:
         yield self
@@ -83,7 +116,7 @@ class Widget:
     def attempt(self, *command: object) -> str:
         """The command's result, or "" if it fails. Themed widgets accept any value unchecked."""
         try:
-            return self._text(self.tcl.call(*command))
+            return self.text(self.tcl.call(*command))
         except sys.modules["tkinter"].TclError:
             return ""
 
@@ -101,9 +134,9 @@ class Widget:
         if value or not self.is_themed():
             return value
         style = self.option("style") or self.kind
-        return self._text(self.tcl.call("ttk::style", "lookup", style, f"-{name}"))
+        return self.text(self.tcl.call("ttk::style", "lookup", style, f"-{name}"))
 
-    def _text(self, value: Any) -> str:
+    def text(self, value: Any) -> str:
         """tkinter turns whatever Tcl has once used as a list into a tuple, text included."""
         if not isinstance(value, tuple):
             return str(value)
@@ -116,7 +149,7 @@ class Widget:
         """Screen distances such as `2m` or `{10 0}`."""
         if isinstance(distances, int):
             return [distances]
-        parts = self._text(distances).split()
+        parts = self.text(distances).split()
         return [int(self.attempt("winfo", "pixels", self.path, part) or 0) for part in parts]
 
     def themed_padding(self, axis: int) -> tuple[int, int]:

@@ -144,7 +144,7 @@ def _place(widget: Widget, axis: int) -> list[Record[str, Any]]:
 
     xy, dimension = "xy"[axis], DIMENSIONS[axis]
     spelling = " ".join(["place", *given(xy, f"rel{xy}", "anchor")])
-    position, set_at = widget.number(xy), widget.set_at("place", xy, f"rel{xy}")
+    position, set_at = widget.geometry(xy), widget.set_at("place", xy, f"rel{xy}")
     rules = [rule("position", axis, position, f"position {xy} = {position}", spelling, set_at)]
     sizes = given(dimension, f"rel{dimension}")
     spelling = " ".join(["place", *sizes])
@@ -178,7 +178,9 @@ def _track_minimums(master: Widget, children: list[Widget]) -> list[Record[str, 
                 set_at = _track_set_at(master, track, index, "pad")
                 rules.append(rule("inset", axis, pad, text, spelling, set_at, blank=pad))
             if minimum:
-                box = master.words("grid", "bbox", master.path, index * (1 - axis), index * axis)
+                box = master.words(
+                    "grid", "bbox", master.interior_path, index * (1 - axis), index * axis
+                )
                 inside = [c.requested()[axis] for c in children if c.placing.get(track) == index]
                 blank = max(minimum - max(inside, default=0), 0)
                 text = f"{minimum} px minimum of {track} {index}"

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from . import origins, records, tk_content, tk_rules
-from .records import AXES, Record
+from . import origins, records, tk_content, tk_crowding, tk_pages, tk_rules
+from .records import AXES, DIMENSIONS, Record
 from .tk_objects import Widget
 from .tk_pixels import Screenshot, intersection
 
@@ -21,13 +21,12 @@ _PROPERTIES = ("text", "state", "font", "foreground", "background", "relief", "s
 
 
 def describe_window(window: Widget) -> Record[str, Any]:
-    walk = _Walk(window)
+    bounds = [0, 0, *window.size()]
+    outside = _Around(window, bounds, bounds, window.corner())
     with tk_content.ruler_in(window) as ruler:
-        view = walk.view(window, ruler, walk.bounds, parent_visible=True, behind=_DEFAULT_GREY)
+        view = _Walk(window, ruler).view(window, outside)
     view["placement"] = "window"
-    view["size_set_at"] = window.set_at("wm_geometry") or window.set_at(
-        "configure", "width", "height"
-    )
+    view["size_set_at"] = window.set_at("wm_geometry") or window.set_at("configure", *DIMENSIONS)
     view["properties"]["title"] = records.shortened(window.tcl.call("wm", "title", window.path))
     return view
 
@@ -39,36 +38,31 @@ def _inside(widget: Widget) -> Iterator[Widget]:
             yield from _inside(child)
 
 
-def _guests(host: Widget) -> list[str]:
-    """The widgets that `host` lays out by its own means. They need not be its children."""
-    if host.kind == "TNotebook":
-        return host.words(host.path, "tabs")
-    if host.kind in ("Panedwindow", "TPanedwindow"):
-        return host.words(host.path, "panes")
-    if host.kind == "Text":
-        return host.words(host.path, "window", "names")
-    if host.kind == "Canvas":
-        script = """w {lmap item [$w find all] {
-            if {[$w type $item] ne "window"} continue; $w itemcget $item -window}}"""
-        return host.words("apply", script, host.path)
-    return []
+class _Around(NamedTuple):
+    """What a view takes from the one that lays it out."""
+
+    master: Widget
+    frame: list[int]
+    clip: list[int]
+    origin: list[int]  # Of the window on the screen, or of where stand-ins take it to be.
+    laid_out: bool = True
+    on_show: bool = True
+    background: bytes = _DEFAULT_GREY
 
 
 class _Walk:
-    def __init__(self, window: Widget) -> None:
-        self._origin = [window.number("rootx"), window.number("rooty")]
-        self.bounds = [0, 0, *window.size()]
+    def __init__(self, window: Widget, ruler: Widget) -> None:
+        self._ruler = ruler
         self._screenshot = Screenshot(window)
         objects = {
             vars(each).get("_w", "."): each
             for each in origins.live_widgets()
             if vars(each).get("tk") is window.tcl
         }
-        widgets = list(_inside(window))
-        self._widgets = {widget.path: widget for widget in (window, *widgets)}
-        for path, widget in self._widgets.items():
-            widget.python_object = objects.get(path)
-        hosts = {guest: host.path for host in widgets for guest in _guests(host)}
+        widgets = [each for each in _inside(window) if each.path != ruler.path]
+        for widget in (window, *widgets):
+            widget.python_object = objects.get(widget.path)
+        hosts = {guest: host.path for host in widgets for guest in host.guests()}
         self._children: dict[str, list[Widget]] = {}
         for widget in widgets:
             master = widget.placing["in"] if widget.manager in ("pack", "grid") else None
@@ -81,65 +75,70 @@ class _Walk:
         }
         self._cavities: dict[str, list[int]] = {}
 
-    def view(
-        self, widget: Widget, ruler: Widget, clip: list[int], parent_visible: bool, behind: bytes
-    ) -> Record[str, Any]:
+    def view(self, widget: Widget, around: _Around) -> Record[str, Any]:
         children = self._children.get(widget.path, [])
-        mapped = bool(widget.number("viewable"))
+        mapped = bool(widget.geometry("viewable"))
         # pack and grid unmap a widget when they have no room left for it.
-        crowded_out = parent_visible and not mapped and widget.manager in ("pack", "grid")
-        frame = [widget.number(f"root{'xy'[axis]}") - self._origin[axis] for axis in AXES]
-        frame += self._starved_size(widget) if crowded_out else widget.size()
-        view = tk_content.measure(widget, ruler, bool(children))
+        crowded_out = around.laid_out and not mapped and widget.manager in ("pack", "grid")
+        if crowded_out:
+            frame = tk_crowding.starved_frame(
+                widget, self._room(widget, around.master), around.frame
+            )
+        else:
+            corner = [widget.corner()[axis] - around.origin[axis] for axis in AXES]
+            frame = (corner if mapped else around.frame[:2]) + widget.size()
+        view = tk_content.measure(widget, self._ruler, bool(children))
         view.update(
             _identity(widget),
             frame=frame,
             preferred=widget.requested(),
-            visible=mapped or crowded_out,
+            visible=(mapped or crowded_out) and around.on_show,
+            laid_out=mapped or crowded_out,
             placement=_PLACEMENTS.get(widget.manager, "part"),
             properties=_properties(widget),
             rules=tk_rules.own_rules(widget, view["role"], children),
         )
-        master = self._widgets.get(str(widget.placing.get("in")), widget)
-        view["rules"] += tk_rules.placing_rules(
-            widget, master, self._pack_order.get(widget.path, 0)
-        )
+        order = self._pack_order.get(widget.path, 0)
+        view["rules"] += tk_rules.placing_rules(widget, around.master, order)
         if widget.manager == "grid":
             names = ("column", "row", "columnspan", "rowspan")
             view["cell"] = [int(widget.placing[name]) for name in names]
-        shown = intersection(frame, clip)
-        background = _background(widget) if children else behind
+        inner = around._replace(
+            master=widget,
+            frame=frame,
+            clip=intersection(frame, around.clip),
+            laid_out=view["laid_out"],
+            background=_background(widget) if children else around.background,
+        )
+        tabs = tk_pages.tabs_of(widget)
         view["children"] = [  # Pictures are cut out from front to back.
-            self.view(child, ruler, shown, view["visible"], background) for child in children[::-1]
+            self._page(each, inner, tabs[each.path])
+            if each.path in tabs
+            else self.view(each, inner)
+            for each in children[::-1]
         ][::-1]
-        if mapped:
-            view["image"] = self._screenshot.cut_out(shown, behind)
+        if mapped and around.on_show:
+            view["image"] = self._screenshot.cut_out(inner.clip, around.background)
         return view
 
-    def _starved_size(self, widget: Widget) -> list[int]:
-        """The size that a crowded-out widget asked for, with 0 on the axis that ran out."""
-        placing, master = widget.placing, Widget(widget.tcl, str(widget.placing["in"]))
-        if widget.manager == "grid":
-            first = [int(placing["column"]), int(placing["row"])]
-            last = [first[0] + placing["columnspan"] - 1, first[1] + placing["rowspan"] - 1]
-            room = [
-                int(each) for each in master.words("grid", "bbox", master.path, *first, *last)[2:]
-            ]
-        else:
-            room = self._cavity(master)
-        left = [room[axis] - sum(widget.padding(axis)) for axis in AXES]
-        size = widget.requested()
-        size[left.index(min(left))] = 0
-        return size
+    def _page(self, page: Widget, around: _Around, tab: dict[str, Any]) -> Record[str, Any]:
+        notebook = around.master
+        facts: dict[str, Any] = {"tab": records.shortened(page.text(tab["text"]).strip())}
+        if page.path == tk_pages.current_page(notebook) or not notebook.geometry("viewable"):
+            return {**self.view(page, around), **facts}
+        facts["in_background"] = True
+        if tk_pages.arranges_itself(page, self._children):
+            return {**self.view(page, around), **facts, "obstacle": records.ARRANGES_ITSELF}
+        with tk_pages.standing_in(notebook, page, self._children) as stand_in:
+            origin = [stand_in.corner()[axis] - around.frame[axis] for axis in AXES]
+            return {**self.view(page, around._replace(origin=origin, on_show=False)), **facts}
 
-    def _cavity(self, master: Widget) -> list[int]:
-        """What the packed widgets that did fit have left over."""
+    def _room(self, widget: Widget, master: Widget) -> list[int]:
+        if widget.manager == "grid":
+            return tk_crowding.grid_cell(widget, master)
         if master.path not in self._cavities:
-            room = self._cavities[master.path] = master.size()
-            for child in self._children[master.path]:
-                if child.manager == "pack" and child.number("ismapped"):
-                    axis = tk_rules.pack_axis(child)
-                    room[axis] -= child.requested()[axis] + sum(child.padding(axis))
+            children = self._children[master.path]
+            self._cavities[master.path] = tk_crowding.packing_cavity(master, children)
         return self._cavities[master.path]
 
 
