@@ -64,14 +64,17 @@ def walk(view):
         yield from walk(child)
 
 
-def colours(report, view):
-    """In the view's picture, commonest first."""
+def decoded(base64_png):
     try:
         from PIL import Image
     except ImportError:
         require("Pillow", present=False)
-    png = base64.b64decode(report["images"][view["image"]["index"]])
-    counts = Image.open(io.BytesIO(png)).convert("RGB").getcolors(2**24)
+    return Image.open(io.BytesIO(base64.b64decode(base64_png)))
+
+
+def colours(report, view):
+    """In the view's picture, commonest first."""
+    counts = decoded(report["images"][view["image"]["index"]]).convert("RGB").getcolors(2**24)
     return [colour for _, colour in sorted(counts, reverse=True)]
 
 

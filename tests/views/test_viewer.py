@@ -1,16 +1,10 @@
-"""The HTML viewer, in Chromium."""
+"""The HTML viewer, on the small example."""
 
 import pytest
-from browser import chromium, open_page
 from views.driver import EXAMPLES, snapshot
+from views.viewer import opened, picture, selected, tree
 
 EVERYTHING = ["timer", "title", "stack", "ring", "buttons", "start", "reset"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as instance:
-        yield instance
 
 
 @pytest.fixture(scope="module")
@@ -21,29 +15,14 @@ def timer(tmp_path_factory, environment_for):
 
 @pytest.fixture
 def page(browser, timer):
-    with open_page(browser, timer.page) as opened:
-        opened.wait_for_selector(".row")
-        yield opened
-
-
-def tree(page):
-    # Not the inner text: a new row has none until the next frame finds it to be in sight.
-    return page.locator(".row > span:first-child").all_text_contents()
-
-
-def selected(page):
-    return page.inner_text("#object h3")
-
-
-def picture(page):
-    page.evaluate("new Promise(requestAnimationFrame)")
-    return page.evaluate("document.getElementById('scene').toDataURL()")
+    with opened(browser, timer) as viewer:
+        yield viewer
 
 
 def test_it_opens_on_the_finding_which_links_to_its_view_and_cause(page):
     assert (tree(page), selected(page)) == (EVERYTHING, "ring")
     assert page.inner_text(".constraint.unmet") == "content height of 249 px, not met"
-    assert page.text_content(".row .muted") == "Jogging timer"
+    assert page.text_content(".row q") == "Jogging timer"
     page.click("text=Cause: stack")
     assert selected(page) == "stack"
     assert page.inner_text(".constraint.blamed").startswith("50 px top margin")
@@ -51,6 +30,21 @@ def test_it_opens_on_the_finding_which_links_to_its_view_and_cause(page):
     assert selected(page) == "ring"
     page.select_option("#snapshot", "0")
     assert page.inner_text("#verdict") == "no findings"
+    assert page.inner_text("#findings") == "Every view has the room it needs."
+
+
+def test_a_card_has_its_window_the_line_of_its_rule_and_the_runners_up(page):
+    code = "stack_layout.setContentsMargins(0, TOP_MARGIN, 0, 0)"
+    source = (EXAMPLES / "timer_qt.py").read_text().splitlines()
+    margin, spacing = (source.index(each) + 1 for each in (code, "page.setSpacing(12)"))
+    assert page.text_content(".where") == "Jogging timer"
+    assert page.text_content(".cause .place") == f"timer_qt.py:{margin} in <module>"
+    assert page.text_content(".line") == code
+    window, second = page.locator(".also").all_text_contents()
+    assert "window height of 400 px" in window
+    assert second.endswith(f"(QVBoxLayout.spacing)timer_qt.py:{spacing} in <module>")
+    page.click("text=and 2 more")
+    assert page.locator(".also").count() == 4
 
 
 def test_inactive_constraints_are_grey(page):
@@ -91,6 +85,8 @@ def test_dragging_zooming_and_spacing_change_the_picture(page):
     assert picture(page) == pictures[0]
     page.fill("#spacing", "20")
     assert len({*pictures, picture(page)}) == 4
+    page.click("#reset")
+    assert (page.input_value("#spacing"), picture(page)) == ("150", pictures[0])
     assert selected(page) == "ring"  # A drag is not a click.
 
 
@@ -101,8 +97,11 @@ def test_dark_mode_and_markup_in_the_programs_text(browser, tmp_path, environmen
         f"tk.Label(root, name={markup!r}, text={markup!r}, width=3).pack(); root.mainloop()"
     )
     result = snapshot(tmp_path, environment_for("Tk"), "-c", program)
-    with open_page(browser, result.page, color_scheme="dark") as page:
+    with opened(browser, result, color_scheme="dark") as page:
         assert selected(page) == markup
-        assert markup in page.inner_text(".finding")
+        assert markup in page.text_content(".finding p")
+        assert page.text_content(".where") == page.text_content(".row q") == markup
+        page.fill("#search", markup)
+        assert page.text_content(".row.found q") == markup
         assert page.locator("img").count() == 0
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 25)"

@@ -80,6 +80,8 @@ class _Walk:
     ) -> None:
         """Add the layout's rules and items to `view`, and take its widgets out of `unplaced`."""
         view["rules"] += qt_rules.layout_rules(layout)
+        if layout.is_a("QStackedLayout") and view["role"] != "layout":
+            view["children"] += self._stacked_pages(layout, origin, unplaced)
         if not layout.is_a(*_WITH_CELLS):
             return
         for index in range(layout.count()):
@@ -97,6 +99,15 @@ class _Walk:
             child["cell"] = qt_rules.cell_of(layout, index)
             child["rules"] += qt_rules.item_rules(layout, index, item, child["cell"])
             view["children"].append(child)
+
+    def _stacked_pages(
+        self, stack: Native, origin: tuple[int, int], unplaced: dict[int, Native]
+    ) -> list[Record[str, Any]]:
+        """In their own order. Qt's changes as they are turned, and so would their names."""
+        if stack.stackingMode().name != "StackOne":
+            return []
+        pages = (unplaced.pop(id(stack.widget(index)), None) for index in range(stack.count()))
+        return [self.widget(page, origin, "layout") for page in pages if page]
 
     def _layout(
         self,

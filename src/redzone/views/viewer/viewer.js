@@ -1,154 +1,192 @@
-// What is selected and in focus, and the mouse and keys that change it.
+// What is selected, in focus and searched for, and the controls that change it.
 
-const byId = (id) => document.getElementById(id);
-const report = JSON.parse(byId("document").textContent);
-const images = await Promise.all(
-  report.images.map((png) => {
-    const bytes = Uint8Array.from(atob(png), (char) => char.charCodeAt(0));
-    return createImageBitmap(new Blob([bytes], { type: "image/png" }));
-  }),
-);
-const scene = new Scene(byId("scene"), images);
-const counted = (number, noun) => `${number || "no"} ${noun}${number === 1 ? "" : "s"}`;
-const findingsOf = (number) => report.findings.filter((each) => each.snapshot === number);
-let windows = [];
-let views = [];
-let rows = new Map();
+const stage = new Stage();
+const scene = new Scene(byId("scene"));
+const tree = new Tree(byId("tree"), { select, focusOn });
+const cards = new Findings((id) => select(snapshot.views[id]));
+const address = new Address(followAddress);
+let snapshot = null;
+let selected = null;
 let focused = null;
 
-function openSnapshot(number) {
-  const snapshot = report.snapshots[number];
-  const findings = findingsOf(number);
-  windows = snapshot.windows;
-  views = [];
-  const index = (view, root) => {
-    views[view.id] = Object.assign(view, { window: root, findings: [], blamed: new Set() });
-    for (const child of view.children) index(child, root);
-  };
-  for (const root of windows) index(root, root);
-  for (const finding of findings) {
-    views[finding.view_id].findings.push(finding);
-    const owner = views[finding.cause.view_id];
-    owner.blamed.add(owner.constraints[finding.cause.constraint_index]);
-  }
+function openSnapshot(next) {
+  snapshot = next;
+  const { number, toolkit, windows, views, findings, unchecked } = snapshot;
+  const widgets = views.filter((view) => view.role !== "layout");
   byId("snapshot").value = number;
   byId("verdict").className = `badge ${findings.length ? "error" : "good"}`;
   byId("verdict").textContent = counted(findings.length, "finding");
-  const widgets = views.filter((view) => view.role !== "layout");
+  byId("gaps").textContent = `${unchecked.length} not checked`;
+  byId("gaps").hidden = !unchecked.length;
   byId("summary").textContent =
-    `${snapshot.toolkit} · ${counted(windows.length, "window")} · ${counted(widgets.length, "view")}`;
-  showFindings(findings, reveal);
-  scene.selected = views[findings[0]?.view_id ?? 0];
-  focusOn(null);
+    `${toolkit} · ${counted(windows.length, "window")} · ${counted(widgets.length, "view")}`;
+  cards.show(snapshot);
+  tree.carryFolds(snapshot);
+  selected = (selected && counterpart(selected, snapshot)) ?? firstOfInterest();
+  focused = (focused && counterpart(focused, snapshot)) ?? null;
 }
 
-function select(view) {
-  rows.get(scene.selected)?.removeAttribute("aria-selected");
-  scene.selected = view;
-  rows.get(view)?.setAttribute("aria-selected", "true");
-  rows.get(view)?.scrollIntoView({ block: "nearest" });
-  showObject(view);
-  showSize(view);
-  scene.show(focused ?? view.window);
+function firstOfInterest() {
+  return snapshot.views[snapshot.findings[0]?.view_id ?? 0];
+}
+
+function listViews() {
+  const search = byId("search").value.trim();
+  tree.show(focused ? [focused] : snapshot.windows, snapshot.views, search);
+  byId("found").textContent = search && `${counted(tree.found.length, "view")} found`;
+  byId("unfocus").hidden = !focused;
+}
+
+function showSelection() {
+  if (focused && !ancestry(selected).includes(focused)) {
+    focused = null;
+    scene.move(FITTED);
+    listViews();
+  }
+  tree.mark(selected);
+  cards.mark(selected);
+  showObject(selected);
+  showSize(selected);
+  stage.bringForward(selected);
+  scene.show(stage.planes(focused ?? selected.window, selected), selected);
+  byId("note").textContent = noteOnPicture();
+  scene.moveToSelection();
   aim({});
+}
+
+function noteOnPicture() {
+  if (!scene.showsSelection) return `${selected.name} is not on show, so it is not in the picture.`;
+  const page = ancestry(selected).find(isBehind);
+  return page ? `${page.tab || page.name} is a background page, so it is only sketched.` : "";
+}
+
+/** Changes in a row with the same `gesture` are one step of the history. */
+function select(view, gesture) {
+  if (view.window !== selected.window) scene.move(FITTED);
+  selected = view;
+  showSelection();
+  address.write(place(), gesture);
 }
 
 /** Show only this view's subtree, or everything if it is null. */
 function focusOn(view) {
+  if (view !== focused) scene.move(FITTED);
   focused = view;
-  rows = showTree(view ? [view] : windows);
-  byId("unfocus").hidden = !view;
-  select(view ?? scene.selected);
+  listViews();
+  select(view ?? selected);
 }
 
-function reveal(id) {
-  if (!rows.has(views[id])) focusOn(null);
-  select(views[id]);
+function search() {
+  listViews();
+  select(tree.found[0] ?? selected, "search");
+}
+
+function selectFound(distance) {
+  const { found } = tree;
+  const next = found.at((found.indexOf(selected) + distance) % found.length);
+  if (next) select(next, "keys");
 }
 
 function aim(camera) {
   scene.move(camera);
-  byId("zoom").value = scene.camera.zoom;
+  for (const name of ["zoom", "spacing"]) byId(name).value = scene.camera[name];
 }
 
-function listenToCanvas(canvas) {
-  const viewAt = (event) => scene.pick(event.offsetX, event.offsetY);
-  let drag = null;
-  canvas.onpointerdown = (event) => {
-    canvas.setPointerCapture(event.pointerId);
-    drag = { x: event.clientX, y: event.clientY, from: { ...scene.camera }, moved: false };
+function setClipping(clips) {
+  stage.clips = byId("clip").checked = clips;
+  stage.reset();
+  showSelection();
+}
+
+function place() {
+  return {
+    snapshot: String(snapshot.number + 1),
+    view: String(selected.id),
+    focus: focused && String(focused.id),
+    search: byId("search").value,
   };
-  canvas.onpointermove = (event) => {
-    if (!drag || !event.buttons) return;
-    const [dx, dy] = [event.clientX - drag.x, event.clientY - drag.y];
-    drag.moved ||= Math.hypot(dx, dy) > 3;
-    if (!drag.moved) return;
-    const { yaw, pitch, panX, panY } = drag.from;
-    const pans = event.shiftKey || event.buttons !== 1;
-    aim(pans ? { panX: panX + dx, panY: panY + dy } : { yaw: yaw - dx / 200, pitch: pitch + dy / 200 });
-  };
-  canvas.onclick = (event) => {
-    const view = !drag?.moved && viewAt(event);
-    if (view) select(view);
-  };
-  canvas.ondblclick = (event) => {
-    const view = viewAt(event);
-    // The view in focus can fill the canvas, so it too leads back.
-    focusOn(view && view !== focused ? view : null);
-  };
-  canvas.onwheel = (event) => {
+}
+
+function followAddress() {
+  const given = address.read();
+  const numbered = (list, name, first = 0) => list[parseInt(given.get(name), 10) - first];
+  const next = numbered(report.snapshots, "snapshot", 1);
+  openSnapshot(next ?? report.snapshots[report.findings[0]?.snapshot ?? 0]);
+  selected = numbered(snapshot.views, "view") ?? firstOfInterest();
+  focused = numbered(snapshot.views, "focus") ?? null;
+  byId("search").value = given.get("search") ?? "";
+  listViews();
+  showSelection();
+  address.amend(place());
+}
+
+/** A narrow page has room for one panel under the scene. */
+function showPanel(name) {
+  document.body.dataset.panel = name;
+  for (const button of byId("panels").children) button.ariaPressed = button.value === name;
+}
+
+function listenToKeys() {
+  byId("search").onkeydown = (event) => {
+    const distance = { ArrowDown: 1, ArrowUp: -1, Enter: event.shiftKey ? -1 : 1 }[event.key];
+    if (!distance) return;
     event.preventDefault();
-    const { zoom, panX, panY } = scene.camera;
-    const { min, max } = byId("zoom");
-    const next = Math.min(Math.max(zoom - event.deltaY / 400, min), max);
-    // Keep the point under the pointer where it is.
-    const keep = (pan, offset) => offset + (pan - offset) * 2 ** (next - zoom);
-    aim({
-      zoom: next,
-      panX: keep(panX, event.offsetX - canvas.clientWidth / 2),
-      panY: keep(panY, event.offsetY - canvas.clientHeight / 2),
-    });
+    if (tree.found.length) selectFound(distance);
+    else byId("tree").focus();
   };
-}
-
-function listenToTree(tree) {
-  const withView = (action) => (event) => {
-    const row = event.target.closest(".row");
-    if (row) action(views[row.dataset.id]);
-  };
-  tree.onclick = withView(select);
-  tree.ondblclick = withView(focusOn);
-  tree.onkeydown = (event) => {
-    const row = rows.get(scene.selected);
-    const next = { ArrowDown: row?.nextSibling, ArrowUp: row?.previousSibling }[event.key];
-    if (next) {
+  document.onkeydown = (event) => {
+    const isPlain = !event.ctrlKey && !event.metaKey && !event.altKey;
+    const isTyped = event.target === byId("tree") && /^[\p{L}\p{N}_]$/u.test(event.key);
+    if (event.key === "Escape" && byId("search").value) {
       event.preventDefault();
-      select(views[next.dataset.id]);
+      byId("search").value = "";
+      search();
+    } else if (event.key === "Escape") {
+      focusOn(null);
+    } else if (isPlain && event.target !== byId("search") && (event.key === "/" || isTyped)) {
+      if (!isTyped) event.preventDefault();
+      showPanel("hierarchy");
+      byId("search").focus();
+      byId("search").select();
     }
-    if (event.key === "Enter") focusOn(scene.selected);
   };
 }
 
-function setSpacing() {
-  scene.spacing = byId("spacing").valueAsNumber;
-  scene.redraw();
+for (const { number, size, findings } of report.snapshots) {
+  const label = `${size ? size.join(" × ") : "own size"}, ${counted(findings.length, "finding")}`;
+  byId("snapshot").add(new Option(`Snapshot ${number + 1}: ${label}`, number));
 }
-
-report.snapshots.forEach(({ size }, number) => {
-  const label = size ? size.join(" × ") : "own size";
-  const found = counted(findingsOf(number).length, "finding");
-  byId("snapshot").add(new Option(`Snapshot ${number + 1}: ${label}, ${found}`, number));
+listenToKeys();
+listenToPointer(scene, {
+  aim,
+  select,
+  // The view in focus can fill the canvas, so it too leads back.
+  focusOn: (view) => focusOn(view === focused ? null : view),
 });
-listenToCanvas(byId("scene"));
-listenToTree(byId("tree"));
-byId("snapshot").onchange = (event) => openSnapshot(Number(event.target.value));
-byId("spacing").oninput = setSpacing;
-byId("zoom").oninput = (event) => aim({ zoom: event.target.valueAsNumber });
-byId("flat").onclick = () => aim({ yaw: 0, pitch: 0 });
-byId("reset").onclick = () => aim(HOME);
-byId("unfocus").onclick = () => focusOn(null);
-document.onkeydown = (event) => {
-  if (event.key === "Escape") focusOn(null);
+byId("snapshot").onchange = (event) => {
+  openSnapshot(report.snapshots[event.target.value]);
+  listViews();
+  select(selected);
 };
-setSpacing();
-openSnapshot(report.findings[0]?.snapshot ?? 0);
+byId("search").oninput = search;
+byId("spacing").oninput = (event) => aim({ spacing: event.target.valueAsNumber });
+byId("zoom").oninput = (event) => aim({ zoom: event.target.valueAsNumber });
+byId("clip").onchange = (event) => setClipping(event.target.checked);
+byId("flat").onclick = () => aim({ yaw: 0, pitch: 0 });
+byId("reset").onclick = () => {
+  aim(HOME);
+  setClipping(true);
+};
+byId("gaps").onclick = () => {
+  showPanel("findings");
+  byId("unchecked").scrollIntoView({ block: "end" });
+};
+byId("unfocus").onclick = () => focusOn(null);
+for (const button of byId("panels").children) {
+  button.onclick = () => {
+    showPanel(button.value);
+    tree.mark(selected); // A hidden list cannot scroll to its row.
+  };
+}
+showPanel("findings");
+followAddress();
