@@ -20,6 +20,11 @@ def press(page, *keys):
     return selected(page)
 
 
+def focus_on(page, name):
+    page.click(f".row .name:text-is('{name}')")
+    press(page, "Enter")
+
+
 def find(page, words):
     page.fill("#search", words)
     return tree(page, ".row.found")
@@ -68,7 +73,7 @@ def test_the_tree_has_the_usual_keys_and_branches_that_fold(page):
 
 
 def test_the_arrow_keys_work_after_leaving_a_background_tab(page):
-    page.dblclick(".row .name:text-is('network')")
+    focus_on(page, "network")
     assert press(page, "ArrowDown", "ArrowDown", "Escape") == tree(page, "[aria-selected=true]")[0]
     rows, at = tree(page), tree(page).index(selected(page))
     assert press(page, "ArrowDown") == rows[at + 1]
@@ -117,7 +122,7 @@ def test_a_click_goes_through_a_transparent_container(page):
 @pytest.mark.parametrize("toolkit", ["PySide6", "Tk"])
 def test_the_half_that_is_over_the_edge_is_red(browser, settings, toolkit):
     with opened(browser, settings(toolkit)) as page:
-        page.dblclick(".row .name:text-is('upgrade')")
+        focus_on(page, "upgrade")
         page.click("#flat")
         left, top, _, bottom = outline(page, "error")
         upper, lower = (pixels(page).getpixel((left + 12, y)) for y in (top + 12, bottom - 12))
@@ -127,7 +132,7 @@ def test_the_half_that_is_over_the_edge_is_red(browser, settings, toolkit):
 
 def test_a_widget_that_pack_dropped_is_marked_between_its_neighbours(browser, settings):
     with opened(browser, settings("Tk")) as page:
-        page.dblclick(".row .name:text-is('toolbar')")
+        focus_on(page, "toolbar")
         page.click("#flat")
         left, _, right, _ = outline(page, "error")
         page.click(".row .name:text-is('path')")

@@ -19,6 +19,12 @@ def page(browser, timer):
         yield viewer
 
 
+def double_click(page, selector, **options):
+    page.dblclick(selector, **options)
+    if page.context.browser.browser_type.name == "firefox":  # Its driver sends two single clicks.
+        page.dispatch_event(selector, "dblclick")
+
+
 def test_it_opens_on_the_finding_which_links_to_its_view_and_cause(page):
     assert (tree(page), selected(page)) == (EVERYTHING, "ring")
     assert page.inner_text(".constraint.unmet") == "content height of 249 px, not met"
@@ -61,11 +67,11 @@ def test_click_selects_and_double_click_focuses_until_the_background_is_double_c
     page.click("#flat")
     page.click("#scene")
     assert selected(page) == "ring"
-    page.dblclick("#scene")
+    double_click(page, "#scene")
     assert tree(page) == ["ring"]
-    page.dblclick("#scene", position={"x": 5, "y": 5})
+    double_click(page, "#scene", position={"x": 5, "y": 5})
     assert tree(page) == EVERYTHING
-    page.dblclick(".row >> text=buttons")
+    double_click(page, ".row >> text=buttons")
     assert tree(page) == ["buttons", "start", "reset"]
     page.click("text=View: ring")
     assert (tree(page), selected(page)) == (EVERYTHING, "ring")

@@ -224,6 +224,22 @@ def panes_and_groups(window):
     window.winfo_toplevel().configure(menu=menu)
 
 
+@DESIGNS.append
+def unusual_pages(window):
+    notebook = ttk.Notebook(window)
+    notebook.pack(fill="both", expand=True)
+    notebook.add(tk.Label(notebook, text="First"), image=tk.PhotoImage(width=9, height=9))
+    notebook.add(tk.Label(notebook, text="Locked"), text="{ $x [y]", state="disabled")
+    notebook.add(tk.Label(notebook, text=LONG, width=2), state="hidden")
+    page = tk.LabelFrame(window, text="A sibling", labelanchor="s", padx="2m")
+    notebook.add(page, sticky="nw", padding=(4, 8))
+    row = tk.Frame(page, class_="Labelframe")
+    row.pack()
+    tk.Button(page, text="Lent").grid(in_=row)
+    tk.Label(page, text="7").place(in_=row, relx=1, anchor="ne")
+    ttk.Notebook(page).pack()
+
+
 root = tk.Tk()
 root.withdraw()
 for part in ("Bare.TNotebook", "Bare.TNotebook.Tab"):

@@ -81,7 +81,7 @@ class Pages:
             self._arrange(widget)
 
     def _shown_with(self, widget: Native) -> Iterator[Native]:
-        if _arranges_itself(widget):
+        if _arranges_itself(widget) or (widget.is_a("QTabWidget") and not self._style_of(widget)):
             self._note(widget, obstacle=ARRANGES_ITSELF)
             return
         yield widget
@@ -105,9 +105,16 @@ class Pages:
                 if not self._flags_of(child)["WA_Resized"]:
                     child.adjustSize()
 
-    def _arrange_tabs(self, tabs: Native) -> None:
+    def _style_of(self, tabs: Native) -> Any:
         option = self._qt.widgets.QStyleOptionTabWidgetFrame()
-        tabs.initStyleOption(option)
+        try:
+            tabs.initStyleOption(option)
+        except RuntimeError:  # PyQt6 keeps it protected in a widget that Qt made.
+            return None
+        return option
+
+    def _arrange_tabs(self, tabs: Native) -> None:
+        option = self._style_of(tabs)
         parts = self._qt.widgets.QStyle.SubElement
         for child in _arranged_children(tabs):
             is_bar = child.is_a("QTabBar")

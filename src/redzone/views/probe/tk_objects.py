@@ -72,8 +72,8 @@ class Widget:
             return self.words(self.path, "panes")
         if self.kind == "Text":
             return self.words(self.path, "window", "names")
-        if self.kind in ("Labelframe", "TLabelframe"):
-            return self.words(self.path, "cget", "-labelwidget")
+        if self.option("labelwidget"):
+            return [self.option("labelwidget")]
         return list(self.window_items()) if self.kind == "Canvas" else []
 
     def window_items(self) -> dict[str, str]:

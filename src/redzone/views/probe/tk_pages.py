@@ -124,7 +124,9 @@ class _Builder:
                 page = self._stand_in(pages[path], inner)
             else:
                 page = self.create(notebook, "frame", inner, {})
-            notebook.tcl.call(inner, "add", page, *_flags({**tab, "state": "normal"}))
+            notebook.tcl.call(inner, "add", page)
+            for name in tab.keys() - {"state"}:  # Its image may have been deleted since.
+                notebook.attempt(inner, "tab", page, f"-{name}", tab[name])
             if path == shown:
                 notebook.tcl.call(inner, "select", page)
 

@@ -33,7 +33,9 @@ class Painter {
     if (!isRough) {
       context.fillStyle = this.palette.backdrop;
       if (ON_BACKDROP.has(view.role) || isBehind(view)) context.fillRect(...frame);
-      if (!image || !holds(image.frame, view.frame)) this.#sketch(plane);
+      // Tk has no picture of what the stage has scrolled into view.
+      const isUncovered = () => plane.shift.some(Boolean) && !holds(image.frame, view.frame);
+      if (!image || isUncovered()) this.#sketch(plane);
     }
     if (!image) return;
     const draw = () => context.drawImage(pictures[image.index], ...image.frame);
@@ -54,9 +56,10 @@ class Painter {
       // Text that is lost at the start as well is centred.
       const isCentred = view.findings.some(({ lost }) => lost.some((area) => area[0] < x));
       const left = isCentred ? (width - length) / 2 : 2;
+      const room = view.findings.length ? length : width - 3; // Our font is not the program's.
       if (isGroup) context.fillRect(x, y, length + 4, 16);
       context.fillStyle = this.palette.ink;
-      context.fillText(text, x + left, y + (isGroup ? 8 : height / 2));
+      context.fillText(text, x + left, y + (isGroup ? 8 : height / 2), room);
     });
   }
 
@@ -95,7 +98,9 @@ class Painter {
   }
 
   /** On top of everything, so that the selection can be found behind other layers. */
-  trace({ view, frame }) {
+  trace(plane) {
+    const { view, frame } = plane;
+    if (view.findings.length) this.faults(plane);
     this.context.setLineDash([4 * this.pixel * devicePixelRatio]);
     this.outline(frame, selectionColour(view), devicePixelRatio);
   }

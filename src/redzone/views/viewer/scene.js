@@ -122,11 +122,12 @@ class Scene {
     const project = this.#projection();
     const useLayer = (layer) =>
       painter.useLayer(new DOMMatrix().scale(devicePixelRatio).multiply(project(layer)));
+    const isTraced = (plane) => plane === this.#selection && plane.view.findings.length;
     for (const [layer, planes] of Map.groupBy(this.#planes, (plane) => plane.layer)) {
       useLayer(layer);
       for (const plane of planes) painter.picture(plane, this.#rough);
       painter.hairlines(this.#rough ? planes.filter(({ view }) => view.children.length) : planes);
-      for (const plane of planes) painter.faults(plane);
+      for (const plane of planes) if (!isTraced(plane)) painter.faults(plane);
       if (layer === this.#selection?.layer) painter.selection(this.#selection);
     }
     if (!this.#selection) return;
