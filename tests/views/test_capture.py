@@ -98,6 +98,17 @@ def test_a_password_stays_out_of_every_output(form):
     assert not any("hunter2" in path.read_text() for path in form.result.folder.iterdir())
 
 
+def test_the_line_of_a_password_field_is_not_quoted(tmp_path, environment_for):
+    (tmp_path / "app.py").write_text(
+        "import tkinter as tk\n"
+        "pin = tk.Entry(show='*'); pin.insert(0, 'hunter2'); pin.place(x=5, y=-15)\n"
+        "tk.mainloop()"
+    )
+    result = snapshot(tmp_path, environment_for("Tk"), "app.py")
+    assert result.finding_of("pin")["cause"]["set_at"]["line"] == 2
+    assert "hunter2" not in result.page.read_text()
+
+
 def test_with_no_finding_the_status_is_the_programs_own(tmp_path, environment_for):
     with running(tmp_path, environment_for("Tk"), FORMS["Tk"]) as process:
         read_until(process.stderr, "kill -USR1")

@@ -119,7 +119,7 @@ def test_what_qt_made_has_no_line(gallery, toolkit):
     ("toolkit", "group", "windows"),
     [
         *((toolkit, "twins", len(BUGS[toolkit])) for toolkit in ("PySide6", "Tk")),
-        *((toolkit, "designs", 8) for toolkit in BUGS),
+        *((toolkit, "designs", 9) for toolkit in BUGS),
         *((toolkit, "dialogs", 9) for toolkit in ("PySide6", "PyQt6")),
     ],
 )

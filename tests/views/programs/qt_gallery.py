@@ -330,6 +330,24 @@ def attributes_that_hide_methods(window):
     window.layout, window.width, window.size, window.children = form, 640, None, []
 
 
+@DESIGNS.append
+def stacks_as_large_as_their_page(window):
+    class Snug(qt.QStackedWidget):
+        def minimumSizeHint(self):
+            return self.currentWidget().minimumSizeHint()
+
+        sizeHint = minimumSizeHint
+
+    stacks = [Snug(), qt.QStackedWidget()]
+    for stack in stacks:
+        tall = qt.QWidget()
+        column(tall, *(qt.QPushButton("Go") for _ in range(5)))
+        stack.addWidget(qt.QLabel("Short"))
+        stack.addWidget(tall)
+    tall.setSizePolicy(qt.QSizePolicy.Policy.Ignored, qt.QSizePolicy.Policy.Ignored)
+    column(window, *stacks).addStretch(1)
+
+
 def standard_dialogs():
     plain = qt.QFileDialog(options=qt.QFileDialog.Option.DontUseNativeDialog)
     message = qt.QMessageBox(text="Save?", informativeText=LONG, detailedText=LONG)

@@ -240,6 +240,18 @@ def unusual_pages(window):
     ttk.Notebook(page).pack()
 
 
+@DESIGNS.append
+def notebook_as_large_as_its_page(window):
+    def follow(_):
+        notebook.configure(height=notebook.nametowidget(notebook.select()).winfo_reqheight())
+
+    notebook = ttk.Notebook(window, height=30)
+    notebook.bind("<<NotebookTabChanged>>", follow)
+    notebook.pack()
+    for text in ("Short", "Tall\n" * 5):
+        notebook.add(tk.Label(notebook, text=text), text="Tab")
+
+
 root = tk.Tk()
 root.withdraw()
 for part in ("Bare.TNotebook", "Bare.TNotebook.Tab"):

@@ -68,7 +68,11 @@ class Pages:
                 self._note(page, tab=_without_mnemonic(tabs.tabText(index)))
             if page.isHidden() and index != stack.currentIndex():
                 self._note(page, in_background=True)
-                self._lay_out_page(page, _area_of(stack, owner))
+                area = _area_of(stack, owner)
+                if _grows_when_shown(page, area, [owner, tabs] if tabs else [owner]):
+                    self._note(page, obstacle=ARRANGES_ITSELF)
+                else:
+                    self._lay_out_page(page, area)
 
     def _lay_out_page(self, page: Native, area: Any) -> None:
         widgets = list(self._shown_with(page))
@@ -141,6 +145,15 @@ def _area_of(stack: Native, owner: Native) -> Any:
     if owner.layout() is stack.target:
         return owner.contentsRect()
     return Native(stack.currentWidget()).geometry()
+
+
+def _grows_when_shown(page: Native, area: Any, holders: list[Native]) -> bool:
+    """Two idioms make a stack only as large as its page in front."""
+    follows_page = "Ignored" in page.policies() or any(
+        each.is_a("QStackedWidget", "QTabWidget") and each.overrides("minimumSizeHint")
+        for each in holders
+    )
+    return follows_page and any(_smallest(page)[axis] > pair(area)[axis] for axis in AXES)
 
 
 def _without_mnemonic(title: str) -> str:

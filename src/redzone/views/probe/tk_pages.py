@@ -45,6 +45,12 @@ def current_page(notebook: Widget) -> str:
     return notebook.attempt(notebook.path, "select")
 
 
+def follows_its_page(notebook: Widget) -> bool:
+    """A notebook fits its largest page, unless the program sizes it at each turn."""
+    is_sized = any(notebook.option(dimension) != "0" for dimension in DIMENSIONS)
+    return is_sized and "<<NotebookTabChanged>>" in notebook.words("bind", notebook.path)
+
+
 def arranges_itself(widget: Widget, children: Children[str, list[Widget]]) -> bool:
     """Whether its looks depend on bindings that have yet to run. A canvas's only scroll or draw."""
     is_bound = _ARRANGING_EVENTS.intersection(widget.words("bind", widget.path))

@@ -127,7 +127,7 @@ class _Walk:
         if page.path == tk_pages.current_page(notebook) or not notebook.geometry("viewable"):
             return {**self.view(page, around), **facts}
         facts["in_background"] = True
-        if tk_pages.arranges_itself(page, self._children):
+        if tk_pages.follows_its_page(notebook) or tk_pages.arranges_itself(page, self._children):
             return {**self.view(page, around), **facts, "obstacle": records.ARRANGES_ITSELF}
         with tk_pages.standing_in(notebook, page, self._children) as stand_in:
             origin = [stand_in.corner()[axis] - around.frame[axis] for axis in AXES]
