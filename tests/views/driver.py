@@ -37,10 +37,21 @@ class Result:
     def findings(self):
         return self.report["findings"]
 
+    def finding_of(self, name):
+        """In the first snapshot."""
+        (found,) = [each for each in self.findings if (each["view"], each["snapshot"]) == (name, 0)]
+        return found
+
     def views(self, snapshot=0):
         """By name."""
         windows = self.report["snapshots"][snapshot]["windows"]
         return {view["name"]: view for window in windows for view in walk(window)}
+
+
+def settings_program(toolkit):
+    if toolkit == "Tk":
+        return [PROGRAMS / "tk_settings.py"]
+    return [PROGRAMS / "qt_settings.py", toolkit]
 
 
 def read_report(folder):
@@ -53,14 +64,17 @@ def walk(view):
         yield from walk(child)
 
 
-def colours(report, view):
-    """In the view's picture, commonest first."""
+def decoded(base64_png):
     try:
         from PIL import Image
     except ImportError:
         require("Pillow", present=False)
-    png = base64.b64decode(report["images"][view["image"]["index"]])
-    counts = Image.open(io.BytesIO(png)).convert("RGB").getcolors(2**24)
+    return Image.open(io.BytesIO(base64.b64decode(base64_png)))
+
+
+def colours(report, view):
+    """In the view's picture, commonest first."""
+    counts = decoded(report["images"][view["image"]["index"]]).convert("RGB").getcolors(2**24)
     return [colour for _, colour in sorted(counts, reverse=True)]
 
 

@@ -98,6 +98,17 @@ def test_a_password_stays_out_of_every_output(form):
     assert not any("hunter2" in path.read_text() for path in form.result.folder.iterdir())
 
 
+def test_the_line_of_a_password_field_is_not_quoted(tmp_path, environment_for):
+    (tmp_path / "app.py").write_text(
+        "import tkinter as tk\n"
+        "pin = tk.Entry(show='*'); pin.insert(0, 'hunter2'); pin.place(x=5, y=-15)\n"
+        "tk.mainloop()"
+    )
+    result = snapshot(tmp_path, environment_for("Tk"), "app.py")
+    assert result.finding_of("pin")["cause"]["set_at"]["line"] == 2
+    assert "hunter2" not in result.page.read_text()
+
+
 def test_with_no_finding_the_status_is_the_programs_own(tmp_path, environment_for):
     with running(tmp_path, environment_for("Tk"), FORMS["Tk"]) as process:
         read_until(process.stderr, "kill -USR1")
@@ -130,6 +141,30 @@ def test_another_environment_behind_a_launcher(tmp_path, environment_for):
     assert "customised" in plain
     stat = Path(f"/proc/{(tmp_path / 'pid').read_text()}/cmdline")
     assert not stat.exists() or not stat.read_text()  # --after has ended the launcher's child.
+
+
+@pytest.mark.parametrize("toolkit", ["PySide6", "PyQt6", "Tk"])
+def test_watched_setters_behave_as_without_the_probe(tmp_path, environment_for, toolkit):
+    environment, program = environment_for(toolkit), [PROGRAMS / "setters.py", toolkit]
+    plain = subprocess.check_output([sys.executable, *program], env=environment, text=True)
+    assert "Traceback" in plain
+    assert snapshot(tmp_path, environment, *program, after=60).stdout == plain
+
+
+def test_the_program_keeps_its_hold_on_widgets_that_qt_made(tmp_path, environment_for):
+    program = (
+        "import gc, sys; from PySide6.QtCore import *; from PySide6.QtWidgets import *\n"
+        "app, wizard = QApplication([]), QWizard(); wizard.addPage(QWizardPage()); wizard.show()\n"
+        "buttons = wizard.findChildren(QPushButton)\n"
+        "def answer(): gc.collect(); app.quit(); print([each.text() for each in buttons])\n"
+        "notifier = QSocketNotifier(0, QSocketNotifier.Type.Read)\n"
+        "notifier.activated.connect(answer); app.exec()"
+    )
+    with running(tmp_path, environment_for("PySide6"), "-c", program) as process:
+        read_until(process.stderr, "kill -USR1")
+        process.send_signal(signal.SIGUSR1)
+        read_until(process.stderr, "no findings")
+        assert "Cancel" in process.communicate()[0]
 
 
 def test_a_window_measured_in_characters_is_resized_to_fit(tmp_path, environment_for):

@@ -15,7 +15,8 @@ def add_implied_rules(view: View, resized: bool) -> None:
         content = view.needed[axis] or view.preferred[axis]
         if view.placement is Placement.WINDOW:
             text = f"window {DIMENSIONS[axis]} of {view.size[axis]} px"
-            implied.append(Rule(RuleKind.WINDOW, axis, view.size[axis], text, "--size" * resized))
+            spelling, set_at = ("--size", None) if resized else ("", view.size_set_at)
+            implied.append(Rule(RuleKind.WINDOW, axis, view.size[axis], text, spelling, set_at))
         text = f"content {DIMENSIONS[axis]} of {content} px"
         implied.append(Rule(RuleKind.CONTENT, axis, content, text))
     view.rules[:0] = implied
@@ -24,7 +25,7 @@ def add_implied_rules(view: View, resized: bool) -> None:
 def mark_binding_rules(view: View, neighbours: "_Neighbours | None" = None) -> None:
     inner = _Neighbours(view)
     for rule in view.rules:
-        rule.binding = view.visible and _binds(view, rule, neighbours, inner)
+        rule.binding = view.laid_out and _binds(view, rule, neighbours, inner)
     for child in view.children:
         mark_binding_rules(child, inner)
 

@@ -1,12 +1,13 @@
-"""A window per case: `qt_gallery.py BINDING bugs|twins|designs|dialogs`.
+"""A window per case: `qt_gallery.py BINDING bugs|twins|designs|dialogs [behind]`.
 
 Each bug takes `bug`, and is its own correct twin when that is False. Designs only look like bugs.
+With `behind`, each case is a page in the background.
 """
 
 import importlib
 import sys
 
-binding, group = sys.argv[1:]
+binding, group, *behind = sys.argv[1:]
 core, gui, qt = (importlib.import_module(f"{binding}.Qt{m}") for m in ("Core", "Gui", "Widgets"))
 LONG = "A sentence that is a good deal too long for a narrow place"
 BUGS, DESIGNS = [], []
@@ -212,6 +213,23 @@ def scrolled_content_that_stays_empty(window, bug):
     column(window, area)
 
 
+@BUGS.append
+def maximum_from_a_style_sheet(window, bug):
+    caption = qt.QLabel("Average pace per mile")
+    caption.setStyleSheet("color: navy")
+    window.setStyleSheet(f"QLabel {{ max-width: {50 if bug else 250}px }}")
+    column(window, caption)
+
+
+@BUGS.append
+def empty_grid_row(window, bug):
+    grid = qt.QGridLayout(window)
+    grid.setRowMinimumHeight(0, 150 if bug else 20)
+    grid.setRowMinimumHeight(2, 5)
+    dial = Dial()
+    grid.addWidget(sized(dial, 200, 200), 1, 0)
+
+
 @DESIGNS.append
 def tight_row_from_right_to_left(window):
     window.setLayoutDirection(core.Qt.LayoutDirection.RightToLeft)
@@ -224,8 +242,8 @@ def tight_row_from_right_to_left(window):
 def hidden_pages(window):
     tabs, stack = qt.QTabWidget(), qt.QStackedWidget()
     for number in range(12):
-        tabs.addTab(qt.QLabel("Page") if not number else sized(qt.QLabel(LONG), 9, 9), LONG)
-        stack.addWidget(qt.QLabel("Page") if not number else sized(qt.QLabel(LONG), 9, 9))
+        tabs.addTab(qt.QLabel(f"Page {number}"), LONG)
+        stack.addWidget(qt.QLabel(f"Page {number}"))
     toolbox = qt.QToolBox()
     toolbox.addItem(qt.QLabel("Page"), LONG * 2)
     column(window, tabs, stack, toolbox)
@@ -312,6 +330,24 @@ def attributes_that_hide_methods(window):
     window.layout, window.width, window.size, window.children = form, 640, None, []
 
 
+@DESIGNS.append
+def stacks_as_large_as_their_page(window):
+    class Snug(qt.QStackedWidget):
+        def minimumSizeHint(self):
+            return self.currentWidget().minimumSizeHint()
+
+        sizeHint = minimumSizeHint
+
+    stacks = [Snug(), qt.QStackedWidget()]
+    for stack in stacks:
+        tall = qt.QWidget()
+        column(tall, *(qt.QPushButton("Go") for _ in range(5)))
+        stack.addWidget(qt.QLabel("Short"))
+        stack.addWidget(tall)
+    tall.setSizePolicy(qt.QSizePolicy.Policy.Ignored, qt.QSizePolicy.Policy.Ignored)
+    column(window, *stacks).addStretch(1)
+
+
 def standard_dialogs():
     plain = qt.QFileDialog(options=qt.QFileDialog.Option.DontUseNativeDialog)
     message = qt.QMessageBox(text="Save?", informativeText=LONG, detailedText=LONG)
@@ -331,7 +367,12 @@ app = qt.QApplication([])
 windows = standard_dialogs() if group == "dialogs" else []
 for case in {"bugs": BUGS, "twins": BUGS, "designs": DESIGNS, "dialogs": []}[group]:
     windows.append(qt.QWidget(objectName="window", windowTitle=case.__name__))
-    case(windows[-1], *([] if group == "designs" else [group == "bugs"]))
+    page = windows[-1]
+    if behind:
+        pages, page = qt.QStackedLayout(page), qt.QWidget(objectName="page")
+        pages.addWidget(qt.QLabel("In front"))
+        pages.addWidget(page)
+    case(page, *([] if group == "designs" else [group == "bugs"]))
 for each in windows:
     each.show()
 app.exec()

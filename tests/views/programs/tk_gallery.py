@@ -1,13 +1,14 @@
-"""A window per case: `tk_gallery.py bugs|twins|designs`.
+"""A window per case: `tk_gallery.py bugs|twins|designs [behind]`.
 
 Each bug takes `bug`, and is its own correct twin when that is False. Designs only look like bugs.
+With `behind`, each case is a page in the background.
 """
 
 import sys
 import tkinter as tk
 from tkinter import scrolledtext, ttk
 
-group = sys.argv[1]
+group, *behind = sys.argv[1:]
 LONG = "A sentence that is a good deal too long for a narrow place"
 BUGS, DESIGNS = [], []
 
@@ -130,6 +131,14 @@ def panels_in_one_cell(window, bug):
         tk.Button(panel, text=text).pack()
 
 
+@BUGS.append
+def width_set_later(window, bug):
+    caption = tk.Label(window, text="Average pace per mile", width=30)
+    caption["width"] = 6 if bug else 24
+    caption.config(foreground="navy")
+    caption.pack()
+
+
 @DESIGNS.append
 def scrolled_frame(window):
     canvas = tk.Canvas(window)
@@ -153,12 +162,11 @@ def scrolled_text(window):
 @DESIGNS.append
 def hidden_pages(window):
     notebook, stack = ttk.Notebook(window), tk.Frame(window)
-    for width in (0, 3):
-        notebook.add(tk.Label(notebook, text="A page", width=width), text="Tab")
-    for width in (3, 0):
+    for _ in range(2):
+        notebook.add(tk.Label(notebook, text="A page"), text="Tab")
         page = tk.Frame(stack)
         page.grid(row=0, column=0, sticky="nsew")
-        tk.Label(page, text="Another page", width=width).pack()
+        tk.Label(page, text="Another page").pack()
     forgotten = tk.Label(stack, text=LONG, width=2)
     forgotten.grid()
     forgotten.grid_remove()
@@ -213,14 +221,50 @@ def panes_and_groups(window):
     panes.pack(fill="both", expand=True)
     menu = tk.Menu(window)
     menu.add_cascade(label="File", menu=tk.Menu(menu))
-    window.configure(menu=menu)
+    window.winfo_toplevel().configure(menu=menu)
+
+
+@DESIGNS.append
+def unusual_pages(window):
+    notebook = ttk.Notebook(window)
+    notebook.pack(fill="both", expand=True)
+    notebook.add(tk.Label(notebook, text="First"), image=tk.PhotoImage(width=9, height=9))
+    notebook.add(tk.Label(notebook, text="Locked"), text="{ $x [y]", state="disabled")
+    notebook.add(tk.Label(notebook, text=LONG, width=2), state="hidden")
+    page = tk.LabelFrame(window, text="A sibling", labelanchor="s", padx="2m")
+    notebook.add(page, sticky="nw", padding=(4, 8))
+    row = tk.Frame(page, class_="Labelframe")
+    row.pack()
+    tk.Button(page, text="Lent").grid(in_=row)
+    tk.Label(page, text="7").place(in_=row, relx=1, anchor="ne")
+    ttk.Notebook(page).pack()
+
+
+@DESIGNS.append
+def notebook_as_large_as_its_page(window):
+    def follow(_):
+        notebook.configure(height=notebook.nametowidget(notebook.select()).winfo_reqheight())
+
+    notebook = ttk.Notebook(window, height=30)
+    notebook.bind("<<NotebookTabChanged>>", follow)
+    notebook.pack()
+    for text in ("Short", "Tall\n" * 5):
+        notebook.add(tk.Label(notebook, text=text), text="Tab")
 
 
 root = tk.Tk()
 root.withdraw()
+for part in ("Bare.TNotebook", "Bare.TNotebook.Tab"):
+    ttk.Style().layout(part, [("null", {})])
 for case in DESIGNS if group == "designs" else BUGS:
     window = tk.Toplevel(root)
     window.title(case.__name__)
     window.geometry("300x300")
+    if behind:
+        pages = ttk.Notebook(window, style="Bare.TNotebook")
+        pages.pack(fill="both", expand=True)
+        window = tk.Frame(pages, name="page")
+        pages.add(tk.Label(pages, text="In front"))
+        pages.add(window)
     case(window, *([] if group == "designs" else [group == "bugs"]))
 root.mainloop()

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from . import origins
+from . import hooks, qt_origins
 from .qt_objects import Binding, Native, pair
 from .qt_tree import describe_window
 from .session import Session
@@ -17,27 +17,22 @@ _connected: list[QtToolkit] = []
 
 
 def attach(widgets: Any) -> None:
-    bases = (widgets.QWidget, widgets.QLayout)
-    for name in dir(widgets):
-        cls = getattr(widgets, name)
-        # PySide6 gives every class its own __init__; in PyQt6 they all inherit one.
-        is_view = isinstance(cls, type) and issubclass(cls, bases)
-        if is_view and (cls in bases or "__init__" in vars(cls)):
-            origins.after_init(cls, origins.record)
+    qt_origins.watch(widgets)
     qt = Binding(widgets)
 
-    def connect(app: Any) -> None:
+    def connect(app: Any, /, *_: Any, **__: Any) -> None:
         if _connected:  # A second application means that the first, and its notifier, are gone.
             _connected.pop().session.socket.close()
         _connected.append(QtToolkit(qt, app))
 
-    origins.after_init(widgets.QApplication, connect)
+    hooks.after_call(widgets.QApplication, "__init__", connect)
 
 
 class QtToolkit:
     def __init__(self, qt: Binding, app: Any) -> None:
         self.name = qt.name
         self._qt = qt
+        self._kept: list[Any] = []
         self.session = Session(self)
         if not self.session.connect():
             return
@@ -105,9 +100,23 @@ class QtToolkit:
             self._qt.core.qInstallMessageHandler(previous)
 
     def describe(self, records: list[dict[str, Any]]) -> Iterator[None]:
+        self._keep_wrappers()
         with self._forgetting_layout_items():
             records.extend(describe_window(self._qt, window) for window in self.windows())
         yield from ()
+
+    def _keep_wrappers(self) -> None:
+        """Reading a layout ties PySide6's wrappers of its widgets to that of their parent.
+
+        If Qt made the parent, its wrapper would go with our last reference, and take theirs along.
+        """
+        if self.name == "PySide6":
+            shiboken = sys.modules["shiboken6"].Shiboken
+            self._kept = [
+                each
+                for each in self._qt.widgets.QApplication.allWidgets()
+                if not shiboken.createdByPython(each) and not shiboken.ownedByPython(each)
+            ]
 
     @contextlib.contextmanager
     def _forgetting_layout_items(self) -> Iterator[None]:
