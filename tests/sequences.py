@@ -8,7 +8,24 @@ import random
 
 DATA = ("rax", "rcx", "rdx", "r8", "r9", "r10", "r11", "r13", "r14")
 BASES = ("rbx", "rbp", "r12")  # r12 is always the buffer, and r15 an index below 256
-CONDITIONS = ("o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g")
+CONDITIONS = (
+    "o",
+    "no",
+    "b",
+    "ae",
+    "e",
+    "ne",
+    "be",
+    "a",
+    "s",
+    "ns",
+    "p",
+    "np",
+    "l",
+    "ge",
+    "le",
+    "g",
+)
 WIDTHS = ("byte", "word", "dword", "qword")
 
 
@@ -45,7 +62,8 @@ class Function:
         condition, small = pick.choice(CONDITIONS), pick.randrange(128)
         operation = pick.choice(("add", "adc", "sub", "sbb", "and", "or", "xor", "cmp", "mov"))
         shift = pick.choice(("shl", "shr", "sar", "rol", "ror", "rcl", "rcr"))
-        below = f"[rsp-{8 * pick.randint(1, 16)}]"
+        # Clear of the return addresses that calls leave there, and in every caller's red zone.
+        below = f"[rsp-{8 * pick.randint(4, 13)}]"
         choices = [
             *[f"{operation} {part}, {memory}", f"{operation} {memory}, {part}"] * 3,
             *[f"mov {part}, {memory}", f"mov {memory}, {part}"] * 3,
@@ -69,6 +87,7 @@ class Function:
             f"lea {pick.choice(BASES[:2])}, [r12+r15]",
             f"mov {below}, {register}",
             f"add {register}, {below}",
+            f"mov [rsp-128], {other}; adc {part}, {memory}; xor {register}, [rsp-128]",
             f"push qword ptr {self.address()}; pop qword ptr {self.address()}",
             f"{operation} {part}, {width} ptr [rip+shared_global]",
             f"{operation} {width} ptr [rip+shared_global], {small}",

@@ -47,7 +47,8 @@ static struct slot first_overrun_before(struct slot slot)
 {
     while (slot.span->kind == SPAN_KIND_LIGHT && slot.address > slot.span->first_slot) {
         struct slot before = slot_in(slot.span, slot.address - 1);
-        uint8_t pattern = slot.block->state == BLOCK_STATE_FREED ? freed_pattern.byte : REDZONE_BYTE;
+        uint8_t pattern =
+            slot.block->state == BLOCK_STATE_FREED ? freed_pattern.byte : REDZONE_BYTE;
         if (*(uint8_t *)slot.address == pattern || before.block->state != BLOCK_STATE_LIVE ||
             *(uint8_t *)zones_of(before).end == REDZONE_BYTE)
             break;

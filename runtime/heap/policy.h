@@ -21,8 +21,8 @@ void policy_start(bool has_built_in_checks);
 // A run that starts hundreds of the system's tools would pay for opening guards in each.
 void policy_decide_opening(void);
 
-// With built-in or inserted checks, a large block is quarantined without its memory: it lives in a guarded
-// slot, whose pages go on to the next block.
+// With built-in or inserted checks, a large block is quarantined without its memory: it lives in a
+// guarded slot, whose pages go on to the next block.
 enum { LEAST_MOVED_BLOCK = 16 * KB };
 extern bool policy_moves_large_blocks;
 
@@ -64,7 +64,8 @@ INLINE bool policy_chooses(struct thread *thread, stack_id stack, size_t size)
         (options.guard_skip && thread_random(thread) < options.guard_skip))
         return false;
     if (options.guard == GUARD_ALL || size > LARGEST_SLOT ||
-        stack_record(stack)->site_traits & SITE_TRAIT_UNCHECKED || policy_site_is_due(thread, stack))
+        stack_record(stack)->site_traits & SITE_TRAIT_UNCHECKED ||
+        policy_site_is_due(thread, stack))
         return true;
     return unlikely(policy_opening_guards > 0) &&
            (policy_opening_guards -= 1 + (int)(size / (16 * KB))) >= 0;

@@ -6,7 +6,8 @@ struct code *all_code;
 
 struct code *code_new(void)
 {
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if (!code->module) {
             *code = (struct code){.next = code->next};
             return code;
@@ -22,7 +23,8 @@ struct code *code_new(void)
 
 struct code *code_with_copy_at(uintptr_t address)
 {
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if (code->area && address - code->area < code->prepared.positions_at)
             return code;
     }
@@ -32,7 +34,8 @@ struct code *code_with_copy_at(uintptr_t address)
 struct code *code_with_page_at(uintptr_t address)
 {
     struct code *found = NULL;
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if (code->area && address - code_pages(code).start < code_pages(code).bytes) {
             if (code->is_patched)
                 return code;
@@ -51,7 +54,8 @@ struct code *code_with_text_at(uintptr_t address)
 bool code_is_unchecked(uintptr_t pc)
 {
     bool is_unchecked = false;
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if (code->module && pc - code->start < code->end - code->start) {
             if (code->fate == FATE_CHECKED)
                 return false;
@@ -107,7 +111,8 @@ uintptr_t code_copy_of(const struct code *code, uintptr_t original)
         return 0;
     if (position->original < offset)
         return code->area + position->copy + position->bytes + (offset - position->original);
-    while (position > first && position[-1].original == offset && position[-1].stretch < STRETCH_END)
+    while (position > first && position[-1].original == offset &&
+           position[-1].stretch < STRETCH_END)
         position--;
     return code->area + position->copy;
 }

@@ -1,5 +1,5 @@
-// Each module's code, the area that holds its checked copy, and how addresses in the two correspond.
-// Records are added and changed under LOCK_REPORT, and read anywhere without a lock.
+// Each module's code, the area that holds its checked copy, and how addresses in the two
+// correspond. Records are added and changed under LOCK_REPORT, and read anywhere without a lock.
 #pragma once
 
 #include "base/fill.h"

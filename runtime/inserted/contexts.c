@@ -16,10 +16,11 @@ uintptr_t context_destination(uintptr_t pc)
     return copy ? copy : pc;
 }
 
-bool context_was_shown(const ucontext_t *context)
+void context_make_resumable(ucontext_t *context)
 {
-    enum { AS_KERNEL_MARKS_IT = 6 };  // libc never sets these
-    return options.inserts_checks && (context->uc_flags | 1) == (AS_KERNEL_MARKS_IT | 1);
+    uintptr_t pc = arch_pc(context), destination = context_destination(pc);
+    if (destination != code_through_door(pc))
+        arch_set_pc(context, destination);
 }
 
 void context_resume(ucontext_t *context, struct shown shown)

@@ -15,8 +15,8 @@ void context_resume(ucontext_t *context, struct shown shown);
 // Where a thread that is sent to the instruction at `pc` must go. That is `pc` if it has no copy.
 uintptr_t context_destination(uintptr_t pc);
 
-// True unless its original address is a good place to go on from, as one from getcontext is.
-bool context_was_shown(const ucontext_t *context);
+// For setcontext, which may be given an address that a handler was shown.
+void context_make_resumable(ucontext_t *context);
 
 // For a fault that the program's own handler is about to see, in a context that has been shown.
 void context_hand_over_fault(siginfo_t *info, const ucontext_t *context, struct shown shown);

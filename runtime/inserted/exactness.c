@@ -13,7 +13,8 @@ static void set_exact(bool wanted)
 {
     uint64_t mask = os_block_signals();
     lock_acquire(LOCK_REPORT);
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if (wanted != is_exact && code->area)
             patching_set_exact(code, wanted);
     }

@@ -79,7 +79,8 @@ static enum fate map_and_patch(struct code *code, const struct module_record *mo
 // A debugger's breakpoints may have come back to what they once were.
 static bool reuse_copy(const struct link_map *module, uint64_t key)
 {
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if (code->module == module && code->key == key && code->area && patching_apply(code)) {
             code->fate = code->prepared.fate;
             return true;
@@ -118,7 +119,8 @@ static bool insert_checks(const struct link_map *link_map)
 
 static bool has_record(const struct link_map *module)
 {
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if (code->module == module)
             return true;
     }
@@ -156,7 +158,8 @@ void inserted_module_unloaded(uintptr_t link_map)
         return;
     lock_acquire(LOCK_REPORT);
     store_release(&last_noticed, NULL);
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if ((uintptr_t)code->module == link_map) {
             patching_unmap(code);
             store_release(&code->module, NULL);
@@ -184,7 +187,8 @@ static void give_back(struct code *code)
 
 void inserted_give_back(uintptr_t start, size_t bytes)
 {
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         struct text_range pages = code_pages(code);
         if (code->area && code->is_patched && start < pages.start + pages.bytes &&
             pages.start < start + bytes)
@@ -202,7 +206,8 @@ void inserted_leave_pages(uintptr_t start, size_t bytes)
 
 void inserted_suspend(void)
 {
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if (code->area && code->is_patched) {
             patching_undo(code);
             code->fate = FATE_SUSPENDED;
@@ -212,7 +217,8 @@ void inserted_suspend(void)
 
 static bool is_suspended(const struct link_map *module)
 {
-    FOR_EACH_CODE (code) {
+    FOR_EACH_CODE(code)
+    {
         if (code->module == module && code->fate != FATE_SUSPENDED)
             return false;
     }

@@ -53,7 +53,8 @@ static uintptr_t reserve(const struct code *code, uintptr_t preferred)
 static bool adjust_links(const struct prepared_code *prepared, long fd, uintptr_t area, long moved)
 {
     size_t count = prepared->area_link_count + prepared->text_link_count;
-    long links = os(mmap, 0, count * sizeof(uint32_t), PROT_READ, MAP_PRIVATE, fd, prepared->links_at);
+    long links =
+        os(mmap, 0, count * sizeof(uint32_t), PROT_READ, MAP_PRIVATE, fd, prepared->links_at);
     for (size_t i = 0; links >= 0 && i < count; i++) {
         uintptr_t link = area + ((const uint32_t *)links)[i];
         if (i < prepared->area_link_count)

@@ -12,8 +12,8 @@ enum { RCX = 1, DIRECTION_FLAG = 0x400, BLOCK_ALIGNMENT = 16 };
 #define SIXTEEN(apply) \
     EIGHT(apply) apply(8) apply(9) apply(10) apply(11) apply(12) apply(13) apply(14) apply(15)
 
-#define READ_INTO_BITS(number, instruction)            \
-    case number:                                       \
+#define READ_INTO_BITS(number, instruction)         \
+    case number:                                    \
         __asm__ volatile(instruction : "=r"(bits)); \
         break;
 #define SIGNS_OF_SINGLES(number) READ_INTO_BITS(number, "vmovmskps %%ymm" #number ", %k0")
@@ -60,7 +60,8 @@ INLINE bool is_legal_partial_load(const struct checked_access *access, uintptr_t
     return heap_room_at((const void *)(start + bytes - 1));
 }
 
-__attribute__((section("redzone_exact_test"), used)) static bool is_allowed(struct slow_frame *frame)
+__attribute__((section("redzone_exact_test"), used)) static bool
+is_allowed(struct slow_frame *frame)
 {
     const struct checked_access *access = slow_frame_access(frame);
     uintptr_t start = frame->registers[access->base] + access->displacement;
@@ -85,7 +86,7 @@ __attribute__((section("redzone_exact_test"), used)) static bool is_allowed(stru
 }
 
 #define LABEL(name) ".globl " #name "\n.hidden " #name "\n" #name ":\n"
-#define CALLERS_REGISTERS(apply)                                                            \
+#define CALLERS_REGISTERS(apply)                                                           \
     apply(rax, 0) apply(rcx, 8) apply(rdx, 16) apply(rsi, 48) apply(rdi, 56) apply(r8, 64) \
         apply(r9, 72) apply(r10, 80) apply(r11, 88)
 #define CALLEES_REGISTERS(apply) \

@@ -20,7 +20,8 @@ static void deliver(int number, siginfo_t *info, void *context)
     struct shown shown = context_show_original(context);
     if (number == SIGFPE || number == SIGILL || number == SIGTRAP)
         context_hand_over_fault(info, context, shown);
-    ((void (*)(int, siginfo_t *, void *))(void *)load_acquire(&handlers[number]))(number, info, context);
+    ((void (*)(int, siginfo_t *, void *))(void *)load_acquire(&handlers[number]))(number, info,
+                                                                                  context);
     context_resume(context, shown);
 }
 

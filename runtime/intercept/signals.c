@@ -199,7 +199,8 @@ static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int fla
                                 sighandler_t handler)
 {
     if (!keeps_action(number) || handler == SIG_ERR || handler == SIG_HOLD) {
-        sighandler_t replaced = NULL, kernels = real(number, handlers_wrap(number, handler, &replaced));
+        sighandler_t replaced = NULL,
+                     kernels = real(number, handlers_wrap(number, handler, &replaced));
         return handlers_unwrap(kernels, replaced);
     }
     struct sigaction before, wanted = {.sa_handler = handler, .sa_flags = flags};
@@ -331,11 +332,9 @@ INTERCEPTOR(int, sigwait, const sigset_t *set, int *number)
     return 0;
 }
 
-// It may be one that a signal's handler was shown.
 static const ucontext_t *made_fit(const ucontext_t *context)
 {
-    if (context_was_shown(context))
-        arch_set_pc((ucontext_t *)context, context_destination(arch_pc(context)));
+    context_make_resumable((ucontext_t *)context);
     uint64_t *mask = bits((sigset_t *)&context->uc_sigmask);
     if (is_in_charge && *mask & FAULT_BITS)
         *mask &= ~FAULT_BITS;

@@ -160,7 +160,8 @@ static void visit_line(const char *line)
         start = round_up(root.runtime_end, root.page_bytes);
     bool is_shared_memory = line[2] == 'w' && *text_after(line, " /dev/zero ");
     if (line[1] != 'r' || start >= end || end >> ADDRESS_BITS || *text_after(line, " [v") ||
-        is_ours(start) || (line[2] != 'w' && (code_with_page_at(start) || code_with_copy_at(start))))
+        is_ours(start) ||
+        (line[2] != 'w' && (code_with_page_at(start) || code_with_copy_at(start))))
         return;
     if (line[4] == 'p')
         scan_mapping(start, end);

@@ -109,7 +109,8 @@ static bool handle_heap_fault(struct fault fault)
         return fault.info->si_signo == SIGBUS && slot.span->kind == SPAN_KIND_GUARDED &&
                userfault_refill(round_down(address, root.page_bytes), root.page_bytes);
     }
-    bool is_reported = fault.pc == reported.instruction && address - reported.start < reported.bytes;
+    bool is_reported =
+        fault.pc == reported.instruction && address - reported.start < reported.bytes;
     if (!is_reported && !is_excused(address, fault.pc)) {
         begin_report(fault);
         if (report_send_fault(fault.context))

@@ -24,7 +24,7 @@ COMMANDS = {
     "status": "list the enabled programs",
     "doctor": "show what this kernel and toolchain allow, and how to get the rest",
     "cache": "show or clear the cache of prepared code",
-    "views": "show a Qt or Tk program's views, and explain the clipped ones",
+    "views": "explain the clipped views of a Python program (Qt or Tk)",
 }
 _INTERRUPTED = 130
 _READER_LEFT = 141  # what a shell shows for SIGPIPE

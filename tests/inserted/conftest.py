@@ -14,7 +14,9 @@ def code_of():
     """What a run's coverage says of one module."""
 
     def find(outcome, name):
-        (entry,) = (each for each in outcome.coverage["code"] if each["module"].endswith(f"/{name}"))
+        (entry,) = (
+            each for each in outcome.coverage["code"] if each["module"].endswith(f"/{name}")
+        )
         return entry
 
     return find

@@ -10,7 +10,7 @@ PROGRAMS = Path(__file__).with_name("programs")
 SOURCE = PROGRAMS / "accesses.c"
 OLDER_KERNEL = PROGRAMS.parents[1] / "run" / "programs" / "older_kernel.c"
 ACCESSES = {
-    name: (kind.replace(" ", ""), int(size), int(offset), start)
+    name: (kind, int(size), int(offset), start)
     for name, kind, size, offset, start in re.findall(
         r"^ACCESS\((\w+), (.*), (\d+), (-?\d+), (.*)\)$", SOURCE.read_text(), re.MULTILINE
     )
@@ -51,9 +51,10 @@ def test_access_is_found_with_no_guard_page_and_an_old_kernel(name, build, twins
     ],
 )
 def test_any_build_is_checked(compiler, flags, build, twins, code_of):
-    program = build(SOURCE, *flags.split(), compiler=compiler)
-    outcome = twins(program, "read_past_end")
-    assert_found(outcome, "read_past_end")
+    program = build(PROGRAMS / "stepped.c", *flags.split(), compiler=compiler)
+    outcome = twins(program)
+    assert facts(outcome.only_finding()) == ("heap-buffer-overflow", 13, 13)
+    assert_marked(outcome.only_finding(), PROGRAMS / "stepped.c")
     assert code_of(outcome, program.name)["left_alone"] is None
 
 

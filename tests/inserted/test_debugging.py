@@ -8,8 +8,10 @@ from harness import FOUND, REDZONE, facts, lines_matching
 from needs import require_tool
 
 SOURCE = Path(__file__).with_name("programs") / "stepped.c"
-LINE = {mark: min(lines_matching(SOURCE, f"<- {mark}$")) for mark in ("error", "call", "store", "spin")}
-WHERE = "python print('at', gdb.selected_frame().find_sal().line)"
+LINE = {
+    mark: min(lines_matching(SOURCE, f"<- {mark}$")) for mark in ("error", "call", "store", "spin")
+}
+WHERE = "python gdb.selected_thread() and print('at', gdb.selected_frame().find_sal().line)"
 
 
 @pytest.fixture
@@ -19,8 +21,12 @@ def debug(build, native):
     def run(*arguments, before=(), then=(), env=None):
         words = [word for each in before for word in ("--before", each)]
         words += [word for each in then for word in ("--ex", each, "--ex", WHERE)]
-        outcome = native(REDZONE, "debug", "--batch", *words, "--", build(SOURCE), *arguments, env=env)
-        assert not re.search("Python Exception|Traceback|be missed", outcome.stdout + outcome.stderr)
+        outcome = native(
+            REDZONE, "debug", "--batch", *words, "--", build(SOURCE), *arguments, env=env
+        )
+        assert not re.search(
+            "Python Exception|Traceback|be missed", outcome.stdout + outcome.stderr
+        )
         return outcome, [int(each) for each in re.findall(r"^at (\d+)$", outcome.stdout, re.M)]
 
     return run
@@ -77,4 +83,4 @@ def test_dump_has_the_original_address_and_code(build, checked, native):
     assert "$1 = 13" in shown
     assert "ret" in shown
     assert "hlt" not in shown
-    assert "read of 1 byte just past the end" in native(REDZONE, "inspect", "core").stdout
+    assert "read of 1 byte just past the end" in native(REDZONE, "inspect", "core").stderr

@@ -27,6 +27,6 @@ def test_copy_leaves_the_same_state(how, comparison, checked, native, code_of):
     outcome = checked(*command, env={"REDZONE_SPOIL_DEAD_FLAGS": 1} if how == "spoiled" else {})
     outcome.assert_clean()
     assert "foreseen" not in outcome.stderr
-    # Half of the code has no unwind tables, and nearly all the rest must have been copied.
+    # Half of the code has no unwind tables, and a tenth of the rest has no room for its doors.
     code = code_of(outcome, comparison.name)
-    assert code["checked"] > 0.45 * code["instructions"]
+    assert code["checked"] > 0.42 * code["instructions"]

@@ -62,7 +62,9 @@ class Trigger(IntEnum):
     """What the runtime saw. Which kind of finding that is, diagnosis decides."""
 
     FAULT = 0  # a signal at `address`
-    RANGE = 1  # a call or an instruction would use `size` bytes at `address`, which no live block holds
+    RANGE = (
+        1  # a call or an instruction would use `size` bytes at `address`, which no live block holds
+    )
     OVERLAP = 2  # a copy's ranges meet
     INVALID_RELEASE = 3  # `address` is not the start of a live block
     MISMATCHED_RELEASE = 4  # the wrong family, `size` or `alignment` for the block at `address`
@@ -241,6 +243,7 @@ class SessionFile(Structure):
         ("leak_scans_failed", c_uint32),
         ("others_leaked", c_uint32),
         ("others_misused", c_uint32),
+        ("harmless_lock_cycles", c_uint32),  # too few threads are behind their edges to deadlock
         ("failed_allocations", c_uint32),
         ("launches_pending", c_int32),
         ("unreadable_python", c_uint32),  # PY_VERSION_HEX of an interpreter of unknown layout

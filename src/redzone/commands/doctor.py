@@ -72,7 +72,9 @@ def _system() -> Iterator[Check]:
 def _backend(name: str) -> Check:
     """Tries it on a real process, since a sandbox may refuse what the kernel has."""
     command = [sys.executable, "-I", "-S", "-c", ""]
-    status = run_checked(Settings(inserted_checks=False, guard_backend=name), command, io.StringIO())
+    status = run_checked(
+        Settings(inserted_checks=False, guard_backend=name), command, io.StringIO()
+    )
     detail = f"a trial run ended with status {status}" if status else _SPEED[name]
     return Check(f"{name} backend", status == 0, detail)
 
@@ -87,7 +89,9 @@ def _inserted_checks() -> Iterator[Check]:
         is_fine = any(each.checked for each in read_report(report).coverage.code)
     refusal = "this system refuses to let code be changed; every block gets a guard page"
     yield Check("inserted checks", is_fine, "they see each heap access" if is_fine else refusal)
-    yield Check("cache", True, f"{printable(cache.description())}; `redzone cache --clear` empties it")
+    yield Check(
+        "cache", True, f"{printable(cache.description())}; `redzone cache --clear` empties it"
+    )
 
 
 def _newer_backend(name: str) -> Check:

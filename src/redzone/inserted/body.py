@@ -48,6 +48,20 @@ class Body:
     def falls_through(self) -> bool:
         return self.flows[-1] in (NEXT, BRANCH, CALL, KERNEL)
 
+    @property
+    def runs_on(self) -> bool:
+        """Into the next function. A call or a trap that comes last never returns."""
+        return self.flows[-1] in (NEXT, BRANCH)
+
+    @property
+    def may_return(self) -> bool:
+        leaves = any(self.flows[number] != CALL for number in self.outer_targets)
+        return RETURN in self.flows or leaves or self.runs_on
+
+    def target_offset(self, number: int) -> int:
+        distance = self.codes[number][-self.facts[number].distance_bytes :]
+        return self.offsets[number + 1] + int.from_bytes(distance, "little", signed=True)
+
     def successors(self, number: int) -> list[int]:
         """Those inside the function."""
         goes_on = self.flows[number] not in (JUMP, INDIRECT_JUMP, RETURN) and number + 1 < self.size
@@ -67,9 +81,8 @@ class Body:
         size = len(self.data)
         for number in self.turns:
             flow = flows[number]
-            if width := facts[number].distance_bytes:
-                distance = int.from_bytes(self.codes[number][-width:], "little", signed=True)
-                offset = offsets[number + 1] + distance
+            if facts[number].distance_bytes:
+                offset = self.target_offset(number)
                 if not 0 <= offset < size or (flow == CALL and not offset):
                     self.outer_targets[number] = start + offset
                 elif flow == CALL or offset not in numbers:
@@ -81,7 +94,9 @@ class Body:
                 self.ways.add(number + 1)
             elif flow == KERNEL:
                 # The instruction before tells a signal's handler which system call it was.
-                self._keep_in_place(number, *([number - 1] * (number > 0 and not flows[number - 1])))
+                self._keep_in_place(
+                    number, *([number - 1] * (number > 0 and not flows[number - 1]))
+                )
         if not numbers.keys() >= {address - start for address in breakpoints}:
             return False
         self._keep_in_place(*(numbers[address - start] for address in breakpoints))
@@ -100,7 +115,9 @@ class Body:
         for number in self.turns:
             if self.flows[number] in (JUMP, INDIRECT_JUMP, RETURN):
                 number += 1
-                while number not in reached and number < self.size and is_padding(self.codes[number]):
+                while (
+                    number not in reached and number < self.size and is_padding(self.codes[number])
+                ):
                     number += 1
                 if number not in reached and number < self.size:
                     orphans.append(number)

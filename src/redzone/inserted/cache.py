@@ -77,4 +77,6 @@ def description() -> str:
     if place is None:
         return "none, as neither XDG_CACHE_HOME nor HOME is set: each run prepares its own code"
     sizes = [status.st_size for _, status in entries(place)]
-    return f"{place}: {counted(len(sizes), 'module')}, {sum(sizes) >> 20:,} of {SIZE_LIMIT >> 20:,} MB"
+    return (
+        f"{place}: {counted(len(sizes), 'module')}, {sum(sizes) >> 20:,} of {SIZE_LIMIT >> 20:,} MB"
+    )

@@ -22,12 +22,16 @@ class Text:
         self.start, self.data = start, bytearray(data)
         self._taken = bytearray(_TAKEN * len(data))
         # Where a 32-bit distance lies, and the address whose copy it must lead to.
-        self.links: list[tuple[int, int]] = []
+        self.doors: list[tuple[int, int]] = []
+        self.calls: list[tuple[int, int]] = []  # The same, if there is a copy.
 
     def open_doors(self, body: Body, checked: Container[int], padding: int) -> int:
-        """`padding` follows the function, unused. Returns how many instructions lose checks."""
+        """`padding` follows the function, unused. Returns how many instructions lose checks.
+
+        Those add to the function's ways.
+        """
         origin, size = body.start - self.start, len(body.data) + padding
-        ways, given_up = set(body.ways), set[int]()
+        ways, given_up = body.ways, set[int]()
         while True:
             kept, entered = _what_stays(body, ways, checked, given_up)
             earlier = max(origin - 128, 0)
@@ -53,11 +57,11 @@ class Text:
             if jump != door:
                 data[door : door + _SHORT] = 0xEB, (jump - door - _SHORT) % 256
             data[jump] = 0xE9
-            self.links.append((jump + 1, body.start + offsets[number]))
+            self.doors.append((jump + 1, body.start + offsets[number]))
         # A call need not go through its callee's door.
         for number, target in body.outer_targets.items():
             if number in body.staying and body.facts[number].distance_bytes == 4:
-                self.links.append((origin + offsets[number + 1] - 4, target))
+                self.calls.append((origin + offsets[number + 1] - 4, target))
         return len(given_up)
 
 

@@ -93,7 +93,9 @@ class Copies:
 
     def add(self, body: Body, live: list[int], checks: dict[int, list[Check]]) -> None:
         pieces = self._replacements(body)
-        resized = [n for n in body.staying.union(body.turns) if len(pieces[n]) != len(body.codes[n])]
+        resized = [
+            n for n in body.staying.union(body.turns) if len(pieces[n]) != len(body.codes[n])
+        ]
         prefixes = {
             number: [self._check_code(each, live[number]) for each in listed]
             for number, listed in checks.items()

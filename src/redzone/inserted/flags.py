@@ -1,6 +1,6 @@
 """Which flags are live: some later instruction may read them as they are now."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from iced_x86 import Decoder
 
@@ -12,6 +12,7 @@ from redzone.inserted.instructions import (
     CALL,
     INDIRECT_JUMP,
     JUMP,
+    KERNEL,
     NEXT,
     ODD,
     RETURN,
@@ -24,7 +25,7 @@ _FARTHEST_LOOK = 200  # instructions
 
 
 class LiveAt(dict[int, int]):
-    """By address, for code outside the function in hand."""
+    """By address, for code outside the function in hand. It looks no further than a return."""
 
     def __init__(self, code: Segment) -> None:
         self._code, self._decoder = code, Decoder(64, code.data)
@@ -42,25 +43,30 @@ class LiveAt(dict[int, int]):
             self._decoder.position, self._decoder.ip = at - self._code.start, at
             instruction = self._decoder.decode()
             flow = flow_of(instruction)
-            live |= unset & (ALL_FLAGS if flow == ODD else flags_read_by(instruction))
+            # A jump through a global leads to another module, by the calling convention.
+            is_lost = flow == INDIRECT_JUMP and not instruction.is_ip_rel_memory_operand
+            live |= unset & (ALL_FLAGS if flow == ODD or is_lost else flags_read_by(instruction))
             if unset := unset & ~flags_set_by(instruction):
-                if flow in (NEXT, BRANCH):
+                if target := instruction.near_branch_target:
+                    if flow == CALL and target in self:
+                        live |= unset & self[target]
+                    else:
+                        paths.append((target, unset))
+                if flow in (NEXT, BRANCH, CALL, KERNEL):
                     paths.append((instruction.next_ip, unset))
-                if flow in (BRANCH, JUMP):
-                    paths.append((instruction.near_branch_target, unset))
         self[address] = live
         return live
 
 
-def live_flags(body: Body, outside: LiveAt, far_cases: Iterable[int], gives_flags: bool) -> list[int]:
+def live_flags(
+    body: Body, outside: LiveAt, far_cases: Iterable[int], gives_flags: bool
+) -> list[int]:
     """Before each instruction. `far_cases` are where its tables lead, in other functions."""
     on_leaving = ALL_FLAGS if gives_flags else 0
     at_indirect_jump = on_leaving
     for address in far_cases:
         at_indirect_jump |= outside[address]
-    # A call that comes last never returns.
-    runs_on = body.falls_through and body.flows[-1] != CALL
-    live = [0] * body.size + [outside[body.end] | on_leaving if runs_on else 0]
+    live = [0] * body.size + [outside[body.end] | on_leaving if body.runs_on else 0]
     inner, outer, all_facts = body.inner_targets, body.outer_targets, body.facts
     looped_to = [target for number, target in inner.items() if target <= number]
     looped_to += body.indirect_targets
@@ -89,3 +95,24 @@ def live_flags(body: Body, outside: LiveAt, far_cases: Iterable[int], gives_flag
         assumed = found
         for target in body.indirect_targets:
             at_indirect_jump |= live[target]
+
+
+def flag_givers(body: Body, live: list[int], gives_flags: bool) -> Iterator[int]:
+    """The code that must return with its flags as they are, for this function's sake.
+
+    No calling convention has that, but hand-written code does it.
+    """
+    for number, target in body.outer_targets.items():
+        if live[number + 1] if body.flows[number] == CALL else gives_flags:
+            yield target
+    if gives_flags and body.runs_on:
+        yield body.end
+
+
+def flag_givers_of_unknown(body: Body, outside: LiveAt, gives_flags: bool) -> Iterator[int]:
+    """The same, for code whose flow of control could not be followed."""
+    for number, facts in enumerate(body.facts):
+        if facts.distance_bytes:
+            after = body.start + body.offsets[number + 1]
+            if gives_flags or (facts.flow == CALL and outside[after]):
+                yield body.start + body.target_offset(number)

@@ -47,12 +47,13 @@ _FLOWS = {
 }
 _FLOW_EXCEPTIONS = {Mnemonic.SYSCALL: KERNEL, Mnemonic.HLT: RETURN, Mnemonic.INVALID: ODD}
 _GENERAL = {
-    register: 1 << RegisterExt.full_register(register) - Register.RAX
+    register: 1 << RegisterExt.full_register(register) - Register.RAX  # type: ignore[arg-type]
     for register in range(Register.AL, Register.R15 + 1)
 }
 _READING = (OpAccess.READ, OpAccess.COND_READ)
 _SHIFTS = {
-    getattr(Mnemonic, name) for name in "SHL SAL SHR SAR ROL ROR RCL RCR SHLD SHRD".split()
+    getattr(Mnemonic, name)
+    for name in ["SHL", "SAL", "SHR", "SAR", "ROL", "ROR", "RCL", "RCR", "SHLD", "SHRD"]
 }
 _TOUCH_NO_DATA = {Mnemonic.CLFLUSH, Mnemonic.CLFLUSHOPT, Mnemonic.CLWB}
 _BIT_TESTS = {Mnemonic.BT, Mnemonic.BTC, Mnemonic.BTR, Mnemonic.BTS}
@@ -65,7 +66,7 @@ _VECTOR_MASKED = {
 # With any other instruction, a mask bit need not stand for the element of the same number.
 _BIT_MASKED = {
     getattr(Mnemonic, f"VMOV{name}")
-    for name in "UPS UPD APS APD DQA32 DQA64 DQU8 DQU16 DQU32 DQU64".split()
+    for name in ["UPS", "UPD", "APS", "APD", "DQA32", "DQA64", "DQU8", "DQU16", "DQU32", "DQU64"]
 }
 _LOADS = {Code.MOV_R64_RM64, Code.MOV_RM64_R64, Code.POP_R64}
 
@@ -74,7 +75,7 @@ class Operand(NamedTuple):
     """Memory that may be in the heap. The fields are those of abi.inserted.CheckedAccess."""
 
     base: int
-    index: int
+    scaled: int  # the index
     scale_shift: int
     displacement: int
     size: int
@@ -241,7 +242,7 @@ def _displaced(shape: Facts, displacement: int) -> Facts:
     facts = Facts(shape.flow, shape.reads)
     facts.keeps, facts.writes, facts.loads = shape.keeps, shape.writes, shape.loads
     operand = shape.operands[0]
-    facts.operands = (Operand(*operand[:3], displacement, *operand[4:]),)
+    facts.operands = (Operand._make((*operand[:3], displacement, *operand[4:])),)
     return facts
 
 

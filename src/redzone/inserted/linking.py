@@ -85,10 +85,10 @@ def link(
             _set_distance(file, base + at, target - origin - at)
         area_links.extend([base + at for at, _ in to_module])
         shift, origin = part.text.start - text_start, area_start - part.text.start - 4
-        for at, target in part.text.links:
-            if target in copy_of:
-                _set_distance(text, shift + at, origin + copy_of[target] - at)
-                text_links.append(shift + at)
+        links = [*part.text.doors, *(each for each in part.text.calls if each[1] in copy_of)]
+        for at, target in links:
+            _set_distance(text, shift + at, origin + copy_of[target] - at)
+        text_links.extend([shift + at for at, _ in links])
     for address in breakpoints:
         if 0 <= address - text_start < len(text):
             text[address - text_start] = BREAKPOINT_BYTE
@@ -108,7 +108,9 @@ def link(
     header.area_link_count, header.text_link_count = len(area_links), len(text_links)
     header.instructions = instructions
     header.checked_instructions = sum(part.checked_instructions for part in parts)
-    if instructions - header.checked_instructions > max(header.checked_instructions, _START_UP_CODE):
+    if instructions - header.checked_instructions > max(
+        header.checked_instructions, _START_UP_CODE
+    ):
         header.fate = Fate.MOSTLY_LEFT_ALONE
     header.sealed[: len(sealed)] = [TextRange(*each) for each in sealed]
     file[: ctypes.sizeof(header)] = bytes(header)

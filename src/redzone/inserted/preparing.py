@@ -12,7 +12,7 @@ from redzone.inserted.body import is_padding
 from redzone.inserted.functions import find_functions
 from redzone.inserted.image import Image
 from redzone.inserted.linking import link, sealed_ranges
-from redzone.inserted.rewriting import Rewriter
+from redzone.inserted.rewriting import Rewriter, Rewritten
 from redzone.inserted.survey import survey
 from redzone.inserted.ways import Ways
 
@@ -62,6 +62,19 @@ def _gaps(image: Image, spans: Sequence[_Span]) -> Iterator[_Span]:
             yield start, end
 
 
+def _rewritten(rewriter: Rewriter, ways: Ways, runs: list[range]) -> list[Rewritten]:
+    """A run is done again once it turns out that one of its functions returns flags."""
+    parts: dict[range, Rewritten] = {}
+    pending = runs
+    while pending:
+        parts.update(zip(pending, _in_parallel(rewriter.rewrite, pending), strict=True))
+        new = ways.holders(each for run in pending for each in parts[run].flag_givers)
+        new = new.difference(rewriter.giving_flags, *(each.never_return for each in parts.values()))
+        rewriter.giving_flags |= new
+        pending = [run for run in runs if not new.isdisjoint(run)]
+    return list(parts.values())
+
+
 def prepare(
     image: Image, key: int, breakpoints: Sequence[int] = (), spoils_dead_flags: bool = False
 ) -> bytearray:
@@ -77,7 +90,9 @@ def prepare(
     surveyed_gaps = survey(image, gaps)
     ways = Ways(image, functions, surveyed, surveyed_gaps)
     rewriter = Rewriter(image, spans, surveyed, ways, breakpoints, spoils_dead_flags)
-    parts = _in_parallel(lambda run: rewriter.rewrite(run, spans[0][0]), runs)
+    for gap, each in zip(gaps, surveyed_gaps, strict=True):
+        rewriter.giving_flags |= ways.holders(rewriter.flag_givers_in_gap(*gap, each.lengths))
+    parts = _rewritten(rewriter, ways, runs)
 
     # Older linkers put read-only data in the segment of the code, before and after it.
     has_data_around = code.start <= image.unwind_index < code.end

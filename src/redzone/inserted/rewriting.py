@@ -1,8 +1,8 @@
 """Takes a run of a module's functions through analysis, doors and emitting."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
 from iced_x86 import Decoder
 
@@ -10,7 +10,7 @@ from redzone.inserted.body import Body, is_padding
 from redzone.inserted.checks import place_checks
 from redzone.inserted.doors import Text
 from redzone.inserted.emitting import Copies
-from redzone.inserted.flags import LiveAt, live_flags
+from redzone.inserted.flags import LiveAt, flag_givers, flag_givers_of_unknown, live_flags
 from redzone.inserted.image import Image
 from redzone.inserted.instructions import KERNEL
 from redzone.inserted.survey import Surveyed
@@ -20,11 +20,13 @@ _LONGEST_PADDING = 64
 _SYSTEM_CALL = b"\x0f\x05"
 
 
-class Rewritten(NamedTuple):
-    text: Text
-    copies: Copies
-    checked_instructions: int
-    system_calls: list[int]
+class Rewritten:
+    def __init__(self, text: Text, copies: Copies) -> None:
+        self.text, self.copies = text, copies
+        self.checked_instructions = 0
+        self.system_calls: list[int] = []
+        self.flag_givers: set[int] = set()  # addresses
+        self.never_return: set[int] = set()  # numbers of functions
 
 
 def _between(addresses: Sequence[int], start: int, end: int) -> list[int]:
@@ -45,6 +47,7 @@ class Rewriter:
         self._sorted_ways, self._breakpoints = sorted(ways.all), breakpoints
         self._spoils = spoils_dead_flags
         self._live_at = LiveAt(image.code)
+        self.giving_flags: set[int] = set()  # numbers of functions
 
     def _read(self, start: int, end: int) -> bytes:
         return self._code.data[start - self._code.start : end - self._code.start]
@@ -61,38 +64,44 @@ class Rewriter:
         is_idle = all(is_padding(gap[each.ip : each.next_ip]) for each in Decoder(64, gap))
         return len(gap) if is_idle else 0
 
-    def rewrite(self, numbers: range, text_start: int) -> Rewritten:
+    def rewrite(self, numbers: range) -> Rewritten:
         start, end = self._spans[numbers[0]][0], self._next_start(numbers[-1])
-        text, copies = Text(start, self._read(start, end)), Copies(text_start, self._spoils)
-        checked, system_calls = 0, []
+        text = Text(start, self._read(start, end))
+        result = Rewritten(text, Copies(self._spans[0][0], self._spoils))
         for number in numbers:
             first, last = self._spans[number]
             body = Body(first, self._read(first, last), self._surveyed[number].lengths)
-            if KERNEL in body.flows and _SYSTEM_CALL in body.codes:
-                system_calls += [
-                    first + offset
-                    for offset, code in zip(body.offsets, body.codes, strict=False)
-                    if code == _SYSTEM_CALL
-                ]
-            if number not in self._ways.left_alone:
-                checked += self._rewrite_function(body, number, text, copies)
-        copies.finish(end)
-        return Rewritten(text, copies, checked, system_calls)
+            if KERNEL in body.flows:
+                calls = compress(body.offsets, map(_SYSTEM_CALL.__eq__, body.codes))
+                result.system_calls += (first + offset for offset in calls)
+            if number in self._ways.left_alone or not self._rewrite_function(body, number, result):
+                gives_flags = number in self.giving_flags
+                result.flag_givers.update(flag_givers_of_unknown(body, self._live_at, gives_flags))
+        result.copies.finish(end)
+        return result
 
-    def _rewrite_function(self, body: Body, number: int, text: Text, copies: Copies) -> int:
-        """Returns how many of its instructions are checked, or need no check."""
-        ways, span = self._ways, self._spans[number]
+    def flag_givers_in_gap(self, start: int, end: int, lengths: bytes) -> Iterator[int]:
+        body = Body(start, self._read(start, end), lengths)
+        return flag_givers_of_unknown(body, self._live_at, gives_flags=False)
+
+    def _rewrite_function(self, body: Body, number: int, result: Rewritten) -> bool:
+        """False if it must be left alone."""
+        ways, span, gives_flags = self._ways, self._spans[number], number in self.giving_flags
         breakpoints = _between(self._breakpoints, *span)
         if not body.follow(_between(self._sorted_ways, *span), ways.indirect, breakpoints):
-            return 0
+            return False
         tables = self._surveyed[number].named & ways.tables.keys()
         if not tables and body.computes_a_target():
-            return 0
+            return False
         cases = (each for table in tables for each in ways.tables[table])
         far_cases = {each for each in cases if not body.start <= each < body.end}
-        live = live_flags(body, self._live_at, far_cases, number in ways.give_flags)
-        checks = place_checks(body, live)
-        if not checks:
-            return body.size
-        copies.add(body, live, checks)
-        return body.size - text.open_doors(body, checks, self._padding_after(body, number))
+        live = live_flags(body, self._live_at, far_cases, gives_flags)
+        result.flag_givers.update(flag_givers(body, live, gives_flags))
+        if not body.may_return:
+            result.never_return.add(number)
+        result.checked_instructions += body.size
+        if checks := place_checks(body, live):
+            padding = self._padding_after(body, number)
+            result.checked_instructions -= result.text.open_doors(body, checks, padding)
+            result.copies.add(body, live, checks)
+        return True

@@ -8,18 +8,15 @@ from typing import NamedTuple
 from iced_x86 import Code, Decoder, Instruction, Mnemonic
 
 from redzone.inserted.image import Image
-from redzone.inserted.instructions import ALL_FLAGS
 
 _target = attrgetter("near_branch_target")
 _is_relative = attrgetter("is_ip_rel_memory_operand")
-_flags_read = attrgetter("rflags_read")
 _IMMEDIATE_POINTERS = {
     Code.MOV_R32_IMM32,
     Code.MOV_RM64_IMM32,
     Code.MOV_R64_IMM64,
     Code.PUSHQ_IMM32,
 }
-_CALLS = {Code.CALL_REL32_64, Code.CALL_RM64}
 _SEARCHES = {
     Mnemonic.PMOVMSKB,
     Mnemonic.VPMOVMSKB,
@@ -35,7 +32,6 @@ class Surveyed(NamedTuple):
     lengths: bytes  # of its instructions
     targets: set[int]  # of its direct calls and jumps, outside itself
     named: set[int]  # the addresses that it loads, or loads from
-    flag_givers: list[int]  # functions that it calls, and then reads the flags of
     searches: bool  # it is in libc, and looks for bytes a vector at a time
 
 
@@ -46,19 +42,6 @@ def _own_addresses(instructions: list[Instruction], start: int, end: int) -> Ite
             yield each.memory_displacement
         elif each.code in _IMMEDIATE_POINTERS and start < each.immediate(each.op_count - 1) < end:
             yield each.immediate(each.op_count - 1)
-
-
-def _flag_givers(instructions: list[Instruction], labels: set[int]) -> Iterator[int]:
-    """No calling convention returns flags, but hand-written code does."""
-    for position in compress(range(len(instructions)), map(_flags_read, instructions)):
-        wanted = instructions[position].rflags_read & ALL_FLAGS
-        while wanted and position:
-            position -= 1
-            before = instructions[position]
-            if before.code in _CALLS and before.next_ip not in labels:
-                yield before.near_branch_target
-            if before.rflags_modified & wanted or before.near_branch_target:
-                break
 
 
 def survey(image: Image, spans: Sequence[tuple[int, int]]) -> list[Surveyed]:
@@ -78,7 +61,6 @@ def survey(image: Image, spans: Sequence[tuple[int, int]]) -> list[Surveyed]:
                 bytes(map(len, instructions)),
                 {each for each in labels if each and not start <= each < end},
                 named,
-                list(_flag_givers(instructions, labels)),
                 is_libc and any(each.mnemonic in _SEARCHES for each in instructions),
             )
         )

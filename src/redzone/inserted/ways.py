@@ -45,17 +45,14 @@ class Ways:
         self.all = (possible | named_in_gaps) & self._boundaries
 
         # A label that code takes the address of may be data, or the base of any arithmetic.
-        self.left_alone = self._holders((certain - self._boundaries) | (named - stored - entries))
+        self.left_alone = self.holders((certain - self._boundaries) | (named - stored - entries))
         if image.is_libc:
             self.left_alone |= self._string_functions()
-        self.give_flags = self._with_targets(
-            self._holders(address for each in surveyed for address in each.flag_givers)
-        )
         self.data_in_code = {
             address for address in named - entries if image.code.start <= address < image.code.end
         }
 
-    def _holders(self, addresses: Iterable[int]) -> set[int]:
+    def holders(self, addresses: Iterable[int]) -> set[int]:
         """Functions are known by their number."""
         numbers = ((bisect_right(self._starts, each) - 1, each) for each in addresses)
         return {number for number, each in numbers if number >= 0 and each < self._spans[number][1]}
@@ -63,14 +60,14 @@ class Ways:
     def _with_targets(self, numbers: set[int]) -> set[int]:
         new = numbers
         while new:
-            new = self._holders(each for n in new for each in self._surveyed[n].targets) - numbers
+            new = self.holders(each for n in new for each in self._surveyed[n].targets) - numbers
             numbers = numbers | new
         return numbers
 
     def _string_functions(self) -> set[int]:
         """They read beyond what they are asked for, and the runtime checks their callers."""
-        choosers = self._holders(self._image.choosers())
-        variants = self._holders(each for n in choosers for each in self._surveyed[n].named)
+        choosers = self.holders(self._image.choosers())
+        variants = self.holders(each for n in choosers for each in self._surveyed[n].named)
         searching = {number for number, each in enumerate(self._surveyed) if each.searches}
         return self._with_targets(variants) | searching
 

@@ -47,6 +47,11 @@ def notes_in(content: SessionFile) -> list[str]:
             "misuse of descriptors or locks by code that is not yours was left out; "
             "--mine PATH includes it"
         )
+    if count := content.harmless_lock_cycles:
+        notes.append(
+            f"locks were taken in conflicting orders ({counted(count, 'cycle')}), "
+            "but by too few threads to deadlock"
+        )
     if count := content.failed_allocations:
         notes.append(f"made {counted(count, 'allocation')} fail")
     if content.others_leaked:
@@ -80,11 +85,7 @@ def coverage_in(content: SessionFile) -> Coverage:
         allocations=sum(totals.values()),
         guarded=totals.pop(Outcome.GUARDED),
         backend=backends[0] if backends else "none",
-        unguarded={
-            _spelled(outcome): count
-            for outcome, count in totals.items()
-            if count
-        },
+        unguarded={_spelled(outcome): count for outcome, count in totals.items() if count},
         scratch_pages=content.scratch_pages,
         built_in=tuple(os.fsdecode(each.path) for each in content.built_in_modules if each.hash),
         code=one_for_each_module(_code_in(content)),

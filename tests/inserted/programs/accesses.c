@@ -5,6 +5,8 @@
 
 #include "scenario.h"
 
+// A marked statement must stay on one line.
+// clang-format off
 #define ACCESS(name, ...) SCENARIO(name)
 
 typedef uint32_t __attribute__((aligned(1))) loose_int;

@@ -17,9 +17,10 @@ void (*function_in_hand)(void);
 extern void (*const pairs[][2])(void);
 void enter(void);
 
-#define EACH(apply)                                                                                \
-    apply(rax, 0) apply(rcx, 1) apply(rdx, 2) apply(rbx, 3) apply(rbp, 5) apply(r8, 8) apply(r9, 9) \
-        apply(r10, 10) apply(r11, 11) apply(r12, 12) apply(r13, 13) apply(r14, 14) apply(r15, 15)
+#define EACH(apply)                                                                             \
+    apply(rax, 0) apply(rcx, 1) apply(rdx, 2) apply(rbx, 3) apply(rbp, 5) apply(r8, 8)          \
+        apply(r9, 9) apply(r10, 10) apply(r11, 11) apply(r12, 12) apply(r13, 13) apply(r14, 14) \
+            apply(r15, 15)
 #define LOAD(name, number) "mov state+8*" #number "(%rip), %" #name "\n"
 #define STORE(name, number) "mov %" #name ", state+8*" #number "(%rip)\n"
 #define EACH_VECTOR(apply) apply(0) apply(1) apply(2) apply(3)
@@ -51,7 +52,8 @@ static uint64_t next_random(uint64_t *seed)
 static struct state run(void (*function)(void), uint64_t seed, unsigned char *buffer)
 {
     for (size_t i = 0; i < BUFFER_BYTES; i += 8) {
-        uint64_t word = next_random(&seed) & 0x100 ? next_random(&seed) : PATTERN * 0x0101010101010101;
+        uint64_t word =
+            next_random(&seed) & 0x100 ? next_random(&seed) : PATTERN * 0x0101010101010101;
         __builtin_memcpy(buffer + i, &word, 8);
     }
     for (size_t i = 0; i < sizeof state / 8; i++)
@@ -88,7 +90,8 @@ int main(int argc, char **argv)
             struct state expected = run(pairs[i][0], ++seed, buffer);
             memcpy(expected_bytes, buffer, BUFFER_BYTES);
             struct state got = run(pairs[i][1], seed, buffer);
-            if (memcmp(&got, &expected, sizeof got) || memcmp(expected_bytes, buffer, BUFFER_BYTES)) {
+            if (memcmp(&got, &expected, sizeof got) ||
+                memcmp(expected_bytes, buffer, BUFFER_BYTES)) {
                 printf("function %zu differs, from state %lu\n", i, seed);
                 return 1;
             }

@@ -15,7 +15,9 @@ int main(void)
         numbers[i % 13] = (char)i;     // <- store
     }
     for (volatile char *stop = numbers + 1; getenv("SPIN") && *stop;)
-        while (*stop) {}  // <- spin
+        while (*stop) {
+        }  // <- spin
+    KEEP(total);
     free(numbers);
     return done();
 }

@@ -128,13 +128,17 @@ MAY_GIVE_BACK(write_barrier_sees_each_write_once)
     CHECK(samples == 1);
 }
 
-
 static void resume_by_setcontext(int, siginfo_t *, void *context)
 {
     // setcontext restores neither rax nor the flags, which do not matter at the loop's head.
     if (PC(context) - (greg_t)spin == 8 && !must_stop) {
         must_stop = ++samples == 20;
-        setcontext((ucontext_t *)context);
+        ucontext_t resumed;
+        getcontext(&resumed);
+        memcpy(resumed.uc_mcontext.gregs, ((ucontext_t *)context)->uc_mcontext.gregs,
+               sizeof(gregset_t));
+        sigemptyset(&resumed.uc_sigmask);
+        setcontext(&resumed);
     }
 }
 
@@ -152,7 +156,7 @@ static void throw_from_handler(int, siginfo_t *, void *)
     throw std::runtime_error("fault");
 }
 
-static NOINLINE int first_of(const int *numbers)
+static NOINLINE int first_of(const volatile int *numbers)
 {
     try {
         return *numbers;
@@ -214,7 +218,8 @@ MAY_GIVE_BACK(single_steps_are_the_programs_own)
 static int compare_text_with_file(struct dl_phdr_info *program, size_t, void *)
 {
     int file = open("/proc/self/exe", O_RDONLY);
-    for (const ElfW(Phdr) *each = program->dlpi_phdr; each < program->dlpi_phdr + program->dlpi_phnum; each++) {
+    for (const ElfW(Phdr) *each = program->dlpi_phdr;
+         each < program->dlpi_phdr + program->dlpi_phnum; each++) {
         if (each->p_type != PT_LOAD || !(each->p_flags & PF_X))
             continue;
         char *stored = (char *)malloc(each->p_filesz);
