@@ -20,16 +20,21 @@ from timing import (
     print_header,
     print_row,
     time_in_turns,
+    time_once,
 )
 
 PACKAGED = ("lua", "sqlite", "jq", "python", "xz")
-OTHERS = ("lua-large-heap", "jq-large-heap", "two-threads", "frame-loop")
+OTHERS = ("lua-sieve", "lua-large-heap", "jq-large-heap", "two-threads", "frame-loop")
 # The allocator was not tuned on these.
 UNSEEN = ("clang", "git", "make", "perl")
 
 
 def redzone(*options: str) -> Command:
-    return Command([REDZONE, "run", "--memory-limit", "8G", *options, "--"])
+    return Command([REDZONE, "run", *options, "--"])
+
+
+def guards_alone(*options: str) -> Command:
+    return redzone("--no-inserted-checks", "--memory-limit", "8G", *options)
 
 
 def preloaded(library: str, *settings: str) -> Command:
@@ -38,14 +43,15 @@ def preloaded(library: str, *settings: str) -> Command:
 
 TOOLS = {
     "valgrind": Command(["valgrind", "-q", "--leak-check=no", "--trace-children=yes"]),
-    "move": redzone("--guard-backend", "move"),
-    "markers": redzone("--guard-backend", "markers"),
-    "mprotect": redzone("--guard-backend", "mprotect"),
+    "redzone": redzone(),
+    "move": guards_alone("--guard-backend", "move"),
+    "markers": guards_alone("--guard-backend", "markers"),
+    "mprotect": guards_alone("--guard-backend", "mprotect"),
     "efence": preloaded("libefence.so.0", "EF_ALLOW_MALLOC_0=1"),
     "duma": preloaded("libduma.so.0", "DUMA_MALLOC_0_STRATEGY=3"),
     "libasan": preloaded("libasan.so.8", "ASAN_OPTIONS=detect_leaks=0"),
-    "auto": redzone("--guard", "auto"),
-    "none": redzone("--guard", "none"),
+    "auto": guards_alone("--guard", "auto"),
+    "none": guards_alone("--guard", "none"),
 }
 
 
@@ -106,6 +112,7 @@ def programs(folder: Path, length: int) -> dict[str, Command]:
             {"PYTHONMALLOC": "malloc"},
         ),
         "xz": Command(["xz", "-1", "-T1", "-c", str(source)]),
+        "lua-sieve": Command(["lua5.4", f"{WORKLOADS}/sieve.lua", "4000000"]),
         "lua-large-heap": Command([*lua, "16", "1"]),
         "jq-large-heap": Command([*jq, many_records]),
         "two-threads": Command([build("gcc", "two_threads.c", folder), "8000000"]),
@@ -146,6 +153,8 @@ def main() -> None:
                 tool: Command(TOOLS[tool].words + program.words, program.environment)
                 for tool in arguments.tools
             }
+            if "redzone" in commands:
+                time_once(commands["redzone"])  # to prepare its code
             runs = time_in_turns({"native": program, **commands}, arguments.rounds)
             native = runs.pop("native")
             cells = (cell(run, native) for run in runs.values())

@@ -1,10 +1,8 @@
 #include "heap/policy.h"
 
-#include "process/owners.h"
-
 #include <sys/auxv.h>
 
-int policy_opening_guards = 1024;
+int policy_opening_guards = 1024, policy_spared_allocations;
 bool policy_moves_large_blocks;
 
 void policy_start(bool has_built_in_checks)
@@ -22,8 +20,10 @@ void policy_start(bool has_built_in_checks)
 
 void policy_decide_opening(void)
 {
-    enum { FEW_PROCESSES = 16 };
+    enum { FEW_PROCESSES = 16, SHORT_LIFE = 10000 };
     if (options.guard == GUARD_AUTO && session->processes > FEW_PROCESSES &&
-        !address_may_be_mine(getauxval(AT_ENTRY)))
+        !address_may_be_mine(getauxval(AT_ENTRY))) {
         policy_opening_guards = 0;
+        policy_spared_allocations = options.inserts_checks ? SHORT_LIFE : 0;
+    }
 }

@@ -1,6 +1,7 @@
 // Which allocations are given a guard page.
 #pragma once
 
+#include "process/owners.h"
 #include "process/thread.h"
 #include "session/session.h"
 #include "stacks/depot.h"
@@ -15,6 +16,9 @@ enum {
 
 // Guards that cost too little to be worth saving: a short program gets them for every block.
 extern int policy_opening_guards;
+
+// Under inserted checks, a short-lived tool of the system's gets none for so many allocations.
+extern int policy_spared_allocations;
 
 // Settles `options.guard`, and how large blocks are quarantined.
 void policy_start(bool has_built_in_checks);
@@ -63,8 +67,13 @@ INLINE bool policy_chooses(struct thread *thread, stack_id stack, size_t size)
         (options.guard_modules[0] && !(stack_record(stack)->site_traits & SITE_TRAIT_CHOSEN)) ||
         (options.guard_skip && thread_random(thread) < options.guard_skip))
         return false;
-    if (options.guard == GUARD_ALL || size > LARGEST_SLOT ||
-        stack_record(stack)->site_traits & SITE_TRAIT_UNCHECKED ||
+    if (options.guard == GUARD_ALL || size > LARGEST_SLOT)
+        return true;
+    if (unlikely(policy_spared_allocations > 0) && !stack_may_be_mine(stack)) {
+        policy_spared_allocations--;
+        return false;
+    }
+    if (stack_record(stack)->site_traits & SITE_TRAIT_UNCHECKED ||
         policy_site_is_due(thread, stack))
         return true;
     return unlikely(policy_opening_guards > 0) &&

@@ -13,6 +13,7 @@ _STACK_REGISTERS = 1 << RSP | 1 << RBP
 # No two blocks are closer, so an access cannot cover a redzone without covering a probe.
 _LEAST_REDZONE = 16
 _WIDEST_PROBED = 64
+_WORD = 8
 
 Probe = tuple[int, int, int, int]  # a byte, by the first four fields of an Operand
 
@@ -39,7 +40,10 @@ def _plan_for(operand: Operand) -> _Plan:
     stays_with_base = 1 << base if index == NO_REGISTER or shift else 0
     if operand.extent != Extent.WHOLE or size > _WIDEST_PROBED or displacement + size >= 2**31:
         return _Plan(registers, (), stays_with_base)
-    offsets = [*range(0, size - 1, _LEAST_REDZONE), size - 1]
+    # To cross a block's start, a member or an element would need a misaligned pointer before it.
+    is_member = displacement >= 0 and (shift or (displacement and index == NO_REGISTER))
+    firsts = () if is_member and size <= _WORD else range(0, size - 1, _LEAST_REDZONE)
+    offsets = [*firsts, size - 1]
     probes = tuple((base, index, shift, displacement + offset) for offset in offsets)
     return _Plan(registers, probes, stays_with_base)
 

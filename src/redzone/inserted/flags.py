@@ -16,6 +16,7 @@ from redzone.inserted.instructions import (
     NEXT,
     ODD,
     RETURN,
+    UNKNOWN_READER,
     flags_read_by,
     flags_set_by,
     flow_of,
@@ -38,18 +39,18 @@ class LiveAt(dict[int, int]):
                 continue
             seen.add(path)
             if len(seen) > _FARTHEST_LOOK or not self._code.start <= at < self._code.end:
-                live |= unset
+                live |= UNKNOWN_READER
                 continue
             self._decoder.position, self._decoder.ip = at - self._code.start, at
             instruction = self._decoder.decode()
             flow = flow_of(instruction)
             # A jump through a global leads to another module, by the calling convention.
             is_lost = flow == INDIRECT_JUMP and not instruction.is_ip_rel_memory_operand
-            live |= unset & (ALL_FLAGS if flow == ODD or is_lost else flags_read_by(instruction))
+            live |= UNKNOWN_READER if flow == ODD or is_lost else unset & flags_read_by(instruction)
             if unset := unset & ~flags_set_by(instruction):
                 if target := instruction.near_branch_target:
                     if flow == CALL and target in self:
-                        live |= unset & self[target]
+                        live |= (unset | UNKNOWN_READER) & self[target]
                     else:
                         paths.append((target, unset))
                 if flow in (NEXT, BRANCH, CALL, KERNEL):
@@ -103,7 +104,7 @@ def flag_givers(body: Body, live: list[int], gives_flags: bool) -> Iterator[int]
     No calling convention has that, but hand-written code does it.
     """
     for number, target in body.outer_targets.items():
-        if live[number + 1] if body.flows[number] == CALL else gives_flags:
+        if live[number + 1] & ALL_FLAGS if body.flows[number] == CALL else gives_flags:
             yield target
     if gives_flags and body.runs_on:
         yield body.end
@@ -114,5 +115,5 @@ def flag_givers_of_unknown(body: Body, outside: LiveAt, gives_flags: bool) -> It
     for number, facts in enumerate(body.facts):
         if facts.distance_bytes:
             after = body.start + body.offsets[number + 1]
-            if gives_flags or (facts.flow == CALL and outside[after]):
+            if gives_flags or (facts.flow == CALL and outside[after] & ALL_FLAGS):
                 yield body.start + body.target_offset(number)

@@ -20,6 +20,8 @@ from iced_x86 import (
 from redzone.abi.inserted import MASK_REGISTER_BITS, NO_REGISTER, Extent
 
 ALL_FLAGS = 63  # the six that a comparison sets, as iced-x86 numbers them
+# Counts as one more flag: the analysis lost track of code that might read any.
+UNKNOWN_READER = 64
 RSP, RBP = 4, 5
 
 # Where control goes next. Plain numbers, as the inner loops compare them.
@@ -101,7 +103,7 @@ class Facts:
     def __init__(self, flow: int, reads: int = 0, distance_bytes: int = 0) -> None:
         self.flow = flow
         self.reads = reads  # flags
-        self.keeps = ALL_FLAGS  # flags that it may leave as they were
+        self.keeps = ALL_FLAGS | UNKNOWN_READER  # flags that it may leave as they were
         self.distance_bytes = distance_bytes  # a direct branch ends with them
         self.rip_field = 0  # the offset of a distance from the next instruction to its operand
         self.operands: tuple[Operand, ...] = ()
@@ -177,7 +179,8 @@ def _with_extent(operand: Operand, instruction: Instruction) -> Operand | None:
 
 def _describe(instruction: Instruction) -> Facts:
     facts = Facts(flow_of(instruction), flags_read_by(instruction))
-    facts.keeps ^= flags_set_by(instruction)
+    gone = flags_set_by(instruction)
+    facts.keeps = 0 if gone == ALL_FLAGS else facts.keeps ^ gone
     info = _factory.info(instruction)
     for used in info.used_registers():
         if used.access not in _READING:
