@@ -92,7 +92,7 @@ static void leave_slow_path(ucontext_t *context)
 
 static void leave_stub(ucontext_t *context, struct place place)
 {
-    // The first of a run's stubs is only the jump that the others call.
+    // The last of a run's stubs is only the jump that the others call.
     if (*(const uint8_t *)place.start == 0xff) {
         place.start = *(const uintptr_t *)SP(context) - STUB_JUMP_AT;
         SP(context) += sizeof(uintptr_t) + ARCH_RED_ZONE;

@@ -19,12 +19,16 @@ pytestmark = pytest.mark.usefixtures("with_leak_checks")
 
 SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.sh"))
 CPYTHON_TESTS = ["threading", "subprocess", "signal", "os", "mmap", "ctypes"]
+CPYTHON_TESTS += ["bytes", "decimal", "hashlib", "json", "long", "math", "re", "struct", "zlib"]
+NUMPY_TESTS = ["einsum", "indexing", "multiarray", "nditer", "numeric", "ufunc", "umath"]
 SLOW = 1800  # Seconds.
 
 
-@pytest.fixture(params=["", "--fuzz-schedule"], ids=["plain", "fuzzed"])
-def options(request):
-    return request.param
+@pytest.fixture(params=["plain", "fuzzed", "spoiled"])
+def options(request, monkeypatch):
+    if request.param == "spoiled":
+        monkeypatch.setenv("REDZONE_SPOIL_DEAD_FLAGS", "1")
+    return "--fuzz-schedule" if request.param == "fuzzed" else ""
 
 
 @pytest.fixture
@@ -53,6 +57,7 @@ def test_script_gives_the_same_output(script, both_ways):
     outcome.assert_same_as(expected)
     # A program with an allocator of its own, as rustc has, is rightly listed and left alone.
     assert all("allocator" in entry["reason"] for entry in outcome.coverage["unchecked"])
+    assert "foreseen" not in outcome.stderr
     assert re.sub(r"(?m)^redzone: .*\n", "", outcome.stderr) == expected.stderr
 
 
@@ -68,6 +73,17 @@ def test_cpythons_own_tests_give_the_same_verdicts(name, both_ways):
     expected, outcome = both_ways(sys.executable, "-m", "test", "-v", f"test_{name}")
     assert verdicts(expected)
     assert verdicts(outcome) == verdicts(expected)
+    assert (outcome.findings, outcome.status) == ([], expected.status)
+
+
+@pytest.mark.parametrize("name", NUMPY_TESTS)
+def test_numpys_core_tests_give_the_same_verdicts(name, both_ways):
+    require("numpy", importlib.util.find_spec("numpy"))
+    suite = ("--pyargs", f"numpy._core.tests.test_{name}", "-m", "not slow")
+    expected, outcome = both_ways(sys.executable, "-m", "pytest", "-qrf", "--tb=no", *suite)
+    assert " passed" in expected.stdout
+    verdict, native_verdict = (each.stdout.rpartition(" in ")[0] for each in (outcome, expected))
+    assert verdict == native_verdict
     assert (outcome.findings, outcome.status) == ([], expected.status)
 
 

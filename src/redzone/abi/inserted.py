@@ -48,7 +48,7 @@ class Stretch(IntEnum):
     CHECK = 1  # changes nothing but dead flags, and ends with a jump to its stub
     KEEPING_CHECK = 2
     END = 3  # of a function
-    STUBS = 4  # the first of them is their way to the slow path
+    STUBS = 4  # the last of them is their way to the slow path
 
 
 class Extent(IntEnum):

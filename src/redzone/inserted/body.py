@@ -1,7 +1,7 @@
 """One function's instructions, and whether it can be copied with certainty."""
 
+from collections.abc import Iterator
 from itertools import accumulate, compress, count, pairwise
-from operator import attrgetter
 
 from redzone.inserted.instructions import (
     BRANCH,
@@ -14,8 +14,8 @@ from redzone.inserted.instructions import (
     RETURN,
     facts_of,
 )
+from redzone.inserted.survey import Surveyed
 
-_flow = attrgetter("flow")
 _PADDING = (b"\x90", b"\x0f\x1f", b"\xcc")
 _PADDING_PREFIXES = b"\x66\x2e"
 # Unoptimised code has an unreachable jump now and then. More are the cases of an unknown table.
@@ -29,15 +29,16 @@ def is_padding(code: bytes) -> bool:
 class Body:
     """Instructions are known by their number. The end counts as one more."""
 
-    def __init__(self, start: int, data: bytes, lengths: bytes) -> None:
+    def __init__(self, start: int, data: bytes, surveyed: Surveyed) -> None:
+        self._lengths, self._targets = surveyed.lengths, surveyed.targets
         self.start, self.end, self.data = start, start + len(data), data
-        self.offsets = list(accumulate(lengths, initial=0))
+        self.offsets = list(accumulate(self._lengths, initial=0))
         self.codes = [data[begin:end] for begin, end in pairwise(self.offsets)]
         self.facts = list(map(facts_of, self.codes))
-        self.flows = bytes(map(_flow, self.facts))
-        self.size = len(lengths)
+        self.flows = bytes([each.flow for each in self.facts])
+        self.size = len(self._lengths)
+        self.turns = list(compress(count(), self.flows))  # those that do not simply go on
         # The rest is for `follow`.
-        self.turns: list[int] = []  # those that do not simply go on to the next
         self.inner_targets: dict[int, int] = {}
         self.outer_targets: dict[int, int] = {}  # addresses
         self.staying: set[int] = set()  # they run at their original addresses
@@ -58,9 +59,11 @@ class Body:
         leaves = any(self.flows[number] != CALL for number in self.outer_targets)
         return RETURN in self.flows or leaves or self.runs_on
 
-    def target_offset(self, number: int) -> int:
-        distance = self.codes[number][-self.facts[number].distance_bytes :]
-        return self.offsets[number + 1] + int.from_bytes(distance, "little", signed=True)
+    def direct_targets(self) -> Iterator[tuple[int, int]]:
+        """Each direct call or jump, with the address that it leads to."""
+        facts = self.facts
+        direct = [number for number in self.turns if facts[number].distance_bytes]
+        return zip(direct, self._targets, strict=False)
 
     def successors(self, number: int) -> list[int]:
         """Those inside the function."""
@@ -71,35 +74,29 @@ class Body:
 
     def follow(self, ways: list[int], indirect: set[int], breakpoints: list[int]) -> bool:
         """Works out the flow of control, given addresses. False if that is uncertain."""
-        start, offsets, facts, flows = self.start, self.offsets, self.facts, self.flows
+        start, end, flows = self.start, self.end, self.flows
         if ODD in flows:
             return False
-        numbers = dict(zip(offsets, count()))
-        self.turns = list(compress(count(), flows))
-        self.ways = {numbers[address - start] for address in ways}
-        self.indirect_targets = [numbers[each - start] for each in ways if each in indirect]
-        size = len(self.data)
-        for number in self.turns:
-            flow = flows[number]
-            if facts[number].distance_bytes:
-                offset = self.target_offset(number)
-                if not 0 <= offset < size or (flow == CALL and not offset):
-                    self.outer_targets[number] = start + offset
-                elif flow == CALL or offset not in numbers:
-                    return False
-                else:
-                    self.inner_targets[number] = numbers[offset]
-            if flow == CALL:
-                self.staying.add(number)
-                self.ways.add(number + 1)
-            elif flow == KERNEL:
+        numbers = dict(zip(accumulate(self._lengths, initial=start), count()))
+        self.ways = {numbers[address] for address in ways}
+        self.indirect_targets = [numbers[address] for address in indirect.intersection(ways)]
+        for number, target in self.direct_targets():
+            if not start <= target < end or (flows[number] == CALL and target == start):
+                self.outer_targets[number] = target
+            elif flows[number] == CALL or target not in numbers:
+                return False
+            else:
+                self.inner_targets[number] = numbers[target]
+        self.staying = {number for number in self.turns if flows[number] == CALL}
+        self.ways.update([number + 1 for number in self.staying])
+        if KERNEL in flows:
+            for number in (each for each in self.turns if flows[each] == KERNEL):
                 # The instruction before tells a signal's handler which system call it was.
-                self._keep_in_place(
-                    number, *([number - 1] * (number > 0 and not flows[number - 1]))
-                )
-        if not numbers.keys() >= {address - start for address in breakpoints}:
+                is_plain_before = number > 0 and flows[number - 1] == NEXT
+                self._keep_in_place(*range(number - is_plain_before, number + 1))
+        if not numbers.keys() >= set(breakpoints):
             return False
-        self._keep_in_place(*(numbers[address - start] for address in breakpoints))
+        self._keep_in_place(*(numbers[address] for address in breakpoints))
         self.ways.discard(self.size)
         return INDIRECT_JUMP not in flows or self._adopt_orphans()
 

@@ -31,27 +31,25 @@ class Text:
         Those add to the function's ways.
         """
         origin, size = body.start - self.start, len(body.data) + padding
+        data, offsets = self.data, body.offsets
         ways, given_up = body.ways, set[int]()
         while True:
             kept, entered = _what_stays(body, ways, checked, given_up)
             earlier = max(origin - 128, 0)
             taken = self._taken[earlier:origin] + bytes(size)
-            offsets = [origin - earlier + offset for offset in body.offsets]
+            lead = origin - earlier
             for first, end in kept:
-                taken[offsets[first] : offsets[end]] = _TAKEN * (offsets[end] - offsets[first])
-            doors, shut_out = _fit(taken, [(offsets[number], number) for number in entered])
+                taken[lead + first : lead + end] = _TAKEN * (end - first)
+            doors, shut_out = _fit(taken, [(lead + offsets[each], each) for each in entered])
             if not shut_out:
                 break
             for number in shut_out:
                 _give_up(body, number, ways, given_up)
 
         self._taken[earlier : origin + size] = taken
-        data, offsets = self.data, body.offsets
         data[origin : origin + size] = bytes([TRAP_BYTE]) * size
         for first, end in kept:
-            data[origin + offsets[first] : origin + offsets[end]] = body.data[
-                offsets[first] : offsets[end]
-            ]
+            data[origin + first : origin + end] = body.data[first:end]
         for number, at in doors:
             door, jump = origin + offsets[number], earlier + at
             if jump != door:
@@ -68,21 +66,21 @@ class Text:
 def _what_stays(
     body: Body, ways: set[int], checked: Container[int], given_up: set[int]
 ) -> tuple[list[tuple[int, int]], list[int]]:
-    """The runs of instructions that keep their bytes, and the ways that need doors, last first."""
-    flows, staying, size = body.flows, body.staying, body.size
-    kept, entered = [(number, number + 1) for number in staying | given_up], []
+    """The offsets of the runs that keep their bytes, and the ways that need doors, last first."""
+    flows, staying, size, offsets = body.flows, body.staying, body.size, body.offsets
+    kept, entered = [(offsets[each], offsets[each + 1]) for each in staying | given_up], []
     for way in sorted(ways - given_up, reverse=True):
         last = way
         while last < size and not flows[last] and last not in checked and last not in staying:
             last += 1
         if last == size:
-            kept.append((way, last))
+            kept.append((offsets[way], offsets[last]))
         elif last in checked or (
             last not in staying and (flows[last] == BRANCH or last in body.inner_targets)
         ):
             entered.append(way)
         else:
-            kept.append((way, last + 1))
+            kept.append((offsets[way], offsets[last + 1]))
     return kept, entered
 
 

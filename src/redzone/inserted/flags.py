@@ -13,16 +13,13 @@ from redzone.inserted.instructions import (
     INDIRECT_JUMP,
     JUMP,
     KERNEL,
-    NEXT,
     ODD,
     RETURN,
     UNKNOWN_READER,
-    flags_read_by,
-    flags_set_by,
-    flow_of,
+    facts_of,
 )
 
-_FARTHEST_LOOK = 200  # instructions
+_MOST_PATHS = 50
 
 
 class LiveAt(dict[int, int]):
@@ -32,30 +29,37 @@ class LiveAt(dict[int, int]):
         self._code, self._decoder = code, Decoder(64, code.data)
 
     def __missing__(self, address: int) -> int:
-        live, paths, seen = 0, [(address, ALL_FLAGS)], set()
+        live, paths, seen = 0, [(address, ALL_FLAGS)], set[tuple[int, int]]()
         while paths:
             path = at, unset = paths.pop()
-            if path in seen:
-                continue
-            seen.add(path)
-            if len(seen) > _FARTHEST_LOOK or not self._code.start <= at < self._code.end:
+            if at in self:
+                live |= self[at] & (unset | UNKNOWN_READER)
+            elif len(seen) == _MOST_PATHS or not self._code.start <= at < self._code.end:
                 live |= UNKNOWN_READER
-                continue
-            self._decoder.position, self._decoder.ip = at - self._code.start, at
-            instruction = self._decoder.decode()
-            flow = flow_of(instruction)
-            # A jump through a global leads to another module, by the calling convention.
-            is_lost = flow == INDIRECT_JUMP and not instruction.is_ip_rel_memory_operand
-            live |= UNKNOWN_READER if flow == ODD or is_lost else unset & flags_read_by(instruction)
-            if unset := unset & ~flags_set_by(instruction):
-                if target := instruction.near_branch_target:
-                    if flow == CALL and target in self:
-                        live |= (unset | UNKNOWN_READER) & self[target]
-                    else:
-                        paths.append((target, unset))
-                if flow in (NEXT, BRANCH, CALL, KERNEL):
-                    paths.append((instruction.next_ip, unset))
+            elif path not in seen:
+                seen.add(path)
+                live |= self._read_until_a_turn(at, unset, paths)
         self[address] = live
+        return live
+
+    def _read_until_a_turn(self, address: int, unset: int, paths: list[tuple[int, int]]) -> int:
+        """Adds to `paths` where the flags that are still `unset` go from there."""
+        data, decoder, live = self._code.data, self._decoder, 0
+        decoder.position = at = address - self._code.start
+        decoder.ip = address
+        for instruction in decoder:
+            facts = facts_of(data[at : (at := at + instruction.len)])
+            live |= unset & facts.reads
+            if not (unset := unset & facts.keeps):
+                break
+            if flow := facts.flow:
+                if facts.distance_bytes:
+                    paths.append((instruction.near_branch_target, unset))
+                if flow in (BRANCH, CALL, KERNEL):
+                    paths.append((instruction.next_ip, unset))
+                # A jump through a global leads to another module, by the calling convention.
+                is_lost = flow == ODD or (flow == INDIRECT_JUMP and not facts.rip_field)
+                return live | UNKNOWN_READER if is_lost else live
         return live
 
 
@@ -112,8 +116,7 @@ def flag_givers(body: Body, live: list[int], gives_flags: bool) -> Iterator[int]
 
 def flag_givers_of_unknown(body: Body, outside: LiveAt, gives_flags: bool) -> Iterator[int]:
     """The same, for code whose flow of control could not be followed."""
-    for number, facts in enumerate(body.facts):
-        if facts.distance_bytes:
-            after = body.start + body.offsets[number + 1]
-            if gives_flags or (facts.flow == CALL and outside[after] & ALL_FLAGS):
-                yield body.start + body.target_offset(number)
+    for number, target in body.direct_targets():
+        after = body.start + body.offsets[number + 1]
+        if gives_flags or (body.flows[number] == CALL and outside[after] & ALL_FLAGS):
+            yield target

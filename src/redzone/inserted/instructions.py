@@ -17,7 +17,8 @@ from iced_x86 import (
     RflagsBits,
 )
 
-from redzone.abi.inserted import MASK_REGISTER_BITS, NO_REGISTER, Extent
+from redzone.abi.inserted import MASK_REGISTER_BITS, NO_REGISTER, Extent, Use
+from redzone.inserted.probes import Operand, operand_for
 
 ALL_FLAGS = 63  # the six that a comparison sets, as iced-x86 numbers them
 # Counts as one more flag: the analysis lost track of code that might read any.
@@ -52,6 +53,7 @@ _GENERAL = {
     register: 1 << RegisterExt.full_register(register) - Register.RAX  # type: ignore[arg-type]
     for register in range(Register.AL, Register.R15 + 1)
 }
+_READ, _WRITE = int(Use.READ), int(Use.WRITE)
 _READING = (OpAccess.READ, OpAccess.COND_READ)
 _SHIFTS = {
     getattr(Mnemonic, name)
@@ -73,28 +75,33 @@ _BIT_MASKED = {
 _LOADS = {Code.MOV_R64_RM64, Code.MOV_RM64_R64, Code.POP_R64}
 
 
-class Operand(NamedTuple):
-    """Memory that may be in the heap. The fields are those of abi.inserted.CheckedAccess."""
+class _Memory(NamedTuple):
+    """An operand, but for its displacement."""
 
     base: int
     scaled: int  # the index
     scale_shift: int
-    displacement: int
     size: int
     is_written: bool
     extent: int = Extent.WHOLE
     mask: int = 0
 
+    def access_at(self, displacement: int) -> tuple[Operand, int]:
+        base, index, shift, size, is_written, extent, mask = self
+        use = _WRITE if is_written else _READ
+        return operand_for(base, index, shift, displacement, size, extent, mask), use
+
 
 class Facts:
     __slots__ = (
+        "accesses",
         "aims",
         "distance_bytes",
         "flow",
         "jump_register",
         "keeps",
         "loads",
-        "operands",
+        "memory",
         "reads",
         "rip_field",
         "writes",
@@ -106,7 +113,8 @@ class Facts:
         self.keeps = ALL_FLAGS | UNKNOWN_READER  # flags that it may leave as they were
         self.distance_bytes = distance_bytes  # a direct branch ends with them
         self.rip_field = 0  # the offset of a distance from the next instruction to its operand
-        self.operands: tuple[Operand, ...] = ()
+        self.memory: tuple[_Memory, ...] = ()
+        self.accesses: tuple[tuple[Operand, int], ...] = ()  # each with its Use
         # A bit for each general register:
         self.writes = 0
         self.aims = 0  # it now points at a global or a local
@@ -114,7 +122,7 @@ class Facts:
         self.jump_register = 0
 
 
-def flags_set_by(instruction: Instruction) -> int:
+def _flags_set_by(instruction: Instruction) -> int:
     """Those whose earlier value is surely gone."""
     may_do_nothing = (
         instruction.has_rep_prefix or instruction.has_repne_prefix
@@ -129,13 +137,9 @@ def flags_set_by(instruction: Instruction) -> int:
     return instruction.rflags_modified & ~undefined & ALL_FLAGS
 
 
-def flow_of(instruction: Instruction) -> int:
+def _flow_of(instruction: Instruction) -> int:
     flow = _FLOW_EXCEPTIONS.get(instruction.mnemonic) or _FLOWS.get(instruction.flow_control, ODD)
     return ODD if flow == BRANCH and not instruction.is_jcc_short_or_near else flow
-
-
-def flags_read_by(instruction: Instruction) -> int:
-    return 0 if flow_of(instruction) == KERNEL else instruction.rflags_read & ALL_FLAGS
 
 
 def _number(register: int) -> int:
@@ -152,7 +156,7 @@ def _signed(value: int) -> int:
 _factory = InstructionInfoFactory()
 
 
-def _with_extent(operand: Operand, instruction: Instruction) -> Operand | None:
+def _with_extent(operand: _Memory, instruction: Instruction) -> _Memory | None:
     mnemonic = instruction.mnemonic
     if mnemonic in _TOUCH_NO_DATA or (
         mnemonic in _BIT_TESTS and instruction.op1_kind == OpKind.REGISTER
@@ -178,8 +182,9 @@ def _with_extent(operand: Operand, instruction: Instruction) -> Operand | None:
 
 
 def _describe(instruction: Instruction) -> Facts:
-    facts = Facts(flow_of(instruction), flags_read_by(instruction))
-    gone = flags_set_by(instruction)
+    facts = Facts(_flow_of(instruction))
+    facts.reads = 0 if facts.flow == KERNEL else instruction.rflags_read & ALL_FLAGS
+    gone = _flags_set_by(instruction)
     facts.keeps = 0 if gone == ALL_FLAGS else facts.keeps ^ gone
     info = _factory.info(instruction)
     for used in info.used_registers():
@@ -192,9 +197,9 @@ def _describe(instruction: Instruction) -> Facts:
         is_flat = memory.segment not in (Register.FS, Register.GS)
         if base not in (RSP, NO_REGISTER) and min(base, index) >= 0 and size and is_flat:
             shift = memory.scale.bit_length() - 1
-            plain = Operand(base, index, shift, 0, size, memory.access not in _READING)
+            plain = _Memory(base, index, shift, size, memory.access not in _READING)
             operands.append(_with_extent(plain, instruction))
-    facts.operands = tuple(filter(None, operands))
+    facts.memory = tuple(filter(None, operands))
     code = instruction.code
     if code in _LOADS:
         facts.loads = facts.writes
@@ -212,10 +217,11 @@ class _Known(dict[bytes, Facts]):
 
     def __init__(self) -> None:
         self._shapes: dict[bytes, Facts] = {}  # by the bytes before any constant
-        self._far_branches: dict[bytes, Facts] = {}  # by the bytes before the distance
+        # Of those, the ones that end in four bytes which do not matter, as calls do.
+        self._before_four_bytes: dict[bytes, Facts] = {}
 
     def __missing__(self, code: bytes) -> Facts:
-        if facts := self._far_branches.get(code[:-4]):
+        if facts := self._before_four_bytes.get(code[:-4]):
             return facts
         decoder = Decoder(64, code)
         instruction = decoder.decode()
@@ -233,9 +239,9 @@ class _Known(dict[bytes, Facts]):
                 facts.rip_field = at
             elif instruction.op0_kind == OpKind.NEAR_BRANCH64:
                 facts.distance_bytes = offsets.immediate_size
-                if offsets.immediate_size == 4:
-                    self._far_branches[shape] = facts
-        if facts.operands and at:
+            if len(shape) + 4 == len(code) and not facts.memory:
+                self._before_four_bytes[shape] = facts
+        if facts.memory:
             facts = _displaced(facts, _signed(instruction.memory_displacement))
         self[code] = facts
         return facts
@@ -244,8 +250,7 @@ class _Known(dict[bytes, Facts]):
 def _displaced(shape: Facts, displacement: int) -> Facts:
     facts = Facts(shape.flow, shape.reads)
     facts.keeps, facts.writes, facts.loads = shape.keeps, shape.writes, shape.loads
-    operand = shape.operands[0]
-    facts.operands = (Operand._make((*operand[:3], displacement, *operand[4:])),)
+    facts.accesses = tuple([each.access_at(displacement) for each in shape.memory])
     return facts
 
 

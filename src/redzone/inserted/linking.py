@@ -1,7 +1,6 @@
 """Joins the rewritten runs of a module into the file that the runtime maps."""
 
 import ctypes
-import struct
 from array import array
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -13,13 +12,14 @@ from redzone.abi.inserted import (
     SEALED_RANGES,
     Fate,
     PreparedCode,
+    Stretch,
     TextRange,
 )
+from redzone.inserted.emitting import SLOW_PATH_LINK, set_distance
 from redzone.inserted.image import Image
 from redzone.inserted.rewriting import Rewritten
 from redzone.symbols.elf import round_up
 
-_set_distance = struct.Struct("<i").pack_into
 _MB = 2**20
 _START_UP_CODE = 200  # instructions that every module has, with no unwind entries
 
@@ -63,6 +63,8 @@ def link(
     file, bases = bytearray(CODE_PAGE), []
     positions, copy_of = array("I"), dict[int, int]()
     for part in parts:
+        positions.extend((len(file), part.text.start - text_start, Stretch.STUBS))
+        file += part.copies.stubs
         bases.append(base := len(file))
         file += part.copies.code
         marks = part.copies.positions
@@ -74,20 +76,20 @@ def link(
     area_links, text_links = array("I"), array("I")
     for base, part in zip(bases, parts, strict=True):
         copies, to_module = part.copies, part.copies.links_to_module
-        _set_distance(file, base + copies.slow_path_link, -(base + copies.slow_path_link + 4))
+        set_distance(file, base + SLOW_PATH_LINK, -(base + SLOW_PATH_LINK + 4))
         for at, target in copies.links_to_copies:
             if target in copy_of:
-                _set_distance(file, base + at, copy_of[target] - (base + at + 4))
+                set_distance(file, base + at, copy_of[target] - (base + at + 4))
             else:
                 to_module.append((at, target))
         origin = area_start + base + 4
         for at, target in to_module:
-            _set_distance(file, base + at, target - origin - at)
+            set_distance(file, base + at, target - origin - at)
         area_links.extend([base + at for at, _ in to_module])
         shift, origin = part.text.start - text_start, area_start - part.text.start - 4
         links = [*part.text.doors, *(each for each in part.text.calls if each[1] in copy_of)]
         for at, target in links:
-            _set_distance(text, shift + at, origin + copy_of[target] - at)
+            set_distance(text, shift + at, origin + copy_of[target] - at)
         text_links.extend([shift + at for at, _ in links])
     for address in breakpoints:
         if 0 <= address - text_start < len(text):

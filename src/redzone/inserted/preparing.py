@@ -91,7 +91,7 @@ def prepare(
     ways = Ways(image, functions, surveyed, surveyed_gaps)
     rewriter = Rewriter(image, spans, surveyed, ways, breakpoints, spoils_dead_flags)
     for gap, each in zip(gaps, surveyed_gaps, strict=True):
-        rewriter.giving_flags |= ways.holders(rewriter.flag_givers_in_gap(*gap, each.lengths))
+        rewriter.giving_flags |= ways.holders(rewriter.flag_givers_in_gap(*gap, each))
     parts = _rewritten(rewriter, ways, runs)
 
     # Older linkers put read-only data in the segment of the code, before and after it.

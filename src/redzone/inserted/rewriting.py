@@ -70,18 +70,18 @@ class Rewriter:
         result = Rewritten(text, Copies(self._spans[0][0], self._spoils))
         for number in numbers:
             first, last = self._spans[number]
-            body = Body(first, self._read(first, last), self._surveyed[number].lengths)
+            body = Body(first, self._read(first, last), self._surveyed[number])
             if KERNEL in body.flows:
                 calls = compress(body.offsets, map(_SYSTEM_CALL.__eq__, body.codes))
                 result.system_calls += (first + offset for offset in calls)
             if number in self._ways.left_alone or not self._rewrite_function(body, number, result):
                 gives_flags = number in self.giving_flags
                 result.flag_givers.update(flag_givers_of_unknown(body, self._live_at, gives_flags))
-        result.copies.finish(end)
+        result.copies.finish()
         return result
 
-    def flag_givers_in_gap(self, start: int, end: int, lengths: bytes) -> Iterator[int]:
-        body = Body(start, self._read(start, end), lengths)
+    def flag_givers_in_gap(self, start: int, end: int, surveyed: Surveyed) -> Iterator[int]:
+        body = Body(start, self._read(start, end), surveyed)
         return flag_givers_of_unknown(body, self._live_at, gives_flags=False)
 
     def _rewrite_function(self, body: Body, number: int, result: Rewritten) -> bool:

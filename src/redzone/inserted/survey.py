@@ -30,9 +30,13 @@ class Surveyed(NamedTuple):
     """A function, or the gap between two."""
 
     lengths: bytes  # of its instructions
-    targets: set[int]  # of its direct calls and jumps, outside itself
+    targets: list[int]  # of its direct calls and jumps, in order
     named: set[int]  # the addresses that it loads, or loads from
     searches: bool  # it is in libc, and looks for bytes a vector at a time
+
+
+def _may_hold_own_address(data: bytes, start: int, end: int) -> bool:
+    return any(each.to_bytes(3, "little") in data for each in range(start >> 8, (end >> 8) + 1))
 
 
 def _own_addresses(instructions: list[Instruction], start: int, end: int) -> Iterator[int]:
@@ -48,18 +52,18 @@ def survey(image: Image, spans: Sequence[tuple[int, int]]) -> list[Surveyed]:
     text, origin, is_libc = image.code.data, image.code.start, image.is_libc
     results = []
     for start, end in spans:
-        instructions = list(Decoder(64, text[start - origin : end - origin], ip=start))
-        labels = set(map(_target, instructions))
+        data = text[start - origin : end - origin]
+        instructions = list(Decoder(64, data, ip=start))
         named = {
             each.ip_rel_memory_address
             for each in compress(instructions, map(_is_relative, instructions))
         }
-        if image.has_fixed_address:
+        if image.has_fixed_address and _may_hold_own_address(data, start, end):
             named.update(_own_addresses(instructions, start, end))
         results.append(
             Surveyed(
                 bytes(map(len, instructions)),
-                {each for each in labels if each and not start <= each < end},
+                list(filter(None, map(_target, instructions))),
                 named,
                 is_libc and any(each.mnemonic in _SEARCHES for each in instructions),
             )

@@ -30,7 +30,12 @@ class Ways:
             self._boundaries.update(accumulate(each.lengths, initial=start))
 
         entries = set(self._starts)
-        certain = functions.landing_pads.union(*(each.targets for each in surveyed))
+        certain = functions.landing_pads | {
+            target
+            for (start, end), each in zip(functions.spans, surveyed, strict=True)
+            for target in each.targets
+            if not start <= target < end
+        }
         named = set[int]().union(*(each.named for each in surveyed))
         # A gap may hold data, which decodes to anything.
         named_in_gaps = set[int]().union(*(each.named for each in gaps))
