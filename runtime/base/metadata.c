@@ -78,3 +78,43 @@ void metadata_use_huge_pages(void)
     uses_huge_pages = true;
     lock_release(LOCK_METADATA);
 }
+
+// The kernel fills the addresses from the top, and will hardly come down to these.
+static uintptr_t remote_address(size_t room)
+{
+    static size_t taken;
+    return round_down(root.runtime_start / 3, HUGE_PAGE) + add_atomically(&taken, 2 * room);
+}
+
+struct growing metadata_begin_growing(size_t most_bytes)
+{
+    uintptr_t wanted = remote_address(most_bytes);
+    long got = os(mmap, wanted, root.page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (got == (long)wanted) {
+        *(struct header *)got = (struct header){.signature = signature_for(got)};
+        os(munlock, got, root.page_bytes);
+        return (struct growing){got + CACHE_LINE, root.page_bytes - CACHE_LINE, most_bytes};
+    }
+    if (got >= 0)
+        os(munmap, got, root.page_bytes);
+    most_bytes = smaller(most_bytes, os_address_space_limit() / 32);
+    return (struct growing){(uintptr_t)metadata_allocate(most_bytes), most_bytes, most_bytes};
+}
+
+bool metadata_grow(struct growing *growing, size_t bytes)
+{
+    if (likely(bytes <= growing->bytes))
+        return true;
+    uintptr_t start = growing->start - CACHE_LINE;
+    size_t before = growing->bytes + CACHE_LINE, after = round_up(bytes + CACHE_LINE, HUGE_PAGE);
+    if (bytes > growing->most_bytes || os(mremap, start, before, after, 0) < 0) {
+        growing->most_bytes = growing->bytes;
+        return false;
+    }
+    growing->bytes = after - CACHE_LINE;
+    if (uses_huge_pages)
+        os_use_huge_pages(start, after);
+    else
+        os(madvise, start, after, MADV_NOHUGEPAGE);
+    return true;
+}

@@ -1,13 +1,32 @@
 #include "base/os.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+bool os_maps_are_locked;
+
+// What a mapping grows by is locked only if the mapping is.
+static long map_unlocked(size_t bytes, int protection, int flags)
+{
+    long seed = os(mmap, 0, root.page_bytes, protection, flags, -1);
+    if (seed < 0)
+        return seed;
+    os(munlock, seed, root.page_bytes);
+    long address = os(mremap, seed, root.page_bytes, bytes, MREMAP_MAYMOVE);
+    if (address < 0)
+        os(munmap, seed, root.page_bytes);
+    return address;
+}
+
 uintptr_t os_map(size_t bytes, int protection, int flags)
 {
-    long address = os(mmap, 0, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1);
+    flags |= MAP_PRIVATE | MAP_ANONYMOUS;
+    long address = os_maps_are_locked ? map_unlocked(bytes, protection, flags)
+                                      : os(mmap, 0, bytes, protection, flags, -1);
     return address < 0 ? 0 : (uintptr_t)address;
 }
 
@@ -31,7 +50,11 @@ uintptr_t os_map_aligned(size_t bytes, size_t alignment, size_t skew, int protec
 bool os_forbid(uintptr_t address, size_t bytes)
 {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
-    return os(mmap, address, bytes, PROT_NONE, flags, -1) >= 0;
+    if (os(mmap, address, bytes, PROT_NONE, flags, -1) < 0)
+        return false;
+    if (os_maps_are_locked)
+        os(munlock, address, bytes);
+    return true;
 }
 
 bool os_can_read(uintptr_t address)
@@ -41,11 +64,48 @@ bool os_can_read(uintptr_t address)
            os(rt_sigprocmask, -1, round_down(address, 8), 0, KERNEL_SIGSET_BYTES) == -EINVAL;
 }
 
-size_t os_address_space_limit(void)
+size_t os_limit(int resource)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    os(prlimit64, 0, RLIMIT_AS, 0, &limit);
+    os(prlimit64, 0, resource, 0, &limit);
     return limit.rlim_cur;
+}
+
+size_t os_address_space_limit(void)
+{
+    return os_limit(RLIMIT_AS);
+}
+
+// "START-END rwxp ..."
+static struct mapping parse_mapping(const char *line)
+{
+    struct mapping mapping = {.start = text_take_number(&line, 16)};
+    line++;
+    mapping.end = text_take_number(&line, 16);
+    mapping.permissions = line + 1;
+    return mapping;
+}
+
+bool os_each_mapping(void (*visit)(const struct mapping *, void *context), void *context)
+{
+    static char lines[16 * KB];
+    long fd = os(openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
+    size_t kept = 0;
+    while ((got = os(read, fd, lines + kept, sizeof lines - kept)) > 0) {
+        size_t start = 0, length = kept + got;
+        for (size_t at = 0; at < length; at++) {
+            if (lines[at] == '\n') {
+                lines[at] = '\0';
+                struct mapping mapping = parse_mapping(&lines[start]);
+                visit(&mapping, context);
+                start = at + 1;
+            }
+        }
+        for (kept = 0; start < length; start++)
+            lines[kept++] = lines[start];
+    }
+    os(close, fd);
+    return got == 0;
 }
 
 long os_read_file(const char *path, char *text, size_t room)

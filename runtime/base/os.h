@@ -19,6 +19,9 @@ struct kernel_action {
 
 #define HUGE_PAGE (2 * MB)
 
+// Set while the kernel locks new mappings, which os_map's must escape.
+extern bool os_maps_are_locked;
+
 // Anonymous private memory; 0 on failure.
 uintptr_t os_map(size_t bytes, int protection, int flags);
 // The same, at an address that is `skew` bytes short of a multiple of `alignment`.
@@ -28,7 +31,16 @@ bool os_forbid(uintptr_t address, size_t bytes);
 // For what is in the range already too, if the system allows.
 void os_use_huge_pages(uintptr_t address, size_t bytes);
 bool os_can_read(uintptr_t address);
+size_t os_limit(int resource);
 size_t os_address_space_limit(void);
+
+struct mapping {
+    uintptr_t start, end;
+    const char *permissions;  // "rw-p", and the rest of its line in /proc/self/maps
+};
+
+// False if they cannot all be read. For one thread at a time.
+bool os_each_mapping(void (*visit)(const struct mapping *, void *context), void *context);
 // Reads a small file as a string; returns its length, or a negative errno.
 long os_read_file(const char *path, char *text, size_t room);
 uint64_t os_block_signals(void);
@@ -36,6 +48,18 @@ void os_restore_signals(uint64_t mask);
 
 // Zeroed memory for the runtime's own records, away from the heap. Never freed; NULL on failure.
 void *metadata_allocate(size_t bytes);
+
+// Records that stay where they are as they grow, and take no address space before they do.
+struct growing {
+    uintptr_t start;
+    size_t bytes, most_bytes;
+};
+
+// Its start is 0 on failure.
+struct growing metadata_begin_growing(size_t most_bytes);
+// False if it cannot be so large. Then `most_bytes` says how large it can be.
+bool metadata_grow(struct growing *growing, size_t bytes);
+
 // Whether a mapping that starts at `address` holds such records.
 bool metadata_begins_at(uintptr_t address);
 // Every allocation reads records from all over. A short program would not earn the pages back.

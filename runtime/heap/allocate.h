@@ -5,12 +5,9 @@
 #include "heap/light.h"
 #include "heap/policy.h"
 
-INLINE void scribble_new(struct slot slot, uintptr_t start, size_t bytes)
+INLINE void scribble_new(uintptr_t start, size_t bytes)
 {
-    // A guarded block's pages are all there anyway.
-    if (unlikely(bytes > SCRIBBLE_LIMIT) && slot.span->kind != SPAN_KIND_GUARDED)
-        bytes = SCRIBBLE_LIMIT;
-    fill(start, bytes, NEW_BYTE);
+    fill(start, smaller(bytes, SCRIBBLE_LIMIT), NEW_BYTE);
 }
 
 INLINE void *hand_out(struct thread *thread, stack_id stack, struct request request,
@@ -18,12 +15,11 @@ INLINE void *hand_out(struct thread *thread, stack_id stack, struct request requ
 {
     struct slot slot = place.slot;
     uintptr_t start = place.start;
-    if (unlikely(!slot.block))
-        return NULL;
     struct block_record *block = slot.block;
     // A small one is cleared anyway: an overrun of its neighbour may have reached it.
-    bool is_zero = request.zeroed && request.size > root.page_bytes &&
-                   block->state == BLOCK_STATE_UNUSED && slot.span->kind != SPAN_KIND_GUARDED;
+    bool is_fresh = slot.span->kind == SPAN_KIND_GUARDED ? place.has_fresh_pages
+                                                         : block->state == BLOCK_STATE_UNUSED;
+    bool is_zero = request.zeroed && request.size > root.page_bytes && is_fresh;
     store_release(&block->state, BLOCK_STATE_CHANGING);
     block->extent = request.size << OFFSET_BITS | (start - slot.address);
     block->allocated_stack = stack;
@@ -34,7 +30,7 @@ INLINE void *hand_out(struct thread *thread, stack_id stack, struct request requ
     redzones_write(zones_around(slot, start, request.size));
     mirror_new_block(slot, start, request.size);
     if (!request.zeroed)
-        scribble_new(slot, start, request.size);
+        scribble_new(start, request.size);
     else if (!is_zero)
         fill(start, request.size, 0);
     store_release(&block->state, BLOCK_STATE_LIVE);
@@ -52,9 +48,11 @@ INLINE void *allocate(struct thread *thread, struct caller caller, stack_id stac
 {
     size_t room = request.size + request.room_to_grow;
     bool is_chosen = !request.room_to_grow && policy_chooses(thread, stack, request.size);
-    if (likely(!is_chosen && (room | request.alignment) < LEAST_MOVED_BLOCK))
-        return hand_out(thread, stack, request, light_take(thread, room, request.alignment),
-                        OUTCOME_NOT_CHOSEN);
+    if (likely(!is_chosen && (room | request.alignment) < LEAST_MOVED_BLOCK)) {
+        struct placement place = light_take(thread, room, request.alignment);
+        if (likely(place.slot.block))
+            return hand_out(thread, stack, request, place, OUTCOME_NOT_CHOSEN);
+    }
     struct request copy = request;
     return allocate_large_or_guarded(thread, caller, stack, &copy, is_chosen);
 }

@@ -2,10 +2,13 @@
 
 #include "base/os.h"
 #include "heap/backend.h"
+#include "heap/limits.h"
+#include "heap/locking.h"
 #include "heap/policy.h"
 #include "shadow/mirror.h"
 
 #include <sys/mman.h>
+#include <sys/single_threaded.h>
 
 static size_t open_bytes;  // of live blocks, and of open slots that wait for one
 static size_t reserved_bytes;
@@ -13,9 +16,10 @@ static size_t reserved_bytes;
 struct span_record *guarded_new_span(unsigned size_class, size_t previous_bytes)
 {
     size_t page = root.page_bytes, data_bytes = class_units(size_class) * page;
-    size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), 64 * MB);
-    // Under `ulimit -v`, most of the address space stays the program's.
-    if (reserved_bytes + bytes > os_address_space_limit() / 4)
+    size_t most = round_up(smaller(64 * MB, limits_bytes / 64 + 1), GRANULE_BYTES);
+    size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), most);
+    // Under a limit, most of it stays the program's.
+    if (reserved_bytes + bytes > limits_bytes / 8)
         return NULL;
     uintptr_t mapping = os_map_aligned(bytes, GRANULE_BYTES, 0, backend->protection, MAP_NORESERVE);
     if (!mapping)
@@ -43,6 +47,47 @@ struct span_record *guarded_new_span(unsigned size_class, size_t previous_bytes)
     return span;
 }
 
+static bool is_empty(struct span_record *span)
+{
+    for (size_t number = 0; number < span->slots_carved; number++) {
+        uint8_t state = slot_number(span, number).block->state;
+        if (state != BLOCK_STATE_UNUSED && state != BLOCK_STATE_RECYCLED)
+            return false;
+    }
+    return true;
+}
+
+bool guarded_unmap_empty_spans(void)
+{
+    size_t before = reserved_bytes;
+    FOR_EACH_SPAN (span) {
+        size_t bytes = span->mapping_bytes;
+        if (span->kind == SPAN_KIND_GUARDED && bytes && __libc_single_threaded && is_empty(span)) {
+            pools_forget_span(span);
+            span_remove(span);
+            os(munmap, span->mapping, bytes);
+            reserved_bytes -= bytes;
+        }
+    }
+    return reserved_bytes < before;
+}
+
+// Its span may have been unmapped since it was pooled.
+static struct packed_slot take_mapped(struct thread *thread, enum pool pool, unsigned size_class)
+{
+    for (;;) {
+        struct packed_slot slot = pool_take(&thread->cache, pool, size_class);
+        if (likely(slot_at(address_of(slot)).block == slot.block))
+            return slot;
+    }
+}
+
+static int mappings_per_block(void)
+{
+    enum { OF_A_LOCKED_RANGE = 2 };
+    return locking_has_begun ? OF_A_LOCKED_RANGE : backend->mappings_per_block;
+}
+
 uintptr_t guarded_place(uintptr_t data, size_t data_bytes, size_t room, size_t alignment)
 {
     return options.guard_before ? round_up(data, alignment)
@@ -56,7 +101,7 @@ static enum outcome claim_budget(struct thread *thread, stack_id stack, size_t b
     if (after > limit || session->memory_is_low ||
         (after > limit - limit / 8 && !policy_site_is_due(thread, stack)))
         return OUTCOME_MEMORY_LIMIT;
-    int mappings = backend->mappings_per_block;
+    int mappings = mappings_per_block();
     if (mappings && ((mappings_are_scarce() && !policy_site_is_due(thread, stack)) ||
                      !mappings_claim(mappings)))
         return OUTCOME_MAPPING_LIMIT;
@@ -67,7 +112,7 @@ static enum outcome claim_budget(struct thread *thread, stack_id stack, size_t b
 static void return_budget(size_t bytes)
 {
     add_atomically(&open_bytes, -bytes);
-    mappings_return(backend->mappings_per_block);
+    mappings_return(mappings_per_block());
 }
 
 static uintptr_t open_new_slot(struct thread *thread, stack_id stack, unsigned size_class,
@@ -77,9 +122,12 @@ static uintptr_t open_new_slot(struct thread *thread, stack_id stack, unsigned s
     *outcome = claim_budget(thread, stack, bytes);
     if (*outcome != OUTCOME_GUARDED)
         return 0;
-    struct packed_slot slot = pool_take(&thread->cache, POOL_CLOSED, size_class);
-    if (slot.block && backend->open(address_of(slot), bytes))
-        return address_of(slot);
+    struct packed_slot slot = take_mapped(thread, POOL_CLOSED, size_class);
+    if (slot.block && backend->open(address_of(slot), bytes)) {
+        if (locking_admit(address_of(slot), bytes))
+            return address_of(slot);
+        backend->close(address_of(slot), bytes);
+    }
     if (slot.block)
         pool_put(&thread->cache, POOL_CLOSED, slot);
     return_budget(bytes);
@@ -88,13 +136,13 @@ static uintptr_t open_new_slot(struct thread *thread, stack_id stack, unsigned s
     return 0;
 }
 
-uintptr_t guarded_take(struct thread *thread, stack_id stack, size_t room, size_t alignment,
+struct placement guarded_take(struct thread *thread, stack_id stack, size_t room, size_t alignment,
                        enum outcome *outcome)
 {
     size_t page = root.page_bytes;
     unsigned size_class = class_for(guarded_data_bytes(room, alignment) >> __builtin_ctzl(page));
     *outcome = OUTCOME_GUARDED;
-    uintptr_t slot = address_of(pool_take(&thread->cache, POOL_OPEN, size_class));
+    uintptr_t slot = locking_has_begun ? 0 : address_of(take_mapped(thread, POOL_OPEN, size_class));
     // A page that has moved is in no TLB: start the walk for the next allocation now.
     struct packed_slot next = pool_peek(&thread->cache, POOL_OPEN, size_class);
     if (next.block) {
@@ -103,9 +151,11 @@ uintptr_t guarded_take(struct thread *thread, stack_id stack, size_t room, size_
         __builtin_prefetch((void *)(edge + 64), 1);
         __builtin_prefetch(next.block, 1);
     }
-    if (!slot && !(slot = open_new_slot(thread, stack, size_class, outcome)))
-        return 0;
-    return guarded_place(slot, class_units(size_class) * page, room, alignment);
+    bool is_fresh = !slot;
+    if (is_fresh && !(slot = open_new_slot(thread, stack, size_class, outcome)))
+        return (struct placement){0};
+    uintptr_t start = guarded_place(slot, class_units(size_class) * page, room, alignment);
+    return (struct placement){slot_of(slot), start, is_fresh};
 }
 
 // Programs free in bursts and then allocate as much again, so pages are kept for a while.
@@ -119,9 +169,9 @@ static bool wants_spare_pages(unsigned size_class, size_t bytes)
 static bool hand_pages_on(struct thread *thread, struct slot slot)
 {
     unsigned size_class = slot.span->size_class;
-    if (!backend->move || !wants_spare_pages(size_class, slot.span->data_bytes))
+    if (!backend->move || locking_has_begun || !wants_spare_pages(size_class, slot.span->data_bytes))
         return false;
-    struct packed_slot heir = pool_take(&thread->cache, POOL_CLOSED, size_class);
+    struct packed_slot heir = take_mapped(thread, POOL_CLOSED, size_class);
     bool moved = heir.block && backend->move(slot.address, address_of(heir), slot.span->data_bytes);
     if (heir.block)
         pool_put(&thread->cache, moved ? POOL_OPEN : POOL_CLOSED, heir);

@@ -3,6 +3,8 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "heap/guarded.h"
+#include "heap/limits.h"
+#include "heap/locking.h"
 #include "session/session.h"
 #include "shadow/shadow.h"
 
@@ -92,18 +94,19 @@ static void add_spare(struct span_record *span)
         delete_span(span);
 }
 
-uintptr_t huge_take(struct thread *thread, size_t room, size_t alignment, bool needs_zeros,
+uintptr_t huge_take(size_t room, size_t alignment, bool needs_zeros,
                     enum outcome *outcome)
 {
     size_t page = root.page_bytes;
     size_t redzone = *outcome == OUTCOME_GUARDED || alignment > REDZONE_BYTES ? 0 : REDZONE_BYTES;
     size_t data_bytes = round_up(larger(room, 1) + 2 * redzone, page);
     struct span_record *span = needs_zeros || alignment > page ? NULL : take_spare(data_bytes);
-    if (!span && !(span = new_span(data_bytes, alignment)) &&
-        quarantine_release_all(thread, QUEUE_HUGE))
-        span = new_span(data_bytes, alignment);
-    if (!span)
+    if (!span && !(span = new_span(data_bytes, alignment)))
         return 0;
+    if (!locking_admit(span->first_slot, data_bytes)) {
+        delete_span(span);
+        return 0;
+    }
     if (*outcome == OUTCOME_GUARDED && span->size_class == UNFENCED)
         *outcome = OUTCOME_MAPPING_LIMIT;
     span->has_guards = *outcome == OUTCOME_GUARDED;
@@ -121,7 +124,8 @@ static void keep_pages(const struct span_record *span)
     size_t *recent = &recent_sizes[hash_combine(0, bytes) % COUNT_OF(recent_sizes)];
     bool is_repeat = *recent == bytes;
     *recent = bytes;
-    if (!is_repeat || bytes > smaller(LARGEST_SPARE, options.memory_limit / 16) ||
+    if (!is_repeat || bytes > smaller(LARGEST_SPARE, smaller(options.memory_limit, limits_bytes / 4) / 16) ||
+        locking_has_begun ||
         session->memory_is_low)
         return;
     struct span_record *heir = new_span(bytes, 1);
@@ -138,8 +142,11 @@ void huge_retire(struct thread *thread, struct slot slot)
     store_release(&slot.block->state, BLOCK_STATE_FREED);
     if (!(slot.block->flags & BLOCK_WAS_REPROTECTED))
         keep_pages(span);
-    if (!os_forbid(span->mapping, span->mapping_bytes))
+    if (!os_forbid(span->mapping, span->mapping_bytes)) {
+        os(munlock, span->mapping, span->mapping_bytes);
         os(madvise, span->mapping, span->mapping_bytes, MADV_DONTNEED);
+        os(mprotect, span->mapping, span->mapping_bytes, PROT_NONE);
+    }
     if (shadow_is_kept)
         shadow_clear(slot.address, span->data_bytes);
     return_fence(span);

@@ -34,7 +34,11 @@ INLINE void set_bit(uint64_t *words, size_t number)
 void idle_add(struct idle_slots *idle, const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
-        struct span_record *span = slot_of(address_of(batch->slots[i])).span;
+        struct slot slot = slot_at(address_of(batch->slots[i]));
+        if (slot.block != batch->slots[i].block)  // Its span has been unmapped.
+            continue;
+        struct span_record *span = slot.span;
+        idle->count++;
         size_t number = batch->slots[i].block - (struct block_record *)span->blocks;
         set_bit(bits_of(span), number);
         set_bit(summary_of(span), number / 64);
@@ -43,7 +47,6 @@ void idle_add(struct idle_slots *idle, const struct batch *batch)
             idle->spans = span;
         }
     }
-    idle->count += batch->count;
 }
 
 // The lowest slot goes last, as a batch is used from its end.
@@ -76,6 +79,16 @@ void idle_take(struct idle_slots *idle, struct batch *batch)
         if (!span->idle_count)
             idle->spans = (void *)span->next_with_idle;
     }
+}
+
+void idle_forget(struct idle_slots *idle, struct span_record *span)
+{
+    struct span_record **link = &idle->spans;
+    while (*link && *link != span)
+        link = (struct span_record **)&(*link)->next_with_idle;
+    if (*link)
+        *link = (void *)span->next_with_idle;
+    idle->count -= span->idle_count;
 }
 
 static void drop_pages(struct span_record *span, size_t first, size_t end)

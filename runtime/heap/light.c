@@ -1,6 +1,9 @@
 #include "heap/light.h"
 
 #include "base/os.h"
+#include "heap/limits.h"
+#include "heap/locking.h"
+#include "session/session.h"
 
 #include <sys/mman.h>
 
@@ -12,8 +15,10 @@ struct span_record light_classes[CLASS_COUNT];
 struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
 {
     size_t slot_bytes = class_units(size_class) * LIGHT_UNIT;
-    size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), 16 * MB);
-    uintptr_t mapping = os_map_aligned(bytes, GRANULE_BYTES, 0, PROT_READ | PROT_WRITE, 0);
+    size_t most = round_up(smaller(16 * MB, limits_bytes / 128 + 1), GRANULE_BYTES);
+    size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), most);
+    uintptr_t mapping = os_map_aligned(
+        bytes, GRANULE_BYTES, 0, limits_count_writable ? PROT_NONE : PROT_READ | PROT_WRITE, 0);
     if (!mapping)
         return NULL;
     bool is_dense = previous_bytes && light_fills_pages(slot_bytes);
@@ -21,6 +26,7 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     struct span_record layout = {
         .kind = SPAN_KIND_LIGHT,
         .size_class = size_class,
+        .opens_as_carved = limits_count_writable,
         .mapping = mapping,
         .mapping_bytes = bytes,
         .first_slot = mapping + LIGHT_MARGIN,
@@ -38,17 +44,21 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     return span;
 }
 
-size_t light_fill_unused(struct span_record *span, size_t count)
+size_t light_prepare_unused(struct span_record *span, size_t count)
 {
-    // calloc trusts larger unused slots to hold zeros.
-    if (span->slot_bytes > root.page_bytes)
-        return count;
     // A short program should not pay for many more pages than it uses.
     size_t used = span->slots_carved * span->slot_bytes;
     count = smaller(count, larger(larger(used, 2 * KB) / span->slot_bytes, 1));
     uintptr_t start = used ? span->first_slot + used : span->mapping;
     uintptr_t end = span->first_slot + used + count * span->slot_bytes + LIGHT_MARGIN;
-    fill(start, end - start, REDZONE_BYTE);
+    if ((span->opens_as_carved &&
+         os(mprotect, round_down(start, root.page_bytes), end - round_down(start, root.page_bytes),
+            PROT_READ | PROT_WRITE) < 0) ||
+        !locking_admit(start, end - start))
+        return 0;
+    // calloc trusts larger unused slots to hold zeros.
+    if (options.inserts_checks && span->slot_bytes <= root.page_bytes)
+        fill(start, end - start, REDZONE_BYTE);
     return count;
 }
 

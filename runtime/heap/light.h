@@ -51,7 +51,7 @@ INLINE struct placement light_take(struct thread *thread, size_t room, size_t al
     __builtin_prefetch((void *)(address_of(next) + 64), 1);
     __builtin_prefetch(next.block, 1);
     uintptr_t start = slot.address + light_redzone(room);
-    return (struct placement){slot, alignment > LIGHT_UNIT ? round_up(start, alignment) : start};
+    return (struct placement){slot, alignment > LIGHT_UNIT ? round_up(start, alignment) : start, false};
 }
 
 INLINE void light_retire(struct thread *thread, struct slot slot)
@@ -65,7 +65,7 @@ INLINE void light_retire(struct thread *thread, struct slot slot)
 }
 
 void light_recycle(struct thread *thread, const struct batch *batch);
-// Gives the next slots to be carved the pattern that inserted checks look for. Returns how many of
+// Makes the next slots usable, with the pattern that inserted checks look for. Returns how many of
 // `count` to carve.
-size_t light_fill_unused(struct span_record *span, size_t count);
+size_t light_prepare_unused(struct span_record *span, size_t count);
 struct span_record *light_new_span(unsigned size_class, size_t previous_bytes);

@@ -5,7 +5,6 @@
 #include "heap/guarded.h"
 #include "heap/idle.h"
 #include "heap/light.h"
-#include "session/session.h"
 
 // So many wait whole, as their slots are still in the processor's cache.
 enum { WARM_BATCHES = 4 };
@@ -48,6 +47,11 @@ size_t pool_shared_slots(enum pool pool, unsigned size_class)
     return shared[pool][size_class].slots;
 }
 
+void pools_forget_span(struct span_record *span)
+{
+    idle_forget(&shared[POOL_CLOSED][span->size_class].idle, span);
+}
+
 static struct batch *new_batch_for(enum pool pool, unsigned size_class)
 {
     // So that one thread does not sit on much memory.
@@ -75,7 +79,7 @@ static void trim_idle_classes(void)
 static void carve(struct batch *batch, enum pool pool, unsigned size_class)
 {
     struct span_record **newest = &shared[pool][size_class].newest_span, *span = *newest;
-    if (!span || span->slots_carved == span->slot_count) {
+    if (!span || span->slots_carved >= span->slot_count) {
         trim_idle_classes();
         size_t previous_bytes = span ? span->mapping_bytes : 0;
         span = pool == POOL_LIGHT ? light_new_span(size_class, previous_bytes)
@@ -87,8 +91,8 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
         *newest = span;
     }
     batch->count = smaller(batch->limit, span->slot_count - span->slots_carved);
-    if (pool == POOL_LIGHT && options.inserts_checks)
-        batch->count = light_fill_unused(span, batch->count);
+    if (pool == POOL_LIGHT)
+        batch->count = light_prepare_unused(span, batch->count);
     for (size_t i = 0; i < batch->count; i++)
         batch->slots[batch->count - 1 - i] = pack(slot_number(span, span->slots_carved + i));
     // One more, so that an overrun of the last does not find unpoisoned memory straight away.
@@ -105,7 +109,7 @@ static void notice_demand(enum pool pool, unsigned size_class, size_t slots)
     if ((from->handed_out += slots) < BUSY || was_busy)
         return;
     metadata_use_huge_pages();
-    if (pool == POOL_LIGHT && light_fills_pages(from->first_span->slot_bytes))
+    if (pool == POOL_LIGHT && from->first_span && light_fills_pages(from->first_span->slot_bytes))
         os_use_huge_pages(from->first_span->mapping, from->first_span->mapping_bytes);
 }
 

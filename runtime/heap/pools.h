@@ -82,5 +82,8 @@ INLINE void pool_put(struct slot_cache *cache, enum pool pool, struct packed_slo
         pool_spill_and_put(cache, pool, slot);
 }
 
+// For a guarded span that is about to be unmapped. Batches may still have its slots.
+void pools_forget_span(struct span_record *span);
+
 // How many slots wait outside the threads' caches.
 size_t pool_shared_slots(enum pool pool, unsigned size_class);

@@ -5,6 +5,7 @@
 #include "heap/guarded.h"
 #include "heap/huge.h"
 #include "heap/light.h"
+#include "heap/limits.h"
 #include "session/session.h"
 
 static struct {
@@ -16,8 +17,13 @@ size_t quarantine_batch_weight[QUEUE_COUNT];
 
 void quarantine_start(void)
 {
+    limits_notice();
+}
+
+void quarantine_set_limits(void)
+{
     // Light blocks hold memory while they wait. The others hold only addresses and page tables.
-    size_t addresses = os_address_space_limit() / 16;
+    size_t addresses = limits_bytes / 16;
     size_t memory =
         smaller(options.quarantine_bytes ? options.quarantine_bytes : SIZE_MAX, addresses);
     queues[QUEUE_LIGHT_SMALL].limit =
@@ -99,5 +105,8 @@ void quarantine_rotate(struct thread *thread, enum queue queue)
 
 bool quarantine_release_all(struct thread *thread, enum queue queue)
 {
-    return release_beyond(thread, queue, 0);
+    bool has_own = thread->quarantined[queue];
+    if (has_own)
+        quarantine_rotate(thread, queue);
+    return release_beyond(thread, queue, 0) || has_own;
 }

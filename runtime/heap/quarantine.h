@@ -22,6 +22,7 @@ struct thread;
 extern size_t quarantine_batch_weight[QUEUE_COUNT];
 
 void quarantine_start(void);
+void quarantine_set_limits(void);
 NOINLINE void quarantine_rotate(struct thread *thread, enum queue queue);
 // When memory has run out. False if the queue had nothing to give back.
 bool quarantine_release_all(struct thread *thread, enum queue queue);

@@ -24,7 +24,7 @@ static void resize_in_place(struct thread *thread, stack_id stack, struct slot s
     slot.block->allocated_stack = stack;
     slot.block->allocated_thread = thread->number;
     if (size > old_size)
-        scribble_new(slot, start + old_size, size - old_size);
+        scribble_new(start + old_size, size - old_size);
     redzones_write(zones_of(slot));
     if (shadow_is_kept) {
         uintptr_t changed = round_down(start + smaller(size, old_size), SHADOW_GRANULE);
@@ -64,7 +64,7 @@ void *heap_resize(struct thread *thread, struct caller caller, void *pointer, si
     }
     if (steps)
         slot_of((uintptr_t)moved).block->flags |= steps * BLOCK_REGROWTH;
-    if (kept > LARGEST_SLOT)
+    if (kept > 4 * SCRIBBLE_LIMIT)
         copy_sparsely((uintptr_t)moved, address, kept);
     else
         REAL(memcpy)(moved, pointer, kept);

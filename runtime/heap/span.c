@@ -86,8 +86,12 @@ void span_remove(struct span_record *span)
     map_granules(span, NULL);
     span->slot_count = span->slots_carved = 0;
     *(struct block_record *)span->blocks = (struct block_record){0};
-    span->mapping = (uintptr_t)idle_spans;
-    idle_spans = span;
+    if (span->kind == SPAN_KIND_HUGE) {
+        span->mapping = (uintptr_t)idle_spans;
+        idle_spans = span;
+    } else {
+        span->mapping_bytes = 0;
+    }
     lock_release(LOCK_SPANS);
 }
 

@@ -30,6 +30,7 @@ struct slot {
 struct placement {
     struct slot slot;
     uintptr_t start;
+    bool has_fresh_pages;  // in a guarded slot: they hold zeros
 };
 
 extern struct span_record **span_map[1 << (ADDRESS_BITS - LEAF_SHIFT)];
@@ -69,7 +70,7 @@ INLINE struct slot slot_of(uintptr_t address)
 
 INLINE struct placement placement_at(uintptr_t start)
 {
-    return (struct placement){slot_at(start), start};
+    return (struct placement){slot_at(start), start, false};
 }
 
 INLINE size_t block_size(struct slot slot)
@@ -120,7 +121,7 @@ INLINE size_t class_units(unsigned size_class)
 
 // Makes a mapping part of the heap. `layout` lacks only what can be worked out.
 struct span_record *span_add(const struct span_record *layout);
-// Huge spans only. The caller then unmaps it.
+// Not for light spans. The caller then unmaps it.
 void span_remove(struct span_record *span);
 // Newest first, by `next`. Records are reused but stay listed: an idle one has no slots.
 struct span_record *spans_first(void);

@@ -1,13 +1,12 @@
-// The program may protect, lock or drop the pages of its own blocks.
+// The program may protect or drop the pages of its own blocks.
 #include "base/os.h"
 #include "base/real.h"
 #include "heap/backend.h"
-#include "heap/span.h"
+#include "heap/limits.h"
 #include "inserted/loading.h"
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 // Its patterns are no longer to be trusted, and its pages are reset when it is freed.
 static void note_reprotected(struct slot slot)
@@ -45,24 +44,15 @@ INTERCEPTOR(int, madvise, void *address, size_t bytes, int advice)
     return result;
 }
 
-// Locking everything would fill the runtime's reserves, and count them against the limit on locked
-// memory. So pages are locked as they are touched, and the guarded heap not at all.
-DECLARE_REAL(mlockall);
-INTERCEPTOR(int, mlockall, int flags)
+DECLARE_REAL(mmap);
+INTERCEPTOR(void *, mmap, void *address, size_t bytes, int protection, int flags, int fd, off_t offset)
 {
-    if (!spans_first() || flags & ~(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) ||
-        !(flags & ~MCL_ONFAULT))
-        return REAL(mlockall)(flags);
-    int saved_errno = errno, result = REAL(mlockall)(MCL_CURRENT | MCL_ONFAULT);
-    if (result == 0) {
-        REAL(mlockall)(flags | MCL_ONFAULT);
-    } else if (errno == ENOMEM) {
+    int saved_errno = errno;
+    void *result = REAL(mmap)(address, bytes, protection, flags, fd, offset);
+    if (result == MAP_FAILED && errno == ENOMEM && bytes < 64 * GB && limits_give_way_to_program()) {
         errno = saved_errno;
-        return 0;
-    }
-    FOR_EACH_SPAN (span) {
-        if (span->kind == SPAN_KIND_GUARDED)
-            os(munlock, span->mapping, span->mapping_bytes);
+        result = REAL(mmap)(address, bytes, protection, flags, fd, offset);
     }
     return result;
 }
+INTERCEPTOR_ALIAS(mmap64, mmap);

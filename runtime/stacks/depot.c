@@ -11,6 +11,7 @@
 
 #include "base/lock.h"
 #include "base/os.h"
+#include "heap/limits.h"
 #include "inserted/code.h"
 #include "python/interpreter.h"
 #include "python/mixed_stacks.h"
@@ -39,7 +40,8 @@ struct branch_table {
 };
 
 static struct branch_table *branches;
-static size_t depot_words, used_words;
+static struct growing depot;
+static size_t used_words;
 
 INLINE uint64_t *frames_of(struct stack_record *record)
 {
@@ -102,9 +104,8 @@ enum { HEADER_WORDS = sizeof(struct stack_record) / sizeof(uint64_t) };
 
 void depot_start(void)
 {
-    size_t bytes = smaller(256 * MB, os_address_space_limit() / 32);
-    root.depot = (uintptr_t)metadata_allocate(bytes);
-    depot_words = bytes / sizeof(uint64_t);
+    depot = metadata_begin_growing(256 * MB);
+    root.depot = depot.start;
     used_words = FIRST_STACK;  // record 0 is the empty stack
     if (!root.depot || !grow_branches(2048))
         session_fail("there is not enough address space to start");
@@ -167,7 +168,7 @@ static void classify(stack_id id, const uint64_t *frames, unsigned count)
 static stack_id append(struct stack_record header, const uint64_t *frames)
 {
     size_t words = HEADER_WORDS + header.count;
-    if (used_words + words > depot_words)
+    if (!metadata_grow(&depot, (used_words + words) * sizeof(uint64_t)))
         return 0;
     stack_id id = (stack_id)used_words;
     *stack_record(id) = header;
@@ -200,7 +201,7 @@ stack_id depot_add_mixed(struct mixed_stack mixed)
 
 bool depot_is_nearly_full(void)
 {
-    return used_words > depot_words / 8 * 7;
+    return used_words * sizeof(uint64_t) > smaller(depot.most_bytes, limits_bytes / 16) / 8 * 7;
 }
 
 // `frames` is followed by a null frame, which ends a stack that is a prefix of a stored one.

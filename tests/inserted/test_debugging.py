@@ -58,13 +58,10 @@ def test_correct_program_ends_well_after_breakpoints(debug):
 
 
 def test_interrupted_loop_shows_its_own_line(debug):
-    interrupt = (
-        "python import os, threading; pid = gdb.selected_inferior().pid; "
-        "threading.Timer(3, os.kill, (pid, 2)).start()"
-    )
-    then = (interrupt, "continue", "set var *stop = 0", "continue")
-    outcome, lines = debug("--fixed", before=["break main"], then=then, env={"SPIN": 1})
-    assert (lines[1], outcome.status) == (LINE["spin"], 0)
+    then = ("info frame", "set var *stop = 0", "continue")
+    before = ["handle SIGALRM stop nopass"]
+    outcome, lines = debug("--fixed", before=before, then=then, env={"SPIN": 1})
+    assert (lines[0], outcome.status) == (LINE["spin"], 0)
 
 
 def test_log_point_leaves_its_function_checked(build, checked):

@@ -1,5 +1,6 @@
 """Limits on memory, mappings and rights cost coverage at most, and the run says so."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -105,3 +106,17 @@ def test_bug_after_giving_up_rights_is_still_a_finding(scenario, backend, build,
     outcome = twins(build(PROGRAMS / "confined.c"), scenario, options=f"--guard-backend {backend}")
     # The reporter may be out of reach, so stacks are not promised.
     assert facts(outcome.only_finding()) == OVERRUN
+
+
+@pytest.mark.parametrize("options", ["", "--guard all"])
+@pytest.mark.parametrize("scenario", names_in(PROGRAMS / "limited.c", "SCENARIO"))
+def test_program_has_the_memory_that_it_has_natively(scenario, options, build, twins):
+    assert_overrun(twins(build(PROGRAMS / "limited.c"), scenario, options=options).only_finding())
+
+
+def test_memory_is_locked_within_an_ordinary_users_limit(build, twins):
+    prefix = shell_with("ulimit -l 8192")
+    if os.geteuid() == 0:
+        prefix += (require_tool("setpriv"), "--bounding-set=-ipc_lock", "--inh-caps=-ipc_lock")
+    outcome = twins(*prefix, build(PROGRAMS / "limited.c"), "all_memory_is_locked")
+    assert_overrun(outcome.only_finding())

@@ -30,7 +30,7 @@ int userfault_fd = -1;
 // would act on the parent's memory.
 static int *owner_pid;
 
-static char zeros[LARGEST_SLOT] __attribute__((aligned(4096)));
+static char zeros[16 * KB] __attribute__((aligned(4096)));
 
 // As high as it goes without enlarging the descriptor table, or else anywhere above `fd`.
 static int duplicate_out_of_the_way(int fd)
@@ -187,11 +187,13 @@ static void close_pages(uintptr_t address, size_t bytes)
     }
 }
 
+// A large block gets the kernel's one page of zeros, so that what it never touches costs nothing.
 static bool open_pages(uintptr_t address, size_t bytes)
 {
     for (int attempt = 0; attempt < 2; attempt++) {
         struct uffdio_copy copy = {address, (uintptr_t)zeros, bytes, NOBODY_TO_WAKE, 0};
-        if (request(UFFDIO_COPY, &copy) == 0)
+        struct uffdio_zeropage lazy = {{address, bytes}, NOBODY_TO_WAKE, 0};
+        if ((bytes <= sizeof zeros ? request(UFFDIO_COPY, &copy) : request(UFFDIO_ZEROPAGE, &lazy)) == 0)
             return true;
         close_pages(address, bytes);  // a stray page was in the way, or only some arrived
     }

@@ -57,6 +57,7 @@ class SpanRecord(Structure):
         ("kind", c_uint8),
         ("size_class", c_uint8),
         ("has_guards", c_uint8),
+        ("opens_as_carved", c_uint8),
         ("mapping", c_uint64),
         ("mapping_bytes", c_uint64),
         ("next", c_uint64),

@@ -14,6 +14,8 @@ int main(void)
         total += element(numbers, i);  // <- call
         numbers[i % 13] = (char)i;     // <- store
     }
+    if (getenv("SPIN"))
+        ualarm(50000, 0);
     for (volatile char *stop = numbers + 1; getenv("SPIN") && *stop;)
         while (*stop) {
         }  // <- spin

@@ -1,0 +1,48 @@
+#include "heap/limits.h"
+
+#include "base/os.h"
+#include "heap/guarded.h"
+#include "heap/locking.h"
+
+#include <sys/resource.h>
+
+size_t limits_bytes = SIZE_MAX;
+bool limits_count_writable;
+
+static bool has_strict_overcommit(void)
+{
+    static char mode[4];
+    if (!mode[0] && os_read_file("/proc/sys/vm/overcommit_memory", mode, sizeof mode) <= 0)
+        mode[0] = '?';
+    return mode[0] == '2';
+}
+
+void limits_notice(void)
+{
+    enum { SHARE_OF_A_STRICT_MACHINE = GB };
+    size_t data = os_limit(RLIMIT_DATA);
+    if (has_strict_overcommit())
+        data = smaller(data, SHARE_OF_A_STRICT_MACHINE);
+    limits_count_writable = data != SIZE_MAX;
+    limits_bytes = smaller(smaller(os_limit(RLIMIT_AS), data), locking_limit());
+    quarantine_set_limits();
+}
+
+bool limits_give_way(struct thread *thread)
+{
+    bool has_given = false;
+    limits_notice();  // Another process may have changed them.
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
+        has_given |= quarantine_release_all(thread, queue);
+    return guarded_unmap_empty_spans() || has_given;
+}
+
+bool limits_give_way_to_program(void)
+{
+    struct thread *thread = this_thread ? thread_enter() : NULL;
+    if (!thread)
+        return false;
+    bool has_given = limits_give_way(thread);
+    thread_leave(thread);
+    return has_given;
+}

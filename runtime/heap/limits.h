@@ -1,0 +1,16 @@
+// Keeps the heap within the limits on the process, whether they were set before it started or since.
+#pragma once
+
+#include "process/thread.h"
+
+// The tightest of the limits that count memory which is mapped but unused; SIZE_MAX if none does.
+extern size_t limits_bytes;
+// Light spans are then made writable only as they are carved.
+extern bool limits_count_writable;
+
+// Reads the limits again, and sizes the quarantines by them.
+void limits_notice(void);
+// After a refusal: gives up all that freed blocks hold. False if that was nothing.
+bool limits_give_way(struct thread *thread);
+// The same for the program's own mapping, from outside the allocator.
+bool limits_give_way_to_program(void);
