@@ -54,9 +54,6 @@ void check_compared_shadow(const char *call, const char *a, const char *b, size_
     }
 }
 
-// The kernel answers a wild pointer with EFAULT, so these must not fault on one.
-#define FIELD(place) safe_load((uintptr_t) & (place))
-
 void check_vector(const char *call, enum access access, const struct iovec *vector, size_t count)
 {
     if (count > IOV_MAX)
@@ -65,15 +62,4 @@ void check_vector(const char *call, enum access access, const struct iovec *vect
     for (size_t i = 0; i < count; i++)
         check_range(call, access, (const void *)FIELD(vector[i].iov_base),
                     FIELD(vector[i].iov_len));
-}
-
-void check_message(const char *call, enum access access, const struct msghdr *message)
-{
-    check_range(call, ACCESS_READ, message, sizeof *message);
-    check_range(call, access, (const void *)FIELD(message->msg_name),
-                (socklen_t)FIELD(message->msg_namelen));
-    check_range(call, access, (const void *)FIELD(message->msg_control),
-                FIELD(message->msg_controllen));
-    check_vector(call, access, (const struct iovec *)FIELD(message->msg_iov),
-                 FIELD(message->msg_iovlen));
 }

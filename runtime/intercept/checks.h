@@ -19,7 +19,8 @@ NOINLINE void report_overlap(const char *call, const void *to, size_t to_bytes, 
 
 INLINE void check_shadow(const char *call, enum access access, const void *pointer, size_t bytes)
 {
-    if (shadow_is_read && unlikely(shadow_first_forbidden((uintptr_t)pointer, bytes)))
+    // Many calls take NULL for no buffer, whatever the size. The others fault on it.
+    if (shadow_is_read && pointer && unlikely(shadow_first_forbidden((uintptr_t)pointer, bytes)))
         report_poison(call, access, (uintptr_t)pointer, bytes);
 }
 
@@ -135,8 +136,17 @@ INLINE void check_comparison(const char *call, const void *a, const void *b, siz
         report_range(call, ACCESS_READ, shorter, (room + 1) * unit);
 }
 
+// The kernel answers a wild pointer with EFAULT, so a rule must not fault on one.
+#define FIELD(place) safe_load((uintptr_t) & (place))
+
+// The same for less than a word, which may be the last of its page. It must be aligned.
+INLINE uint32_t safe_load_part(const void *place, size_t bytes)
+{
+    uintptr_t word = round_down((uintptr_t)place, sizeof word);
+    return safe_load(word) >> 8 * ((uintptr_t)place - word) & ((1UL << 8 * bytes) - 1);
+}
+
 void check_vector(const char *call, enum access access, const struct iovec *vector, size_t count);
-void check_message(const char *call, enum access access, const struct msghdr *message);
 
 // Both leave `arguments` as they found them.
 void check_printf(const char *call, const void *format, size_t unit, va_list arguments);

@@ -3,15 +3,18 @@
 #include "base/real.h"
 #include "descriptors/closes.h"
 #include "descriptors/parking.h"
+#include "descriptors/questions.h"
 #include "heap/backend.h"
 #include "hostile/schedule.h"
 #include "intercept/checks.h"
+#include "leaks/deadlines.h"
 #include "process/callers.h"
 #include "process/lifecycle.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -81,11 +84,17 @@ INTERCEPTOR(void, closefrom, int first)
 
 INLINE int after_copying(struct caller caller, int fd, int copy)
 {
-    if (copy < 0)
-        descriptor_check_failure(caller, fd);
     descriptor_opened(caller, copy, NULL, fd);
     schedule_point(caller.frame[1]);
     return copy;
+}
+
+// Merely to copy a descriptor, even onto itself, is a way to ask whether it is open.
+INLINE int after_redirecting(struct caller caller, int fd, int target, int result)
+{
+    if (result < 0 && fd != target)
+        descriptor_check_failure(caller, fd);
+    return after_copying(caller, fd, result);
 }
 
 DECLARE_REAL(dup);
@@ -98,14 +107,15 @@ DECLARE_REAL(dup2);
 INTERCEPTOR(int, dup2, int fd, int target)
 {
     int visible = hidden(fd);
-    return after_copying(CALLER("dup2"), fd, REAL(dup2)(visible, vacated(target)));
+    return after_redirecting(CALLER("dup2"), fd, target, REAL(dup2)(visible, vacated(target)));
 }
 
 DECLARE_REAL(dup3);
 INTERCEPTOR(int, dup3, int fd, int target, int flags)
 {
     int visible = hidden(fd);
-    return after_copying(CALLER("dup3"), fd, REAL(dup3)(visible, vacated(target), flags));
+    return after_redirecting(CALLER("dup3"), fd, target,
+                             REAL(dup3)(visible, vacated(target), flags));
 }
 
 DECLARE_REAL(fcntl);
@@ -118,8 +128,7 @@ INTERCEPTOR(int, fcntl, int fd, int command, long argument)
         return after_copying(caller, fd, REAL(fcntl)(visible, command, argument));
     }
     int result = REAL(fcntl)(visible, command, argument);
-    // These two are how a program asks whether a descriptor is open.
-    if (result == -1 && command != F_GETFD && command != F_GETFL)
+    if (result == -1 && !fcntl_only_asks(command))
         descriptor_check_failure(caller, fd);
     return result;
 }
@@ -129,10 +138,7 @@ DECLARE_REAL(fstat);
 INTERCEPTOR(int, fstat, int fd, struct stat *status)
 {
     check_range("fstat", ACCESS_WRITE, status, sizeof *status);
-    int result = REAL(fstat)(hidden(fd), status);
-    if (result < 0)
-        descriptor_check_failure(CALLER("fstat"), fd);
-    return result;
+    return REAL(fstat)(hidden(fd), status);
 }
 INTERCEPTOR_ALIAS(fstat64, fstat);
 
@@ -155,6 +161,8 @@ INTERCEPTOR(long, syscall, long number, long a, long b, long c, long d, long e, 
         closes_note_range(fd, fd);
         return REAL(syscall)(number, fd);
     }
+    if (number == SYS_futex && (b & FUTEX_CMD_MASK) == FUTEX_WAIT && d)
+        return WITH_DEADLINE(deadline_after((void *)d), REAL(syscall)(number, a, b, c, d, e, f));
     if (!forks)
         return REAL(syscall)(number, a, b, c, d, e, f);
     long pid = REAL(syscall)(number, a, b, c, d, e, f);

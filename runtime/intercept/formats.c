@@ -2,6 +2,8 @@
 // it stops: guard pages and patterns still watch the rest.
 #include "intercept/checks.h"
 
+#include <limits.h>
+#include <printf.h>
 #include <wchar.h>
 
 struct format {
@@ -46,7 +48,7 @@ static size_t take_number(struct format *format)
 static bool find_conversion(struct format *format)
 {
     for (int character; (character = take(format));) {
-        if (character == '%' && !accept_one_of(format, "%"))
+        if (character == '%')
             return true;
     }
     return false;
@@ -66,6 +68,38 @@ static struct length take_length(struct format *format)
     if (accept_one_of(format, "Lq"))
         return (struct length){8, false, true};
     return (struct length){accept_one_of(format, "jzZt") ? 8 : 4, false, false};
+}
+
+// Letters that the program has given a meaning of its own, as a conversion or to start a modifier.
+static bool is_registered[UCHAR_MAX + 1];
+
+static bool has_own_meaning(int letter)
+{
+    return (unsigned)letter <= UCHAR_MAX && is_registered[letter];
+}
+
+static void note_registered(int letter)
+{
+    if ((unsigned)letter <= UCHAR_MAX)
+        is_registered[letter] = true;
+}
+
+#define REGISTER_CONVERSION(name)                                                           \
+    DECLARE_REAL(name);                                                                     \
+    INTERCEPTOR(int, name, int letter, void *print, void *describe)                         \
+    {                                                                                       \
+        note_registered(letter);                                                            \
+        return ((int (*)(int, void *, void *))REAL_ADDRESS(name))(letter, print, describe); \
+    }
+
+REGISTER_CONVERSION(register_printf_specifier)
+REGISTER_CONVERSION(register_printf_function)
+
+DECLARE_REAL(register_printf_modifier);
+INTERCEPTOR(int, register_printf_modifier, const wchar_t *modifier)
+{
+    note_registered(*modifier);
+    return REAL(register_printf_modifier)(modifier);
 }
 
 static const char INTEGERS[] = "diouxXbB", REALS[] = "aAeEfFgG";
@@ -118,8 +152,11 @@ static bool read_printed(struct format *format, struct printed *printed)
             use.precision_argument = note_argument(printed, take_position(format), WORD);
         use.limit = take_number(format);
     }
+    int modifier = peek(format);
     struct length length = take_length(format);
     int conversion = take(format);
+    if (has_own_meaning(modifier) || has_own_meaning(conversion))
+        return false;
     if (is_one_of(conversion, INTEGERS) || is_one_of(conversion, "cCp")) {
         note_argument(printed, position, WORD);
     } else if (is_one_of(conversion, REALS)) {
@@ -132,7 +169,7 @@ static bool read_printed(struct format *format, struct printed *printed)
             use.unit = conversion == 'S' || length.is_long ? sizeof(wchar_t) : 1;
         printed->uses[printed->use_count++] = use;
     } else {
-        return conversion == 'm';
+        return is_one_of(conversion, "m%");
     }
     return true;
 }
@@ -182,6 +219,8 @@ void check_printf(const char *call, const void *text, size_t unit, va_list argum
 static bool check_scanned(const char *call, struct format *format, int *assigned,
                           va_list *arguments)
 {
+    if (accept_one_of(format, "%"))
+        return true;
     bool is_discarded = accept_one_of(format, "*");
     take_number(format);
     bool allocates = accept_one_of(format, "m");

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
+#include "leaks/deadlines.h"
 #include "stacks/unwind.h"
 
 #include <linux/futex.h>
@@ -120,7 +121,8 @@ static long number_of_cancellable_call(const ucontext_t *context)
     return is_found ? (long)safe_load(unwinder.frame.sp) : -1;
 }
 
-void interruption_make_good(ucontext_t *context, struct waiting_call seen)
+void interruption_make_good_after_hold(ucontext_t *context, struct waiting_call seen,
+                                       int64_t held_since)
 {
     struct ended_call call;
     struct transfer transfer;
@@ -133,13 +135,7 @@ void interruption_make_good(ucontext_t *context, struct waiting_call seen)
     } else if (!arch_ended_call(context, seen, number_of_cancellable_call(context), &call)) {
         return;
     } else if (*call.result == -EINTR && !handles_pending(blocked)) {
-        // A relative sleep goes on with what is left of it, where the kernel has noted that. The
-        // request may be read-only, and only libc is known to have no more use for its register.
-        long *given = call.arguments;
-        if (call.number == SYS_clock_nanosleep && !(given[1] & TIMER_ABSTIME) && given[3] &&
-            in_libc(pc))
-            given[2] = given[3];
-        arch_restart_call(context, &call);
+        deadlines_resume_call(context, &call, blocked, held_since);
     } else if (*call.result > 0 && !in_runtime(pc)) {
         describe(&transfer, &call);
         if (!transfer.parts || handles_pending(blocked))

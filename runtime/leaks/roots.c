@@ -5,10 +5,12 @@
 #include "base/symbols.h"
 #include "base/text.h"
 #include "inserted/code.h"
+#include "leaks/proc_files.h"
 #include "stacks/modules.h"
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/ioctl.h>
 
 static struct {
     struct stack_bounds stack;
@@ -89,12 +91,38 @@ static void scan_if_readable(uintptr_t start, uintptr_t end)
     }
 }
 
-static void scan_written_pages(uintptr_t start, uintptr_t end, bool is_block)
+// Skips the part of a large range that has no pages, where the kernel can say (from Linux 6.7).
+static uintptr_t first_populated(uintptr_t start, uintptr_t end)
+{
+    enum { PRESENT = 1 << 3, SWAPPED = 1 << 4 };
+    struct {
+        uint64_t start, end, categories;
+    } found = {end, end, 0};
+    struct {
+        uint64_t size, flags, start, end, walk_end, found, most_found, most_pages;
+        uint64_t inverted, all_of, any_of, returned;
+    } query = {sizeof query,
+               .start = start,
+               .end = end,
+               .found = (uintptr_t)&found,
+               .most_found = 1,
+               .most_pages = 1,
+               .any_of = PRESENT | SWAPPED};
+    return os(ioctl, visitor.pagemap, _IOWR('f', 16, query), &query) < 0 ? start : found.start;
+}
+
+enum memory { PRIVATE_MEMORY, SHARED_MEMORY, HUGE_BLOCK };
+
+static void scan_written_pages(uintptr_t start, uintptr_t end, enum memory memory)
 {
     enum { IS_GUARD = 58, IS_FILE = 61, IS_SWAPPED = 62 };
     static uint64_t entries[4096];
     size_t page = root.page_bytes;
+    bool is_block = memory == HUGE_BLOCK;
     for (uintptr_t at = round_down(start, page); at < end;) {
+        if (end - at > COUNT_OF(entries) * page &&
+            (at = first_populated(at, round_up(end, page))) >= end)
+            return;
         if (!is_block && span_at(at)) {
             at = round_down(at, GRANULE_BYTES) + GRANULE_BYTES;
             continue;
@@ -103,10 +131,10 @@ static void scan_written_pages(uintptr_t start, uintptr_t end, bool is_block)
         bool is_known =
             os(pread64, visitor.pagemap, entries, count * 8, at / page * 8) == (long)count * 8;
         for (size_t i = 0; i < count && (is_block || !span_at(at)); i++, at += page) {
-            bool is_written =
-                !is_known || (entries[i] >> IS_SWAPPED && !(entries[i] >> IS_FILE & 1) &&
-                              !(entries[i] >> IS_GUARD & 1));
-            if (is_written && (is_block || visitor.which == ROOTS_ALL || module_at(at)))
+            bool is_files = memory != SHARED_MEMORY && entries[i] >> IS_FILE & 1;
+            bool is_written = !is_known || (entries[i] >> IS_SWAPPED && !is_files &&
+                                            !(entries[i] >> IS_GUARD & 1));
+            if (is_written && (is_block || visitor.which != ROOTS_GLOBALS || module_at(at)))
                 scan_if_readable(larger(at, start), smaller(at + page, end));
         }
     }
@@ -114,7 +142,7 @@ static void scan_written_pages(uintptr_t start, uintptr_t end, bool is_block)
 
 void roots_visit_written(uintptr_t start, uintptr_t end)
 {
-    scan_written_pages(start, end, true);
+    scan_written_pages(start, end, HUGE_BLOCK);
 }
 
 static struct stack_bounds dead_range(size_t i)
@@ -138,7 +166,7 @@ static void scan_mapping(uintptr_t start, uintptr_t end)
                 first = dead;
         }
         if (start < first.low)
-            scan_written_pages(start, first.low, false);
+            scan_written_pages(start, first.low, PRIVATE_MEMORY);
         start = first.high;
     }
 }
@@ -147,6 +175,16 @@ static bool is_ours(uintptr_t start)
 {
     return metadata_begins_at(start) ||
            start - root.shadow_offset < root.shadowed_end / SHADOW_GRANULE;
+}
+
+// Reading a device's memory may have effects, and a session file has the addresses of findings.
+static bool is_programs_data(const char *line, uintptr_t start)
+{
+    bool is_device = *text_after(line, " /sys/") ||
+                     (*text_after(line, " /dev/") && !*text_after(line, " /dev/shm/") &&
+                      !*text_after(line, " /dev/zero "));
+    return *text_after(line, " /") && !is_device &&
+           safe_load(start + offsetof(struct session_file, magic)) != SESSION_MAGIC;
 }
 
 // "START-END rwxp ..."
@@ -165,29 +203,10 @@ static void visit_line(const char *line)
         return;
     if (line[4] == 'p')
         scan_mapping(start, end);
-    else if (is_shared_memory && visitor.which == ROOTS_ALL && end - start < GB)
+    else if (is_shared_memory && visitor.which != ROOTS_GLOBALS && end - start < GB)
         scan_if_readable(start, end);
-}
-
-static bool visit_maps(void)
-{
-    static char lines[16 * KB];
-    long fd = os(openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
-    size_t kept = 0;
-    while ((got = os(read, fd, lines + kept, sizeof lines - kept)) > 0) {
-        size_t start = 0, length = kept + got;
-        for (size_t at = 0; at < length; at++) {
-            if (lines[at] == '\n') {
-                lines[at] = '\0';
-                visit_line(&lines[start]);
-                start = at + 1;
-            }
-        }
-        for (kept = 0; start < length; start++)
-            lines[kept++] = lines[start];
-    }
-    os(close, fd);
-    return got == 0;
+    else if (visitor.which == ROOTS_SHARED_TOO && line[2] == 'w' && is_programs_data(line, start))
+        scan_written_pages(start, end, SHARED_MEMORY);
 }
 
 bool roots_visit(const struct world *world, enum roots which,
@@ -198,11 +217,11 @@ bool roots_visit(const struct world *world, enum roots which,
     visitor.scan = scan;
     for (size_t i = 0; i < COUNT_OF(finished); i++)
         visitor.dead[i] = dead_part_of_finished(i);
-    for (size_t i = 0; which == ROOTS_ALL && i < COUNT_OF(regions); i++)
+    for (size_t i = 0; which != ROOTS_GLOBALS && i < COUNT_OF(regions); i++)
         scan_if_readable(regions[i].low, regions[i].high);
     // Without it, every reserved page would have to be read.
     visitor.pagemap = os(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
-    return visitor.pagemap >= 0 && visit_maps();
+    return visitor.pagemap >= 0 && proc_visit_lines(AT_FDCWD, "/proc/thread-self/maps", visit_line);
 }
 
 void roots_close(void)

@@ -4,7 +4,11 @@
 
 #include "leaks/world.h"
 
-enum roots { ROOTS_ALL, ROOTS_GLOBALS };
+enum roots {
+    ROOTS_ALL,
+    ROOTS_GLOBALS,
+    ROOTS_SHARED_TOO,  // all, and what is in use of writable mappings of files and shared memory
+};
 
 // Calls `scan` with readable ranges, until roots_close. False if /proc cannot be read.
 bool roots_visit(const struct world *world, enum roots which,

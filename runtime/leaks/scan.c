@@ -1,6 +1,7 @@
 #include "leaks/scan.h"
 
 #include "base/os.h"
+#include "leaks/kernel_roots.h"
 #include "leaks/roots.h"
 #include "process/owners.h"
 #include "session/session.h"
@@ -25,8 +26,9 @@ static struct scratch {
     uint32_t *group_slots;  // a hash table of 1 + index
     uint32_t *origins;      // of each visit, the one that its chain starts with
     size_t visit_count, leader_count, group_count, slot_mask;
-    size_t followed;  // visits whose blocks have been searched for pointers
-    size_t settled;   // blocks that have been visited, as reached or as lost
+    size_t followed;                // visits whose blocks have been searched for pointers
+    size_t settled;                 // blocks that have been visited, as reached or as lost
+    struct stack_bounds unreached;  // where such blocks lie, once the second look has begun
 } scratch;
 
 #define COLOUR(slot) (slot).block->freed_thread
@@ -118,10 +120,52 @@ INLINE void reach_from(uintptr_t start, uintptr_t end, bool is_root)
     }
 }
 
+static void reach_if_pointer(uintptr_t word, uintptr_t holder)
+{
+    // Some virtual machines keep only 47 bits of an address, and a tag above them.
+    uintptr_t address = word & ADDRESS_MASK >> (scratch.unreached.high >> 47 == 0);
+    if (address < scratch.unreached.low || address > scratch.unreached.high)
+        return;
+    struct slot target = block_pointed_at(address);
+    if (!target.span || COLOUR(target) != COLOUR_UNREACHED)
+        return;
+    // Among so many bytes, six would point somewhere into a large block by chance.
+    if (address - block_start(target) < KB || !holder || safe_load(holder) == address)
+        visit(target, holder, COLOUR_REACHED, scratch.visit_count);
+}
+
+// At every byte. The sixth is nearly always the same in all of the heap's addresses, so a word
+// that lacks it is the end of no pointer.
+static NOINLINE void reach_from_bytes(uintptr_t start, uintptr_t end, bool is_root)
+{
+    enum { POINTER_BYTES = ADDRESS_BITS / 8, TOP = POINTER_BYTES - 1 };
+    const uint64_t ones = 0x0101010101010101, top = scratch.unreached.low >> 8 * TOP;
+    const uint64_t compared = scratch.unreached.high >> 8 * TOP == top ? 0x7f * ones : 0;
+    uint64_t before = 0, word;
+    for (uintptr_t at = round_down(start, sizeof word); at < end;
+         at += sizeof word, before = word) {
+        word = safe_load(at);
+        uint64_t matches = ~(((word ^ top * ones) & compared) + 0x7f * ones) & 0x80 * ones;
+        for (; matches; matches &= matches - 1) {
+            size_t last = shift_of(matches) / 8;
+            uintptr_t holder = at + last - TOP;
+            if (holder >= start && holder + POINTER_BYTES <= end &&
+                !(is_root && is_dead_local(holder)))
+                reach_if_pointer(((unsigned __int128)word << 64 | before) >>
+                                     8 * (sizeof word + last - TOP),
+                                 holder);
+        }
+    }
+}
+
 // An array of pointers leads all over the heap, so ask for the records before waiting for any.
 static void reach_from_range(uintptr_t start, uintptr_t end, bool is_root)
 {
     enum { STRIDE = 32 * sizeof start };
+    if (scratch.unreached.high) {
+        reach_from_bytes(start, end, is_root);
+        return;
+    }
     for (; start < end; start += STRIDE) {
         uintptr_t stop = smaller(start + STRIDE, end);
         for (uintptr_t at = start; at + sizeof at <= stop; at += sizeof at) {
@@ -135,8 +179,16 @@ static void reach_from_range(uintptr_t start, uintptr_t end, bool is_root)
 
 static void reach_from_root(uintptr_t start, uintptr_t end)
 {
-    if (start - scratch.mapping >= scratch.bytes)
+    static uintptr_t last_end;
+    if (start - scratch.mapping < scratch.bytes)
+        return;
+    if (!scratch.unreached.high) {
         reach_from_range(round_up(start, sizeof start), end, true);
+        return;
+    }
+    // Ranges come a page at a time, and an unaligned pointer may lie across two.
+    reach_from_bytes(start == last_end ? start - sizeof start : start, end, true);
+    last_end = end;
 }
 
 // Visits the blocks that are roots by themselves, and leaves the rest unreached.
@@ -172,41 +224,86 @@ static void begin_colouring(struct scan_result *result)
     }
 }
 
+INLINE void reach_from_block(uintptr_t start, uintptr_t end)
+{
+    if (likely(end - start <= 128 && !scratch.unreached.high))
+        reach_from(start, end, false);
+    else if (end - start > 128 && slot_of(start).span->kind == SPAN_KIND_HUGE)
+        roots_visit_written(start, end);
+    else
+        reach_from_range(start, end, false);
+}
+
 // Breadth first, so that each visit's holder is on a shortest chain from a root.
-static bool reach_all(const struct world *world, enum roots which, bool keeps_visits)
+static void follow_visits(bool keeps_visits)
 {
     enum { LOOKAHEAD = 12 };
-    bool is_complete = roots_visit(world, which, reach_from_root);
-    for (size_t next = scratch.followed; is_complete && next < scratch.visit_count;) {
+    for (size_t next = scratch.followed; next < scratch.visit_count;) {
         struct visit visit = scratch.visits[next++];
         if (next + LOOKAHEAD < scratch.visit_count)
             __builtin_prefetch((void *)start_of(scratch.visits[next + LOOKAHEAD]));
         else if (next == scratch.visit_count && !keeps_visits)
             next = scratch.visit_count = 0;
-        uintptr_t start = start_of(visit), end = end_of(visit);
-        if (likely(end - start <= 128))
-            reach_from(start, end, false);
-        else if (slot_of(start).span->kind == SPAN_KIND_HUGE)
-            roots_visit_written(start, end);
-        else
-            reach_from_range(start, end, false);
+        reach_from_block(start_of(visit), end_of(visit));
     }
     scratch.followed = scratch.visit_count;
+}
+
+static bool reach_all(const struct world *world, enum roots which, bool keeps_visits)
+{
+    bool is_complete = roots_visit(world, which, reach_from_root);
+    if (is_complete)
+        follow_visits(keeps_visits);
     roots_close();
     return is_complete;
 }
 
-// Globals go first: a local that points into a global's structure only borrows from it.
-static bool reach_all_with_origins(const struct world *world)
+// False if no unreached block could be a finding.
+static bool begin_second_look(void)
 {
-    if (!reach_all(world, ROOTS_GLOBALS, true) || !reach_all(world, ROOTS_ALL, true))
-        return false;
+    struct stack_bounds unreached = {UINTPTR_MAX, 0};
+    bool has_candidate = false;
+    FOR_EACH_LIVE_BLOCK (slot) {
+        if (COLOUR(slot) != COLOUR_UNREACHED)
+            continue;
+        unreached.low = smaller(unreached.low, block_start(slot));
+        unreached.high = larger(unreached.high, block_start(slot) + block_size(slot));
+        has_candidate = has_candidate || owner_of(slot.block->allocated_stack) & MAY_BE_MINE;
+    }
+    if (has_candidate)
+        scratch.unreached = unreached;
+    return has_candidate;
+}
+
+static void reach_from_kernel(uintptr_t word)
+{
+    reach_if_pointer(word, 0);
+}
+
+// Before a block is called lost: for the pointers that it would be too slow to seek every time.
+static bool look_again(const struct world *world, size_t live_blocks)
+{
+    if (scratch.settled == live_blocks || !begin_second_look())
+        return true;
+    bool is_complete = roots_visit(world, ROOTS_SHARED_TOO, reach_from_root);
+    kernel_roots_visit(world->threads[0].tid, reach_from_kernel);
+    FOR_EACH_LIVE_BLOCK (slot) {
+        if (is_complete && COLOUR(slot) == COLOUR_REACHED && scratch.settled < live_blocks)
+            reach_from_block(block_start(slot), block_start(slot) + block_size(slot));
+    }
+    if (is_complete)
+        follow_visits(true);
+    roots_close();
+    return is_complete;
+}
+
+static void find_origins(void)
+{
     for (size_t i = 0; i < scratch.visit_count; i++) {
         struct slot owner = block_pointed_at(scratch.visits[i].holder);
         bool is_held = owner.span && COLOUR(owner) == COLOUR_REACHED && INDEX(owner) < i;
         scratch.origins[i] = is_held ? scratch.origins[INDEX(owner)] : i;
     }
-    return true;
 }
 
 static uint32_t final_leader(uint32_t index)
@@ -346,9 +443,13 @@ bool scan_heap(const struct world *world, enum scan_purpose purpose, struct scan
     if (!map_scratch(spans_count_slots()))
         return false;
     begin_colouring(result);
-    if (!(purpose == SCAN_FOR_GROWTH_TOO ? reach_all_with_origins(world)
-                                         : reach_all(world, ROOTS_ALL, false)))
+    bool needs_origins = purpose == SCAN_FOR_GROWTH_TOO;
+    // Globals go first: a local that points into a global's structure only borrows from it.
+    if ((needs_origins && !reach_all(world, ROOTS_GLOBALS, true)) ||
+        !reach_all(world, ROOTS_ALL, needs_origins) || !look_again(world, result->live_blocks))
         return false;
+    if (needs_origins)
+        find_origins();
     bool has_lost = scratch.settled < result->live_blocks;
     if (has_lost)
         sort_out_lost(result->live_blocks);

@@ -3,9 +3,10 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "leaks/deadlines.h"
 #include "leaks/interruptions.h"
+#include "leaks/proc_files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -45,12 +46,13 @@ bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
     }
     struct waiting_call call = self->call;
     os_block_signals();  // until the handler returns
+    int64_t held_since = monotonic_now();
     self->sp = world_live_stack(context);
     self->stack = thread_own_stack();
     store_release(&self->is_held, true);
     while (load_acquire(&stops) == stop)
         os(futex, &stops, FUTEX_WAIT_PRIVATE, stop);
-    interruption_make_good(context, call);
+    interruption_make_good_after_hold(context, call, held_since);
     return true;
 }
 
@@ -102,26 +104,29 @@ static bool wait_until_held(const struct held_thread *thread)
     return true;
 }
 
+struct listing {
+    struct world *world;
+    size_t known, guess;  // threads are listed in the same order each time
+};
+
+static void ask_if_new(const char *name, void *state)
+{
+    struct listing *listing = state;
+    struct world *world = listing->world;
+    int tid = (int)text_take_number(&name, 10);
+    size_t tries = 0;
+    for (; tries < listing->known && threads[listing->guess % listing->known].tid != tid; tries++)
+        listing->guess++;
+    if (tid && tries == listing->known && world->count < MOST_THREADS) {
+        threads[world->count] = (struct held_thread){.tid = tid};
+        ask(&threads[world->count++]);
+    }
+}
+
 static bool ask_new_threads(struct world *world)
 {
-    static _Alignas(8) char entries[4096];
-    long fd = os(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC | O_DIRECTORY), got;
-    size_t known = world->count, guess = 0;
-    while ((got = os(getdents64, fd, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < got; at += ((struct dirent64 *)&entries[at])->d_reclen) {
-            const char *name = ((struct dirent64 *)&entries[at])->d_name;
-            int tid = (int)text_take_number(&name, 10);
-            size_t tries = 0;
-            for (; tries < known && threads[guess % known].tid != tid; tries++)
-                guess++;
-            if (tid && tries == known && world->count < MOST_THREADS) {
-                threads[world->count] = (struct held_thread){.tid = tid};
-                ask(&threads[world->count++]);
-            }
-        }
-    }
-    os(close, fd);
-    return got == 0;
+    return proc_visit_names(AT_FDCWD, "/proc/self/task", ask_if_new,
+                            &(struct listing){world, world->count, 0});
 }
 
 bool world_stop(struct world *world, uintptr_t sp)

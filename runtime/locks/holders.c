@@ -15,6 +15,7 @@ uint32_t outside_serials[4096];
 static THREAD_LOCAL bool has_ended;
 static pthread_key_t exit_key;
 static bool has_exit_key;
+static uint16_t last_seat;
 
 uint32_t serial_assign(uint32_t *word)
 {
@@ -101,6 +102,7 @@ struct holder *holder_begin(void)
         return NULL;
     holder->used = holder->exit_rounds = 0;
     holder->thread = thread_number();
+    holder->seat = add_atomically(&last_seat, 1);
     holder->handle = pthread_self();
     this_holder = holder;
     // A program without threads may count on the first key being its own.

@@ -28,6 +28,7 @@ enum holder_state { HOLDER_VACANT, HOLDER_RUNS, HOLDER_IS_GONE };
 struct holder {
     unsigned used;  // entries from here on are vacant
     uint16_t thread;
+    uint16_t seat;  // see takers.h
     uint8_t state;
     uint8_t exit_rounds;
     bool is_in_graph;  // against signal handlers

@@ -1,15 +1,18 @@
 // Taking a lock while holding a set of others adds an edge from each of those, labelled with the
 // set. A cycle can deadlock only if threads could have all of its sets at once, so orders that are
-// always taken under a common lock make none.
+// always taken under a common lock make none, and nor do those of too few threads.
 //
-// LOCK_GRAPHS covers the graph. A combination that has been seen before is recognised without it.
+// LOCK_GRAPHS covers the graph. A thread recognises a combination that it has taken before
+// without it.
 #include "locks/orders.h"
 
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
 #include "locks/checks.h"
+#include "locks/takers.h"
 #include "process/callers.h"
+#include "session/session.h"
 
 #include <string.h>
 
@@ -33,19 +36,22 @@ struct node {
 struct edge {
     uint32_t from, to, older;  // `older` has the same `from`
     uint32_t set;              // where its keys start; a 0 ends them
-    stack_id held_stack, wanted_stack;
     uint8_t held_kind, wanted_kind;
-    uint16_t thread;
+    bool was_reported;
+    int harmless_in;  // the process that has counted a harmless cycle for it, or 0
+    struct order order;
     uint32_t visited, previous, next_to_visit;  // of a search
 };
 
 static struct graph {
     struct {
-        uint64_t combinations[2 * CAPACITY];
+        uint64_t combinations[4 * CAPACITY];
         struct node nodes[2 * CAPACITY];
-        uint32_t node_count, edge_count, key_count;
+        uint32_t node_count, edge_count, key_count, taker_count, combination_count;
     } index;
-    struct edge edges[CAPACITY];  // 0 is none
+    struct edge edges[CAPACITY];         // 0 is none
+    uint32_t first_edges[4 * CAPACITY];  // by the place of a combination; its others follow
+    struct taker takers[2 * CAPACITY];
     lock_key keys[2 * CAPACITY];
     uint32_t searches, credit;
 } * graph;
@@ -60,11 +66,31 @@ INLINE lock_key key_of(struct lock_identity of)
 INLINE uint64_t *combination_place(uint64_t combination)
 {
     for (size_t at = combination >> 32;; at++) {
-        uint64_t *place = &graph->index.combinations[at % (2 * CAPACITY)];
+        uint64_t *place = &graph->index.combinations[at % (4 * CAPACITY)];
         uint64_t found = load_acquire(place);
         if (found == combination || !found)
             return place;
     }
+}
+
+// Beside a combination itself, the table has that it needs no more from one thread, or from any.
+enum { EVERY_SEAT = UINT16_MAX + 1 };
+
+INLINE uint64_t taken_by(uint64_t combination, unsigned seat)
+{
+    return hash_combine(combination, seat + 1) | 1;
+}
+
+INLINE bool is_known(uint64_t combination, unsigned seat)
+{
+    return *combination_place(taken_by(combination, seat)) ||
+           *combination_place(taken_by(combination, EVERY_SEAT));
+}
+
+static void remember(uint64_t combination)
+{
+    store_release(combination_place(combination), combination);
+    graph->index.combination_count++;
 }
 
 static uint32_t node_for(struct lock_identity of)
@@ -108,11 +134,26 @@ static bool can_extend(uint32_t path, const struct edge *edge)
     return true;
 }
 
+// A cycle that has only now become possible has the newest thread on its first edge.
+static bool has_enough_threads(uint32_t first, uint32_t path, uint32_t next)
+{
+    if (!takers_begin_casting())
+        return false;
+    takers_cast_newest(&graph->edges[first].order);
+    for (; path != first; path = graph->edges[path].previous) {
+        if (!takers_cast(&graph->edges[path].order))
+            return false;
+    }
+    return takers_cast(&graph->edges[next].order);
+}
+
 // Breadth first, for the shortest cycle that starts with `first`. Returns its last edge, or 0.
-static uint32_t find_cycle(uint32_t first)
+// Threads count only if `lacked_threads` is given, which is set if a path had too few.
+static uint32_t find_cycle(uint32_t first, bool *lacked_threads)
 {
     struct edge *edges = graph->edges;
     uint32_t search = ++graph->searches, last_queued = first;
+    edges[first].previous = edges[first].next_to_visit = 0;
     for (uint32_t path = first; path; path = edges[path].next_to_visit) {
         const struct node *node = &graph->index.nodes[edges[path].to];
         if (!node->newest_edge || !lock_still_exists(node->of))
@@ -123,6 +164,10 @@ static uint32_t find_cycle(uint32_t first)
             graph->credit--;
             if (edges[id].visited == search || !can_extend(path, &edges[id]))
                 continue;
+            if (lacked_threads && !has_enough_threads(first, path, id)) {
+                *lacked_threads = true;
+                continue;
+            }
             edges[id].visited = search;
             edges[id].previous = path;
             edges[id].next_to_visit = 0;
@@ -141,14 +186,19 @@ static NOINLINE void report_cycle(const char *call, uint32_t last)
     for (uint32_t id = last; id; id = graph->edges[id].previous)
         count++;
     for (size_t at = count, id = last; at--; id = graph->edges[id].previous) {
-        const struct edge *edge = &graph->edges[id];
+        struct edge *edge = &graph->edges[id];
         const struct node *nodes = graph->index.nodes;
+        const struct taker *taker = edge->order.cast;
+        if (edge->harmless_in == os_getpid())  // It is not, after all.
+            add_atomically(&session->harmless_lock_cycles, -1);
+        edge->harmless_in = 0;
+        edge->was_reported = true;
         if (at < MOST_LOCK_STEPS) {
             steps[at] = (struct lock_step){
-                .held = {(uintptr_t)nodes[edge->from].of.lock, edge->held_stack, edge->held_kind},
-                .wanted = {(uintptr_t)nodes[edge->to].of.lock, edge->wanted_stack,
+                .held = {(uintptr_t)nodes[edge->from].of.lock, taker->held_stack, edge->held_kind},
+                .wanted = {(uintptr_t)nodes[edge->to].of.lock, taker->wanted_stack,
                            edge->wanted_kind},
-                .thread = edge->thread};
+                .thread = taker->thread};
         }
     }
     locks_report(MISUSE_ORDER_CYCLE, call, steps->wanted.stack, steps, count);
@@ -163,82 +213,125 @@ static bool make_room(size_t holds)
         fresh->credit = MOST_CREDIT;
         store_release(&graph, fresh);
     }
-    // Each combination adds at least one key and its terminator, which bounds their number too.
     size_t fullest = larger(graph->index.node_count, graph->index.edge_count);
-    if (larger(fullest, graph->index.key_count / 2) + holds + 2 >= CAPACITY)
+    size_t fullest_of_double = larger(
+        graph->index.key_count, larger(graph->index.taker_count, graph->index.combination_count));
+    if (larger(fullest, fullest_of_double / 2) + holds + 2 >= CAPACITY)
         REAL(memset)(&graph->index, 0, sizeof graph->index);
     return true;
 }
 
-static void add_edges(const char *call, struct holder *holder, struct lock_identity taken)
+// Returns the first.
+static uint32_t add_edges(struct holder *holder, struct lock_identity taken)
 {
     uint32_t set = graph->index.key_count, to = node_for(taken);
-    FOR_EACH_HOLD (hold, holder) {
-        if (hold->of.lock)
-            graph->keys[graph->index.key_count++] = key_of(hold->of);
-    }
-    graph->keys[graph->index.key_count++] = 0;
-    stack_id stack = whole_stack_here();
-    bool has_reported = false;
+    uint32_t first = graph->index.edge_count + 1;
     FOR_EACH_HOLD (hold, holder) {
         struct lock_identity held = hold->of;
         if (!held.lock)
             continue;
+        graph->keys[graph->index.key_count++] = key_of(held);
         uint32_t id = ++graph->index.edge_count, from = node_for(held);
         struct node *node = &graph->index.nodes[from];
         graph->edges[id] = (struct edge){.from = from,
                                          .to = to,
                                          .older = node->newest_edge,
                                          .set = set,
-                                         .held_stack = hold->stack,
-                                         .wanted_stack = stack,
                                          .held_kind = held.kind,
-                                         .wanted_kind = taken.kind,
-                                         .thread = holder->thread};
+                                         .wanted_kind = taken.kind};
         node->newest_edge = id;
         graph->index.nodes[to].has_way_in = true;
+    }
+    graph->keys[graph->index.key_count++] = 0;
+    return first;
+}
+
+// True if there is a cycle through the edge to report.
+static bool check_edge(const char *call, uint32_t id)
+{
+    struct edge *edge = &graph->edges[id];
+    bool lacked_threads = false;
+    if (edge->was_reported || !graph->index.nodes[edge->from].has_way_in)
+        return edge->was_reported;
+    uint32_t last = find_cycle(id, &lacked_threads);
+    // A line in the summary must not use up the credit that a finding may need.
+    if (last) {
+        report_cycle(call, last);
+    } else if (lacked_threads && edge->order.taker_count == 1 && graph->credit > MOST_CREDIT / 2 &&
+               find_cycle(id, NULL)) {
+        edge->harmless_in = os_getpid();
+        add_atomically(&session->harmless_lock_cycles, 1);
+    }
+    return last;
+}
+
+// To each edge of the combination whose first one is `first`.
+static void add_taker(const char *call, struct holder *holder, uint32_t first)
+{
+    stack_id stack = whole_stack_here();
+    bool has_reported = false;
+    for (uint32_t id = first;
+         id <= graph->index.edge_count && graph->edges[id].set == graph->edges[first].set; id++) {
+        struct order *order = &graph->edges[id].order;
+        const struct hold *hold =
+            hold_find(holder, graph->index.nodes[graph->edges[id].from].of.lock);
+        struct taker *taker = &graph->takers[graph->index.taker_count++];
+        *taker = (struct taker){order->takers, hold ? hold->stack : 0, stack, holder->thread,
+                                holder->seat};
+        order->takers = taker;
+        order->taker_count++;
         graph->credit = smaller(graph->credit + CREDIT_PER_EDGE, MOST_CREDIT);
-        uint32_t last = node->has_way_in && !has_reported ? find_cycle(id) : 0;
-        if (last) {
-            report_cycle(call, last);
-            has_reported = true;
-        }
+        has_reported = has_reported || check_edge(call, id);
     }
 }
 
-static NOINLINE void learn(const char *call, struct holder *holder, struct lock_identity taken,
-                           uint64_t combination)
+// 0 if taking the lock sets no order.
+INLINE uint64_t combination_of(struct holder *holder, struct lock_identity taken)
 {
-    bool had_stale_holds = false;
+    uint64_t set = 0;
     FOR_EACH_HOLD (hold, holder) {
-        if (hold->of.lock && !hold_is_real(hold)) {
-            hold->of.lock = NULL;
-            had_stale_holds = true;
-        }
+        if (hold->of.lock == taken.lock && hold->of.serial == taken.serial)
+            return 0;  // recursively, which cannot wait
+        if (hold->of.lock)
+            set += key_of(hold->of);
     }
-    if (holder->is_in_graph)
+    return set ? hash_combine(hash_combine(0, set), key_of(taken)) | 1 : 0;
+}
+
+static void add_combination(const char *call, struct holder *holder, struct lock_identity taken,
+                            uint64_t combination)
+{
+    uint64_t *place = combination_place(combination);
+    uint32_t *first = &graph->first_edges[place - graph->index.combinations];
+    if (!*place) {
+        remember(combination);
+        *first = add_edges(holder, taken);
+    }
+    add_taker(call, holder, *first);
+    bool is_full = graph->edges[*first].order.taker_count == MOST_TAKERS;
+    remember(taken_by(combination, is_full ? EVERY_SEAT : holder->seat));
+}
+
+static NOINLINE void learn(const char *call, struct holder *holder, struct lock_identity taken)
+{
+    FOR_EACH_HOLD (hold, holder) {
+        if (hold->of.lock && !hold_is_real(hold))
+            hold->of.lock = NULL;
+    }
+    uint64_t combination = combination_of(holder, taken);
+    if (!combination || holder->is_in_graph)
         return;
     holder->is_in_graph = true;
     lock_acquire(LOCK_GRAPHS);
-    if (make_room(holder->used) && !*combination_place(combination)) {
-        if (!had_stale_holds)
-            store_release(combination_place(combination), combination);
-        add_edges(call, holder, taken);
-    }
+    if (make_room(holder->used) && !is_known(combination, holder->seat))
+        add_combination(call, holder, taken, combination);
     lock_release(LOCK_GRAPHS);
     holder->is_in_graph = false;
 }
 
 void orders_note(const char *call, struct holder *holder, struct lock_identity taken)
 {
-    uint64_t set = 0;
-    FOR_EACH_HOLD (hold, holder) {
-        if (hold->of.lock == taken.lock && hold->of.serial == taken.serial)
-            return;  // recursively, which cannot wait
-        if (hold->of.lock)
-            set += key_of(hold->of);
-    }
-    uint64_t combination = hash_combine(hash_combine(0, set), key_of(taken)) | 1;
-    if (set && unlikely(!load_acquire(&graph) || !*combination_place(combination)))
-        learn(call, holder, taken, combination);
+    uint64_t combination = combination_of(holder, taken);
+    if (combination && unlikely(!load_acquire(&graph) || !is_known(combination, holder->seat)))
+        learn(call, holder, taken);
 }

@@ -1,5 +1,5 @@
 // Code without built-in checks grows containers without telling us. So they are checked only
-// while every C++ module beyond the standard library has the checks.
+// while all C++ beyond the standard library has the checks.
 #include "shadow/containers.h"
 
 #include "base/symbols.h"
@@ -10,6 +10,30 @@
 #include "shadow/shadow.h"
 #include "shadow/start.h"
 
+// `redzone cc` names an object file or archive of that sort in the run path of what it links.
+static const char *unchecked_part(const struct link_map *module, const struct symbols *symbols)
+{
+    for (const Elf64_Dyn *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
+        const char *name = entry->d_tag == DT_RUNPATH || entry->d_tag == DT_RPATH
+                               ? text_after(symbols->names + entry->d_un.d_val, "/unchecked-c++/")
+                               : "";
+        if (*name)
+            return name;
+    }
+    return NULL;
+}
+
+static void stop_checking_for(const char *name, char end)
+{
+    char copy[sizeof session->unchecked_cxx_module.path];
+    size_t length = 0;
+    while (name[length] && name[length] != end)
+        length++;
+    text_add_part(&TEXT_IN(copy), name, length);
+    session_note_module(&session->unchecked_cxx_module, 1, copy);
+    asan_detects.containers = false;
+}
+
 static int find_unchecked_cxx(struct dl_phdr_info *info, size_t info_bytes, void *unused)
 {
     (void)info_bytes, (void)unused;
@@ -17,14 +41,16 @@ static int find_unchecked_cxx(struct dl_phdr_info *info, size_t info_bytes, void
     if (!module ||
         matches_any_glob("libstdc++.so*\nlibc++.so*\nlibc++abi.so*", base_name(module->l_name)))
         return 0;
-    // No module grows a container without operator new.
     struct symbols symbols = symbols_of(module);
-    if (module_has_built_in_checks(module) ||
-        !(symbols_import(&symbols, "_Znwm") || symbols_import(&symbols, "_ZdlPv")))
-        return 0;
-    session_note_module(&session->unchecked_cxx_module, 1, module_path(module));
-    asan_detects.containers = false;
-    return 1;
+    bool has_checks = module_has_built_in_checks(module);
+    const char *part = symbols.names ? unchecked_part(module, &symbols) : NULL;
+    if (part)
+        stop_checking_for(part, ':');
+    // No module grows a container without operator new.
+    else if (!has_checks &&
+             (symbols_import(&symbols, "_Znwm") || symbols_import(&symbols, "_ZdlPv")))
+        stop_checking_for(module_path(module), '\0');
+    return !asan_detects.containers;
 }
 
 static bool has_looked;

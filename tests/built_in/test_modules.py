@@ -71,7 +71,9 @@ def test_cxx_plugin_throws_in_c_program(host_has_checks, library, build, checked
 @pytest.mark.parametrize("flags", [(), ("-fno-sanitize-recover=all",)], ids=["plain", "no-recover"])
 def test_vector_grown_by_unchecked_object_file(flags, compiler, build, rebuild, checked):
     part = build(CXX_LIBRARY, "-c", "-O2", name="part.o")
-    checked(rebuild(MIXED_VECTOR, part, *flags, compiler=compiler)).assert_clean()
+    outcome = checked(rebuild(MIXED_VECTOR, part, *flags, compiler=compiler))
+    outcome.assert_clean()
+    assert "containers were not checked, as part.o" in outcome.stderr
 
 
 def test_vector_grown_by_unchecked_library_is_clean_and_said_to_be_unchecked(

@@ -1,5 +1,6 @@
 """The wrappers on the command line, and as CC and CXX for build systems."""
 
+import os
 import re
 import shutil
 import sys
@@ -131,13 +132,70 @@ def test_pip_builds_a_checked_extension(shell, checked, tmp_path):
         "echo '-c library.c' > words && $CC -Werror @words && $CC main.c library.o -o main",
         "$CC -c main.c library.c && $CC -Wl,main.o,library.o -o main",
         "$CC -fsanitize=address,undefined -fno-sanitize=bounds main.c library.c -lasan -o main",
+        "$CC main.c library.c -Xlinker -E -Xlinker -M -o main > map",
     ],
-    ids=["subcommands", "stripped", "response-file", "linker-inputs", "sanitizer-flags"],
+    ids=[
+        "subcommands",
+        "stripped",
+        "response-file",
+        "linker-inputs",
+        "sanitizer-flags",
+        "linker-flags",
+    ],
 )
 def test_command_line(script, shell, assert_main_is_checked):
     assert shell(script).stderr == ""
     assert "libasan" not in shell("ldd main").stdout
     assert_main_is_checked()
+
+
+@pytest.mark.parametrize(
+    ("script", "link", "named"),
+    [
+        ("$REDZONE_CXX $PART && ar rcs libpart.a part.o", "-L . -l part", "libpart.a"),
+        (
+            "$REDZONE_CXX $PART && ar rcsT libpart.a part.o",
+            "-Wl,-L.,-Bstatic,-lpart,-Bdynamic",
+            "libpart.a",
+        ),
+        ("$REDZONE_CXX $PART -flto", "-flto part.o", "part.o"),
+        (
+            "$CXX $PART -fno-sanitize=address && $CC -c library.c"
+            " && $CXX -r part.o library.o -o both.o",
+            "both.o",
+            "both.o",
+        ),
+        ("$CXX $PART && $REDZONE_CC -c library.c && ar rcs libpart.a *.o", "libpart.a", None),
+        ("$CXX $PART -flto", "-flto part.o", None),
+    ],
+    ids=["archive", "thin", "lto", "partial", "checked-archive", "checked-lto"],
+)
+def test_containers_are_checked_unless_unchecked_cxx_is_linked_in(
+    script, link, named, shell, checked
+):
+    part, program = LIBRARY.with_suffix(".cpp"), LIBRARY.with_name("mixed_vector.cpp")
+    headers = f"-I {Path(__file__).parent.parent / 'run/include'}"
+    shell(
+        f"PART='-O2 -c {headers} {part} -o part.o'; {script}; $CXX {headers} {program} {link} -o mixed"
+    )
+    outcome = checked("./mixed")
+    outcome.assert_clean()
+    notes = [note for note in outcome.report["notes"] if "containers" in note]
+    assert [re.findall(r"as (\S+)", note)[0] for note in notes] == ([named] if named else [])
+
+
+@pytest.mark.parametrize("mode", ["DIRECT", "NODIRECT", "DEPEND"])
+def test_ccache_tells_the_compilers_behind_the_wrapper_apart(mode, native, tmp_path):
+    for tool in ("ccache", "clang"):
+        require_tool(tool)
+    source = tmp_path / "one.c"
+    source.write_text("int one(void) { return 1; }")
+    os.utime(source, (0, 0))  # ccache distrusts a file that is new
+    for chosen in ("gcc", "clang", "gcc"):
+        settings = {"CCACHE_DIR": str(tmp_path / "cache"), f"CCACHE_{mode}": "1"}
+        command = ["ccache", CC, "-MD", "-c", "one.c", "-o", "one.o"]
+        assert native(*command, env=settings | {"REDZONE_CC": chosen}).status == 0
+        assert (b"clang version" in (tmp_path / "one.o").read_bytes()) == (chosen == "clang")
 
 
 def test_undefined_behaviour_checks_work_alongside(shell, checked, tmp_path):

@@ -3,7 +3,10 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 static FILE *stream;
@@ -67,6 +70,22 @@ SCENARIO(asking_and_closing_nothing)
 {
     make_history();
     CHECK(fcntl(3, F_GETFD) == -1 && close(-1) == -1 && fclose(stream) == 0);
+}
+
+SCENARIO(asking_in_other_ways)
+{
+    struct stat status;
+    int answer;
+    socklen_t size = sizeof answer;
+    make_history();
+    CHECK(fstat(3, &status) < 0 && fstatat(3, "", &status, AT_EMPTY_PATH) < 0);
+    CHECK(lseek(3, 0, SEEK_CUR) < 0 && dup(3) < 0 && dup2(3, 3) < 0 && fcntl(3, F_DUPFD, 9) < 0);
+    CHECK(read(3, &answer, 0) < 0 && write(3, "", 0) < 0 && ioctl(3, FIONREAD, &answer) < 0);
+    CHECK(getsockopt(3, SOL_SOCKET, SO_TYPE, &answer, &size) < 0);
+    CHECK(getsockname(3, (void *)&answer, &size) < 0 && fcntl(3, F_GETOWN) < 0);
+    for (int fd = 3; fd < 10; fd++)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    fclose(stream);
 }
 
 SCENARIO(standard_output_replaced)

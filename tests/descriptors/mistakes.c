@@ -46,6 +46,20 @@ SCENARIO(listen_after_close)
     CHECK(is_fixed || errno == EBADF);
 }
 
+SCENARIO(rewind_after_close)
+{
+    int fd = open("/dev/null", O_RDONLY);
+    close(fd);
+    lseek(fd, 0, WRONG_OR_RIGHT(SEEK_SET, SEEK_CUR));  // <- rewind_after_close error
+}
+
+SCENARIO(redirect_after_close)
+{
+    int fd = open("/dev/null", O_RDONLY);
+    close(fd);
+    dup2(fd, WRONG_OR_RIGHT(0, fd));  // <- redirect_after_close error
+}
+
 SCENARIO(close_under_directory)
 {
     DIR *root = opendir("/");  // <- close_under_directory allocated

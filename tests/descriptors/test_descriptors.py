@@ -11,6 +11,8 @@ EXPECTED = {
     "close_after_fclose": ("double-close", "(/dev/null)", ""),
     "closed_twice_then_crash": ("double-close", "(pipe)", ""),
     "listen_after_close": ("use-after-close", "(socket)", ""),
+    "rewind_after_close": ("use-after-close", "lseek on", ""),
+    "redirect_after_close": ("use-after-close", "dup2 on", ""),
     "close_under_directory": ("foreign-close", "(/), which a DIR*", ""),
     "stream_never_closed": ("handle-leak", "(/dev/null)", "--handle-leaks"),
     "write_to_reused_number": ("use-after-close", "(/dev/null)", "--stale-handles"),

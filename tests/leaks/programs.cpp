@@ -5,6 +5,7 @@
 #include <memory>
 #include <signal.h>
 #include <string>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <ucontext.h>
@@ -181,6 +182,53 @@ KEPT(in_anonymous_mappings)
     *sealed = make(40);
     CHECK(mprotect(sealed, page_size(), PROT_READ) == 0);
     map_pages(1000000, MAP_PRIVATE)[100000000] = make(40);
+}
+
+static NOINLINE void store_at(void *place, size_t offset, void *pointer)
+{
+    memcpy((char *)place + offset, &pointer, sizeof pointer);
+}
+
+KEPT(by_unaligned_pointers)
+{
+    static char packed[16];
+    void *node = make(24);
+    store_at(packed, 3, node);
+    for (size_t offset = 0; offset < 16; offset++) {
+        void *next = make(24);
+        store_at(node, offset, next);
+        node = next;
+    }
+    store_at(node, 1, (char *)make(100000) + 50000);
+    store_at(map_pages(2, MAP_PRIVATE), page_size() - 3, make(8));
+}
+
+KEPT(by_a_pointer_of_six_bytes)
+{
+    static char *volatile holder = (char *)make(7);
+    void *block = make(8);
+    memcpy(holder + 1, &block, 6);
+}
+
+KEPT(in_a_shared_file_mapping)
+{
+    int fd = memfd_create("table", 0);
+    CHECK(ftruncate(fd, page_size()) == 0);
+    store_at(mmap(nullptr, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), 8, make(40));
+}
+
+KEPT(by_the_kernel)
+{
+    int ends[2];
+    epoll_event event = {EPOLLIN, {make(40)}};
+    CHECK(pipe(ends) == 0 && epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, ends[0], &event) == 0);
+}
+
+LEAK(beside_a_block_with_an_unaligned_pointer, 1, 56)
+{
+    static char packed[16];
+    store_at(packed, 1, make(24));
+    drop(make(56));
 }
 
 LEAK(with_unreadable_pages_among_the_roots, 1, 24)

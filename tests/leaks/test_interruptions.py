@@ -22,3 +22,7 @@ def test_signal_that_comes_during_a_scan_ends_a_wait(build, checked, call):
 
 def test_sleep_goes_on_and_leaves_its_request_alone(build, checked):
     checked(build(Path(__file__).with_name("waits.c")), "nanosleep").assert_clean()
+
+
+def test_scans_do_not_restart_time_outs(build, checked):
+    checked(build(Path(__file__).with_name("timeouts.c"))).assert_clean()

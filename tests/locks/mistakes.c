@@ -114,15 +114,47 @@ SCENARIO(cancelled_in_wait)
     join_thread(waiter);
 }
 
+static pthread_mutex_t ring[100];
+
+static void take_pair(int first, int second)
+{
+    pthread_mutex_lock(&ring[first]);   // <- ring_of_100 held
+    pthread_mutex_lock(&ring[second]);  // <- ring_of_100 error
+    pthread_mutex_unlock(&ring[first]);
+    pthread_mutex_unlock(&ring[second]);
+}
+
+static void *take_neighbours(void *place)
+{
+    take_pair((long)place, ((long)place + 1) % 100);
+    return NULL;
+}
+
+// The twin has the same cycle, and one thread too few.
 SCENARIO(ring_of_100)
 {
-    static pthread_mutex_t forks[100];
-    for (int i = 0; i < WRONG_OR_RIGHT(100, 99); i++) {
-        pthread_mutex_lock(&forks[i]);              // <- ring_of_100 held
-        pthread_mutex_lock(&forks[(i + 1) % 100]);  // <- ring_of_100 error
-        pthread_mutex_unlock(&forks[i]);
-        pthread_mutex_unlock(&forks[(i + 1) % 100]);
+    for (long place = 0; place < 100; place++) {
+        if (place < WRONG_OR_RIGHT(1, 2))
+            take_neighbours((void *)place);
+        else
+            join_thread(start_thread(take_neighbours, (void *)place));
     }
+}
+
+// Each digit is an order, from that lock to the next in a ring of four.
+static void *take_orders(void *digits)
+{
+    for (const char *digit = digits; *digit; digit++)
+        take_pair(*digit - '0', (*digit - '0' + 1) % 4);
+    return NULL;
+}
+
+// The ring is whole from the first thread on. Only one way to share it out gives each an order.
+SCENARIO(enough_threads_at_last)
+{
+    char *orders[] = {"1", "0123", "12", "12", WRONG_OR_RIGHT("0", "2")};
+    for (int i = 0; i < 5; i++)
+        join_thread(start_thread(take_orders, orders[i]));
 }
 
 static void under_gate(int is_gated, pthread_mutex_t *outer, pthread_mutex_t *inner)
@@ -138,10 +170,16 @@ static void under_gate(int is_gated, pthread_mutex_t *outer, pthread_mutex_t *in
     pthread_rwlock_unlock(&table);
 }
 
+static void *read_gate(void *unused)
+{
+    under_gate(0, &b, &a);
+    return unused;
+}
+
 SCENARIO(gate_is_only_read)
 {
     under_gate(1, &a, &b);
-    under_gate(0, &b, &a);
+    join_thread(start_thread(read_gate, NULL));
     under_gate(is_fixed, &a, &b);
 }
 

@@ -18,6 +18,7 @@ EXPECTED = {
     "free_read_locked": ("free-held-lock", True),
     "cancelled_in_wait": ("exit-holding-lock", True),
     "ring_of_100": ("lock-order-inversion", True),
+    "enough_threads_at_last": ("lock-order-inversion", True),
     "gate_is_only_read": ("lock-order-inversion", True),
     "join_while_holding": ("deadlock", False),
     "three_diners": ("deadlock", False),
@@ -31,9 +32,19 @@ def test_mistake_is_found_at_its_lines(scenario, build, twins):
     finding = outcome.only_finding()
     assert (finding["kind"], outcome.stdout == "done\n") == EXPECTED[scenario]
     if scenario != "join_while_holding":  # Either thread may be the one to notice.
-        assert_marked(finding, MISTAKES, label=scenario, roles=("error", "held", "allocated"))
+        label = "ring_of_100" if scenario == "enough_threads_at_last" else scenario
+        assert_marked(finding, MISTAKES, label=label, roles=("error", "held", "allocated"))
     else:
         assert "awaits the end of thread 2" in finding["message"]
+
+
+def test_cycle_is_a_note_until_it_has_enough_threads(build, checked):
+    harmless = checked(build(MISTAKES), "enough_threads_at_last", "--fixed")
+    assert "(1 cycle), but by too few threads" in harmless.stderr
+    outcome = checked(build(MISTAKES), "enough_threads_at_last")
+    assert "too few threads" not in outcome.stderr
+    stacks = outcome.only_finding()["stacks"]
+    assert {"held", "held_2", "held_3", "held_4"} <= set(stacks)
 
 
 def test_deadlock_says_who_holds_and_awaits_what_even_with_keep_going(build, checked):
@@ -45,7 +56,9 @@ def test_deadlock_says_who_holds_and_awaits_what_even_with_keep_going(build, che
 
 @pytest.mark.parametrize("scenario", names_in(CORRECT, "SCENARIO"))
 def test_correct_use_is_clean(scenario, build, checked):
-    checked(build(CORRECT, *OPTIMISED), scenario, options="--leaks off").assert_clean()
+    outcome = checked(build(CORRECT, *OPTIMISED), scenario, options="--leaks off")
+    outcome.assert_clean()
+    assert "too few threads" not in outcome.stderr  # With more, these would be no cycles either.
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -2,18 +2,29 @@
 
 A function that may stop early is charged only for what it consumed. One that hands a buffer to
 the kernel is charged for the size it claims, since the kernel would answer with a silent EFAULT.
+That does not go for what the kernel is told to discard, nor for an address or an option, whose
+size does not depend on what a peer sends.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from redzone.abi.interceptors import (
+from redzone.abi.interceptors import Function
+from redzone.abi.libc_rules import (
+    READ,
     SCHEDULE_POINT,
     SCHEDULE_POINT_AFTER,
-    Function,
+    WRITE,
+    Call,
+    CopiedArguments,
+    Disjoint,
+    Rule,
+    When,
+    answers,
+    check,
     compares,
-    disjoint,
     measured,
+    offers,
     opens,
     opens_stream,
     outranks_fortify,
@@ -21,12 +32,13 @@ from redzone.abi.interceptors import (
     reads,
     string,
     uses,
-    when,
     writes,
 )
 
 ROOM = "[size_t room]"
 FLAG = "[int flag]"
+INTO, OUT_OF = f"int fd, void *to, size_t n, {ROOM}", "int fd, const void *from, size_t n"
+SOCKETS_OWN = "deadline_of_socket()"
 THROUGH_RESULT = "(const char *)result - (const char *)text + sizeof *text"
 
 
@@ -38,15 +50,19 @@ def _memory(w: str, unit: str, element: str) -> Iterator[Function]:
     yield Function(
         f"{unit} *{w}memcpy{copy}",
         # Compilers turn `*a = *a` into memcpy.
-        (*moves, when("to != from", disjoint("to", n, "from", n))),
+        (*moves, When("to != from", Disjoint("to", n, "from", n))),
         also=(f"{w}mempcpy",),
+        is_hot=True,
     )
-    yield Function(f"{unit} *{w}memmove{copy}", moves)
-    yield Function(f"{unit} *{w}memset({unit} *to, int c, size_t n, {ROOM})", (writes("to", n),))
+    yield Function(f"{unit} *{w}memmove{copy}", moves, is_hot=True)
+    yield Function(
+        f"{unit} *{w}memset({unit} *to, int c, size_t n, {ROOM})", (writes("to", n),), is_hot=True
+    )
     yield Function(
         f"int {w}memcmp(const {unit} *a, const {unit} *b, size_t n)",
         (reads("a", n), reads("b", n)),
         also=() if w else ("bcmp", "__memcmpeq"),
+        is_hot=True,
     )
     yield Function(
         f"{unit} *{w}memchr(const {element} *text, int c, size_t n)",
@@ -68,12 +84,12 @@ def _strings(s: str, p: str, char: str) -> Iterator[Function]:
     yield Function(f"size_t {s}nlen({text}, size_t n)", (measured("text", "n"),), answer=length)
     yield Function(
         f"{char} *{s}cpy({to_from}, {ROOM})",
-        (measured("from"), writes("to", whole), disjoint("to", whole, "from", whole)),
+        (measured("from"), writes("to", whole), Disjoint("to", whole, "from", whole)),
         also=(f"{p}cpy",),
     )
     yield Function(
         f"{char} *{s}ncpy({to_from}, size_t n, {ROOM})",
-        (measured("from", "n"), writes("to", n), disjoint("to", bounded, "from", bounded)),
+        (measured("from", "n"), writes("to", n), Disjoint("to", bounded, "from", bounded)),
         also=(f"{p}ncpy",),
     )
     for name, extra, limit, taken in (
@@ -86,7 +102,7 @@ def _strings(s: str, p: str, char: str) -> Iterator[Function]:
                 measured("to"),
                 measured("from", limit),
                 writes(tail, whole),
-                disjoint("to", f"to_bytes + {whole}", "from", taken),
+                Disjoint("to", f"to_bytes + {whole}", "from", taken),
             ),
         )
     yield Function(
@@ -106,7 +122,7 @@ def _strings(s: str, p: str, char: str) -> Iterator[Function]:
     yield Function(f"int {s}coll({a_b})", (string("a"), string("b")))
     yield Function(f"{char} *{s}dup({text})", (string("text"),))
     yield Function(f"{char} *{s}rchr({text}, int c)", (string("text"),))
-    searched = (when("result", reads("text", THROUGH_RESULT)), when("!result", string("text")))
+    searched = (When("result", reads("text", THROUGH_RESULT)), When("!result", string("text")))
     yield Function(f"{char} *{s}chr({text}, int c)", after=searched, also=(f"{s}chrnul",))
     yield Function(
         f"{char} *{s}pbrk({text}, const {char} *wanted)",
@@ -117,7 +133,7 @@ def _strings(s: str, p: str, char: str) -> Iterator[Function]:
     yield Function(
         f"size_t {s}spn({text}, const {char} *set)",
         (string("set"),),
-        (when("*set", reads("text", f"(result + 1) * {unit}")),),
+        (When("*set", reads("text", f"(result + 1) * {unit}")),),
         also=(f"{s}cspn",),
     )
 
@@ -143,10 +159,10 @@ def _other_memory_and_strings() -> Iterator[Function]:
         (reads("text", "result ? (size_t)(result - text) + wanted_bytes : n"),),
     )
     yield Function("char *strndup(const char *text, size_t n)", (string("text", "n"),))
-    yield Function("char *strtok(char *text, const char *set)", (string("text"), string("set")))
-    yield Function(
-        "char *strtok_r(char *text, const char *set, char **rest)", (string("text"), string("set"))
-    )
+    # Only the token is read, and it has a terminator afterwards.
+    starts, token = (reads("text", "1"), string("set")), (string("result"),)
+    yield Function("char *strtok(char *text, const char *set)", starts, token)
+    yield Function("char *strtok_r(char *text, const char *set, char **rest)", starts, token)
     # A number's end is not a string's: only where parsing starts is known to be read.
     first = (reads("text", "1"),)
     yield Function("int atoi(const char *text)", first)
@@ -163,13 +179,13 @@ def _other_memory_and_strings() -> Iterator[Function]:
     yield Function(
         "size_t strftime(char *to, size_t n, const char *format, const void *time)",
         (string("format"),),
-        (when("result", writes("to", "result + 1")),),
+        (When("result", writes("to", "result + 1")),),
     )
     for name, to, source in (("mbstowcs", "wchar_t", "char"), ("wcstombs", "char", "wchar_t")):
         yield Function(
             f"size_t {name}({to} *to, const {source} *from, size_t n, {ROOM})",
             after=(
-                when("result != SIZE_MAX", writes("to", "smaller(result + 1, n) * sizeof *to")),
+                When("result != SIZE_MAX", writes("to", "smaller(result + 1, n) * sizeof *to")),
             ),
         )
 
@@ -182,14 +198,14 @@ def _formatted() -> Iterator[Function]:
         yield Function(
             f"int s{w or 'n'}printf({char} *to, size_t n, {FLAG}, {ROOM}, {rest})",
             (prints(), writes("to", "n ? sizeof *to : 0")),
-            (when("result >= 0", writes("to", "smaller((size_t)result + 1, n) * sizeof *to")),),
-            fortified=(when("n > room", writes("to", "product(n, sizeof *to)")),),
+            (When("result >= 0", writes("to", "smaller((size_t)result + 1, n) * sizeof *to")),),
+            fortified=(When("n > room", writes("to", "product(n, sizeof *to)")),),
         )
     rest = "const char *format, ..."
     yield Function(
         f"int sprintf(char *to, {FLAG}, {ROOM}, {rest})",
         (prints(), writes("to", "1")),
-        (when("result >= 0", writes("to", "(size_t)result + 1")),),
+        (When("result >= 0", writes("to", "(size_t)result + 1")),),
         fortified=(outranks_fortify("to"),),
     )
     yield Function(f"int dprintf(int fd, {FLAG}, {rest})", (prints(),))
@@ -201,8 +217,8 @@ def _formatted() -> Iterator[Function]:
     ):
         yield Function(
             f"int __isoc99_{name}({source}{rest})",
-            (*rules, string("format"), "va_list targets; va_copy(targets, arguments);"),
-            ("check_scanf(call, format, result, targets); va_end(targets);",),
+            (*rules, string("format"), CopiedArguments("targets")),
+            (check("scanf", "format", "result", "targets"), Call("va_end", ("targets",))),
             also=(f"__isoc23_{name}",),
         )
 
@@ -223,7 +239,7 @@ def _streams() -> Iterator[Function]:
         yield Function(
             f"{char} *fget{w}s({char} *to, {ROOM}, int n, void *stream)",
             (writes("to", "n > 0 ? sizeof *to : 0"),),
-            ("if (result) check_written_string(call, to, sizeof *to);",),
+            (When("result", check("written_string", "to", "sizeof *to")),),
             also=(f"fget{w}s_unlocked",),
             fortified=(outranks_fortify("to"),),
         )
@@ -255,64 +271,139 @@ def _streams() -> Iterator[Function]:
     )
 
 
-def _descriptors_and_sockets() -> Iterator[Function]:
+def _descriptors() -> Iterator[Function]:
     fills, sends = writes("to", "n"), reads("from", "n")
-    into, out_of = f"int fd, void *to, size_t n, {ROOM}", "int fd, const void *from, size_t n"
-    yield Function(f"ssize_t read({into})", (fills,))
-    yield Function(f"ssize_t write({out_of})", (sends,))
+    yield Function(f"ssize_t read({INTO})", (fills,), only_asks="!n", deadline=SOCKETS_OWN)
+    yield Function(f"ssize_t write({OUT_OF})", (sends,), only_asks="!n", deadline=SOCKETS_OWN)
     yield Function(
-        f"ssize_t pread(int fd, void *to, size_t n, off_t at, {ROOM})", (fills,), also=("pread64",)
+        f"ssize_t pread(int fd, void *to, size_t n, off_t at, {ROOM})",
+        (fills,),
+        also=("pread64",),
+        only_asks="!n",
     )
-    yield Function(f"ssize_t pwrite({out_of}, off_t at)", (sends,), also=("pwrite64",))
-    for verb, access in (("read", "ACCESS_WRITE"), ("write", "ACCESS_READ")):
+    yield Function(
+        f"ssize_t pwrite({OUT_OF}, off_t at)", (sends,), also=("pwrite64",), only_asks="!n"
+    )
+    for verb, access in (("read", WRITE), ("write", READ)):
         vector = "int fd, const void *vector, int n"
-        rules = (f"check_vector(call, {access}, vector, (size_t)n);",)
-        yield Function(f"ssize_t {verb}v({vector})", rules)
+        rules = (check("vector", access, "vector", "(size_t)n"),)
+        yield Function(f"ssize_t {verb}v({vector})", rules, only_asks="!n", deadline=SOCKETS_OWN)
         yield Function(f"ssize_t p{verb}v({vector}, off_t at)", rules, also=(f"p{verb}v64",))
         yield Function(
             f"ssize_t p{verb}v2({vector}, off_t at, int flags)", rules, also=(f"p{verb}v64v2",)
         )
+    yield Function("ssize_t getrandom(void *to, size_t n, unsigned flags)", (fills,))
+
+
+def _sockets() -> Iterator[Function]:
     address = "void *address, socklen_t *address_bytes"
-    gets_address = when("address && address_bytes", writes("address", "*address_bytes"))
-    takes_address = reads("address", "address_bytes")
-    yield Function(f"ssize_t recv({into}, int flags)", (fills,))
-    yield Function(f"ssize_t recvfrom({into}, int flags, {address})", (fills, gets_address))
-    yield Function(f"ssize_t send({out_of}, int flags)", (sends,))
-    yield Function(
-        f"ssize_t sendto({out_of}, int flags, const void *address, socklen_t address_bytes)",
-        (sends, takes_address),
+    offer, answer = offers("address_bytes"), answers("address", "address_bytes")
+    takes_address = When(
+        "address_bytes <= sizeof(struct sockaddr_storage)", reads("address", "address_bytes")
     )
-    for name, access in (("recvmsg", "ACCESS_WRITE"), ("sendmsg", "ACCESS_READ")):
+    fills, sends = When("!receive_discards(fd, flags)", writes("to", "n")), reads("from", "n")
+    for prototype, before, after, only_asks in (
+        (f"recv({INTO}, int flags)", (fills,), (), "!n || flags & MSG_PEEK"),
+        (
+            f"recvfrom({INTO}, int flags, {address})",
+            (fills, offer),
+            (answer,),
+            "!n || flags & MSG_PEEK",
+        ),
+        (f"send({OUT_OF}, int flags)", (sends,), (), "!n"),
+        (
+            f"sendto({OUT_OF}, int flags, const void *address, socklen_t address_bytes)",
+            (sends, takes_address),
+            (),
+            False,
+        ),
+        (
+            "recvmsg(int fd, struct msghdr *message, int flags)",
+            (check("message_to_fill", "fd", "message", "flags"), offers("&message->msg_namelen")),
+            (answers("message_name(message)", "&message->msg_namelen"),),
+            False,
+        ),
+        (
+            "sendmsg(int fd, void *message, int flags)",
+            (check("message_to_send", "message"),),
+            (),
+            False,
+        ),
+    ):
         yield Function(
-            f"ssize_t {name}(int fd, void *message, int flags)",
-            (f"check_message(call, {access}, message);",),
+            f"ssize_t {prototype}", before, after, only_asks=only_asks, deadline=SOCKETS_OWN
         )
     yield Function(
         "int connect(int fd, const void *address, socklen_t address_bytes)",
         (takes_address,),
         also=("bind",),
     )
-    yield Function(f"int getsockname(int fd, {address})", (gets_address,), also=("getpeername",))
-    socket = (opens('"socket"'),)
-    yield Function("int socket(int domain, int type, int protocol)", after=socket)
-    yield Function(f"int accept(int fd, {address})", (gets_address,), socket)
-    yield Function(f"int accept4(int fd, {address}, int flags)", (gets_address,), socket)
     yield Function(
-        "int setsockopt(int fd, int level, int name, const void *from, socklen_t n)", (sends,)
+        f"int getsockname(int fd, {address})",
+        (offer,),
+        (answer,),
+        also=("getpeername",),
+        only_asks=True,
+    )
+    socket = opens('"socket"')
+    yield Function("int socket(int domain, int type, int protocol)", after=(socket,))
+    for prototype in (f"accept(int fd, {address})", f"accept4(int fd, {address}, int flags)"):
+        yield Function(f"int {prototype}", (offer,), (answer, socket), deadline=SOCKETS_OWN)
+    yield Function(
+        "int setsockopt(int fd, int level, int name, const void *from, socklen_t n)",
+        (When("n <= INT32_MAX", sends), Call("deadlines_note_option", ("level", "name"))),
     )
     yield Function(
         "int getsockopt(int fd, int level, int name, void *to, socklen_t *n)",
-        (when("n", writes("to", "*n")),),
+        (offers("n"),),
+        (answers("to", "n"),),
+        only_asks=True,
     )
+
+
+def _waits() -> Iterator[Function]:
+    """Those that take a signal mask are in runtime/intercept/signals.c."""
+    milliseconds = "deadline_in_milliseconds(timeout)"
     yield Function(
         f"int poll(struct pollfd *to, nfds_t n, int timeout, {ROOM})",
         (writes("to", "product(n, sizeof *to)"),),
+        deadline=milliseconds,
     )
+    events = (When("n > 0", writes("to", "(size_t)n * sizeof *to")),)
     yield Function(
         "int epoll_wait(int fd, struct epoll_event *to, int n, int timeout)",
-        (when("n > 0", writes("to", "(size_t)n * sizeof *to")),),
+        events,
+        deadline=milliseconds,
     )
-    yield Function("ssize_t getrandom(void *to, size_t n, unsigned flags)", (fills,))
+    yield Function(
+        "int epoll_pwait2(int fd, struct epoll_event *to, int n, const void *wait, void *mask)",
+        events,
+        deadline="deadline_after(wait)",
+        since=35,
+    )
+    yield Function(
+        "int select(int n, void *in, void *out, void *urgent, void *timeout)",
+        tuple(When("n > 0", writes(each, "1")) for each in ("in", "out", "urgent")),
+    )
+    times = "const struct timespec *wait, struct timespec *rest"
+    request, rest = reads("wait", "sizeof *wait"), writes("rest", "sizeof *rest")
+    yield Function(
+        f"int nanosleep({times})",
+        (request, rest),
+        also=("thrd_sleep",),
+        deadline="deadline_after(wait)",
+    )
+    yield Function(
+        f"int clock_nanosleep(clockid_t clock, int flags, {times})",
+        (request, When("!(flags & TIMER_ABSTIME)", rest)),
+        deadline="deadline_of_sleep(clock, flags, wait)",
+    )
+    yield Function("int usleep(unsigned micro)", deadline="deadline_in(0, 1000L * micro)")
+    yield Function("unsigned sleep(unsigned seconds)", deadline="deadline_in(seconds, 0)")
+    yield Function(
+        "int semtimedop(int set, void *steps, size_t n, const void *wait)",
+        deadline="deadline_after(wait)",
+    )
 
 
 def _paths() -> Iterator[Function]:
@@ -361,8 +452,8 @@ def _paths() -> Iterator[Function]:
     yield Function(f"char *getcwd(char *to, size_t n, {ROOM})", (writes("to", "n"),))
 
 
-def _opens_pair(name: str) -> tuple[str, ...]:
-    return tuple(when("result == 0", opens(f'"{name}"', f"pair[{end}]")) for end in (0, 1))
+def _opens_pair(name: str) -> tuple[Rule, ...]:
+    return tuple(When("result == 0", opens(f'"{name}"', f"pair[{end}]")) for end in (0, 1))
 
 
 def _other_system_calls() -> Iterator[Function]:
@@ -387,21 +478,14 @@ def _other_system_calls() -> Iterator[Function]:
     )
     yield Function("int uname(void *to)", (writes("to", "1"),), also=("sysinfo",))
     yield Function(
-        "int nanosleep(const struct timespec *wait, struct timespec *rest)",
-        (reads("wait", "sizeof *wait"), writes("rest", "sizeof *rest")),
-    )
-    yield Function(
         "int epoll_ctl(int fd, int action, int other, struct epoll_event *event)",
-        (when("action != EPOLL_CTL_DEL", reads("event", "sizeof *event")),),
-    )
-    yield Function(
-        "int select(int n, void *in, void *out, void *urgent, void *timeout)",
-        tuple(when("n > 0", writes(each, "1")) for each in ("in", "out", "urgent")),
+        (When("action != EPOLL_CTL_DEL", reads("event", "sizeof *event")),),
     )
     yield Function(
         "int fstatat(int fd, const char *path, struct stat *status, int flags)",
         (path, status),
         also=("fstatat64",),
+        only_asks="!path_is_given(path)",
     )
     yield Function(
         "int statfs(const char *path, void *to)", (path, writes("to", "1")), also=("statfs64",)
@@ -430,14 +514,21 @@ def _descriptors_alone() -> Iterator[Function]:
         yield Function(f"int {prototype}", after=(opens(f'"{name}"'),), also=also)
     yield Function(
         "int signalfd(int old, const void *signals, int flags)",
-        after=(when("old < 0", opens('"signalfd"')),),
+        after=(When("old < 0", opens('"signalfd"')),),
     )
-    yield Function("off_t lseek(int fd, off_t offset, int whence)", also=("lseek64",))
+    yield Function(
+        "off_t lseek(int fd, off_t offset, int whence)",
+        also=("lseek64",),
+        only_asks="!offset && whence == SEEK_CUR",
+    )
     yield Function("int fsync(int fd)", also=("fdatasync", "fchdir"))
     yield Function("int ftruncate(int fd, off_t size)", also=("ftruncate64",))
     yield Function("int flock(int fd, int how)", also=("fchmod", "listen", "shutdown"))
     yield Function("int fchown(int fd, uid_t user, gid_t group)")
-    yield Function("int ioctl(int fd, unsigned long request, void *argument)")
+    yield Function(
+        "int ioctl(int fd, unsigned long request, void *argument)",
+        only_asks="ioctl_only_asks(request)",
+    )
     yield Function(
         "ssize_t sendfile(int fd, int other, off_t *at, size_t n)",
         after=(uses("other"),),
@@ -460,13 +551,17 @@ def _synchronisation() -> Iterator[Function]:
 
 def _with_descriptor_rules(function: Function) -> Function:
     """Whatever takes an `fd` first may be given a closed one."""
-    if "(int fd" not in function.prototype:
+    returns, _, parameters = function.signature
+    if parameters[0] != "int fd":
         return function
-    failed = "!result" if function.prototype.startswith("void *") else "result < 0"
+    failed = "!result" if returns.endswith("*") else "result < 0"
+    if isinstance(function.only_asks, str):
+        failed += f" && !({function.only_asks})"
+    use = () if function.only_asks is True else (uses(failed=failed),)
     return replace(
         function,
         before=(SCHEDULE_POINT, *function.before),
-        after=(uses(failed=failed), *function.after, SCHEDULE_POINT_AFTER),
+        after=(*use, *function.after, SCHEDULE_POINT_AFTER),
     )
 
 
@@ -478,7 +573,9 @@ _LISTED = (
     *_other_memory_and_strings(),
     *_formatted(),
     *_streams(),
-    *_descriptors_and_sockets(),
+    *_descriptors(),
+    *_sockets(),
+    *_waits(),
     *_paths(),
     *_other_system_calls(),
     *_descriptors_alone(),

@@ -1,24 +1,20 @@
 """Turns a compiler's arguments into those of a build with built-in checks."""
 
 # Importing pathlib would be a third of the time that a call may take.
-# ruff: noqa: PTH100, PTH113, PTH118, PTH120, PTH123, SIM905
+# ruff: noqa: PTH100, PTH113, PTH118, PTH120, SIM905
 
 import os
 
 from redzone.compiled_parts import LIBRARIES
+from redzone.compiler.words import expanded, grouped, inputs_of, linker_words, own_words
 from redzone.errors import UsageError
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _STAND_INS = os.path.join(_PACKAGE, "compiler", "stand_ins")
 _COLD_REPORTS = os.path.join(_PACKAGE, "compiler", "cold_reports.h")
+_FOR_CCACHE = os.path.join(_PACKAGE, "compiler", "for_ccache.h")
 
-_TAKES_VALUE = frozenset(
-    "-o -x -I -L -D -U -B -F -T -u -z -e -MF -MT -MQ -MJ -include -imacros -isystem -iquote "
-    "-idirafter -isysroot -iprefix -imultilib -include-pch -Xassembler -Xpreprocessor -Xclang "
-    "-Xlinker -mllvm -target --param --sysroot -specs -dumpbase -dumpdir -aux-info".split()
-)
 _STOPS_BEFORE_LINKING = frozenset("-c -S -E -M -MM -r -fsyntax-only --precompile --analyze".split())
-_HEADERS = (".h", ".hh", ".hp", ".hpp", ".hxx", ".h++", ".H", ".tcc")
 # These would bring back the compiler's own runtime, or strip the lines that reports show.
 _DROPPED = frozenset(
     "-lasan -static-libasan -shared-libasan -static-libsan -shared-libsan -s".split()
@@ -38,55 +34,12 @@ _CLANG = ["-mllvm", f"-{_INLINE_CHECKS}", "-fno-sanitize-link-runtime", "-fsized
 _CLANG += ["-fsanitize-address-use-odr-indicator"]
 
 
-def _grouped(arguments: list[str]) -> list[list[str]]:
-    """Each argument, with its value if that is a word of its own."""
-    groups: list[list[str]] = []
-    for word in arguments:
-        if groups and len(groups[-1]) == 1 and groups[-1][0] in _TAKES_VALUE:
-            groups[-1].append(word)
-        else:
-            groups.append([word])
-    return groups
-
-
-def _linker_words(group: list[str]) -> list[str]:
-    if group[0].startswith("-Wl,"):
-        return group[0].split(",")[1:]
-    return group[1:] if group[0] == "-Xlinker" else []
-
-
 def _kept(group: list[str]) -> list[str]:
-    words = _linker_words(group)
+    words = linker_words(group)
     if _DROPPED_FROM_LINKER.isdisjoint(words):
         return [] if group[0] in _DROPPED else group
     words = [word for word in words if word not in _DROPPED_FROM_LINKER]
     return [",".join(["-Wl", *words])] if words else []
-
-
-def _expanded(arguments: list[str]) -> list[str]:
-    """With the words of each @FILE in its place. Good enough to read flags from, not to pass on."""
-    words = []
-    for word in arguments:
-        if word[:1] == "@" and os.path.isfile(word[1:]):
-            with open(word[1:], errors="replace") as file:
-                words += [each.strip("'\"") for each in file.read().split()]
-        else:
-            words.append(word)
-    return words
-
-
-def _inputs(arguments: list[str]) -> list[str]:
-    """The files and libraries. A header, which is compiled and never linked, is given as ""."""
-    inputs, language = [], "none"
-    for group in _grouped(arguments):
-        word = group[0]
-        if word.startswith("-x"):
-            language = group[-1].removeprefix("-x")
-        elif word == "-" or word[:1] != "-" or word[:2] == "-l":
-            is_header = word.endswith(_HEADERS) if language == "none" else "header" in language
-            inputs.append("" if is_header else word)
-        inputs += [each for each in _linker_words(group) if each.endswith((".o", ".a"))]
-    return inputs
 
 
 def _keeps_lines(arguments: list[str]) -> bool:
@@ -96,13 +49,12 @@ def _keeps_lines(arguments: list[str]) -> bool:
     return ["0", *(each for each in levels if each in ("", "0", "1", "2", "3"))][-1] != "0"
 
 
-def _may_include_first(arguments: list[str]) -> bool:
-    """Preprocessed output must stay as it is, and nothing may come before a C++ module's start."""
-    return not any(
-        word in ("-E", "-M", "-MM")
-        or word.startswith(("-fmodule", "-fprebuilt-module"))
+def _has_modules(flags: list[str]) -> bool:
+    """Nothing may be included before a C++ module's start."""
+    return any(
+        word.startswith(("-fmodule", "-fprebuilt-module"))
         or word.endswith(("c++-module", ".cppm", ".ixx"))
-        for word in arguments
+        for word in flags
     )
 
 
@@ -133,24 +85,38 @@ def _undefined_behaviour_runtime(clang: list[str], arguments: list[str]) -> list
     return []
 
 
-def with_checks(compiler: list[str], arguments: list[str], *, is_clang: bool) -> list[str]:
-    """The caller's own flags come later, so that -fno-sanitize=address can exempt a file."""
-    words = _expanded(arguments)
-    inputs = _inputs(words)
+def with_checks(
+    compiler: list[str], arguments: list[str], *, is_clang: bool, identity: str | None = None
+) -> list[str]:
+    """The caller's own flags come later, so that -fno-sanitize=address can exempt a file.
+
+    `identity` tells the compiler from others, for a cache that cannot.
+    """
+    words = expanded(arguments)
+    inputs, flags = inputs_of(words), own_words(words)
     if not inputs:  # a question about the compiler, such as -v or -print-sysroot
         return [*compiler, *arguments]
-    if "-m32" in words or "-mx32" in words:
+    if "-m32" in flags or "-mx32" in flags:
         raise UsageError("built-in checks need a 64-bit program", "build without -m32")
     first = [*_CHECKS, *(_CLANG if is_clang else _GCC)]
-    last = [_RECOVERY] if _keeps_lines(words) else [_RECOVERY, "-g"]
-    if any(inputs) and _STOPS_BEFORE_LINKING.isdisjoint(words):
-        first += _link_flags(words)
-        last += _undefined_behaviour_runtime(compiler, words) if is_clang else []
+    last = [_RECOVERY] if _keeps_lines(flags) else [_RECOVERY, "-g"]
+    stops = _STOPS_BEFORE_LINKING.intersection(flags)
+    if any(inputs) and not stops:
+        first += _link_flags(flags)
+        last += _undefined_behaviour_runtime(compiler, flags) if is_clang else []
+    if any(inputs) and stops <= {"-r"}:
+        from redzone.compiler.unchecked_cxx import marking_flags
+
+        last += marking_flags(compiler, words, flags)
+    if identity and not _has_modules(flags):
+        last += [f'-DREDZONE_COMPILER="/redzone/compiler/{identity}"', "-include", _FOR_CCACHE]
     if is_clang:
-        last += ["-include", _COLD_REPORTS] if _may_include_first(words) else []
+        # Preprocessed output must stay as it is.
+        if {"-E", "-M", "-MM"}.isdisjoint(flags) and not _has_modules(flags):
+            last += ["-include", _COLD_REPORTS]
         first, last = (
             ["--start-no-unused-arguments", *each, "--end-no-unused-arguments"]
             for each in (first, last)
         )
-    kept = (word for group in _grouped(arguments) for word in _kept(group))
+    kept = (word for group in grouped(arguments) for word in _kept(group))
     return [*compiler, *first, *kept, *last]

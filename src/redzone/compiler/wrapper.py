@@ -1,7 +1,7 @@
 """`redzone-cc` and `redzone-c++`. A build calls them for every file, so they import very little."""
 
 # Importing pathlib would be a third of the time that a call may take.
-# ruff: noqa: PTH113, PTH118, PTH119
+# ruff: noqa: PTH113, PTH116, PTH118, PTH119
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum
 import os
@@ -18,12 +18,21 @@ def _compiler(language: str) -> list[str]:
     return [chosen] if os.path.isfile(chosen) else chosen.split()
 
 
-def _is_clang(compiler: list[str]) -> bool:
-    """`cc` is a link to one or the other."""
+def _executable(compiler: list[str]) -> str:
+    """`cc` is a link to gcc or to clang."""
     name = next(word for word in reversed(compiler) if word[0] != "-" or word is compiler[0])
     paths = (os.path.join(folder, name) for folder in os.get_exec_path())
-    target = next((os.path.realpath(path) for path in paths if os.path.isfile(path)), name)
-    return any("clang" in os.path.basename(word) for word in (*compiler, target))
+    return next((os.path.realpath(path) for path in paths if os.path.isfile(path)), name)
+
+
+def _identity_for_ccache(compiler: list[str], executable: str) -> str | None:
+    if "CCACHE_DISABLE" not in os.environ:  # which ccache sets for the compiler that it runs
+        return None
+    import hashlib
+
+    status = os.stat(executable)
+    facts = (compiler, executable, status.st_size, status.st_mtime_ns)
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
 def compile_with_checks(language: str, arguments: list[str]) -> int:
@@ -33,7 +42,10 @@ def compile_with_checks(language: str, arguments: list[str]) -> int:
     try:
         if any(os.path.basename(word).startswith("redzone") for word in compiler):
             raise UsageError("the wrapper cannot be its own compiler", hint)
-        command = with_checks(compiler, arguments, is_clang=_is_clang(compiler))
+        executable = _executable(compiler)
+        is_clang = any("clang" in os.path.basename(word) for word in (*compiler, executable))
+        identity = _identity_for_ccache(compiler, executable)
+        command = with_checks(compiler, arguments, is_clang=is_clang, identity=identity)
         for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # which Python ignores
             _signal.signal(number, _signal.SIG_DFL)
         os.execvp(command[0], command)

@@ -13,7 +13,6 @@ from redzone.model import Block, Finding, Frame, Kind, Stack
 from redzone.symbols.declarations import declaration
 from redzone.symbols.names import source_name
 from redzone.target.heap import HeapBlock
-from redzone.target.memory import read_words
 from redzone.target.shadow import Variable
 from redzone.target.stacks import NOW
 from redzone.wording import sized
@@ -167,10 +166,8 @@ def _declaration(evidence: Evidence, variable: Variable) -> Frame | None:
     return Frame(_name(variable), file, line, module.path if module else None)
 
 
-def _in_container(evidence: Evidence, block: HeapBlock | None) -> Finding | None:
+def _in_container(evidence: Evidence, block: HeapBlock | None) -> Finding:
     address = evidence.event.other_address
-    if block and _vector_says_it_is_in_use(evidence, block):
-        return None
     return evidence.finding(
         Kind.CONTAINER_OVERFLOW,
         f"{evidence.verb} past a container's size, though within its capacity",
@@ -179,21 +176,3 @@ def _in_container(evidence: Evidence, block: HeapBlock | None) -> Finding | None
         address=address,
         shown_bytes=_bad_bytes(evidence),
     )
-
-
-def _vector_says_it_is_in_use(evidence: Evidence, block: HeapBlock) -> bool:
-    """An object file without the checks, linked into this very module, may have grown it.
-
-    A vector is three pointers: to its first element, past its last, and past its storage.
-    """
-    memory, event = evidence.target.memory, evidence.event
-    stack = read_words(memory, event.stack_pointer, 1024)
-    pointers = {word for word in stack if 2**16 < word < 2**47 and word % 8 == 0}
-    for words in (stack, *(read_words(memory, pointer, 64) for pointer in pointers)):
-        for first, used, end in zip(words, words[1:], words[2:], strict=False):
-            if (first, end) == (
-                block.start,
-                block.end,
-            ) and event.address + event.size <= used <= end:
-                return True
-    return False

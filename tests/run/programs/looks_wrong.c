@@ -1,7 +1,9 @@
 // Correct code that a careless checker would report.
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <fnmatch.h>
 #include <malloc.h>
+#include <printf.h>
 #include <wchar.h>
 
 #include "scenario.h"
@@ -118,4 +120,55 @@ SCENARIO(data_equals_the_fill_patterns)
 {
     for (int value = 0; value < 256; value++)
         free(memset(malloc(21), value, 21));
+}
+
+SCENARIO(token_ends_before_its_text)
+{
+    char *rest;
+    puts(strtok(unterminated("key=1"), "="));
+    puts(strtok_r(unterminated("key=1"), "=", &rest));
+}
+
+static int takes_pointer_and_count(const struct printf_info *info, size_t n, int *types, int *sizes)
+{
+    if (n > 1)
+        types[0] = PA_POINTER, types[1] = PA_INT;
+    return 2;
+}
+
+static int print_counted(FILE *stream, const struct printf_info *info, const void *const *given)
+{
+    return fwrite(*(char **)given[0], 1, *(int *)given[1], stream);
+}
+
+SCENARIO(conversions_of_its_own)
+{
+    char *key = unterminated("key"), *word = strdup("word");
+    CHECK(register_printf_specifier('S', print_counted, takes_pointer_and_count) == 0);
+    CHECK(register_printf_specifier('b', print_counted, takes_pointer_and_count) == 0);
+    printf("%s %S %s\n", word, key, 3, word);
+    printf("%b %b %s\n", key, 1, key, 2, word);
+    CHECK(register_printf_modifier(L"n") > 0);
+    CHECK(snprintf(NULL, 0, "%np", key) > 0);
+}
+
+SCENARIO(sockets_touch_less_than_they_are_offered)
+{
+    struct sockaddr_in at = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}}, *peer = malloc(sizeof *peer);
+    socklen_t size = FAR;
+    int server = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(bind(server, (void *)&at, sizeof at) == 0 && listen(server, 1) == 0);
+    CHECK(getsockname(server, (void *)peer, &size) == 0 &&
+          connect(client, (void *)peer, size) == 0);
+    size = FAR;
+    int accepted = accept(server, (void *)peer, &size);
+    size = FAR;
+    CHECK(getsockopt(accepted, SOL_SOCKET, SO_TYPE, malloc(sizeof(int)), &size) == 0);
+
+    char *small = malloc(1);
+    struct msghdr message = {small, FAR, &(struct iovec){small, 4}, 1};
+    size = FAR;
+    CHECK(write(client, "0123456789ab", 12) == 12 && recv(accepted, small, 4, MSG_TRUNC) == 4);
+    CHECK(recvfrom(accepted, small, 4, MSG_TRUNC, (void *)small, &size) == 4);
+    CHECK(recvmsg(accepted, &message, MSG_TRUNC) == 4);
 }

@@ -1,0 +1,79 @@
+// A thread for each way to wait for a while, and scans for leaks until all have ended. A wait that
+// a scan began again would never end, and none may end early either.
+#include <linux/futex.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <threads.h>
+#include <time.h>
+
+#include "testing.h"
+
+int redzone_check_new_leaks(void) __attribute__((weak));
+
+enum { MILLISECONDS = 400 };
+static const struct timespec span = {.tv_nsec = MILLISECONDS * 1000000};
+static const struct timeval limit = {.tv_usec = MILLISECONDS * 1000};
+static atomic_int waiting;
+void *kept;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1e3 + time.tv_nsec / 1e6;
+}
+
+static int receives_nothing(void)
+{
+    int ends[2];
+    char byte;
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    CHECK(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0);
+    return recv(ends[0], &byte, 1, 0) < 0 && errno == EAGAIN;
+}
+
+#define WAIT(times_out)                                           \
+    if (way-- == 0) {                                             \
+        CHECK((times_out) && now() - start >= MILLISECONDS - 10); \
+    }
+
+enum { WAYS = 10 };
+
+static void *wait_in_one_way(void *number)
+{
+    long way = (long)number;
+    int word = 0;
+    struct timeval left = limit;
+    struct epoll_event event;
+    double start = now();
+    WAIT(poll(NULL, 0, MILLISECONDS) == 0)
+    WAIT(ppoll(NULL, 0, &span, NULL) == 0)
+    WAIT(select(0, NULL, NULL, NULL, &left) == 0)
+    WAIT(epoll_wait(epoll_create1(0), &event, 1, MILLISECONDS) == 0)
+    WAIT(usleep(MILLISECONDS * 1000) == 0)
+    WAIT(nanosleep(&span, NULL) == 0)
+    WAIT(clock_nanosleep(CLOCK_MONOTONIC, 0, &span, NULL) == 0)
+    WAIT(thrd_sleep(&span, NULL) == 0)
+    WAIT(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &span) < 0 && errno == ETIMEDOUT)
+    WAIT(receives_nothing())
+    waiting--;
+    return NULL;
+}
+
+int main(void)
+{
+    waiting = WAYS;
+    for (long way = 0; way < WAYS; way++)
+        pthread_detach(start_thread(wait_in_one_way, (void *)way));
+    for (double start = now(); waiting; usleep(20000)) {
+        CHECK(now() - start < 20000);
+        free(kept);
+        kept = malloc(1);  // A scan needs something new to look at.
+        redzone_check_new_leaks();
+    }
+    return done();
+}
