@@ -2,6 +2,9 @@
 // first call looks like the mistake. So such a close is only a suspect at first. It is cleared if
 // the same call goes on to a number that was never open, or through a long run of numbers. It is
 // reported when its thread opens or closes anything elsewhere, has another finding, or exits.
+//
+// A sweep by /proc/self/fd may first close a few numbers blindly, each in a call of its own, to
+// have one for the listing. So a close of the very next number leaves the question open.
 #include "descriptors/closes.h"
 
 #include "base/lock.h"
@@ -31,19 +34,21 @@ static THREAD_LOCAL struct {
     stack_id stack;
     int fd;
     unsigned length;
+    unsigned ascending;  // how many closes, from any stack, have counted up to `fd`
     bool is_sweep, has_suspects;
 } run;
 
-enum scope { THIS_THREAD, ALL_THREADS };
+enum scope { THIS_RUN, THIS_THREAD, ALL_THREADS };
 
 static void settle(enum scope scope, bool are_guilty)
 {
-    run.has_suspects = false;
+    run.has_suspects &= scope == THIS_RUN;
     uint64_t mask = os_block_signals();
     lock_acquire(LOCK_REPORT);
     for (struct suspect *each = suspects; each < suspects + COUNT_OF(suspects); each++) {
         stack_id stack = each->stack;
-        if (!stack || (scope == THIS_THREAD && each->thread != thread_number()))
+        if (!stack || (scope != ALL_THREADS && each->thread != thread_number()) ||
+            (scope == THIS_RUN && stack != run.stack))
             continue;
         each->stack = 0;
         suspect_count--;
@@ -58,6 +63,14 @@ void closes_settle_thread(void)
 {
     if (run.has_suspects)
         settle(THIS_THREAD, true);
+}
+
+void closes_note_opening(int fd, bool is_listing)
+{
+    bool made_room = is_listing && run.ascending > 1 && fd <= run.fd;
+    run.ascending = 0;
+    if (run.has_suspects)
+        settle(THIS_THREAD, !made_room);
 }
 
 void closes_settle_process(void)
@@ -99,13 +112,15 @@ static void recognise_sweep(void)
 {
     run.is_sweep = true;
     if (run.has_suspects)
-        settle(THIS_THREAD, false);
+        settle(THIS_RUN, false);
+    closes_settle_thread();
 }
 
 static void extend_run(int fd, stack_id stack)
 {
     bool is_near = fd != run.fd && abs(fd - run.fd) <= WIDEST_STEP;
-    if (stack != run.stack || fd == run.fd)
+    run.ascending = fd == run.fd + 1 ? run.ascending + 1 : 1;
+    if ((stack != run.stack && run.ascending == 1) || fd == run.fd)
         closes_settle_thread();
     if (stack != run.stack || !is_near) {
         run.is_sweep &= stack == run.stack;

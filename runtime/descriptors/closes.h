@@ -18,5 +18,7 @@ void closes_note_range(unsigned first, unsigned last);
 
 // A suspect close is reported once it is plain that no loop over every number made it.
 void closes_settle_thread(void);
+// `is_listing` is for /proc/self/fd.
+void closes_note_opening(int fd, bool is_listing);
 void closes_settle_process(void);
 void closes_forget_suspects(void);

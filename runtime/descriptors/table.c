@@ -94,13 +94,18 @@ static uint64_t file_identity(int fd)
     return os(fstat, fd, &status) ? 0 : hash_combine(hash_combine(1, status.st_dev), status.st_ino);
 }
 
+static bool lists_descriptors(const char *path)
+{
+    return path && matches_any_glob("/proc/*/fd\n/proc/*/fd/\n/dev/fd\n/dev/fd/", path);
+}
+
 static struct descriptor_record *note_open(struct caller caller, int fd, const char *name)
 {
     struct descriptor_record *record =
         fd >= 0 && descriptors_are_tracked() ? descriptor_record(fd) : NULL;
     if (!record)
         return NULL;
-    closes_settle_thread();
+    closes_note_opening(fd, lists_descriptors(name));
     record->opened_stack = caller_stack(caller, WHOLE_STACK);
     record->opened_thread = thread_number();
     record->opener_pid = tracked_pid;
@@ -141,8 +146,7 @@ void stream_opened(struct caller caller, void *stream, bool is_directory, const 
         descriptor_learn_name(fd, record);
     record->stream = (uintptr_t)stream;
     record->stream_is_directory = is_directory;
-    if (is_directory &&
-        matches_any_glob("/proc/*/fd\n/proc/*/fd/\n/dev/fd\n/dev/fd/", record->name))
+    if (is_directory && lists_descriptors(record->name))
         listing_fd = fd;
     else if (listing_fd == fd)
         listing_fd = -1;

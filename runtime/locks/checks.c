@@ -116,7 +116,9 @@ void locks_check_destroy(const char *call, void *lock, enum lock_kind kind)
     struct found_hold found = find_anywhere(lock);
     if (!found.hold)
         return;
-    bool owner_died = found.holder->state == HOLDER_IS_GONE;  // which has been reported
+    bool owner_died = found.holder->state == HOLDER_IS_GONE;
+    if (owner_died && found.holder->end_is_excused)
+        locks_report_left_behind(found.holder);
     if (is_wrong_to_end(found.hold) && !owner_died)
         report_hold(MISUSE_DESTROY_HELD, call, whole_stack_here(), found.holder, found.hold);
     hold_revoke(found.hold, lock);
@@ -137,13 +139,37 @@ void locks_check_free(const char *call, uintptr_t start, size_t bytes)
     }
 }
 
+static bool is_detached(void)
+{
+    pthread_attr_t attributes;
+    int state = PTHREAD_CREATE_JOINABLE;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getdetachstate(&attributes, &state);
+        pthread_attr_destroy(&attributes);
+    }
+    return state == PTHREAD_CREATE_DETACHED;
+}
+
+void locks_report_left_behind(struct holder *holder)
+{
+    holder->end_is_excused = false;
+    FOR_EACH_HOLD (hold, holder) {
+        if (hold->of.lock && !hold->is_inherited && hold_find(holder, hold->of.lock) == hold)
+            report_hold(MISUSE_EXIT_HOLDING, NULL, hold->stack, holder, hold);
+    }
+}
+
 void locks_check_thread_exit(struct holder *holder)
 {
+    bool holds_any = false;
     FOR_EACH_HOLD (hold, holder) {
         if (!hold_is_real(hold) || lock_is_robust(hold->of.lock, hold->of.kind) ||
             is_on_fiber(hold->frame))
             hold->of.lock = NULL;
-        else if (!hold->is_inherited && hold_find(holder, hold->of.lock) == hold)
-            report_hold(MISUSE_EXIT_HOLDING, NULL, hold->stack, holder, hold);
+        holds_any |= hold->of.lock != NULL;
     }
+    // A service thread may keep a lock on purpose, so that nothing starts while the process ends.
+    holder->end_is_excused = holds_any && is_detached();
+    if (!holder->end_is_excused)
+        locks_report_left_behind(holder);
 }

@@ -19,3 +19,5 @@ void locks_check_destroy(const char *call, void *lock, enum lock_kind kind);
 // For a block with BLOCK_IS_WATCHED, before it is retired.
 void locks_check_free(const char *call, uintptr_t start, size_t bytes);
 void locks_check_thread_exit(struct holder *holder);
+// For a thread that is gone and whose end was excused, once one of its locks is missed.
+void locks_report_left_behind(struct holder *holder);

@@ -101,6 +101,7 @@ struct holder *holder_begin(void)
     if (!holder)
         return NULL;
     holder->used = holder->exit_rounds = 0;
+    holder->end_is_excused = false;
     holder->thread = thread_number();
     holder->seat = add_atomically(&last_seat, 1);
     holder->handle = pthread_self();

@@ -143,6 +143,8 @@ static int wait_and_watch(const char *call, struct holder *holder, void *lock, e
             return result;
         lock_acquire(LOCK_GRAPHS);
         struct holder *end = find_dead_end(holder);
+        if (end && end->end_is_excused)
+            locks_report_left_behind(end);
         if (end)
             report_dead_end(call, holder, end);
         lock_release(LOCK_GRAPHS);

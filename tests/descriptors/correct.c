@@ -44,6 +44,15 @@ SCENARIO(close_all_that_are_listed)
     closedir(listing);
 }
 
+SCENARIO(room_is_made_for_the_listing)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0 && close(ends[1]) == 0 && close(ends[0]) == 0);
+    close(3);
+    close(4);
+    closedir(opendir("/proc/self/fd"));
+}
+
 SCENARIO(children_close_their_copies)
 {
     make_history();

@@ -37,6 +37,15 @@ SCENARIO(closed_twice_then_crash)
     overrun();
 }
 
+SCENARIO(closed_twice_then_next_never_opened)
+{
+    int fd = open("/dev/null", O_RDONLY);
+    close(fd);
+    if (!is_fixed)
+        close(fd);  // <- closed_twice_then_next_never_opened error
+    close(fd + 1);
+}
+
 SCENARIO(listen_after_close)
 {
     int fd = socket(AF_UNIX, SOCK_STREAM, 0);  // <- listen_after_close allocated

@@ -10,6 +10,7 @@ EXPECTED = {
     "pipe_closed_twice": ("double-close", "(pipe)", ""),
     "close_after_fclose": ("double-close", "(/dev/null)", ""),
     "closed_twice_then_crash": ("double-close", "(pipe)", ""),
+    "closed_twice_then_next_never_opened": ("double-close", "(/dev/null)", ""),
     "listen_after_close": ("use-after-close", "(socket)", ""),
     "rewind_after_close": ("use-after-close", "lseek on", ""),
     "redirect_after_close": ("use-after-close", "dup2 on", ""),

@@ -1,6 +1,7 @@
 // Each scenario makes one mistake with a lock, or none with --fixed.
 #include "scenario.h"
 
+#include <signal.h>
 #include <threads.h>
 
 static pthread_mutex_t a = PTHREAD_MUTEX_INITIALIZER, b = PTHREAD_MUTEX_INITIALIZER;
@@ -112,6 +113,25 @@ SCENARIO(cancelled_in_wait)
     pthread_t waiter = start_thread(wait_for_ever, NULL);
     pthread_cancel(waiter);
     join_thread(waiter);
+}
+
+static volatile int keeper;
+
+static void *keep_lock(void *unused)
+{
+    pthread_detach(pthread_self());
+    pthread_mutex_lock(&a);  // <- kept_by_detached_thread error
+    keeper = gettid();
+    return unused;
+}
+
+SCENARIO(kept_by_detached_thread)
+{
+    start_thread(keep_lock, NULL);
+    while (!keeper || tgkill(getpid(), keeper, 0) == 0)
+        usleep(1000);
+    if (!is_fixed)
+        pthread_mutex_destroy(&a);
 }
 
 static pthread_mutex_t ring[100];

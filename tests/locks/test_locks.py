@@ -17,6 +17,7 @@ EXPECTED = {
     "destroy_c11_mutex": ("destroy-held-lock", True),
     "free_read_locked": ("free-held-lock", True),
     "cancelled_in_wait": ("exit-holding-lock", True),
+    "kept_by_detached_thread": ("exit-holding-lock", True),
     "ring_of_100": ("lock-order-inversion", True),
     "enough_threads_at_last": ("lock-order-inversion", True),
     "gate_is_only_read": ("lock-order-inversion", True),

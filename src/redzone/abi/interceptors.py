@@ -9,8 +9,8 @@ from typing import NamedTuple
 from redzone.abi.libc_rules import Rule
 
 _HEADERS = (
-    *("descriptors/questions", "descriptors/table", "hostile/schedule", "intercept/checks"),
-    *("intercept/sockets", "leaks/deadlines", "process/callers"),
+    *("descriptors/parking", "descriptors/questions", "descriptors/table", "hostile/schedule"),
+    *("intercept/checks", "intercept/sockets", "leaks/deadlines", "process/callers"),
 )
 
 

@@ -15,6 +15,7 @@ from redzone.abi.libc_rules import (
     SCHEDULE_POINT,
     SCHEDULE_POINT_AFTER,
     WRITE,
+    Assignment,
     Call,
     CopiedArguments,
     Disjoint,
@@ -483,7 +484,7 @@ def _other_system_calls() -> Iterator[Function]:
     )
     yield Function(
         "int fstatat(int fd, const char *path, struct stat *status, int flags)",
-        (path, status),
+        (path, status, When("descriptor_is_parked(fd) && !path_is_given(path)", Assignment("fd", "-1"))),
         also=("fstatat64",),
         only_asks="!path_is_given(path)",
     )

@@ -111,6 +111,9 @@ def with_checks(
     if identity and not _has_modules(flags):
         last += [f'-DREDZONE_COMPILER="/redzone/compiler/{identity}"', "-include", _FOR_CCACHE]
     if is_clang:
+        # It would put a part of ASan's runtime into the result, and again into the final link's.
+        if "-r" in flags and all(each.endswith((".o", ".a")) for each in inputs):
+            last.append("-fno-sanitize=address")
         # Preprocessed output must stay as it is.
         if {"-E", "-M", "-MM"}.isdisjoint(flags) and not _has_modules(flags):
             last += ["-include", _COLD_REPORTS]

@@ -36,7 +36,8 @@ def _is_unchecked_object(data: mmap.mmap, start: int, end: int) -> bool:
         return True
     # gcc adds the checks to -flto code later, and lists no call of operator new until then.
     if mentions(".gnu.lto_"):
-        return not mentions("'-fsanitize=address'") and mentions("\0_Z")
+        has_checks = mentions("-fsanitize=address") and not mentions("-fno-sanitize=address")
+        return mentions("\0_Z") and not has_checks
     # Nothing grows a container without operator new.
     return mentions("_Znwm") and not mentions("__asan_init")
 
