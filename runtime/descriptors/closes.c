@@ -67,7 +67,8 @@ void closes_settle_thread(void)
 
 void closes_note_opening(int fd, bool is_listing)
 {
-    bool made_room = is_listing && run.ascending > 1 && fd <= run.fd;
+    bool made_room =
+        is_listing && run.ascending > 1 && (fd <= run.fd || descriptor_is_parked(run.fd));
     run.ascending = 0;
     if (run.has_suspects)
         settle(THIS_THREAD, !made_room);

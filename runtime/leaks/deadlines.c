@@ -130,6 +130,7 @@ static long await_socket(long fd, bool receives, int64_t start, uint64_t blocked
        &(socklen_t){sizeof limit});
     if ((!limit.tv_sec && !limit.tv_usec) || limit.tv_sec > INT32_MAX)
         return 0;
+    sockets_have_timeouts = true;  // It may be an inherited one.
     struct timespec rest = time_until(start + limit.tv_sec * SECOND + limit.tv_usec * 1000);
     struct pollfd socket = {.fd = (int)fd, .events = receives ? POLLIN : POLLOUT};
     os_restore_signals(blocked);
@@ -149,9 +150,10 @@ void deadlines_resume_call(ucontext_t *context, struct ended_call *call, uint64_
     static THREAD_LOCAL struct timespec rest;  // The program's own request may be read-only.
     struct timeout timeout = timeout_of(call);
     deadline end = noted_deadline(context);
-    if (end && timeout.form >= FOR_RECEIVING) {
+    if (timeout.form >= FOR_RECEIVING) {
+        int64_t start = end ? end : monotonic_now();
         *call->result =
-            await_socket(call->arguments[0], timeout.form == FOR_RECEIVING, end, blocked);
+            await_socket(call->arguments[0], timeout.form == FOR_RECEIVING, start, blocked);
         if (*call->result)
             return;
     }

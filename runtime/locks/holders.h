@@ -32,7 +32,7 @@ struct holder {
     uint8_t state;
     uint8_t exit_rounds;
     bool end_is_excused;  // it left locks behind, which nobody has missed so far
-    bool is_in_graph;  // against signal handlers
+    bool is_in_graph;     // against signal handlers
     pthread_t handle;
     struct holder *next;
     // LOCK_GRAPHS covers these.

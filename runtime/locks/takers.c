@@ -15,37 +15,36 @@ bool takers_begin_casting(void)
     return seats || (seats = metadata_allocate((UINT16_MAX + 1) * sizeof *seats));
 }
 
-static bool give(struct order *order, const struct taker *taker)
+static void give(struct order *order, const struct taker *taker)
 {
     seats[taker->seat].order = order;
     seats[taker->seat].casting = castings;
     order->cast = taker;
-    return true;
 }
 
-static bool find_thread(struct order *order, unsigned depth)
-{
-    enum { MOST_DEPTH = 64 };  // this runs on the program's stack
-    for (const struct taker *taker = order->takers; taker; taker = taker->older) {
-        if (seats[taker->seat].casting != castings)
-            return give(order, taker);
-    }
-    for (const struct taker *taker = order->takers; taker && depth < MOST_DEPTH;
-         taker = taker->older) {
-        struct seat *seat = &seats[taker->seat];
-        if (seat->attempt == attempts || !seat->order)
-            continue;
-        seat->attempt = attempts;
-        if (find_thread(seat->order, depth + 1))
-            return give(order, taker);
-    }
-    return false;
-}
-
+// Breadth first, through the orders that would have to give up their threads.
 bool takers_cast(struct order *order)
 {
     attempts++;
-    return find_thread(order, 0);
+    order->claimant = order->next_to_ask = NULL;
+    for (struct order *asked = order, *last = order; asked; asked = asked->next_to_ask) {
+        for (const struct taker *taker = asked->takers; taker; taker = taker->older) {
+            struct seat *seat = &seats[taker->seat];
+            if (seat->casting != castings) {
+                for (; asked; taker = asked->claimed_as, asked = asked->claimant)
+                    give(asked, taker);
+                return true;
+            }
+            if (seat->attempt == attempts || !seat->order)
+                continue;
+            seat->attempt = attempts;
+            last = last->next_to_ask = seat->order;
+            last->claimant = asked;
+            last->claimed_as = taker;
+            last->next_to_ask = NULL;
+        }
+    }
+    return false;
 }
 
 void takers_cast_newest(struct order *order)

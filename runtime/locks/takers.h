@@ -18,6 +18,9 @@ struct order {
     const struct taker *takers;  // the newest first
     const struct taker *cast;    // the one that it was given
     unsigned taker_count;
+    // While another is being cast: which order wants this one's thread, and as which of its takers.
+    struct order *claimant, *next_to_ask;
+    const struct taker *claimed_as;
 };
 
 // Starts again with no order having a thread. False if there is no memory.

@@ -175,9 +175,7 @@ def test_containers_are_checked_unless_unchecked_cxx_is_linked_in(
 ):
     part, program = LIBRARY.with_suffix(".cpp"), LIBRARY.with_name("mixed_vector.cpp")
     headers = f"-I {Path(__file__).parent.parent / 'run/include'}"
-    shell(
-        f"PART='-O2 -c {headers} {part} -o part.o'; {script}; $CXX {headers} {program} {link} -o mixed"
-    )
+    shell(f"PART='-O2 -c {part} -o part.o'; {script}; $CXX {headers} {program} {link} -o mixed")
     outcome = checked("./mixed")
     outcome.assert_clean()
     notes = [note for note in outcome.report["notes"] if "containers" in note]

@@ -12,7 +12,7 @@ class Rule(ABC):
     @abstractmethod
     def statement(self) -> str: ...
 
-    def quick_test(self, is_usable: str) -> str | None:  # noqa: ARG002
+    def quick_test(self, is_usable: str) -> str | None:
         """A condition under which the rule would find nothing, by that test of a range."""
         return None
 
@@ -48,7 +48,7 @@ class Disjoint(Rule):
     def statement(self) -> str:
         return f"check_disjoint(call, {self._ranges});"
 
-    def quick_test(self, is_usable: str) -> str:  # noqa: ARG002
+    def quick_test(self, is_usable: str) -> str:
         return f"!ranges_meet({self._ranges})"
 
 

@@ -484,7 +484,11 @@ def _other_system_calls() -> Iterator[Function]:
     )
     yield Function(
         "int fstatat(int fd, const char *path, struct stat *status, int flags)",
-        (path, status, When("descriptor_is_parked(fd) && !path_is_given(path)", Assignment("fd", "-1"))),
+        (
+            path,
+            status,
+            When("descriptor_is_parked(fd) && !path_is_given(path)", Assignment("fd", "-1")),
+        ),
         also=("fstatat64",),
         only_asks="!path_is_given(path)",
     )
