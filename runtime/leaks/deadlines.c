@@ -41,7 +41,7 @@ deadline deadline_of_sleep(clockid_t clock, int flags, const struct timespec *wa
     return counts_real_time && !(flags & TIMER_ABSTIME) ? deadline_after(wait) : 0;
 }
 
-static struct timespec time_until(deadline end)
+struct timespec time_until(deadline end)
 {
     int64_t left = end - monotonic_now();
     return left > 0 ? (struct timespec){left / SECOND, left % SECOND} : (struct timespec){0};
