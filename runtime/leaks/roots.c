@@ -17,6 +17,7 @@ static struct {
     uintptr_t descriptor;
 } finished[256];
 static struct stack_bounds regions[256];
+static bool names_its_regions;  // Then no other shared memory is one.
 
 void roots_note_thread_exit(void)
 {
@@ -43,6 +44,7 @@ static void replace_region(struct stack_bounds old, struct stack_bounds new)
 
 void roots_add_region(uintptr_t start, size_t bytes)
 {
+    names_its_regions = true;
     replace_region((struct stack_bounds){0}, (struct stack_bounds){start, start + bytes});
 }
 
@@ -205,7 +207,8 @@ static void visit_line(const char *line)
         scan_mapping(start, end);
     else if (is_shared_memory && visitor.which != ROOTS_GLOBALS && end - start < GB)
         scan_if_readable(start, end);
-    else if (visitor.which == ROOTS_SHARED_TOO && line[2] == 'w' && is_programs_data(line, start))
+    else if (visitor.which == ROOTS_SHARED_TOO && !names_its_regions && line[2] == 'w' &&
+             is_programs_data(line, start))
         scan_written_pages(start, end, SHARED_MEMORY);
 }
 
