@@ -28,9 +28,11 @@ enum holder_state { HOLDER_VACANT, HOLDER_RUNS, HOLDER_IS_GONE };
 struct holder {
     unsigned used;  // entries from here on are vacant
     uint16_t thread;
+    uint16_t seat;  // see takers.h
     uint8_t state;
     uint8_t exit_rounds;
-    bool is_in_graph;  // against signal handlers
+    bool end_is_excused;  // it left locks behind, which nobody has missed so far
+    bool is_in_graph;     // against signal handlers
     pthread_t handle;
     struct holder *next;
     // LOCK_GRAPHS covers these.

@@ -37,6 +37,15 @@ SCENARIO(closed_twice_then_crash)
     overrun();
 }
 
+SCENARIO(closed_twice_then_next_never_opened)
+{
+    int fd = open("/dev/null", O_RDONLY);
+    close(fd);
+    if (!is_fixed)
+        close(fd);  // <- closed_twice_then_next_never_opened error
+    close(fd + 1);
+}
+
 SCENARIO(listen_after_close)
 {
     int fd = socket(AF_UNIX, SOCK_STREAM, 0);  // <- listen_after_close allocated
@@ -44,6 +53,20 @@ SCENARIO(listen_after_close)
     if (!is_fixed)
         listen(fd, 1);  // <- listen_after_close error
     CHECK(is_fixed || errno == EBADF);
+}
+
+SCENARIO(rewind_after_close)
+{
+    int fd = open("/dev/null", O_RDONLY);
+    close(fd);
+    lseek(fd, 0, WRONG_OR_RIGHT(SEEK_SET, SEEK_CUR));  // <- rewind_after_close error
+}
+
+SCENARIO(redirect_after_close)
+{
+    int fd = open("/dev/null", O_RDONLY);
+    close(fd);
+    dup2(fd, WRONG_OR_RIGHT(0, fd));  // <- redirect_after_close error
 }
 
 SCENARIO(close_under_directory)
