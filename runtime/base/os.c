@@ -1,7 +1,5 @@
 #include "base/os.h"
 
-#include "base/text.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -74,38 +72,6 @@ size_t os_limit(int resource)
 size_t os_address_space_limit(void)
 {
     return os_limit(RLIMIT_AS);
-}
-
-// "START-END rwxp ..."
-static struct mapping parse_mapping(const char *line)
-{
-    struct mapping mapping = {.start = text_take_number(&line, 16)};
-    line++;
-    mapping.end = text_take_number(&line, 16);
-    mapping.permissions = line + 1;
-    return mapping;
-}
-
-bool os_each_mapping(void (*visit)(const struct mapping *, void *context), void *context)
-{
-    static char lines[16 * KB];
-    long fd = os(openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
-    size_t kept = 0;
-    while ((got = os(read, fd, lines + kept, sizeof lines - kept)) > 0) {
-        size_t start = 0, length = kept + got;
-        for (size_t at = 0; at < length; at++) {
-            if (lines[at] == '\n') {
-                lines[at] = '\0';
-                struct mapping mapping = parse_mapping(&lines[start]);
-                visit(&mapping, context);
-                start = at + 1;
-            }
-        }
-        for (kept = 0; start < length; start++)
-            lines[kept++] = lines[start];
-    }
-    os(close, fd);
-    return got == 0;
 }
 
 long os_read_file(const char *path, char *text, size_t room)

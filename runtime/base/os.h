@@ -33,14 +33,6 @@ void os_use_huge_pages(uintptr_t address, size_t bytes);
 bool os_can_read(uintptr_t address);
 size_t os_limit(int resource);
 size_t os_address_space_limit(void);
-
-struct mapping {
-    uintptr_t start, end;
-    const char *permissions;  // "rw-p", and the rest of its line in /proc/self/maps
-};
-
-// False if they cannot all be read. For one thread at a time.
-bool os_each_mapping(void (*visit)(const struct mapping *, void *context), void *context);
 // Reads a small file as a string; returns its length, or a negative errno.
 long os_read_file(const char *path, char *text, size_t room);
 uint64_t os_block_signals(void);

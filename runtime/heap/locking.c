@@ -1,11 +1,13 @@
 #include "heap/locking.h"
 
 #include "base/os.h"
-#include "heap/backend.h"
+#include "base/text.h"
 #include "heap/limits.h"
 #include "inserted/code.h"
+#include "leaks/proc_files.h"
 #include "session/session.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -46,26 +48,29 @@ size_t locking_limit(void)
     return is_exempt ? SIZE_MAX : limit;
 }
 
-struct walk {
+static struct {
     int flags;
     long result;
-};
+} walk;
 
-static void lock_programs_mapping(const struct mapping *mapping, void *context)
+// "START-END rwxp ..."
+static void lock_programs_mapping(const char *line)
 {
-    struct walk *walk = context;
-    bool is_shadow = mapping->start - root.shadow_offset < root.shadowed_end / SHADOW_GRANULE;
-    bool is_inaccessible = mapping->permissions[0] == '-' && mapping->permissions[2] == '-';
-    if (is_shadow || is_inaccessible || mapping->end >> ADDRESS_BITS || in_runtime(mapping->start) ||
-        mapping->start == (uintptr_t)session || metadata_begins_at(mapping->start) ||
-        code_with_copy_at(mapping->start))
+    uintptr_t start = text_take_number(&line, 16);
+    line++;
+    uintptr_t end = text_take_number(&line, 16);
+    bool is_shadow = start - root.shadow_offset < root.shadowed_end / SHADOW_GRANULE;
+    if (is_shadow || (line[1] == '-' && line[3] == '-') || end >> ADDRESS_BITS ||
+        start == (uintptr_t)session || metadata_begins_at(start) || code_with_copy_at(start))
         return;
-    // The kernel may have joined it with spans of the heap.
-    for (uintptr_t at = mapping->start, end; at < mapping->end && !walk->result; at = end) {
-        bool is_heap = span_at(at);
-        for (end = at; end < mapping->end && is_heap == (span_at(end) != NULL);)
-            end = smaller(round_down(end, GRANULE_BYTES) + GRANULE_BYTES, mapping->end);
-        walk->result = is_heap ? 0 : lock(at, end - at, walk->flags);
+    // The kernel may have joined it with the runtime's data, or with spans of the heap.
+    if (in_runtime(start))
+        start = round_up(root.runtime_end, root.page_bytes);
+    for (uintptr_t next; start < end && !walk.result; start = next) {
+        bool is_heap = span_at(start);
+        for (next = start; next < end && is_heap == (span_at(next) != NULL);)
+            next = smaller(round_down(next, GRANULE_BYTES) + GRANULE_BYTES, end);
+        walk.result = is_heap ? 0 : lock(start, next - start, walk.flags);
     }
 }
 
@@ -85,9 +90,10 @@ static long lock_heap(int flags)
 
 long locking_begin(int flags)
 {
-    struct walk walk = {flags, 0};
+    walk.flags = flags;
+    walk.result = 0;
     if (flags & MCL_CURRENT) {
-        if (!os_each_mapping(lock_programs_mapping, &walk))
+        if (!proc_visit_lines(AT_FDCWD, "/proc/thread-self/maps", lock_programs_mapping))
             walk.result = os(mlockall, MCL_CURRENT | MCL_ONFAULT);
         walk.result = walk.result ? walk.result : lock_heap(flags);
     }

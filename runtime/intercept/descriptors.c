@@ -8,6 +8,7 @@
 #include "hostile/schedule.h"
 #include "intercept/checks.h"
 #include "leaks/deadlines.h"
+#include "intercept/pages.h"
 #include "process/callers.h"
 #include "process/lifecycle.h"
 
@@ -152,6 +153,11 @@ INTERCEPTOR(long, syscall, long number, long a, long b, long c, long d, long e, 
     if (number == SYS_dup2)
         return intercepted_dup2((int)a, (int)b);
 #endif
+    // The heap and inserted checks must know of these too.
+    if (number == SYS_madvise)
+        return pages_advise((void *)a, b, (int)c);
+    if (number == SYS_mprotect)
+        return pages_protect((void *)a, b, (int)c);
     if (number == SYS_dup3)
         return intercepted_dup3((int)a, (int)b, (int)c);
     if (number == SYS_close_range)

@@ -1,4 +1,5 @@
-// The program may protect or drop the pages of its own blocks.
+#include "intercept/pages.h"
+
 #include "base/os.h"
 #include "base/real.h"
 #include "heap/backend.h"
@@ -16,7 +17,7 @@ static void note_reprotected(struct slot slot)
 }
 
 DECLARE_REAL(mprotect);
-INTERCEPTOR(int, mprotect, void *address, size_t bytes, int protection)
+int pages_protect(void *address, size_t bytes, int protection)
 {
     note_reprotected(slot_at((uintptr_t)address));
     inserted_leave_pages((uintptr_t)address, bytes);
@@ -24,7 +25,7 @@ INTERCEPTOR(int, mprotect, void *address, size_t bytes, int protection)
 }
 
 DECLARE_REAL(madvise);
-INTERCEPTOR(int, madvise, void *address, size_t bytes, int advice)
+int pages_advise(void *address, size_t bytes, int advice)
 {
     struct slot slot = slot_at((uintptr_t)address);
     bool drops_pages = advice == MADV_DONTNEED || advice == MADV_FREE;
@@ -42,6 +43,16 @@ INTERCEPTOR(int, madvise, void *address, size_t bytes, int advice)
         userfault_refill((uintptr_t)address,
                          smaller(bytes, slot_data_end(slot) - (uintptr_t)address));
     return result;
+}
+
+INTERCEPTOR(int, mprotect, void *address, size_t bytes, int protection)
+{
+    return pages_protect(address, bytes, protection);
+}
+
+INTERCEPTOR(int, madvise, void *address, size_t bytes, int advice)
+{
+    return pages_advise(address, bytes, advice);
 }
 
 DECLARE_REAL(mmap);

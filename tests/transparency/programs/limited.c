@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "scenario.h"
 
@@ -69,6 +70,14 @@ SCENARIO(barely_used_blocks_cost_little)
         *(char *)kept[i] = 1;
     }
     CHECK(memory_in_use() < 100 * 1024);
+    overrun();
+}
+
+SCENARIO(pages_are_dropped_by_a_raw_call)
+{
+    char *block = memset(aligned_alloc(page_size(), 65536), 1, 65536);
+    CHECK(syscall(SYS_madvise, block, 65536, MADV_DONTNEED) == 0);
+    CHECK(syscall(SYS_getrandom, block, 256, 0) == 256 && block[40000] == 0);
     overrun();
 }
 
