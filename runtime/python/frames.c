@@ -37,13 +37,22 @@ INLINE bool advance(struct walk *walk)
     return true;
 }
 
+static uintptr_t first_instruction(uintptr_t frame, uintptr_t code)
+{
+    uint32_t copy = LAYOUT(CODE_COPIES) ? safe_load(frame + LAYOUT(FRAME_CODE_COPY)) : 0;
+    if (!copy)
+        return code + LAYOUT(CODE_INSTRUCTIONS);
+    return safe_load(safe_load(code + LAYOUT(CODE_COPIES)) + CODE_COPIES_ENTRIES +
+                     copy * sizeof code);
+}
+
 // Negative for a frame that a traceback would leave out, as it is still being set up.
 static intptr_t instruction_of(uintptr_t frame)
 {
     uintptr_t code = code_of(frame);
-    if (safe_load(code + OBJECT_TYPE) != python.code_type)
+    if (field_of(code, OBJECT_TYPE) != python.code_type)
         return -1;
-    intptr_t offset = safe_load(frame + FRAME_INSTRUCTION) - code - LAYOUT(CODE_INSTRUCTIONS);
+    intptr_t offset = safe_load(frame + FRAME_INSTRUCTION) - first_instruction(frame, code);
     int32_t first = (int32_t)safe_load(code + LAYOUT(CODE_FIRST_TRACEABLE));
     intptr_t index = offset / INSTRUCTION_BYTES;
     return index < first && owner_of(frame) != OWNED_BY_GENERATOR ? -1 : index;
@@ -52,8 +61,8 @@ static intptr_t instruction_of(uintptr_t frame)
 // An address may come to hold another code object, but not one whose parts are in the same places.
 INLINE uint64_t code_key(uintptr_t code)
 {
-    uint64_t names = safe_load(code + CODE_NAME) * 31 + safe_load(code + CODE_FILE);
-    return (names * 0x2545f4914f6cdd1d + safe_load(code + CODE_LINE_TABLE)) * 0xd6e8feb86659fd93 +
+    uint64_t names = field_of(code, CODE_NAME) * 31 + field_of(code, CODE_FILE);
+    return (names * 0x2545f4914f6cdd1d + field_of(code, CODE_LINE_TABLE)) * 0xd6e8feb86659fd93 +
            code;
 }
 
@@ -71,20 +80,20 @@ struct frames_key frames_key(uintptr_t thread, unsigned depth)
 
 static copy_id copy_string(uintptr_t string)
 {
-    uint8_t state = safe_load_byte(string + STRING_STATE);
+    uintptr_t state = field_of(string, STRING_STATE) >> LAYOUT(STRING_WIDTH_SHIFT);
     if (!(state & STRING_IS_COMPACT))
         return 0;
-    return archive_copy(string + LAYOUT(state & STRING_IS_ASCII ? ASCII_DATA : UNICODE_DATA),
-                        safe_load(string + OBJECT_LENGTH), state >> STRING_WIDTH_SHIFT & 7);
+    size_t data = state & STRING_IS_ASCII ? LAYOUT(ASCII_DATA) : LAYOUT(UNICODE_DATA);
+    return archive_copy(string + data, field_of(string, OBJECT_LENGTH), state & STRING_WIDTH);
 }
 
 static copy_id copy_code(uintptr_t code)
 {
-    uintptr_t lines = safe_load(code + CODE_LINE_TABLE);
+    uintptr_t lines = field_of(code, CODE_LINE_TABLE);
     struct python_code copy = {
-        .name = copy_string(safe_load(code + CODE_NAME)),
-        .file = copy_string(safe_load(code + CODE_FILE)),
-        .line_table = archive_copy(lines + BYTES_DATA, safe_load(lines + OBJECT_LENGTH), 1),
+        .name = copy_string(field_of(code, CODE_NAME)),
+        .file = copy_string(field_of(code, CODE_FILE)),
+        .line_table = archive_copy(field_at(lines, BYTES_DATA), field_of(lines, OBJECT_LENGTH), 1),
         .first_line = (uint32_t)safe_load(code + LAYOUT(CODE_FIRST_LINE)),
     };
     return archive_copy((uintptr_t)&copy, 1, sizeof copy);

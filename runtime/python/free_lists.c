@@ -6,13 +6,14 @@
 
 #include "heap/span.h"
 #include "python/interpreter.h"
+#include "python/tombstones.h"
 
 typedef void destructor(uintptr_t *object);
 
 enum {
     LARGEST_TYPE_WORDS = 64,
     FIRST_WITH_UNIFORM_LISTS = 0x030e0000,
-    LISTS_WITHIN = 32 * KB,  // of the start of an interpreter's state
+    LISTS_WITHIN = 32 * KB,  // of the start of the state that holds them
     LONGEST_LIST = 255,
 };
 
@@ -21,7 +22,7 @@ struct recycled_type {
     uintptr_t twin[LARGEST_TYPE_WORDS];  // has the original destructor
 };
 
-#define FIELD(object, offset) (object)[(offset) / sizeof(uintptr_t)]
+#define FIELD(object, offset) (*(uintptr_t *)field_at((uintptr_t)(object), offset))
 
 INLINE void destroy(struct recycled_type *type, uintptr_t *object)
 {
@@ -38,7 +39,8 @@ static void bypass(struct recycled_type *type, const char *name, destructor *rep
     type->original = (uintptr_t)original;
     for (size_t i = 0; i < LAYOUT(TYPE_BYTES) / sizeof *original; i++)
         type->twin[i] = original[i];
-    if (!FIELD(type->twin, TYPE_FREE))  // it has yet to inherit this
+    FIELD(type->twin, TYPE_BASE) = type->original;  // a debug build asserts that it is a subtype
+    if (!FIELD(type->twin, TYPE_FREE))              // it has yet to inherit this
         FIELD(type->twin, TYPE_FREE) = (uintptr_t)python_symbol("PyObject_Free");
     FIELD(original, TYPE_DEALLOC) = (uintptr_t)replacement;
 }
@@ -67,7 +69,8 @@ struct watched_type {
     unsigned searches;
 };
 
-static uintptr_t (*current_interpreter)(void);
+// The interpreter's state, or in a free-threaded build the thread's.
+static uintptr_t (*holder_of_lists)(void);
 
 INLINE bool starts_with(uintptr_t list, const uintptr_t *object)
 {
@@ -77,25 +80,30 @@ INLINE bool starts_with(uintptr_t list, const uintptr_t *object)
 
 static NOINLINE void close_list_of(struct watched_type *type, uintptr_t *object)
 {
-    uintptr_t interpreter = current_interpreter();
+    uintptr_t holder = holder_of_lists();
     if (!type->list_offset && type->searches++ < LONGEST_LIST) {
         for (size_t offset = 8; offset < LISTS_WITHIN && !type->list_offset; offset += 8)
-            type->list_offset = starts_with(interpreter + offset, object) ? offset : 0;
+            type->list_offset = starts_with(holder + offset, object) ? offset : 0;
     }
-    if (!type->list_offset || !starts_with(interpreter + type->list_offset, object))
+    if (!type->list_offset || !starts_with(holder + type->list_offset, object))
         return;
-    // The link to the next object took the place of this one's count of references.
-    *(struct free_list *)(interpreter + type->list_offset) = (struct free_list){*object, -1};
+    // The link to the next object took the place of this one's first word.
+    *(struct free_list *)(holder + type->list_offset) = (struct free_list){*object, -1};
     *object = 0;
     ((destructor *)FIELD(type->original, TYPE_FREE))(object);
+}
+
+INLINE bool is_allocated(uintptr_t object)
+{
+    struct slot slot = slot_at(object);
+    return slot.span ? slot.block->state == BLOCK_STATE_LIVE : tombstones_live_bytes(object);
 }
 
 INLINE void destroy_watched(struct watched_type *type, uintptr_t *object)
 {
     bool is_exact = FIELD(object, OBJECT_TYPE) == (uintptr_t)type->original;
     type->destroy(object);
-    struct slot slot = slot_at((uintptr_t)object);
-    if (unlikely(is_exact && slot.span && slot.block->state == BLOCK_STATE_LIVE))
+    if (unlikely(is_exact && is_allocated((uintptr_t)object)))
         close_list_of(type, object);
 }
 
@@ -127,7 +135,8 @@ void free_lists_bypass(void)
     FOR_EACH_RECYCLED_TYPE(BYPASS)
     if (python.record.version < FIRST_WITH_UNIFORM_LISTS)
         return;
-    current_interpreter = (uintptr_t(*)(void))python_symbol("PyInterpreterState_Get");
+    holder_of_lists = (uintptr_t(*)(void))python_symbol(
+        python.record.is_free_threaded ? "PyThreadState_Get" : "PyInterpreterState_Get");
 #define WATCH(name) watch(&watched_##name, #name, destroy_##name);
     FOR_EACH_WATCHED_TYPE(WATCH)
 }

@@ -19,6 +19,18 @@ void *python_symbol(const char *name)
     return address ? address : symbols_address(&exported, name);
 }
 
+static bool find_build(void)
+{
+    unsigned minor = (python.record.version >> 16) - (3 << 8);
+    bool is_free_threaded = python.record.is_free_threaded;
+    unsigned oldest = is_free_threaded ? OLDEST_FREE_THREADED : OLDEST_PYTHON;
+    if (minor < oldest || minor > (is_free_threaded ? NEWEST_FREE_THREADED : NEWEST_PYTHON))
+        return false;
+    python.build = minor - oldest + (is_free_threaded ? FIRST_FREE_THREADED_BUILD : 0);
+    python.extra_bytes = is_free_threaded ? FREE_THREADED_EXTRA_BYTES : 0;
+    return true;
+}
+
 static void attach(const struct module_record *module)
 {
     const unsigned long *version = python_symbol("Py_Version");
@@ -26,12 +38,10 @@ static void attach(const struct module_record *module)
     python.code_type = (uintptr_t)python_symbol("PyCode_Type");
     python.type_type = (uintptr_t)python_symbol("PyType_Type");
     python.thread_state = (uintptr_t(*)(void))python_symbol("PyGILState_GetThisThreadState");
-    unsigned index = (python.record.version >> 16) - (3 << 8 | OLDEST_PYTHON);
-    python.record.is_readable =
-        index <= NEWEST_PYTHON - OLDEST_PYTHON && python_is_usable() && archive_start();
+    python.record.is_free_threaded = python_symbol("_Py_MergeZeroLocalRefcount") != NULL;
+    python.record.is_readable = find_build() && python_is_usable() && archive_start();
     pools_prepare_bypass();
     if (python.record.is_readable) {
-        python.layout_shift = index * LAYOUT_BITS;
         free_lists_bypass();
         python_probe_prepare();
     } else {

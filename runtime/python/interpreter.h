@@ -9,15 +9,34 @@
 struct interpreter {
     const struct module_record *module;  // NULL in a program that is not Python
     struct python_record record;
-    unsigned layout_shift;
+    size_t build;        // which column of the tables in abi/python.py
+    size_t extra_bytes;  // in the header of each object
     uintptr_t code_type, type_type;
     uintptr_t (*thread_state)(void);
 };
 
 extern struct interpreter python;
 
-// One of the offsets that vary by version.
-#define LAYOUT(field) ((uint16_t)((uint64_t)(field) >> python.layout_shift))
+// One of the numbers that vary by build. It is a constant where `build` is.
+#define LAYOUT_IN(build, ...)                              \
+    ({                                                     \
+        static const uint16_t by_build_[] = {__VA_ARGS__}; \
+        (size_t) by_build_[build];                         \
+    })
+#define LAYOUT(field) LAYOUT_IN(python.build, field)
+
+enum { FIRST_FREE_THREADED_BUILD = NEWEST_PYTHON - OLDEST_PYTHON + 1 };
+
+// The address of a field whose offset varies only with the length of the header.
+INLINE uintptr_t field_at(uintptr_t object, size_t offset)
+{
+    return object + python.extra_bytes + offset;
+}
+
+INLINE uintptr_t field_of(uintptr_t object, size_t offset)
+{
+    return safe_load(field_at(object, offset));
+}
 
 // A stack has passed through `module` for the first time. An interpreter allocates long before it
 // makes its first object, so this is early enough however it was loaded. LOCK_STACKS is held.
@@ -27,10 +46,10 @@ void python_notice_module(const struct module_record *module, const Elf64_Phdr *
 // NULL if the interpreter does not export it.
 void *python_symbol(const char *name);
 
-// False once it has been unloaded, and for a build whose objects have another header.
+// False once it has been unloaded, and for a build whose objects have an unknown header.
 INLINE bool python_is_usable(void)
 {
-    return safe_load(python.code_type + OBJECT_TYPE) == python.type_type;
+    return field_of(python.code_type, OBJECT_TYPE) == python.type_type;
 }
 
 INLINE bool in_python(uintptr_t address)

@@ -1,6 +1,8 @@
 #include "python/objects.h"
 
 #include "base/symbols.h"
+#include "heap/span.h"
+#include "python/tombstones.h"
 
 enum {
     // The collector's links, and a managed dictionary's pointers, each take this before an object.
@@ -17,28 +19,35 @@ INLINE bool could_be_type(uintptr_t address)
         return false;
     struct slot slot = slot_at(address);
     if (!slot.span)
-        return link_map_holding((void *)address);
+        return tombstones_live_bytes(address) >= LAYOUT(TYPE_BYTES) ||
+               link_map_holding((void *)address);
     return slot.block->state == BLOCK_STATE_LIVE &&
            address + LAYOUT(TYPE_BYTES) <= block_start(slot) + block_size(slot);
 }
 
 INLINE bool is_type(uintptr_t address)
 {
-    uintptr_t metatype = could_be_type(address) ? safe_load(address + OBJECT_TYPE) : 0;
+    uintptr_t metatype = could_be_type(address) ? field_of(address, OBJECT_TYPE) : 0;
     return metatype == python.type_type ||
-           (could_be_type(metatype) && safe_load(metatype + TYPE_FLAGS) & TYPE_IS_METATYPE &&
-            safe_load(metatype + OBJECT_TYPE) == python.type_type);
+           (could_be_type(metatype) && field_of(metatype, TYPE_FLAGS) & TYPE_IS_METATYPE &&
+            field_of(metatype, OBJECT_TYPE) == python.type_type);
 }
 
-uintptr_t type_of_dying_object(struct slot slot)
+INLINE bool has_references(uintptr_t object)
 {
-    uintptr_t start = block_start(slot);
-    uintptr_t end = start + smaller(block_size(slot), 3 * PREFIX_BYTES);
-    for (uintptr_t object = start; object + OBJECT_TYPE + sizeof object <= end;
+    if (likely(!python.record.is_free_threaded))
+        return safe_load(object);
+    return (uint32_t)safe_load(object + OBJECT_LOCAL_REFERENCES) ||
+           safe_load(object + OBJECT_SHARED_REFERENCES) >> SHARED_REFERENCES_SHIFT;
+}
+
+uintptr_t dying_object_in(uintptr_t start, size_t size)
+{
+    uintptr_t end = start + smaller(size, 3 * PREFIX_BYTES);
+    for (uintptr_t object = start; field_at(object, OBJECT_TYPE) + sizeof object <= end;
          object += PREFIX_BYTES) {
-        uintptr_t references = safe_load(object), type = safe_load(object + OBJECT_TYPE);
-        if (!references && is_type(type))
-            return type;
+        if (!has_references(object) && is_type(field_of(object, OBJECT_TYPE)))
+            return object;
     }
     return 0;
 }
@@ -53,5 +62,5 @@ static copy_id copy_name(uintptr_t name)
 
 copy_id type_name_copy(uintptr_t type)
 {
-    return ARCHIVED(type_key(type), copy_name(safe_load(type + TYPE_NAME)));
+    return ARCHIVED(type_key(type), copy_name(field_of(type, TYPE_NAME)));
 }

@@ -1,18 +1,10 @@
 #include "python/pools.h"
 
 #include "heap/heap.h"
+#include "heap/span.h"
+#include "python/allocator.h"
 #include "python/objects.h"
-
-// From CPython's public interface.
-enum domain { DOMAIN_MEMORY = 1, DOMAIN_OBJECTS = 2 };
-
-struct allocator {
-    void *context;
-    void *(*malloc)(void *context, size_t size);
-    void *(*calloc)(void *context, size_t count, size_t size);
-    void *(*realloc)(void *context, void *pointer, size_t size);
-    void (*free)(void *context, void *pointer);
-};
+#include "python/tombstones.h"
 
 static void (*get_allocator)(enum domain, struct allocator *);
 static void (*set_allocator)(enum domain, const struct allocator *);
@@ -66,6 +58,8 @@ INLINE void *resize(struct caller caller, void *pointer, size_t size)
 {
     if (!pointer)
         return allocate(caller, size);
+    if (unlikely(tombstones_live_bytes((uintptr_t)pointer)))
+        return tombstones_resize(caller, pointer, size);
     struct thread *thread = thread_enter();
     if (unlikely(!thread))
         return NULL;
@@ -81,14 +75,18 @@ INLINE void *resize(struct caller caller, void *pointer, size_t size)
 
 INLINE void release(struct caller caller, void *pointer, enum domain domain)
 {
+    if (unlikely(python.record.is_free_threaded) && tombstones_release(caller, pointer))
+        return;
     struct thread *thread = pointer ? thread_enter() : NULL;
     if (!thread)
         return;
     __builtin_prefetch((char *)pointer - 1, 1);  // while the record is on its way
     struct slot slot = live_block(pointer);
     treat_as_malloced(slot);
-    if (domain == DOMAIN_OBJECTS && slot.span && python.record.is_readable)
-        thread->recent_stacks.dying_type = type_of_dying_object(slot);
+    if (domain == DOMAIN_OBJECTS && slot.span && python.record.is_readable) {
+        uintptr_t object = dying_object_in((uintptr_t)pointer, block_size(slot));
+        thread->recent_stacks.dying_type = object ? field_of(object, OBJECT_TYPE) : 0;
+    }
     heap_release_plain(thread, caller, pointer);
     thread->recent_stacks.dying_type = 0;
     thread_leave(thread);
@@ -120,6 +118,26 @@ INLINE void release(struct caller caller, void *pointer, enum domain domain)
 DEFINE_ALLOCATOR(PyMem, DOMAIN_MEMORY);
 DEFINE_ALLOCATOR(PyObject, DOMAIN_OBJECTS);
 
+static void *collected_malloc(UNUSED void *context, size_t size)
+{
+    return tombstones_allocate(CALLER("PyObject_Malloc"), size, false);
+}
+
+static void *collected_calloc(UNUSED void *context, size_t count, size_t size)
+{
+    return tombstones_allocate(CALLER("PyObject_Calloc"), product(count, size), true);
+}
+
+static void *collected_realloc(UNUSED void *context, void *pointer, size_t size)
+{
+    struct caller caller = CALLER("PyObject_Realloc");
+    return pointer ? resize(caller, pointer, size) : tombstones_allocate(caller, size, false);
+}
+
+// For the objects of a free-threaded build, whose collector finds them in its own allocator.
+static const struct allocator collected_allocator = {NULL, collected_malloc, collected_calloc,
+                                                     collected_realloc, PyObject_free};
+
 void pools_prepare_bypass(void)
 {
     get_allocator = (__typeof__(get_allocator))python_symbol("PyMem_GetAllocator");
@@ -138,9 +156,15 @@ static void replace_built_in(enum domain domain, const struct allocator *ours)
 
 void pools_bypass_if_starting(void)
 {
-    // The collector of a free-threaded build, which is not usable, depends on its own allocator.
     if (!python_is_usable() || main_interpreter())
         return;
     replace_built_in(DOMAIN_MEMORY, &PyMem_allocator);
-    replace_built_in(DOMAIN_OBJECTS, &PyObject_allocator);
+    if (!python.record.is_free_threaded) {
+        replace_built_in(DOMAIN_OBJECTS, &PyObject_allocator);
+        return;
+    }
+    struct allocator current;
+    get_allocator(DOMAIN_OBJECTS, &current);
+    if (python.record.is_readable && tombstones_start(current))
+        replace_built_in(DOMAIN_OBJECTS, &collected_allocator);
 }

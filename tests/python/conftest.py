@@ -33,6 +33,10 @@ def python(request):
     version = getattr(request, "param", None)
     if version is None:
         return Python(Path(sys.executable))
+    if version.endswith("d"):
+        path = Path(f"/usr/bin/python{version}")
+        require(f"python{version[:-1]}-dbg", path.exists())
+        return Python(path)
     path = _INSTALLED / version / "bin" / "python"
     require(f"Python {version} from .ci/pythons", path.exists())
     return Python(path)

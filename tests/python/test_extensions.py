@@ -12,14 +12,27 @@ from harness import REDZONE, SHARED, assert_marked, checked_command, facts, read
 from needs import require
 
 from redzone.abi import header
-from redzone.abi.python import NEWEST_PYTHON, OLDEST_PYTHON
+from redzone.abi.python import (
+    NEWEST_FREE_THREADED,
+    NEWEST_PYTHON,
+    OLDEST_FREE_THREADED,
+    OLDEST_PYTHON,
+)
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs"
 MISTAKES = PROGRAMS / "mistakes.c"
 VERSIONS = [f"3.{minor}" for minor in range(OLDEST_PYTHON, NEWEST_PYTHON + 1)]
+FREE_THREADED = [f"3.{each}t" for each in range(OLDEST_FREE_THREADED, NEWEST_FREE_THREADED + 1)]
+DEBUG = "3.11d"
 
-in_every_version = pytest.mark.parametrize("python", VERSIONS, indirect=True)
+in_every_version = pytest.mark.parametrize(
+    "python", [*VERSIONS, *FREE_THREADED, DEBUG], indirect=True
+)
+in_each_kind_of_build = pytest.mark.parametrize(
+    "python", [VERSIONS[0], VERSIONS[-1], FREE_THREADED[-1]], indirect=True
+)
+in_free_threaded = pytest.mark.parametrize("python", FREE_THREADED, indirect=True)
 in_oldest_and_newest = pytest.mark.parametrize("python", [VERSIONS[0], VERSIONS[-1]], indirect=True)
 
 
@@ -73,7 +86,7 @@ def test_layouts_are_those_of_the_interpreters_headers(python, build, native, tm
 
 
 @in_every_version
-def test_python_and_native_frames_come_in_call_order(run_twins):
+def test_python_and_native_frames_come_in_call_order(python, run_twins):
     outcome = run_twins("""
         class Größe:
             def __init__(self):
@@ -92,6 +105,8 @@ def test_python_and_native_frames_come_in_call_order(run_twins):
     expected = ["overrun", "Größe.__init__:4", "generate:6", "inner:8"]
     expected += ["call_back", "外:10", "<module>:11"]
     assert story(finding["stacks"]["error"]) == expected
+    if python.variable("Py_DEBUG") == "1":  # With so little inlined, 32 native frames end sooner.
+        expected.remove("call_back")
     assert story(finding["stacks"]["allocated"]) == expected
     assert finding["calls"]["allocated"] == "PyMem_Malloc"
     assert not any("PyEval" in name for name in shown_functions(outcome.stderr))
@@ -108,7 +123,7 @@ def test_frames_outlive_their_code(run_twins):
     assert (made["file"], made["line"]) == ("made299.py", 300)
 
 
-@in_oldest_and_newest
+@in_each_kind_of_build
 def test_thread_without_the_gil_has_its_own_python_frames(run_twins):
     finding = run_twins("""
         import threading
@@ -162,7 +177,7 @@ def test_unreadable_version_gets_native_stacks_and_says_so(run_twins):
     assert "stacks are native only" in outcome.report["notes"][0]
 
 
-@in_oldest_and_newest
+@in_each_kind_of_build
 def test_pools_are_bypassed_in_development_mode(run_twins):
     finding = run_twins("mistakes.overrun(fixed)", "-X", "dev").only_finding()
     assert facts(finding) == ("heap-buffer-overflow", 24, 24)
@@ -191,7 +206,7 @@ def test_small_buffers_are_checked(make, mistake, kind, run_twins):
     assert story(finding["stacks"]["allocated"])[0] == "<lambda>:3"
 
 
-@in_oldest_and_newest
+@in_each_kind_of_build
 @pytest.mark.parametrize(
     "make", ["Item()", "list('ab')", "tuple([n, n])", "dict(a=n)", "float(n)", "int('9' * n)"]
 )
@@ -214,6 +229,39 @@ def test_over_released_object_is_a_zombie(make, run_twins):
     assert "borrowed" in finding["hints"][0] and "steal" in finding["hints"][0]
 
 
+@pytest.mark.parametrize("python", [*FREE_THREADED, DEBUG], indirect=True)
+def test_one_release_too_many_is_a_zombie(run_twins):
+    finding = run_twins("""
+        shelf = [float(len(sys.argv))]
+        mistakes.release_borrowed(shelf, fixed)
+        shelf.clear()
+    """).only_finding()
+    assert finding["message"] == "use of a float object after it was destroyed"
+    assert story(finding["stacks"]["error"]) == ["<module>:4"]
+
+
+@in_free_threaded
+@pytest.mark.usefixtures("with_leak_checks")
+def test_threads_may_race_for_objects_without_the_gil(python, checked, script):
+    body = """
+        import gc, weakref
+        class Item: pass
+        shelf, table = [None] * 8, {}
+        def work():
+            for n in range(30_000):
+                shelf[n % 8] = table[n % 8] = [str(n), n + 0.5, Item(), (n,)][n % 4]
+                repr(shelf[n * 3 % 8]), repr(table.get(n * 5 % 8))
+                n % 10_000 or gc.collect()
+        threads = [threading.Thread(target=work) for _ in range(3)]
+        for each in threads: each.start()
+        for each in threads: each.join()
+        ring = Item(); ring.next = ring; witness = weakref.ref(ring); del ring
+        gc.collect()
+        assert witness() is None and not sys._is_gil_enabled()
+    """
+    checked(python.path, script(body, "threading")).assert_clean()
+
+
 def test_free_lists_hide_no_zombie_under_guard_auto(run_twins):
     finding = run_twins("""
         shelf = [dict(a=1)]
@@ -223,7 +271,7 @@ def test_free_lists_hide_no_zombie_under_guard_auto(run_twins):
     assert finding["message"] == "use of a dict object after it was destroyed"
 
 
-@pytest.mark.parametrize("python", VERSIONS[-1:], indirect=True)
+@pytest.mark.parametrize("python", [VERSIONS[-1], FREE_THREADED[-1]], indirect=True)
 @pytest.mark.parametrize(
     ("make", "name"),
     [("Item().work", "method"), ("range(7)", "range"), ("contextvars.Context()", "Context")],

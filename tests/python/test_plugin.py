@@ -76,7 +76,7 @@ def test_guilty_tests_fail_and_the_others_run(flags, project, tmp_path):
         assert "_pytest" not in texts[name]
     assert "null pointer" in texts["test_expected_to_fail"]
     assert "assert 1 == 2" in texts["test_fails"]
-    assert outcome.stdout.count("test session starts") == 1
+    assert outcome.stdout.count("a new one goes on") == (0 if flags else 3)
     assert outcome.stdout.count(f"redzone: {OVERRUN}") >= 2
     assert OVERRUN not in outcome.stderr
     assert json.loads((tmp_path / "coverage.json").read_text())["files"]["test_mixed.py"]
@@ -191,7 +191,7 @@ def test_the_suggested_command_works_with_the_flag_in_addopts(project, extension
 def test_the_duration_includes_the_processes_that_crashed(project, tmp_path):
     suite = "import time\ndef test_slow(): time.sleep(1); mistakes.overrun(FIXED)"
     outcome, _ = project(test_slow=suite)
-    assert float(re.findall(r"1 failed in ([\d.]+)s", outcome.stdout)[0]) >= 1
+    assert float(re.findall(r"restarted once.* took ([\d.]+)s more", outcome.stdout)[0]) >= 1
     assert float(ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("time")) >= 1
 
 

@@ -4,20 +4,22 @@ One wheel serves every interpreter, so the layouts are numbers here instead of C
 tests/python/layout.c checks each of them against those.
 """
 
-from ctypes import Structure, c_uint32, c_uint64
+from ctypes import Structure, c_uint16, c_uint32, c_uint64
 
 OLDEST_PYTHON = 11
-NEWEST_PYTHON = 14
+NEWEST_PYTHON = 15
+OLDEST_FREE_THREADED = 13
+NEWEST_FREE_THREADED = 14
 VERSION_BEFORE_OLDEST = 1  # such interpreters do not export theirs
-LAYOUT_BITS = 16
 
+# A free-threaded build's objects have a longer header, which moves every field of theirs.
+FREE_THREADED_EXTRA_BYTES = 16
+OBJECT_OWNER = 0
+OBJECT_LOCAL_REFERENCES = 12
+OBJECT_SHARED_REFERENCES = 16
+SHARED_REFERENCES_SHIFT = 2
 
-def _by_version(*values: int) -> int:
-    """From OLDEST_PYTHON to NEWEST_PYTHON, packed into one word."""
-    return sum(value << LAYOUT_BITS * index for index, value in enumerate(values))
-
-
-# Offsets that are the same in every version.
+# Offsets in objects that, apart from that, are the same in every build.
 OBJECT_TYPE = 8
 OBJECT_LENGTH = 16
 BYTES_DATA = 32
@@ -25,34 +27,45 @@ STRING_STATE = 32
 TYPE_NAME = 24
 TYPE_DEALLOC = 48
 TYPE_FLAGS = 168
+TYPE_BASE = 256
 TYPE_FREE = 320
 CODE_FILE = 112
 CODE_NAME = 128
 CODE_LINE_TABLE = 136
-FRAME_INSTRUCTION = 56
 
-STRING_WIDTH_SHIFT = 2
-STRING_IS_COMPACT = 0x20
-STRING_IS_ASCII = 0x40
+FRAME_INSTRUCTION = 56
+CODE_COPIES_ENTRIES = 8
 TYPE_IS_METATYPE = 1 << 31
 LARGEST_POOLED_BLOCK = 512
 
-# Offsets that vary; 0 where a version has no such field. A C frame stands for one call of the
-# evaluator, which later versions mark by an entry frame instead.
-THREAD_C_FRAME = _by_version(56, 56, 0, 0)
-CURRENT_FRAME = _by_version(8, 0, 72, 72)  # in the C frame if there is one, else in the thread
-C_FRAME_PREVIOUS = _by_version(16, 8, 0, 0)
-FRAME_CODE = _by_version(32, 0, 0, 0)
-FRAME_PREVIOUS = _by_version(48, 8, 8, 8)
-FRAME_IS_ENTRY = _by_version(68, 0, 0, 0)
-FRAME_OWNER = _by_version(69, 70, 70, 74)
-FRAME_VARIABLES = _by_version(72, 72, 72, 80)
-CODE_FIRST_LINE = _by_version(72, 68, 68, 68)
-CODE_FIRST_TRACEABLE = _by_version(168, 176, 184, 192)
-CODE_INSTRUCTIONS = _by_version(184, 192, 200, 208)
-ASCII_DATA = _by_version(48, 40, 40, 40)
-UNICODE_DATA = _by_version(72, 56, 56, 56)
-TYPE_BYTES = _by_version(408, 416, 416, 416)
+# In a string's state, from its STRING_WIDTH_SHIFT on.
+STRING_WIDTH = 0x07
+STRING_IS_COMPACT = 0x08
+STRING_IS_ASCII = 0x10
+
+# Whole offsets and sizes that vary; 0 where a build has no such field. A C frame stands for one
+# call of the evaluator, which later versions mark by an entry frame instead. CURRENT_FRAME is in
+# the C frame if there is one, else in the thread. Threads may run their own copies of the code.
+# fmt: off
+#                       3.11 3.12 3.13 3.14 3.15 3.13t 3.14t
+THREAD_C_FRAME =       (  56,  56,   0,   0,   0,    0,    0)
+CURRENT_FRAME =        (   8,   0,  72,  72,  72,   72,   72)
+C_FRAME_PREVIOUS =     (  16,   8,   0,   0,   0,    0,    0)
+FRAME_CODE =           (  32,   0,   0,   0,   0,    0,    0)
+FRAME_PREVIOUS =       (  48,   8,   8,   8,   8,    8,    8)
+FRAME_IS_ENTRY =       (  68,   0,   0,   0,   0,    0,    0)
+FRAME_CODE_COPY =      (   0,   0,   0,   0,   0,    0,   72)
+FRAME_OWNER =          (  69,  70,  70,  74,  74,   70,   78)
+FRAME_VARIABLES =      (  72,  72,  72,  80,  80,   72,   80)
+CODE_FIRST_LINE =      (  72,  68,  68,  68,  68,   84,   84)
+CODE_FIRST_TRACEABLE = ( 168, 176, 184, 192, 192,  200,  208)
+CODE_COPIES =          (   0,   0,   0,   0,   0,    0,  224)
+CODE_INSTRUCTIONS =    ( 184, 192, 200, 208, 208,  216,  232)
+STRING_WIDTH_SHIFT =   (   2,   2,   2,   2,   2,    2,    8)
+ASCII_DATA =           (  48,  40,  40,  40,  40,   56,   56)
+UNICODE_DATA =         (  72,  56,  56,  56,  56,   72,   72)
+TYPE_BYTES =           ( 408, 416, 416, 416, 424,  432,  432)
+# fmt: on
 
 OWNED_BY_GENERATOR = 1
 OWNED_BY_EVALUATOR = 3  # or more: an entry frame, which is on the C stack and runs nothing
@@ -66,7 +79,8 @@ EVALUATOR_BITS = 8
 class PythonRecord(Structure):
     _fields_ = (
         ("version", c_uint32),  # PY_VERSION_HEX
-        ("is_readable", c_uint32),
+        ("is_readable", c_uint16),
+        ("is_free_threaded", c_uint16),  # is_readable's upper half in dumps of old, so 0
         ("archive", c_uint64),  # of Copy records
     )
 

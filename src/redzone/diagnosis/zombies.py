@@ -36,7 +36,11 @@ def recognised(evidence: Evidence, finding: Finding) -> Finding:
     name = _type_name(evidence, block) if block else ""
     if not name:
         return finding
-    is_in_text = name in _HOLD_THEIR_TEXT and finding.block.offset >= _TEXT_OFFSET
+    if evidence.target.python.is_free_threaded:
+        # The block is the type of the object's tombstone, whose size and place would mislead.
+        finding = finding.changed(block=None)
+    offset = finding.block.offset if finding.block else 0
+    is_in_text = name in _HOLD_THEIR_TEXT and offset >= _TEXT_OFFSET
     return finding.changed(
         kind=Kind.ZOMBIE,
         message=_message(name),

@@ -2,7 +2,11 @@
 
 Before any conftest is loaded, pytest becomes the supervisor of a checked copy of itself. That copy
 runs the tests in the ordinary way. When a finding ends it, the next copy takes up from there.
+
+This file must load under any pytest and pluggy, so it uses only what the oldest of them have.
 """
+
+from __future__ import annotations
 
 import os
 from collections.abc import Generator
@@ -21,8 +25,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 # Outermost, so that it comes before capture and coverage start.
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, None]:
     options = early_config.known_args_namespace
     if options.redzone and not options.help and not options.version:
         if JOURNAL_VARIABLE not in os.environ:
@@ -35,7 +39,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
         if was_restarted(os.environ[JOURNAL_VARIABLE]):
             options.cov_append = True  # or pytest-cov would erase what the earlier tests covered
         end_start_up()
-    return (yield)
+    yield
 
 
 def pytest_configure(config: pytest.Config) -> None:

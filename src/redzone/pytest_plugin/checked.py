@@ -11,7 +11,7 @@ import pytest
 
 from redzone.pytest_plugin import captured
 from redzone.pytest_plugin.checkpoints import Checkpoints, LeakScans
-from redzone.pytest_plugin.distributed import Controller, NoSecondCrash
+from redzone.pytest_plugin.distributed import Controller, Worker, has_workers
 from redzone.pytest_plugin.journal import Activity, Incident, Journal
 from redzone.pytest_plugin.resumption import Resumption
 
@@ -32,11 +32,13 @@ def join_run(config: pytest.Config, folder: str) -> None:
     config.add_cleanup(journal.close)
     plugins = config.pluginmanager
     plugins.register(Blame(config, journal))
-    plugins.register(captured.LogCopy(config, journal.folder))
-    captured.keep_streams(config, journal.folder)
+    if plugins.has_plugin("logging"):
+        plugins.register(captured.LogCopy(config, journal.folder))
+    if config.getoption("capture", None) == "fd":
+        plugins.register(captured.NamedStreams(journal.folder))
     if is_worker:
-        plugins.register(NoSecondCrash(journal))
-    elif config.getoption("dist", "no") != "no" and not config.option.collectonly:
+        plugins.register(Worker(config, journal))
+    elif has_workers(config):
         plugins.register(Controller(config, journal))
     else:
         plugins.register(Resumption(config, journal))

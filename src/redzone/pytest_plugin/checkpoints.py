@@ -40,7 +40,7 @@ class Checkpoints:
         self.heap_is_verified = True
         self.begin_test = ctypes.PyDLL(None).redzone_begin_test
         self._check_heap = ctypes.PyDLL(None).redzone_check_heap
-        self._measures_coverage = config.pluginmanager.has_plugin("_cov")
+        self._measures_coverage = bool(config.getoption("cov_source", None))
         self._for_heap, self._for_coverage = _Allowance(), _Allowance()
 
     def verify_heap(self) -> None:

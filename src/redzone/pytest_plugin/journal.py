@@ -61,6 +61,7 @@ class Journal:
         self.warnings = Log(folder / "warnings")
         self.starts = Log(folder / "starts")  # when each process began its session
         self.aborted = Log(folder / "aborted")  # tests that ended a worker without a finding
+        self.workers = Log(folder / "workers")  # xdist's name for each, and its pid
         self._activities = Log(folder / "activities")
         self._incidents = Log(folder / "incidents")
         self._shown = Log(folder / "shown")
@@ -69,6 +70,11 @@ class Journal:
         for log in vars(self).values():
             if isinstance(log, Log):
                 log.close()
+
+    def seconds_before_restart(self) -> float:
+        """From the first session's start to the latest's."""
+        starts: list[float] = self.starts.entries()
+        return starts[-1] - starts[0] if starts else 0
 
     def announce(self, activity: Activity) -> None:
         self._activities.append(activity)

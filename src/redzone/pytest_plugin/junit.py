@@ -1,4 +1,4 @@
-"""Adds to pytest's JUnit file what was found too early or too late for pytest to report."""
+"""Adds to pytest's JUnit file what happened too early or too late for pytest to report."""
 
 import os
 from pathlib import Path
@@ -24,6 +24,21 @@ def remove_stale(option: str) -> None:
     """pytest may not live to replace an earlier run's file."""
     if _path(option).is_file():
         _path(option).unlink()
+
+
+def add_seconds(option: str, seconds: float) -> None:
+    """pytest has timed only the last of its processes."""
+    if not seconds or not _path(option).is_file():
+        return
+    from xml.etree import ElementTree
+
+    try:
+        suites = ElementTree.parse(_path(option)).getroot()
+    except ElementTree.ParseError:  # It was ended as it wrote.
+        return
+    for suite in suites.iter("testsuite"):
+        suite.set("time", f"{float(suite.get('time', 0)) + seconds:.3f}")
+    write_atomically(_path(option), ElementTree.tostring(suites, "unicode", xml_declaration=True))
 
 
 def add_errors(option: str, texts: list[str]) -> None:

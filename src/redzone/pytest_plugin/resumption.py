@@ -1,10 +1,9 @@
-"""Makes the processes of one run look like one: each repeats the reports of those before it."""
+"""After a restart, repeats the reports of the earlier processes, so that the last has them all."""
 
-import contextlib
-import io
 import time
 import warnings
 from collections import defaultdict
+from collections.abc import Generator
 from functools import partial
 from typing import Any
 
@@ -14,24 +13,12 @@ from redzone.pytest_plugin import captured
 from redzone.pytest_plugin.journal import Incident, Journal
 
 
-def _set_back(plugin: object, seconds: float) -> None:
-    """Makes the terminal's and --junitxml's durations start that much earlier."""
-    if type(plugin).__name__ not in ("TerminalReporter", "LogXML"):
-        return
-    fields = vars(plugin)
-    for name in fields.keys() & {"_sessionstarttime", "suite_start_time"}:  # before pytest 8.4
-        fields[name] -= seconds
-    for name in fields.keys() & {"_session_start", "suite_start"}:
-        clocks = vars(fields[name])
-        clocks.update({clock: reading - seconds for clock, reading in clocks.items()})
-
-
 class Resumption:
     def __init__(self, config: pytest.Config, journal: Journal) -> None:
         self._config, self._journal = config, journal
         journal.starts.append(time.monotonic())
         self._is_repeating = False
-        self._silence = contextlib.ExitStack()
+        self._is_shown_already = False
         self._latest_crashes = {each.nodeid for each in journal.unshown() if each.is_fatal}
         self._earlier: dict[str, list[pytest.TestReport]] = defaultdict(list)
         for data in journal.reports.entries():
@@ -45,15 +32,9 @@ class Resumption:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        """The terminal has shown everything up to the crash."""
-        if self._latest_crashes and self._config.pluginmanager.has_plugin("terminalreporter"):
-            patches = self._silence.enter_context(pytest.MonkeyPatch.context())
-            patches.setattr(self._config.get_terminal_writer(), "_file", io.StringIO())
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.nodeid in self._latest_crashes:
-            self._silence.close()
+        terminal: Any = self._config.pluginmanager.get_plugin("terminalreporter")
+        for nodeid in self._latest_crashes if terminal else ():
+            terminal.line(f"\nredzone: {nodeid} ended the process; a new one goes on", yellow=True)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         # A plugin may have shuffled them anew.
@@ -64,15 +45,36 @@ class Resumption:
     def _rank(self, item: pytest.Item) -> int:
         return 0 if item.nodeid in self._earlier or self._journal.crashes(item.nodeid) else 2
 
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        """The terminal's progress is through the tests that it has yet to show."""
+        shown = sum(not self._is_news(item) for item in session.items)
+        shown = min(shown, max(session.testscollected - 1, 0))
+        session.testscollected -= shown
+        try:
+            return (yield)
+        finally:
+            session.testscollected += shown
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_report_teststatus(self) -> Generator[None, Any, Any]:
+        """With no letter and no word, a report is counted but not shown."""
+        status = yield
+        return (status[0], "", "") if status and self._is_shown_already else status
+
+    def _is_news(self, item: pytest.Item) -> bool:
+        return item.nodeid in self._latest_crashes or self._rank(item) > 0
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
         reports, crashes = self._earlier.get(item.nodeid, []), self._journal.crashes(item.nodeid)
         self._is_repeating = bool(reports or crashes)
         if not self._is_repeating:
-            self._silence.close()
             return None
-        hook = item.ihook
-        hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        hook, is_news = item.ihook, self._is_news(item)
+        if is_news:
+            hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        self._is_shown_already = True
         for report in reports:
             if not (crashes and report.when == "teardown"):
                 hook.pytest_runtest_logreport(report=report)
@@ -81,11 +83,12 @@ class Resumption:
             hook.pytest_warning_recorded.call_historic(
                 kwargs={"warning_message": warning, **details}
             )
-        if item.nodeid in self._latest_crashes:
-            self._silence.close()
+        self._is_shown_already = not is_news
         for report in self._crash_reports(item, crashes) if crashes else ():
             hook.pytest_runtest_logreport(report=report)
-        hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        self._is_shown_already = False
+        if is_news:
+            hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
     def _crash_reports(self, item: pytest.Item, crashes: list[Incident]) -> list[pytest.TestReport]:
@@ -123,14 +126,10 @@ class Resumption:
             place = warning_message.filename, warning_message.lineno
             self._journal.warnings.append([nodeid, text, category, *place])
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self) -> None:
-        self._silence.close()
-        starts = self._journal.starts.entries()
-        if earlier_seconds := starts[-1] - starts[0]:
-            for plugin in self._config.pluginmanager.get_plugins():
-                _set_back(plugin, earlier_seconds)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_internalerror(self) -> None:
-        self._silence.close()
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if restarts := len(self._journal.starts.entries()) - 1:
+            times = "once" if restarts == 1 else f"{restarts} times"
+            terminalreporter.line(
+                f"redzone: pytest was restarted {times}; the counts below are of the whole run, "
+                f"which took {self._journal.seconds_before_restart():.2f}s more than the time given"
+            )

@@ -1,5 +1,7 @@
 """Runs pytest checked, blames each finding on what it was doing, and restarts it after a crash."""
 
+from __future__ import annotations  # for a pytest that is too old, and must be told so
+
 import argparse
 import contextlib
 import os
@@ -15,7 +17,7 @@ import pytest
 from redzone.abi.session import START_UP_VARIABLE
 from redzone.errors import RedzoneError
 from redzone.model import Finding
-from redzone.pytest_plugin import JOURNAL_VARIABLE, junit
+from redzone.pytest_plugin import JOURNAL_VARIABLE, junit, versions
 from redzone.pytest_plugin.journal import Activity, Incident, Journal
 from redzone.session import program
 from redzone.session.process_status import Status
@@ -32,6 +34,7 @@ _UNVERIFIED = "the heap was not verified just before this test: an earlier one m
 def supervise(config: pytest.Config) -> int:
     """Returns the exit status."""
     try:
+        versions.require_supported(config)
         status = _Supervisor(config).run()
     except RedzoneError as error:
         return error.show()
@@ -85,6 +88,8 @@ class _Supervisor:
             if self._junit_path:
                 junit.remove_stale(self._junit_path)
             own_status = self._run_until_finished()
+            if self._junit_path:
+                junit.add_seconds(self._junit_path, self._journal.seconds_before_restart())
             return conclude(self._reporter, own_status, self._show_the_rest)
 
     def _run_until_finished(self) -> int:

@@ -26,6 +26,10 @@ class Interpreter:
         return bool(self._record.is_readable)
 
     @property
+    def is_free_threaded(self) -> bool:
+        return bool(self._record.is_free_threaded)
+
+    @property
     def unreadable_version(self) -> int:
         return 0 if self.is_readable else int(self._record.version)
 

@@ -171,5 +171,9 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "mistakes", NULL, -1, me
 
 PyMODINIT_FUNC PyInit_mistakes(void)
 {
-    return PyModule_Create(&definition);
+    PyObject *module = PyModule_Create(&definition);
+#ifdef Py_GIL_DISABLED
+    PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
+    return module;
 }
