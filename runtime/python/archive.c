@@ -3,6 +3,8 @@
 #include "base/os.h"
 #include "python/interpreter.h"
 
+#include <sys/mman.h>
+
 struct archive_index *archive_index;
 static size_t archive_words, used_words = 1;
 
@@ -16,7 +18,14 @@ static void add_entry(struct archive_index *index, struct archive_entry entry)
     index->used++;
 }
 
-// The old index stays, for readers that are still in it.
+// Readers may still be in it, so it stays mapped. From now on they find nothing.
+static void give_back(const struct archive_index *old)
+{
+    uintptr_t start = round_up((uintptr_t)old->entries, root.page_bytes);
+    uintptr_t end = round_down((uintptr_t)&old->entries[old->mask + 1], root.page_bytes);
+    os(madvise, start, end - start, MADV_DONTNEED);
+}
+
 static bool grow_index(size_t size)
 {
     size_t bytes = sizeof(struct archive_index) + size * sizeof(struct archive_entry);
@@ -28,7 +37,10 @@ static bool grow_index(size_t size)
         if (archive_index->entries[i].key)
             add_entry(index, archive_index->entries[i]);
     }
+    const struct archive_index *old = archive_index;
     store_release(&archive_index, index);
+    if (old)
+        give_back(old);
     return true;
 }
 

@@ -25,6 +25,7 @@ struct archive_index {
 extern struct archive_index *archive_index;
 
 // Keys are hashes, and never 0. Returns NULL for one that has not been remembered.
+// Without the lock, it may also miss one that has, or give it the value 0.
 INLINE const struct archive_entry *archive_find(uint64_t key)
 {
     const struct archive_index *index = load_acquire(&archive_index);

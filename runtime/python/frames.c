@@ -66,16 +66,51 @@ INLINE uint64_t code_key(uintptr_t code)
            code;
 }
 
-struct frames_key frames_key(uintptr_t thread, unsigned depth)
+// Every allocation and free runs this, so it has a copy for each build, with constant offsets.
+// It tells apart whatever `advance` and `code_key` do, with one multiplication for each frame.
+INLINE struct frames_key frames_key_in(size_t build, uintptr_t thread, unsigned depth)
 {
+    enum { SPARE_BITS = 64 - ADDRESS_BITS };
+    size_t extra = build >= FIRST_FREE_THREADED_BUILD ? FREE_THREADED_EXTRA_BYTES : 0;
     struct frames_key key = {1, 0};
-    for (struct walk walk = {.next = innermost_frame(thread)}; depth-- && advance(&walk);) {
-        uint64_t instruction = safe_load(walk.frame + FRAME_INSTRUCTION);
-        uint64_t position = instruction << EVALUATOR_BITS | walk.evaluators;
-        key.exact = hash_combine(key.exact, code_key(code_of(walk.frame)) + position);
+    uintptr_t frame = innermost_frame(thread);
+    for (unsigned evaluators = 0; frame;
+         frame = safe_load(frame + LAYOUT_IN(build, FRAME_PREVIOUS))) {
+        uint64_t is_entry = 0;
+        if (LAYOUT_IN(build, FRAME_IS_ENTRY)) {
+            is_entry = (uint8_t)safe_load(frame + LAYOUT_IN(build, FRAME_IS_ENTRY));
+        } else if (safe_load(frame + LAYOUT_IN(build, FRAME_OWNER) - 7) >> 56 >=
+                   OWNED_BY_EVALUATOR) {
+            if (++evaluators >= MOST_EVALUATORS)
+                break;
+            key.exact++;
+            continue;
+        }
+        uintptr_t code = object_at(frame + LAYOUT_IN(build, FRAME_CODE)) + extra;
+        uint64_t instruction = safe_load(frame + FRAME_INSTRUCTION);
+        uint64_t where = (instruction << SPARE_BITS) + safe_load(code + CODE_NAME) + is_entry;
+        uint64_t what =
+            (safe_load(code + CODE_FILE) << SPARE_BITS) + safe_load(code + CODE_LINE_TABLE);
+        __uint128_t mixed =
+            (__uint128_t)(key.exact + where) * ((what + (code << 8)) ^ 0x9e3779b97f4a7c15);
+        key.exact = (uint64_t)mixed ^ (uint64_t)(mixed >> 64);
         key.rough = key.rough * 9 + instruction;
+        if (!--depth)
+            break;
     }
     return key;
+}
+
+struct frames_key frames_key(uintptr_t thread, unsigned depth)
+{
+    _Static_assert(sizeof((uint16_t[]){FRAME_OWNER}) == 7 * sizeof(uint16_t), "a case for each");
+    switch (python.build) {
+#define BUILD(number) \
+    case number:      \
+        return frames_key_in(number, thread, depth);
+        BUILD(0)
+        BUILD(1) BUILD(2) BUILD(3) BUILD(4) BUILD(5) BUILD(6) default : __builtin_unreachable();
+    }
 }
 
 static copy_id copy_string(uintptr_t string)

@@ -31,13 +31,10 @@ struct python_position mixed_stack_position(const struct recent_stacks *recent,
                                     frames.rough / 2 + recent->dying_type / 32};
 }
 
-stack_id mixed_stack_of(struct python_position position, const struct recent_stacks *recent,
-                        struct caller caller, stack_id native, enum stack_length length)
+static NOINLINE stack_id add_stack(uint64_t key, struct python_position position,
+                                   const struct recent_stacks *recent, struct caller caller,
+                                   stack_id native, enum stack_length length)
 {
-    uint64_t key = hash_combine(position.key, native);
-    const struct archive_entry *known = archive_find(key);
-    if (likely(known))
-        return known->value;
     if (!native || archive_is_nearly_full() || depot_is_nearly_full())
         return native;
     lock_acquire(LOCK_STACKS);
@@ -49,9 +46,18 @@ stack_id mixed_stack_of(struct python_position position, const struct recent_sta
         .destroyed_type = recent->dying_type ? type_name_copy(recent->dying_type) : 0,
         .position = position.key,
     };
-    stack_id id = archive_remember(key, depot_add_mixed(mixed));
+    stack_id id = ARCHIVED(key, depot_add_mixed(mixed));
     lock_release(LOCK_STACKS);
     return id;
+}
+
+stack_id mixed_stack_of(struct python_position position, const struct recent_stacks *recent,
+                        struct caller caller, stack_id native, enum stack_length length)
+{
+    uint64_t key = hash_combine(position.key, native);
+    const struct archive_entry *known = archive_find(key);
+    stack_id id = known ? load_acquire(&known->value) : 0;
+    return likely(id) ? id : add_stack(key, position, recent, caller, native, length);
 }
 
 void mixed_stack_into_event(struct event *event, struct unwinder innermost)

@@ -43,11 +43,14 @@ struct debug_hooks {
 
 bool tombstones_start(struct allocator built_in)
 {
-    if (regions || !in_python((uintptr_t)built_in.malloc))
-        return regions;
-    // With those hooks gone, the collector expects no padding before an object.
-    inner = built_in.context ? ((struct debug_hooks *)built_in.context)->hooked : built_in;
-    regions = metadata_allocate(sizeof(void *) << (ADDRESS_BITS - REGION_BITS));
+    // Debug hooks stay, as the collector then expects their padding before each object.
+    const struct debug_hooks *hooks = built_in.context;
+    if (!in_python((uintptr_t)built_in.malloc) ||
+        (hooks && !in_python((uintptr_t)hooks->hooked.malloc)))
+        return false;
+    inner = built_in;
+    if (!regions)
+        regions = metadata_allocate(sizeof(void *) << (ADDRESS_BITS - REGION_BITS));
     return regions;
 }
 

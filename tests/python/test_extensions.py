@@ -158,9 +158,10 @@ def test_multiprocessing_child_has_python_frames(method, run_twins):
     assert story(finding["stacks"]["error"])[:2] == ["overrun", "work:4"]
 
 
-@in_oldest_and_newest
+# conda-forge's 3.15 comes without the shared library.
+@pytest.mark.parametrize("python", [VERSIONS[0], "3.14", FREE_THREADED[-1]], indirect=True)
 def test_embedded_interpreter_is_checked_after_a_restart(python, build, extension, twins):
-    library = Path(python.variable("LIBDIR"), f"libpython{python.variable('VERSION')}.so")
+    library = Path(python.variable("LIBDIR"), f"libpython{python.variable('LDVERSION')}.so")
     code = "import mistakes\nmistakes.overrun(False)"
     program = ("env", f"PYTHONHOME={python.variable('prefix')}", build(PROGRAMS / "embedding.c"))
     outcome = twins(*program, library, code, env=extension(MISTAKES))

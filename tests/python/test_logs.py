@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 in_every_version = pytest.mark.parametrize(
-    "python", ["3.11", "3.12", "3.13", "3.14"], indirect=True
+    "python", ["3.11", "3.12", "3.13", "3.14", "3.15"], indirect=True
 )
 
 
@@ -136,8 +136,9 @@ def test_a_false_condition_allocates_nothing_and_keeps_nothing_alive(run):
 def test_a_call_far_down_a_file_spends_no_guard_pages(run):
     script = "import itertools" + "\n" * 300
     script += "def step(i):\n    return i\nfor i in itertools.repeat(1, {}): step(i)\n"
+    settings = {"options": "--no-inserted-checks", "flags": ("-IS",)}
     few, many = (
-        run(script.format(calls), "app.py:302 if i < 0: i", options="", flags=("-IS",))[0].coverage
+        run(script.format(calls), "app.py:302 if i < 0: i", **settings)[0].coverage
         for calls in (1, 50_000)
     )
     assert many["allocations"] - few["allocations"] > 40_000
@@ -145,7 +146,7 @@ def test_a_call_far_down_a_file_spends_no_guard_pages(run):
     assert few["guarded"] > 0.9 * few["allocations"]
 
 
-@pytest.mark.parametrize("python", ["3.11", "3.14"], indirect=True)
+@pytest.mark.parametrize("python", ["3.11", "3.15"], indirect=True)
 def test_a_signal_handlers_exception_is_the_programs(run):
     script = """
         import signal

@@ -181,7 +181,8 @@ def test_rerun_does_not_make_a_finding_go_away(project):
 
 def test_the_suggested_command_works_with_the_flag_in_addopts(project, extension, native, tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --redzone\n")
-    _, texts = project(test_late="def test_late(): mistakes.overrun_into_slack(FIXED)")
+    suite = "def test_late(): mistakes.overrun_into_slack(FIXED)"
+    _, texts = project(settings='guard = "auto"\ninserted-checks = false', test_late=suite)
     (command,) = re.findall("to stop at the guilty instruction: (.*)", texts["test_late"])
     again = native("sh", "-c", command, env=extension(MISTAKES))
     assert (again.status, OVERRUN in again.stdout) == (FOUND, True)
