@@ -134,11 +134,11 @@ def test_a_false_condition_allocates_nothing_and_keeps_nothing_alive(run):
 
 @in_every_version
 def test_a_call_far_down_a_file_spends_no_guard_pages(run):
-    script = "import itertools" + "\n" * 300
+    script = "import itertools" + "\n" * 1100  # past the small integers
     script += "def step(i):\n    return i\nfor i in itertools.repeat(1, {}): step(i)\n"
     settings = {"options": "--no-inserted-checks", "flags": ("-IS",)}
     few, many = (
-        run(script.format(calls), "app.py:302 if i < 0: i", **settings)[0].coverage
+        run(script.format(calls), "app.py:1102 if i < 0: i", **settings)[0].coverage
         for calls in (1, 50_000)
     )
     assert many["allocations"] - few["allocations"] > 40_000

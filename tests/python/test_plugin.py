@@ -30,8 +30,22 @@ MIXED_SUITE = """
 """
 
 
+in_oldest_and_newest = pytest.mark.parametrize("release", ["oldest", None], indirect=True)
+
+
 @pytest.fixture
-def project(extension, native, tmp_path):
+def release(request):
+    """What to put on the path for another pytest than the one that runs this."""
+    name = getattr(request, "param", None)
+    if name is None:
+        return []
+    folder = Path(__file__).parents[2] / "build" / "pytests" / name
+    require(f"the {name} pytest from .ci/pythons", folder.exists())
+    return [folder]
+
+
+@pytest.fixture
+def project(extension, native, release, tmp_path):
     """Runs pytest on test files given by name. Returns its outcome, and the text of each test."""
 
     def run(*flags, fixed=False, settings='guard = "auto"', environment=None, **files):
@@ -41,9 +55,10 @@ def project(extension, native, tmp_path):
             (tmp_path / f"{name}.py").write_text(start + textwrap.dedent(body))
         # Each plugin adds to every start, so only those under test are loaded.
         plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, "PYTEST_ADDOPTS": "-p redzone"}
+        path = [(environment or extension(MISTAKES))["PYTHONPATH"], *release]
         outcome = native(
             *(sys.executable, "-m", "pytest", "--redzone", "--junitxml=junit.xml", *flags),
-            env=(environment or extension(MISTAKES)) | plugins,
+            env={"PYTHONPATH": ":".join(map(str, path))} | plugins,
         )
         junit = tmp_path / "junit.xml"
         cases = ElementTree.parse(junit).iter("testcase") if junit.exists() else ()
@@ -82,6 +97,52 @@ def test_guilty_tests_fail_and_the_others_run(flags, project, tmp_path):
     assert json.loads((tmp_path / "coverage.json").read_text())["files"]["test_mixed.py"]
 
 
+GROUPED_SUITE = """
+    pytestmark = pytest.mark.xdist_group("together")
+    def test_before(): pass
+    @pytest.mark.parametrize("address", ["a@b"])
+    def test_overrun(address): mistakes.overrun(FIXED)
+    def test_after(): pass
+"""
+
+
+@in_oldest_and_newest
+def test_a_finding_stays_with_its_test_in_a_load_group(project):
+    outcome, texts = project(*XDIST, "--dist=loadgroup", test_grouped=GROUPED_SUITE)
+    (guilty,) = failed(texts)
+    assert guilty.startswith("test_overrun[a@b]") and OVERRUN in texts[guilty]
+    assert "1 failed, 2 passed" in outcome.stdout and "crashed while" not in outcome.stdout
+
+
+def test_dist_without_workers_restarts_and_shows_each_test_once(project):
+    outcome, _ = project("-p", "xdist.plugin", "--dist=loadfile", "-v", test_grouped=GROUPED_SUITE)
+    assert re.findall(r"::(\w+)\S* ([A-Z]+) +\[ *(\d+)%", outcome.stdout) == [
+        ("test_before", "PASSED", "33"),
+        ("test_overrun", "FAILED", "50"),
+        ("test_after", "PASSED", "100"),
+    ]
+    assert "1 failed, 2 passed" in outcome.stdout
+
+
+def test_workers_that_crash_in_no_test_end_the_run(project):
+    conftest = "def pytest_collection(): sys.argv[0] == '-c' and os._exit(1)"
+    outcome, _ = project(*XDIST, conftest=conftest, test_good="def test_good(): pass")
+    assert outcome.status == pytest.ExitCode.INTERRUPTED
+    assert "workers keep crashing" in outcome.stdout
+
+
+@pytest.mark.parametrize("release", ["too-old"], indirect=True)
+def test_an_unsupported_pytest_is_unharmed_and_refuses_the_flag(release, native, tmp_path):
+    (tmp_path / "test_good.py").write_text("def test_good(): pass")
+    command = (sys.executable, "-m", "pytest", "-p", "redzone")
+    environment = {"PYTHONPATH": release[0], "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}
+    plain = native(*command, env=environment)
+    assert (plain.status, "1 passed in" in plain.stdout, plain.stderr) == (0, True, "")
+    refused = native(*command, "--redzone", env=environment)
+    assert (refused.status, "Traceback" in refused.stderr) == (125, False)
+    assert "pytest 7.0 or later, not 6.2.5, and pluggy 1.2 or later, not 1.0.0" in refused.stderr
+
+
 def test_correct_twin_ends_with_pytests_own_status(project):
     outcome, texts = project(fixed=True, test_mixed=MIXED_SUITE)
     assert (outcome.status, failed(texts)) == (pytest.ExitCode.TESTS_FAILED, {"test_fails"})
@@ -102,6 +163,7 @@ def test_coverage_from_before_a_crash_is_kept(project, tmp_path):
     assert {4, 6} <= set(covered["executed_lines"])
 
 
+@in_oldest_and_newest
 @pytest.mark.parametrize("flags", [(), (*XDIST, "--dist=loadfile")], ids=["alone", "xdist"])
 def test_output_and_warnings_outlive_a_crash(flags, project):
     suite = """
@@ -185,7 +247,7 @@ def test_the_suggested_command_works_with_the_flag_in_addopts(project, extension
     _, texts = project(settings='guard = "auto"\ninserted-checks = false', test_late=suite)
     (command,) = re.findall("to stop at the guilty instruction: (.*)", texts["test_late"])
     again = native("sh", "-c", command, env=extension(MISTAKES))
-    assert (again.status, OVERRUN in again.stdout) == (FOUND, True)
+    assert (again.status, "just past the end of a 24-byte block" in again.stdout) == (FOUND, True)
     assert "after the fact" not in again.stdout
 
 
