@@ -31,14 +31,13 @@ def recognised(evidence: Evidence, finding: Finding) -> Finding:
     if finding.kind not in (Kind.HEAP_USE_AFTER_FREE, Kind.DOUBLE_FREE):
         return finding
     if finding.block is None:
-        return _from_stale_type(evidence) or finding
+        inferred = _from_stale_type(evidence)
+        return _without_stand_in(evidence, inferred) if inferred else finding
     block = evidence.target.heap.block_at(finding.block.address)
     name = _type_name(evidence, block) if block else ""
     if not name:
         return finding
-    if evidence.target.python.is_free_threaded:
-        # The block is the type of the object's tombstone, whose size and place would mislead.
-        finding = finding.changed(block=None)
+    finding = _without_stand_in(evidence, finding)
     offset = finding.block.offset if finding.block else 0
     is_in_text = name in _HOLD_THEIR_TEXT and offset >= _TEXT_OFFSET
     return finding.changed(
@@ -47,6 +46,11 @@ def recognised(evidence: Evidence, finding: Finding) -> Finding:
         memory=None,
         hints=(_POINTER_INTO if is_in_text else _OVER_RELEASE, *finding.hints),
     )
+
+
+def _without_stand_in(evidence: Evidence, zombie: Finding) -> Finding:
+    """In a free-threaded build the block is a tombstone's type, whose size would mislead."""
+    return zombie.changed(block=None) if evidence.target.python.is_free_threaded else zombie
 
 
 def _message(type_name: str) -> str:
