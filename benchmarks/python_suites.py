@@ -19,7 +19,7 @@ SUITES = {
     "fft": "numpy.fft",
     "greenlet": "greenlet.tests",
 }
-TOOLS = ("redzone", "auto", "valgrind")
+TOOLS = ("redzone", "guards", "valgrind")
 TOO_SLOW = ("greenlet", "valgrind")  # It had not ended after four minutes.
 
 
@@ -31,7 +31,7 @@ def command(suite: str, tool: str) -> Command:
     return {
         "native": Command(pytest),
         "redzone": Command([*pytest, "--redzone"]),
-        "auto": Command([*pytest, "--redzone"], {"REDZONE_OPTIONS": "--guard auto"}),
+        "guards": Command([*pytest, "--redzone"], {"REDZONE_OPTIONS": "--no-inserted-checks"}),
         "valgrind": Command([*valgrind, *pytest], {"PYTHONMALLOC": "malloc"}),
     }[tool]
 

@@ -124,6 +124,18 @@ def test_frames_outlive_their_code(run_twins):
 
 
 @in_each_kind_of_build
+def test_each_of_many_similar_stacks_is_its_own(run_twins):
+    finding = run_twins("""
+        def left(n, bits): return [left, right][n & 1](n >> 1, bits - 1) if bits else bytearray(8)
+        def right(n, bits): return [left, right][n & 1](n >> 1, bits - 1) if bits else bytearray(8)
+        for _ in range(2): made = [left(n, 13) for n in range(2**13)]
+        mistakes.overrun_buffer(made[0b1011001110001], fixed)
+    """).only_finding()
+    path = [("left:2", "right:3")[int(bit)] for bit in "1011001110001"]
+    assert story(finding["stacks"]["allocated"])[:14] == [*path, "left:2"]
+
+
+@in_each_kind_of_build
 def test_thread_without_the_gil_has_its_own_python_frames(run_twins):
     finding = run_twins("""
         import threading
