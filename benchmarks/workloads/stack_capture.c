@@ -17,6 +17,7 @@ struct root root;
 struct runtime_options options;
 __typeof__(python) python;
 void *real_memcpy;
+struct archive_index *archive_index;
 extern char __executable_start[], etext[];
 
 // The rest of the runtime is left out. Only the first of these is ever called here.

@@ -70,6 +70,14 @@ void *metadata_allocate(size_t bytes)
     return (void *)result;
 }
 
+void metadata_discard(void *start, size_t bytes)
+{
+    uintptr_t first = round_up((uintptr_t)start, root.page_bytes);
+    uintptr_t end = round_down((uintptr_t)start + bytes, root.page_bytes);
+    if (first < end)
+        os(madvise, first, end - first, MADV_DONTNEED);
+}
+
 void metadata_use_huge_pages(void)
 {
     lock_acquire(LOCK_METADATA);

@@ -40,6 +40,8 @@ void os_restore_signals(uint64_t mask);
 
 // Zeroed memory for the runtime's own records, away from the heap. Never freed; NULL on failure.
 void *metadata_allocate(size_t bytes);
+// Gives back the whole pages of a range. Whoever still reads them finds zeros.
+void metadata_discard(void *start, size_t bytes);
 
 // Records that stay where they are as they grow, and take no address space before they do.
 struct growing {

@@ -10,7 +10,7 @@ struct code {
     struct code *next;
     const struct link_map *module;  // NULL once it has been unloaded, and the record is free
     uintptr_t start, end;           // of the whole module
-    uint64_t key;
+    uint64_t key, verified_file;
     enum fate fate;
     bool is_patched;  // its text leads to this copy
     bool is_sealed;   // a read of its text may fault for our sake

@@ -38,16 +38,12 @@ static struct module_tally *find_tally(uint64_t key, enum fate fate)
     return NULL;
 }
 
-// That of the file which files_open has accepted last.
-static uint64_t verified_file;
-
 void files_tally(struct code *code, const char *path)
 {
     // The last quarter is kept for modules that the summary must name.
     size_t room = code->fate == FATE_CHECKED ? TALLIED_MODULES / 4 * 3 : TALLIED_MODULES;
     if ((code->tally = find_tally(code->key, code->fate))) {
-        if (code->area)
-            code->tally->verified_file = verified_file;
+        code->tally->verified_file = code->verified_file;
         return;
     }
     if (session->modules_tallied >= room)
@@ -57,9 +53,9 @@ void files_tally(struct code *code, const char *path)
         return;
     struct module_tally *tally = code->tally = &session->modules[number];
     *tally = (struct module_tally){
-        .verified_file = code->area ? verified_file : 0,
+        .verified_file = code->verified_file,
         .instructions = code->prepared.instructions,
-        .checked_instructions = code->area ? code->prepared.checked_instructions : 0,
+        .checked_instructions = code->prepared.checked_instructions,
         .fate = code->fate,
     };
     text_add(&TEXT_IN(tally->path), path);
@@ -88,9 +84,12 @@ static bool is_sound(long fd, struct code *code)
         return false;
     const uint64_t identity[] = {status.st_dev, status.st_ino, status.st_size,
                                  status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-    verified_file = digest(identity, sizeof identity, 0);
+    uint64_t file = digest(identity, sizeof identity, 0);
     const struct module_tally *known = find_tally(code->key, header->fate);
-    return (known && known->verified_file == verified_file) || checksum_agrees(fd, header);
+    if (!(known && known->verified_file == file) && !checksum_agrees(fd, header))
+        return false;
+    code->verified_file = file;
+    return true;
 }
 
 static long open_existing(struct code *code)

@@ -68,9 +68,10 @@ static enum fate map_and_patch(struct code *code, const struct module_record *mo
     long fd = files_open(code, module);
     if (fd < 0)
         return FATE_NOT_PREPARED;
-    bool is_mapped = patching_map(code, fd, module->bias);
+    bool needs_copy = code->prepared.text.bytes;
+    bool is_mapped = needs_copy && patching_map(code, fd, module->bias);
     os(close, fd);
-    if (is_mapped && patching_apply(code))
+    if (!needs_copy || (is_mapped && patching_apply(code)))
         return code->prepared.fate;
     patching_unmap(code);
     return FATE_NOT_MAPPED;
@@ -111,8 +112,8 @@ static bool insert_checks(const struct link_map *link_map)
     code->key = key;
     code->module = link_map;
     code->fate = is_wanted ? map_and_patch(code, &module) : FATE_TOO_LARGE;
-    if (!code->area)
-        code->prepared.instructions = code_bytes / BYTES_PER_INSTRUCTION;
+    if (code->fate != code->prepared.fate)
+        code->prepared = (struct prepared_code){.instructions = code_bytes / BYTES_PER_INSTRUCTION};
     files_tally(code, module.path);
     return true;
 }

@@ -108,8 +108,6 @@ bool patching_apply(struct code *code)
     enum { POPULATE_WRITE = 23 };  // Linux 5.14
     const struct prepared_code *prepared = &code->prepared;
     struct text_range pages = code_pages(code);
-    if (!prepared->text.bytes)
-        return true;
     if (!open_for_writing(pages.start, pages.bytes))
         return false;
     code->is_patched = code->is_sealed = true;

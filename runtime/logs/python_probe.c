@@ -40,7 +40,7 @@ static object (*list_item)(object, long);
 static object send(object self, object bytes)
 {
     (void)self;
-    log_send(LOG_SUBJECT_PYTHON, bytes + BYTES_DATA, 0, safe_load(bytes + OBJECT_LENGTH));
+    log_send(LOG_SUBJECT_PYTHON, field_at(bytes, BYTES_DATA), 0, field_of(bytes, OBJECT_LENGTH));
     add_reference(bytes);
     return bytes;
 }

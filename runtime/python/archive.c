@@ -6,7 +6,8 @@
 #include <sys/mman.h>
 
 struct archive_index *archive_index;
-static size_t archive_words, used_words = 1;
+static struct growing archive;
+static size_t used_words = 1;
 
 static void add_entry(struct archive_index *index, struct archive_entry entry)
 {
@@ -38,7 +39,9 @@ static bool grow_index(size_t size)
             add_entry(index, archive_index->entries[i]);
     }
     const struct archive_index *old = archive_index;
-    store_release(&archive_index, index);
+    struct archive_index *old = __atomic_exchange_n(&archive_index, index, __ATOMIC_ACQ_REL);
+    if (old)
+        metadata_discard(old->entries, (old->mask + 1) * sizeof *old->entries);
     if (old)
         give_back(old);
     return true;
@@ -47,23 +50,22 @@ static bool grow_index(size_t size)
 bool archive_start(void)
 {
     if (!python.record.archive) {
-        size_t bytes = smaller(256 * MB, os_address_space_limit() / 32);
-        python.record.archive = (uintptr_t)metadata_allocate(bytes);
-        archive_words = bytes / sizeof(uint64_t);
+        archive = metadata_begin_growing(256 * MB);
+        python.record.archive = archive.start;
     }
     return python.record.archive && (archive_index || grow_index(32768));
 }
 
 bool archive_is_nearly_full(void)
 {
-    return used_words > archive_words / 8 * 7;
+    return used_words * sizeof(uint64_t) > archive.most_bytes / 8 * 7;
 }
 
 copy_id archive_copy(uintptr_t from, size_t count, size_t item_bytes)
 {
     size_t bytes = product(count, item_bytes);
     size_t words = (sizeof(struct copy) + round_up(bytes, 8)) / sizeof(uint64_t);
-    if (bytes > 4 * MB || used_words + words > archive_words)
+    if (bytes > 4 * MB || !metadata_grow(&archive, (used_words + words) * sizeof(uint64_t)))
         return 0;
     copy_id id = (copy_id)used_words;
     used_words += words;

@@ -68,11 +68,11 @@ INLINE uint64_t code_key(uintptr_t code)
 
 // Every allocation and free runs this, so it has a copy for each build, with constant offsets.
 // It tells apart whatever `advance` and `code_key` do, with one multiplication for each frame.
-INLINE struct frames_key frames_key_in(size_t build, uintptr_t thread, unsigned depth)
+INLINE uint64_t frames_key_in(size_t build, uintptr_t thread, unsigned depth)
 {
     enum { SPARE_BITS = 64 - ADDRESS_BITS };
     size_t extra = build >= FIRST_FREE_THREADED_BUILD ? FREE_THREADED_EXTRA_BYTES : 0;
-    struct frames_key key = {1, 0};
+    uint64_t key = 1;
     uintptr_t frame = innermost_frame(thread);
     for (unsigned evaluators = 0; frame;
          frame = safe_load(frame + LAYOUT_IN(build, FRAME_PREVIOUS))) {
@@ -83,7 +83,7 @@ INLINE struct frames_key frames_key_in(size_t build, uintptr_t thread, unsigned 
                    OWNED_BY_EVALUATOR) {
             if (++evaluators >= MOST_EVALUATORS)
                 break;
-            key.exact++;
+            key++;
             continue;
         }
         uintptr_t code = object_at(frame + LAYOUT_IN(build, FRAME_CODE)) + extra;
@@ -92,16 +92,15 @@ INLINE struct frames_key frames_key_in(size_t build, uintptr_t thread, unsigned 
         uint64_t what =
             (safe_load(code + CODE_FILE) << SPARE_BITS) + safe_load(code + CODE_LINE_TABLE);
         __uint128_t mixed =
-            (__uint128_t)(key.exact + where) * ((what + (code << 8)) ^ 0x9e3779b97f4a7c15);
-        key.exact = (uint64_t)mixed ^ (uint64_t)(mixed >> 64);
-        key.rough = key.rough * 9 + instruction;
+            (__uint128_t)(key + where) * ((what + (code << 8)) ^ 0x9e3779b97f4a7c15);
+        key = (uint64_t)mixed ^ (uint64_t)(mixed >> 64);
         if (!--depth)
             break;
     }
     return key;
 }
 
-struct frames_key frames_key(uintptr_t thread, unsigned depth)
+uint64_t frames_key(uintptr_t thread, unsigned depth)
 {
     _Static_assert(sizeof((uint16_t[]){FRAME_OWNER}) == 7 * sizeof(uint16_t), "a case for each");
     switch (python.build) {
@@ -152,7 +151,7 @@ static copy_id copy_frames(uintptr_t thread, unsigned depth)
 
 copy_id frames_copy(uintptr_t thread, unsigned depth)
 {
-    return ARCHIVED(frames_key(thread, depth).exact, copy_frames(thread, depth));
+    return ARCHIVED(frames_key(thread, depth), copy_frames(thread, depth));
 }
 
 // Each call of the evaluator has a record on the C stack. Returns the one outside `inner`, or the

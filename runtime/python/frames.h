@@ -11,12 +11,8 @@ INLINE uintptr_t python_thread(void)
     return python.record.is_readable && python_is_usable() ? python.thread_state() : 0;
 }
 
-struct frames_key {
-    uint64_t exact;  // tells apart stacks that differ in their innermost `depth` frames
-    uint64_t rough;  // mostly does, and is ready sooner
-};
-
-struct frames_key frames_key(uintptr_t thread, unsigned depth);
+// Tells apart stacks that differ in their innermost `depth` frames.
+uint64_t frames_key(uintptr_t thread, unsigned depth);
 
 // These two need LOCK_STACKS.
 copy_id frames_copy(uintptr_t thread, unsigned depth);

@@ -26,9 +26,7 @@ struct python_position mixed_stack_position(const struct recent_stacks *recent,
         return (struct python_position){0};
     }
     uint64_t type = recent->dying_type ? type_key(recent->dying_type) : 0;
-    struct frames_key frames = frames_key(thread, PYTHON_DEPTH[length]);
-    return (struct python_position){thread, frames.exact + type,
-                                    frames.rough / 2 + recent->dying_type / 32};
+    return (struct python_position){thread, frames_key(thread, PYTHON_DEPTH[length]) + type};
 }
 
 static NOINLINE stack_id add_stack(uint64_t key, struct python_position position,
@@ -44,7 +42,6 @@ static NOINLINE stack_id add_stack(uint64_t key, struct python_position position
         .evaluators = ARCHIVED(hash_combine(0, native),
                                find_evaluators(position.thread, caller.frame, native)),
         .destroyed_type = recent->dying_type ? type_name_copy(recent->dying_type) : 0,
-        .position = position.key,
     };
     stack_id id = ARCHIVED(key, depot_add_mixed(mixed));
     lock_release(LOCK_STACKS);

@@ -96,7 +96,9 @@ static bool grow_branches(size_t size)
         if (branches->ids[i] && !(stack_record(branches->ids[i])->entry & ENTRY_IS_STALE))
             add_branch(table, branches->ids[i]);
     }
-    store_release(&branches, table);
+    struct branch_table *old = __atomic_exchange_n(&branches, table, __ATOMIC_ACQ_REL);
+    if (old)
+        metadata_discard(old->ids, (old->mask + 1) * sizeof *old->ids);
     return true;
 }
 
@@ -300,28 +302,28 @@ INLINE stack_id *recent_guess(struct recent_stacks *recent, size_t place)
     return &recent->ids[place % COUNT_OF(recent->ids)];
 }
 
-// The interpreter reaches one place by countless paths, and the Python frames tell which is likely.
+// The interpreter reaches one place by countless paths, and the thread's previous stack tells which
+// is likely. What each step will read is fetched during the step before.
 static NOINLINE stack_id capture_mixed(struct recent_stacks *recent, struct caller caller,
                                        enum stack_length length)
 {
-    static stack_id guesses[1 << 15];
+    static stack_id guesses[1 << 16];
     size_t place = place_of(caller, length);
+    stack_id *guess = &guesses[hash_combine((uint64_t)recent->latest << 32, place) >> 48];
+    stack_id guessed = load_acquire(guess), native = guessed;
+    for (size_t word = 0; word < HEADER_WORDS + STACK_DEPTH; word += 8)
+        __builtin_prefetch((uint64_t *)stack_record(native) + word);
     struct python_position position = mixed_stack_position(recent, caller, length);
     if (unlikely(!position.thread))
         return capture_native(recent_guess(recent, place), caller, length);
-    stack_id *guess = &guesses[(position.hint + place) % COUNT_OF(guesses)],
-             id = load_acquire(guess);
-    const struct mixed_stack *mixed = (const void *)frames_of(stack_record(id));
-    bool is_same_position = likely(id) && mixed->position == position.key;
-    stack_id native = likely(is_same_position) ? mixed->native_stack : *recent_guess(recent, place);
+    if (unlikely(!are_same_frame(frames_of(stack_record(native))[0], caller.frame[1])))
+        native = *recent_guess(recent, place);
+    mixed_stack_prefetch(position, native);
     capture_native(&native, caller, length);
-    if (likely(is_same_position && native == mixed->native_stack))
-        return id;
-    *recent_guess(recent, place) = native;
-    id = mixed_stack_of(position, recent, caller, native, length);
-    if (id != native)
-        store_release(guess, id);
-    return id;
+    if (unlikely(native != guessed))
+        store_release(guess, *recent_guess(recent, place) = native);
+    recent->latest = native;
+    return mixed_stack_of(position, recent, caller, native, length);
 }
 
 stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum stack_length length)

@@ -26,6 +26,7 @@ enum stack_length { WHOLE_STACK, BRIEF_STACK };
 // One thread's guesses, by where it calls from.
 struct recent_stacks {
     stack_id ids[1024];
+    stack_id latest;       // in a Python program
     uintptr_t dying_type;  // while the thread frees a Python object
 };
 

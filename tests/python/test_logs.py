@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 in_every_version = pytest.mark.parametrize(
-    "python", ["3.11", "3.12", "3.13", "3.14", "3.15"], indirect=True
+    "python", ["3.11", "3.12", "3.13", "3.14", "3.15", "3.13t", "3.14t"], indirect=True
 )
 
 
@@ -132,7 +132,7 @@ def test_a_false_condition_allocates_nothing_and_keeps_nothing_alive(run):
     assert outcome.coverage["allocations"] - plain.coverage["allocations"] < 50_000
 
 
-@in_every_version
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14", "3.15"], indirect=True)
 def test_a_call_far_down_a_file_spends_no_guard_pages(run):
     script = "import itertools" + "\n" * 1100  # past the small integers
     script += "def step(i):\n    return i\nfor i in itertools.repeat(1, {}): step(i)\n"

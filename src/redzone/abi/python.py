@@ -117,5 +117,4 @@ class MixedStack(Structure):
         ("python_stack", c_uint32),
         ("evaluators", c_uint32),  # a bit for each native frame that runs Python frames
         ("destroyed_type", c_uint32),  # its name, if this stack freed an object
-        ("position", c_uint64),  # a hash of the Python side, for the runtime
     )
