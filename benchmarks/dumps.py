@@ -20,7 +20,7 @@ def timed(status: int, *words: str) -> Timing:
 
 
 def measure(program: str, dump: Path, guard: str, count: int) -> None:
-    checked = (REDZONE, "run", "--guard", guard)
+    checked = (REDZONE, "run", "--no-inserted-checks", "--guard", guard)
     without = timed(FOUND, *checked, "--", program, str(count))
     saving = timed(FOUND, *checked, "--dump", str(dump), "--", program, str(count))
     finding = timed(FOUND, REDZONE, "inspect", str(dump))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from timing import REDZONE, WORKLOADS, Command, print_header, print_row, time_once
 
-CHECKED = [REDZONE, "run", "--guard", "none", "--"]
+CHECKED = [REDZONE, "run", "--no-inserted-checks", "--guard", "none", "--"]
 # The shell notes the time as soon as the program has gone, before redzone's own summary.
 TIMED = ["bash", "-c", '"$@"; exec "$0" table 0']
 

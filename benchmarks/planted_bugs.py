@@ -1,7 +1,8 @@
 """Does `--guard auto` find more than uniform sampling does in the same time?
 
 A generated program allocates at 300 sites whose frequencies follow a power law.
-Each site has a planted read, past the end or after the free, which only a guard page can see.
+Each site has a planted read, past the end or after the free, which only a guard page can see
+without inserted checks.
 It goes wrong on every call, or on a random tenth of them.
 """
 
@@ -15,6 +16,7 @@ from timing import REDZONE, Command, print_header, print_row, time_once
 
 SITES = 300
 SEEDS = range(3)
+GUARDS_ALONE = [REDZONE, "run", "--no-inserted-checks"]
 POLICIES = [["--guard", "auto"], *(["--guard-rate", rate] for rate in ("0.1", "1", "10"))]
 
 SITE = """static void site_{number}(int goes_wrong)
@@ -63,7 +65,7 @@ def main() -> None:
 
         def run(policy: list[str], one_in: int, seed: int) -> tuple[float, int, int]:
             options = [*policy, "--keep-going", "--seed", str(seed), "--json", str(report)]
-            timing = time_once(Command([REDZONE, "run", *options, program, str(one_in), str(seed)]))
+            timing = time_once(Command([*GUARDS_ALONE, *options, program, str(one_in), str(seed)]))
             result = json.loads(report.read_text())
             return timing.seconds, result["coverage"]["guarded"], len(result["findings"])
 

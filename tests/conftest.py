@@ -3,6 +3,7 @@
 import functools
 import os
 import signal
+import zlib
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+
+BACKENDS = ["move", "markers", "mprotect"]
 
 
 def pytest_addoption(parser):
@@ -72,7 +75,14 @@ def kernel_lacks(tmp_path_factory):
     return lambda backend: backend != "mprotect" and probe(backend)
 
 
-@pytest.fixture(params=["move", "markers", "mprotect"])
+@pytest.fixture
+def some_backend(request, kernel_lacks):
+    """For a long list of programs, which are shared out among the backends."""
+    usable = [each for each in BACKENDS if not kernel_lacks(each)]
+    return usable[zlib.crc32(request.node.name.encode()) % len(usable)]
+
+
+@pytest.fixture(params=BACKENDS)
 def backend(request, kernel_lacks):
     if kernel_lacks(request.param):
         pytest.skip(f"this kernel lacks the {request.param} backend")

@@ -27,6 +27,13 @@ void python_notice_module(const struct module_record *module, const Elf64_Phdr *
     (void)module, (void)segments, (void)count;
 }
 
+size_t limits_bytes = SIZE_MAX;
+
+bool code_is_unchecked(uintptr_t pc)
+{
+    return !pc;
+}
+
 #define NEVER_CALLED(name) __asm__(".globl " #name "\n.set " #name ", session_fail")
 NEVER_CALLED(callers_forget);
 NEVER_CALLED(idle_bits_bytes);

@@ -30,10 +30,10 @@ def check_both_twins(checked):
 
 
 @each(BUGS)
-def test_bug_is_found_on_each_backend(bug, backend, program_of, check_both_twins):
-    options = f"{GUARDS_ALONE} --guard-backend {backend}"
+def test_bug_is_found_by_guard_pages(bug, some_backend, program_of, check_both_twins):
+    options = f"{GUARDS_ALONE} --guard-backend {some_backend}"
     outcome = check_both_twins(bug, program_of(bug), options, bug.with_guards)
-    assert outcome.coverage["backend"] == backend
+    assert outcome.coverage["backend"] == some_backend
 
 
 @each(BUGS)

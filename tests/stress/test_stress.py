@@ -52,11 +52,11 @@ def stress(build, checked):
 
 
 def test_contents_match_the_model_on_each_backend(backend, stress):
-    assert stress(f"--guard-backend {backend}")["backend"] == backend
+    assert stress(f"--guard all --guard-backend {backend}")["backend"] == backend
 
 
 @pytest.mark.parametrize(
-    "options", ["--guard auto", "--guard none", "--guard-side before --memory-limit 2M"]
+    "options", ["", "--guard auto --no-inserted-checks", "--guard none", "--guard-side before --memory-limit 2M"]
 )
 def test_contents_match_the_model_with_light_blocks(options, stress):
     coverage = stress(options)
@@ -76,7 +76,7 @@ def assert_flat(build, checked):
 
 
 def test_memory_stays_flat_under_short_lived_guarded_blocks(backend, assert_flat):
-    assert_flat(20_000_000 if IS_LONG else 1_250_000, f"--guard-backend {backend}")
+    assert_flat(20_000_000 if IS_LONG else 1_250_000, f"--guard all --guard-backend {backend}")
 
 
 @pytest.mark.parametrize("guard", ["auto", "none"])

@@ -21,8 +21,9 @@ def test_program_is_unchanged_and_still_checked(source, scenario, build, twins):
 
 
 @pytest.mark.parametrize(("source", "scenario"), SCENARIOS)
-def test_program_is_unchanged_and_still_guarded(source, scenario, backend, build, twins):
-    outcome = twins(build(source), scenario, options=f"{GUARDS_ALONE} --guard-backend {backend}")
+def test_program_is_unchanged_and_still_guarded(source, scenario, some_backend, build, twins):
+    options = f"{GUARDS_ALONE} --guard-backend {some_backend}"
+    outcome = twins(build(source), scenario, options=options)
     assert_overrun(outcome.only_finding())
     # The text arrives too, whatever became of the program's own stderr.
     assert "planted.h" in outcome.stderr
