@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "heap/span.h"
 #include "inserted/loading.h"
+#include "inserted/patching.h"
 #include "inserted/slow_path.h"
 #include "session/session.h"
 #include "stacks/cfi.h"
@@ -27,7 +28,11 @@ void context_resume(ucontext_t *context, struct shown shown)
 {
     uintptr_t pc = arch_pc(context);
     const struct code *copy = code_with_copy_at(shown.resumes_at);
-    bool is_as_it_was = pc == shown.original && (!copy || copy->is_patched);
+    // A handler that injects a call will have the thread return to any original address.
+    if (copy && pc != shown.original && arch_registers_of(context).sp != shown.sp)
+        inserted_give_back(shown.original, 1);
+    bool is_as_it_was =
+        pc == shown.original && (copy ? copy->is_patched : shown.patches == patching_count);
     arch_set_pc(context, is_as_it_was ? shown.resumes_at : context_destination(pc));
 }
 
@@ -39,6 +44,13 @@ void context_hand_over_fault(siginfo_t *info, const ucontext_t *context, struct 
     if ((shown.resumes_at != shown.original && os_can_read(shown.original)) ||
         arch_is_single_stepping(context))
         inserted_give_back(shown.original, 1);
+}
+
+uintptr_t context_sealed_word(const siginfo_t *info)
+{
+    uintptr_t address = (uintptr_t)info->si_addr;
+    const struct code *code = info->si_code == SEGV_PKUERR ? code_with_text_at(address) : NULL;
+    return code ? *(const loose_word *)code_patched_bytes(code, address) : 0;
 }
 
 #if defined(__x86_64__)
@@ -136,7 +148,7 @@ struct shown context_show_original(ucontext_t *context)
     PC(context) = code_through_door(PC(context));
     struct place place = leave_inserted_code(context);
     PC(context) = place.original;
-    return (struct shown){place.original, place.start};
+    return (struct shown){place.original, SP(context), place.start, patching_count};
 }
 
 bool context_take_bad_access(ucontext_t *context, struct bad_access *bad)
@@ -150,7 +162,8 @@ bool context_take_bad_access(ucontext_t *context, struct bad_access *bad)
     bad->access = access->use == USE_WRITE ? ACCESS_WRITE : ACCESS_READ;
     bad->instruction = code_with_copy_at(frame->return_address)->text + access->instruction;
     uintptr_t after = after_check_of(frame->return_address - STUB_JUMP_AT);
-    bad->shown = (struct shown){context_show_original(context).original, after};
+    bad->shown = context_show_original(context);
+    bad->shown.resumes_at = after;
     return true;
 }
 
@@ -195,7 +208,7 @@ bool context_absorb_fault(const siginfo_t *info, ucontext_t *context)
 
 struct shown context_show_original(ucontext_t *context)
 {
-    return (struct shown){arch_pc(context), arch_pc(context)};
+    return (struct shown){.original = arch_pc(context), .resumes_at = arch_pc(context)};
 }
 
 bool context_take_bad_access(ucontext_t *context, struct bad_access *bad)

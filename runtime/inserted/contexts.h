@@ -5,8 +5,9 @@
 #include "base/arch.h"
 
 struct shown {
-    uintptr_t original;
-    uintptr_t resumes_at;  // unless the handler moves it
+    uintptr_t original, sp;
+    uintptr_t resumes_at;  // unless the handler moves it, or code is patched meanwhile
+    unsigned patches;
 };
 
 struct shown context_show_original(ucontext_t *context);
@@ -20,6 +21,9 @@ void context_make_resumable(ucontext_t *context);
 
 // For a fault that the program's own handler is about to see, in a context that has been shown.
 void context_hand_over_fault(siginfo_t *info, const ucontext_t *context, struct shown shown);
+
+// For the runtime's own safe_load of code, which may be sealed. 0 for any other fault.
+uintptr_t context_sealed_word(const siginfo_t *info);
 
 // False unless the fault comes from inserted checks. If so, it is dealt with.
 bool context_absorb_fault(const siginfo_t *info, ucontext_t *context);

@@ -6,6 +6,7 @@
 #include "session/session.h"
 
 long exact_checks_left;
+struct text_range copy_of_libc;
 
 static bool is_exact;
 
@@ -17,6 +18,8 @@ static void set_exact(bool wanted)
     {
         if (wanted != is_exact && code->area)
             patching_set_exact(code, wanted);
+        if (code->area && code->is_patched && in_libc(code->text))
+            copy_of_libc = (struct text_range){code->area, code->prepared.area_bytes};
     }
     is_exact = wanted;
     exact_checks_left = wanted ? EXACT_CHECKS : 0;

@@ -23,6 +23,8 @@ enum { BYTES_PER_INSTRUCTION = 4 };
 // It and every module before it have a record, or need none.
 static const struct link_map *last_noticed;
 
+static bool is_resuming;  // for a debugger, which holds the other threads
+
 // For a debugger. False while modules are being given their checks, which it must not disturb.
 EXPORT bool redzone_has_inserted_checks;
 
@@ -63,6 +65,27 @@ static size_t code_bytes_in(struct segments segments)
     return bytes;
 }
 
+static bool announces_itself(const struct link_map *module)
+{
+    const Elf64_Dyn *entry = module->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != DT_INIT)
+        entry++;
+    return entry->d_tag == DT_INIT;
+}
+
+// A module with no _init is noticed late, when another thread may be running it.
+static bool patch_new_module(struct code *code)
+{
+    struct world world;
+    if (threads_running() <= 1 || announces_itself(code->module) || is_resuming)
+        return patching_apply(code);
+    if (!world_stop(&world, 0))
+        return false;
+    bool is_patched = patching_apply(code);
+    world_resume(&world);
+    return is_patched;
+}
+
 static enum fate map_and_patch(struct code *code, const struct module_record *module)
 {
     long fd = files_open(code, module);
@@ -71,7 +94,7 @@ static enum fate map_and_patch(struct code *code, const struct module_record *mo
     bool needs_copy = code->prepared.text.bytes;
     bool is_mapped = needs_copy && patching_map(code, fd, module->bias);
     os(close, fd);
-    if (!needs_copy || (is_mapped && patching_apply(code)))
+    if (!needs_copy || (is_mapped && patch_new_module(code)))
         return code->prepared.fate;
     patching_unmap(code);
     return FATE_NOT_MAPPED;
@@ -142,6 +165,7 @@ void inserted_notice_modules(void)
     int saved_errno = errno;
     // Preparing can take seconds, in which Ctrl-C must still end the program.
     uint64_t mask = handlers_block_signals();
+    lock_acquire(LOCK_GRAPHS);  // Stopping the threads takes every lock, and this one is first.
     lock_acquire(LOCK_REPORT);
     redzone_has_inserted_checks = false;
     for (const struct link_map *module;
@@ -149,6 +173,7 @@ void inserted_notice_modules(void)
         store_release(&last_noticed, module);
     redzone_has_inserted_checks = true;
     lock_release(LOCK_REPORT);
+    lock_release(LOCK_GRAPHS);
     os_restore_signals(mask);
     errno = saved_errno;
 }
@@ -232,10 +257,12 @@ void inserted_resume(void)
     if (!lock_try(LOCK_REPORT))
         return;
     int saved_errno = errno;
+    is_resuming = true;
     for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
         if (is_suspended(module))
             insert_checks(module);
     }
+    is_resuming = false;
     lock_release(LOCK_REPORT);
     errno = saved_errno;
 }

@@ -9,6 +9,8 @@
 enum { READ_EXECUTE = PROT_READ | PROT_EXEC };
 #define REACH (2 * GB - MB)
 
+unsigned patching_count;
+
 // Without ever losing the right to execute, which a sandbox may not give back.
 static bool open_for_writing(uintptr_t start, size_t bytes)
 {
@@ -111,6 +113,7 @@ bool patching_apply(struct code *code)
     if (!open_for_writing(pages.start, pages.bytes))
         return false;
     code->is_patched = code->is_sealed = true;
+    patching_count++;
     os(madvise, pages.start, pages.bytes, POPULATE_WRITE);
     REAL(memcpy)((void *)code->text, code_patched_bytes(code, code->text), prepared->text.bytes);
     os(mprotect, pages.start, pages.bytes, READ_EXECUTE);

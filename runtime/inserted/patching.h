@@ -9,6 +9,8 @@ bool patching_is_allowed(void);
 bool patching_map(struct code *code, long fd, uintptr_t bias);
 void patching_unmap(struct code *code);
 
+extern unsigned patching_count;
+
 // No other thread may be running the module during these.
 bool patching_apply(struct code *code);
 void patching_undo(struct code *code);

@@ -82,7 +82,9 @@ is_allowed(struct slow_frame *frame)
         bytes = 0;
     frame->start = start;
     frame->bytes = bytes;
-    return !bytes && (likely(exact_checks_left <= 0) || --exact_checks_left);
+    return !bytes &&
+           (likely(exact_checks_left <= 0) ||
+            frame->return_address - copy_of_libc.start < copy_of_libc.bytes || --exact_checks_left);
 }
 
 #define LABEL(name) ".globl " #name "\n.hidden " #name "\n" #name ":\n"

@@ -85,3 +85,12 @@ def test_every_block_is_guarded_where_code_cannot_be_changed(host, library, buil
 def test_copy_is_moved_when_its_place_is_taken(host, library, twins):
     finding = twins(host, library, env={"CROWDED": 1}).only_finding()
     assert facts(finding) == SLACK_READ
+
+
+def test_module_without_unwind_tables_is_named(host, build, checked, code_of):
+    flags = ("-fno-asynchronous-unwind-tables", "-fstack-protector-all", "-finstrument-functions")
+    library = build(LIBRARY, *SHARED, *flags, name="libbare.so")
+    outcome = checked(host, library, env={"SIZE": 16})
+    assert facts(outcome.only_finding()) == ("heap-buffer-overflow", 16, 16)
+    assert code_of(outcome, "libbare.so")["left_alone"] == "mostly-left-alone"
+    assert outcome.coverage["guarded"] > 12_000

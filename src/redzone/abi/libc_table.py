@@ -164,6 +164,23 @@ def _other_memory_and_strings() -> Iterator[Function]:
     starts, token = (reads("text", "1"), string("set")), (string("result"),)
     yield Function("char *strtok(char *text, const char *set)", starts, token)
     yield Function("char *strtok_r(char *text, const char *set, char **rest)", starts, token)
+    # These reach libc's string routines from inside, where no check is inserted.
+    yield Function(
+        "char *strsep(char **rest, const char *set)", (reads("*rest", "1"), string("set")), token
+    )
+    yield Function(
+        "char *dirname(char *text)", (string("text"),), also=("basename", "__xpg_basename")
+    )
+    yield Function(
+        "int setenv(const char *name, const char *text, int replaces)",
+        (string("name"), string("text")),
+    )
+    yield Function(
+        "size_t strxfrm(char *to, const char *from, size_t n)",
+        (string("from"),),
+        (When("result < n", writes("to", "result + 1")),),
+    )
+    yield Function("void *fmemopen(void *to, size_t n, const char *mode)", (reads("to", "n"),))
     # A number's end is not a string's: only where parsing starts is known to be read.
     first = (reads("text", "1"),)
     yield Function("int atoi(const char *text)", first)

@@ -8,6 +8,7 @@ from redzone.diagnosis.access_words import BadAccess, negative_size, reported_ac
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Kind
 from redzone.target.heap import Heap, HeapBlock
+from redzone.target.memory import read_words
 from redzone.wording import counted, sized
 
 _SLOTS_SEARCHED = 64
@@ -24,11 +25,20 @@ def intended_block(heap: Heap, address: int, pointers: Collection[int] = ()) -> 
         weight = 4.0 if address < block.start else 1.0  # Overruns are commoner than underruns.
         if block.is_freed:
             weight *= 4
-        if block.start in pointers or (address in block.slot and not block.is_guarded):
-            weight /= 16
+        # That the program has its start at hand says most.
+        if block.start in pointers:
+            weight /= 256
+        elif address in block.slot and not block.is_guarded:
+            weight /= 2
         return block.distance(address) * weight
 
     return min(heap.blocks_around(address, _SLOTS_SEARCHED), key=implausibility, default=None)
+
+
+def pointers_at_hand(evidence: Evidence) -> set[int]:
+    """What the registers and the innermost frames hold."""
+    nearby = read_words(evidence.target.memory, evidence.event.stack_pointer - 64, 32)
+    return {*evidence.event.registers, *nearby}
 
 
 def classify(block: HeapBlock, address: int) -> Kind:
@@ -64,7 +74,7 @@ def bad_range(evidence: Evidence) -> Finding:
     access, heap = reported_access(evidence), evidence.target.heap
     # An index can jump into a neighbour's slot. A call was given a pointer that is in its block's.
     given = heap.block_at(access.address) if evidence.event.call else None
-    block = given or intended_block(heap, access.address, set(evidence.event.registers))
+    block = given or intended_block(heap, access.address, pointers_at_hand(evidence))
     if block is None:
         return stray_access(evidence, access.address)
     return bad_access(evidence, block, access)

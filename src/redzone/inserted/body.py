@@ -98,7 +98,9 @@ class Body:
             return False
         self._keep_in_place(*(numbers[address] for address in breakpoints))
         self.ways.discard(self.size)
-        return INDIRECT_JUMP not in flows or self._adopt_orphans()
+        # A split stack's allocator returns past the `ret` that follows the call to it.
+        may_have_orphans = INDIRECT_JUMP in flows or bytes([CALL, RETURN]) in flows
+        return not may_have_orphans or self._adopt_orphans() or INDIRECT_JUMP not in flows
 
     def _keep_in_place(self, *numbers: int) -> None:
         for number in numbers:

@@ -48,10 +48,16 @@ class Image:
                 self._dynamic = dict(struct.iter_unpack("<qQ", file[offset:][: size & ~15]))
         code = [each for each in self.segments if each.flags & _EXECUTABLE]
         self.code = max(code, key=lambda each: len(each.data), default=Segment(0, b"", 0))
+        self.other_code_bytes = sum(len(each.data) for each in code if each is not self.code)
 
     @property
     def changes_its_code(self) -> bool:
         return _TEXT_RELOCATIONS in self._dynamic or bool(self.code.flags & _WRITABLE)
+
+    @property
+    def has_data_around_code(self) -> bool:
+        """Older linkers put read-only data in the same segment, before and after the code."""
+        return self.code.start <= self.unwind_index < self.code.end
 
     @property
     def is_libc(self) -> bool:
@@ -66,10 +72,6 @@ class Image:
     def read(self, address: int, size: int) -> bytes:
         segment = self.segment_at(address)
         return segment.data[address - segment.start : address - segment.start + size]
-
-    def replace_code(self, data: bytes) -> None:
-        changed = self.code._replace(data=data)
-        self.segments[self.segments.index(self.code)] = self.code = changed
 
     def choosers(self) -> Iterator[int]:
         """The functions that the loader calls to choose a variant for the processor."""

@@ -3,13 +3,11 @@
 import ctypes
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from redzone.abi.inserted import (
     BREAKPOINT_BYTE,
     CODE_PAGE,
     PREPARED_MAGIC,
-    SEALED_RANGES,
     Fate,
     PreparedCode,
     Stretch,
@@ -21,7 +19,7 @@ from redzone.inserted.rewriting import Rewritten
 from redzone.symbols.elf import round_up
 
 _MB = 2**20
-_START_UP_CODE = 200  # instructions that every module has, with no unwind entries
+_START_UP_CODE = 90  # instructions that every module has, with no unwind entries
 
 
 def _area_start(image: Image, key: int, code_bytes: int) -> int:
@@ -34,19 +32,6 @@ def _area_start(image: Image, key: int, code_bytes: int) -> int:
     farthest = min(1600 * _MB, 2040 * _MB - image.end)
     choices = max(min(1024 * _MB, farthest - 3 * code_bytes), 1)
     return round_up(key % choices - farthest, CODE_PAGE)
-
-
-def sealed_ranges(text: range, readable: Iterable[range]) -> list[tuple[int, int]]:
-    """The longest runs of whole pages that hold nothing which anybody has to read."""
-    is_open = {
-        page
-        for each in readable
-        for page in range(each.start // CODE_PAGE, (each.stop - 1) // CODE_PAGE + 1)
-    }
-    pages = range(round_up(text.start, CODE_PAGE) // CODE_PAGE, text.stop // CODE_PAGE)
-    runs = [list(run) for opened, run in groupby(pages, is_open.__contains__) if not opened]
-    longest = sorted(runs, key=len)[-SEALED_RANGES:]
-    return [(run[0] * CODE_PAGE, len(run) * CODE_PAGE) for run in longest]
 
 
 def link(

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from iced_x86 import Decoder
 
-from redzone.abi.inserted import CODE_PAGE
 from redzone.inserted.body import is_padding
 from redzone.inserted.functions import find_functions
 from redzone.inserted.image import Image
-from redzone.inserted.linking import link, sealed_ranges
+from redzone.inserted.linking import link
 from redzone.inserted.rewriting import Rewriter, Rewritten
+from redzone.inserted.sealing import sealed_ranges
 from redzone.inserted.survey import survey
 from redzone.inserted.ways import Ways
 
@@ -54,8 +54,11 @@ def _runs(spans: Sequence[_Span]) -> list[range]:
 def _gaps(image: Image, spans: Sequence[_Span]) -> Iterator[_Span]:
     """What lies between functions and is not padding: data, or code with no unwind entry."""
     known: dict[bytes, bool] = {}
+    code = image.code
+    if not image.has_data_around_code:
+        spans = [(code.start, code.start), *spans, (code.end, code.end)]
     for (_, start), (end, _) in pairwise(spans):
-        gap = image.code.data[start - image.code.start : end - image.code.start]
+        gap = code.data[start - code.start : end - code.start]
         if gap not in known:
             known[gap] = all(is_padding(gap[each.ip : each.next_ip]) for each in Decoder(64, gap))
         if not known[gap]:
@@ -94,15 +97,7 @@ def prepare(
         rewriter.giving_flags |= ways.holders(rewriter.flag_givers_in_gap(*gap, each))
     parts = _rewritten(rewriter, ways, runs)
 
-    # Older linkers put read-only data in the segment of the code, before and after it.
-    has_data_around = code.start <= image.unwind_index < code.end
-    text = range(spans[0][0], spans[-1][1])
-    if not has_data_around:
-        text = range(text.start // CODE_PAGE * CODE_PAGE, text.stop + CODE_PAGE - 1)
-    data = sorted(ways.data_in_code)
-    readable = [range(*gap) for gap in gaps if any(gap[0] <= each < gap[1] for each in data)]
-    readable += (range(*spans[number]) for number in ways.left_alone)
-    readable += (range(each - 8, each + 8) for part in parts for each in part.system_calls)
-    sealed = [] if image.is_libc else sealed_ranges(text, readable)
+    sealed = [] if image.is_libc else sealed_ranges(image, spans, gaps, ways)
     instructions = sum(len(each.lengths) for each in (*surveyed, *surveyed_gaps))
+    instructions += image.other_code_bytes // _BYTES_PER_INSTRUCTION
     return link(image, key, parts, instructions, breakpoints, sealed)

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import compress
 
 from iced_x86 import Decoder
 
@@ -12,19 +11,16 @@ from redzone.inserted.doors import Text
 from redzone.inserted.emitting import Copies
 from redzone.inserted.flags import LiveAt, flag_givers, flag_givers_of_unknown, live_flags
 from redzone.inserted.image import Image
-from redzone.inserted.instructions import KERNEL
 from redzone.inserted.survey import Surveyed
 from redzone.inserted.ways import Ways
 
 _LONGEST_PADDING = 64
-_SYSTEM_CALL = b"\x0f\x05"
 
 
 class Rewritten:
     def __init__(self, text: Text, copies: Copies) -> None:
         self.text, self.copies = text, copies
         self.checked_instructions = 0
-        self.system_calls: list[int] = []
         self.flag_givers: set[int] = set()  # addresses
         self.never_return: set[int] = set()  # numbers of functions
 
@@ -71,9 +67,6 @@ class Rewriter:
         for number in numbers:
             first, last = self._spans[number]
             body = Body(first, self._read(first, last), self._surveyed[number])
-            if KERNEL in body.flows:
-                calls = compress(body.offsets, map(_SYSTEM_CALL.__eq__, body.codes))
-                result.system_calls += (first + offset for offset in calls)
             if number in self._ways.left_alone or not self._rewrite_function(body, number, result):
                 gives_flags = number in self.giving_flags
                 result.flag_givers.update(flag_givers_of_unknown(body, self._live_at, gives_flags))

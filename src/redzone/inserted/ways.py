@@ -4,15 +4,21 @@ Indirect jumps are copied as they are, so they lead into the original. Whatever 
 to be a way in, and to take an address for one too many does no harm.
 """
 
+import re
 import struct
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
+from iced_x86 import Decoder
+
 from redzone.inserted.functions import Functions
 from redzone.inserted.image import Image
 from redzone.inserted.survey import Surveyed
+
+_RESTART_SIGNATURE = re.escape((0x53053053).to_bytes(4, "little"))
+_LONGEST_HANDLER = 64
 
 
 class Ways:
@@ -51,6 +57,7 @@ class Ways:
 
         # A label that code takes the address of may be data, or the base of any arithmetic.
         self.left_alone = self.holders((certain - self._boundaries) | (named - stored - entries))
+        self.left_alone |= self.holders(self._restartable_sequences())
         if image.is_libc:
             self.left_alone |= self._string_functions()
         self.data_in_code = {
@@ -75,6 +82,17 @@ class Ways:
         variants = self.holders(each for n in choosers for each in self._surveyed[n].named)
         searching = {number for number, each in enumerate(self._surveyed) if each.searches}
         return self._with_targets(variants) | searching
+
+    def _restartable_sequences(self) -> Iterator[int]:
+        """The kernel knows them by their addresses. Each has a handler that jumps back to it."""
+        code = self._image.code
+        for found in re.finditer(_RESTART_SIGNATURE, code.data):
+            handler = code.start + found.end()
+            yield handler
+            for instruction in Decoder(64, code.data[found.end() : found.end() + _LONGEST_HANDLER], ip=handler):
+                if instruction.near_branch_target:
+                    yield instruction.near_branch_target
+                    break
 
     def _data(self) -> Iterator[tuple[int, bytes]]:
         code = self._image.code

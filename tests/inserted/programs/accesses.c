@@ -64,6 +64,13 @@ ACCESS(read_beyond_neighbours, heap-buffer-overflow, 13, 200, read of 1 byte)
     ((volatile char *)block_of(13))[WRONG_OR_RIGHT(200, 0)];  // <- read_beyond_neighbours error
 }
 
+ACCESS(nearer_to_a_neighbour, heap-buffer-underflow, 64, -16, read of 8 bytes)
+{
+    free(block_of(64));
+    volatile long *volatile numbers = (long *)block_of(64);
+    numbers[WRONG_OR_RIGHT(-2, 0)];  // <- nearer_to_a_neighbour error
+}
+
 ACCESS(read_while_flags_are_live, heap-buffer-overflow, 13, 13, read of 1 byte)
 {
     char *last = block_of(13) + WRONG_OR_RIGHT(12, 11);

@@ -4,8 +4,11 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/rseq.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <ucontext.h>
 
@@ -200,6 +203,91 @@ SCENARIO(asynchronous_cancellation_runs_destructors)
     read_past_odd_size();
 }
 
+static void *read_until_cancelled(void *)
+{
+    struct cleanup {
+        ~cleanup()
+        {
+            samples++;
+        }
+    } cleanup;
+    char byte;
+    for (is_spinning = 1;;)
+        CHECK(read(-1, &byte, 0) < 0);
+}
+
+// libc makes cancellation asynchronous around each call that may wait.
+SCENARIO(deferred_cancellation_runs_destructors)
+{
+    for (int i = 1; i <= 1000; i++) {
+        is_spinning = 0;
+        pthread_t thread = start_thread(read_until_cancelled, NULL);
+        while (!is_spinning)
+            usleep(20);
+        CHECK(pthread_cancel(thread) == 0 && join_thread(thread) == PTHREAD_CANCELED);
+        CHECK(samples == i);
+    }
+    read_past_odd_size();
+}
+
+extern "C" void yield_to_nobody(void);
+__asm__(".text; yield_to_nobody: ret $128");
+
+static void inject_call(int, siginfo_t *, void *context)
+{
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    *(greg_t *)(registers[REG_RSP] -= 136) = PC(context);
+    PC(context) = (greg_t)yield_to_nobody;
+    must_stop = ++samples >= 2000;
+}
+
+MAY_GIVE_BACK(handler_injects_calls)
+{
+    static char stack[65536];
+    stack_t own = {stack, 0, sizeof stack};
+    CHECK(sigaltstack(&own, NULL) == 0);
+    handle(SIGALRM, inject_call, SA_ONSTACK);
+    long *value = (long *)calloc(1, 8);
+    for (tick_every(100); !must_stop;)
+        CHECK(load(value) == 1);
+    tick_every(0);
+}
+
+// The kernel restarts the sequence only if it is interrupted at the addresses that it was given.
+static NOINLINE void add_atomically(long *count)
+{
+    void *sequence = (char *)__builtin_thread_pointer() + __rseq_offset + offsetof(rseq, rseq_cs);
+again:
+    __asm__ goto(".pushsection .data; .balign 32; 3: .quad 0, 1f, 2f - 1f, 4f; .popsection\n"
+                 "lea 3b(%%rip), %%rax; mov %%rax, (%0)\n"
+                 "1: mov (%1), %%rax; pause; inc %%rax; mov %%rax, (%1); 2:\n"
+                 ".pushsection .text.restart, \"ax\"; .long 0x53053053; 4: jmp %l[again]; .popsection"
+                 :
+                 : "r"(sequence), "r"(count)
+                 : "rax", "memory"
+                 : again);
+}
+
+static void *add_many(void *count)
+{
+    for (int i = 0; i < 2000000; i++)
+        add_atomically((long *)count);
+    return NULL;
+}
+
+SCENARIO(restartable_sequence_is_atomic)
+{
+    cpu_set_t one = {};
+    CPU_SET(sched_getcpu(), &one);
+    NEED(__rseq_size && sched_setaffinity(0, sizeof one, &one) == 0);
+    long *count = (long *)calloc(1, 8);
+    pthread_t other = start_thread(add_many, count);
+    add_many(count);
+    join_thread(other);
+    CHECK(*count == 4000000);
+    read_past_odd_size();
+}
+
 static void count_step(int, siginfo_t *, void *context)
 {
     samples += (size_t)(PC(context) - (greg_t)load) < 16;
@@ -232,6 +320,8 @@ static int compare_text_with_file(struct dl_phdr_info *program, size_t, void *)
 
 MAY_GIVE_BACK(program_checks_its_own_text)
 {
+    long call = SYS_getpid;  // A system call on its pages must not make a difference.
+    __asm__ volatile("syscall" : "+a"(call) : : "rcx", "r11");
     int key = pkey_alloc(0, 0);
     NEED(key >= 0 && pkey_free(key) == 0);
     dl_iterate_phdr(compare_text_with_file, NULL);
