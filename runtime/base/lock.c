@@ -2,29 +2,17 @@
 
 #include "base/os.h"
 
+#include <linux/futex.h>
 #include <time.h>
 
 static struct {
     _Alignas(64) void *owner;
     unsigned reentries;
+    int has_sleepers;
 } locks[LOCK_COUNT];
 
 // Its address names a thread, and stays the same in a fork child.
 static THREAD_LOCAL char self;
-
-static void back_off(unsigned attempt)
-{
-    enum { SPINS = 400, YIELDS = 20, SHORT_SLEEPS = 100 };
-    if (attempt < SPINS)
-        return;
-    if (attempt < SPINS + YIELDS) {
-        os(sched_yield, 0);
-        return;
-    }
-    // Sleep, because the owner may have a lower priority, or be reporting.
-    struct timespec pause = {.tv_nsec = attempt < SPINS + YIELDS + SHORT_SLEEPS ? 20000 : 2000000};
-    os(nanosleep, &pause);
-}
 
 bool lock_try(enum lock_name name)
 {
@@ -36,18 +24,53 @@ bool lock_try(enum lock_name name)
     return !owner && replace_atomically(&locks[name].owner, &owner, &self);
 }
 
+// The owner may have a lower priority, or be reporting.
+static void sleep_until_acquired(enum lock_name name)
+{
+    // A release wakes one thread, which then answers for the rest. The time limit is for when a
+    // signal handler keeps it from that.
+    for (;;) {
+        store_release(&locks[name].has_sleepers, true);
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
+        if (lock_try(name))
+            return;
+        os(futex, &locks[name].has_sleepers, FUTEX_WAIT_PRIVATE, true,
+           &(struct timespec){.tv_sec = 1});
+    }
+}
+
 void lock_acquire(enum lock_name name)
 {
-    for (unsigned attempt = 0; !lock_try(name); attempt++)
-        back_off(attempt);
+    enum { SPINS = 400, YIELDS = 20 };
+    for (unsigned attempt = 0; attempt < SPINS + YIELDS; attempt++) {
+        if (lock_try(name))
+            return;
+        if (attempt >= SPINS)
+            os(sched_yield, 0);
+    }
+    sleep_until_acquired(name);
 }
 
 void lock_release(enum lock_name name)
 {
-    if (locks[name].reentries)
+    if (locks[name].reentries) {
         locks[name].reentries--;
-    else
-        store_release(&locks[name].owner, NULL);
+        return;
+    }
+    __atomic_store_n(&locks[name].owner, NULL, __ATOMIC_SEQ_CST);
+    if (unlikely(__atomic_load_n(&locks[name].has_sleepers, __ATOMIC_SEQ_CST))) {
+        store_release(&locks[name].has_sleepers, false);
+        os(futex, &locks[name].has_sleepers, FUTEX_WAKE_PRIVATE, 1);
+    }
+}
+
+bool locks_are_held(void)
+{
+    for (int name = 0; name < LOCK_COUNT; name++) {
+        if (load_acquire(&locks[name].owner) == &self)
+            return true;
+    }
+    return false;
 }
 
 void locks_acquire_all(void)

@@ -22,6 +22,8 @@ enum lock_name {
 void lock_acquire(enum lock_name name);
 bool lock_try(enum lock_name name);
 void lock_release(enum lock_name name);
+// Any of them, by this thread.
+bool locks_are_held(void);
 
 // Around fork, so that the child inherits consistent state.
 void locks_acquire_all(void);

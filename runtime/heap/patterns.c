@@ -1,8 +1,10 @@
 #include "heap/patterns.h"
 
-#include "base/arch.h"
+#include "base/os.h"
 #include "session/report.h"
 #include "session/session.h"
+
+#include <fcntl.h>
 
 struct freed_pattern freed_pattern = {FREED_BYTE, SCRIBBLE_LIMIT};
 
@@ -109,4 +111,54 @@ void patterns_check_heap(const char *call)
 {
     FOR_EACH_SLOT (slot)
         check_block(slot, call);
+}
+
+// A window on /proc/self/pagemap.
+struct page_states {
+    long fd;
+    size_t first, count;
+    uint64_t entries[256];
+};
+
+static bool may_be_unshared(struct page_states *states, size_t page)
+{
+    enum { EXCLUSIVE = 56, SWAPPED = 62 };
+    if (page - states->first >= states->count) {
+        long got = os(pread64, states->fd, states->entries, sizeof states->entries, page * 8);
+        states->first = page;
+        states->count = got > 0 ? got / 8 : 0;
+    }
+    uint64_t entry = states->count ? states->entries[page - states->first] : 0;
+    return entry >> EXCLUSIVE & 1 || entry >> SWAPPED & 1 || !states->count;
+}
+
+static void check_unshared_in(struct span_record *span, struct page_states *states,
+                              const char *call)
+{
+    size_t carved = load_acquire(&span->slots_carved), next = 0, page_bytes = root.page_bytes;
+    uintptr_t end = span->first_slot + carved * span->slot_bytes;
+    for (uintptr_t at = round_down(span->first_slot, page_bytes); at < end; at += page_bytes) {
+        if (!may_be_unshared(states, at / page_bytes))
+            continue;
+        next = larger(next, (larger(at, span->first_slot) - span->first_slot) / span->slot_bytes);
+        for (; next < carved && slot_number(span, next).address < at + page_bytes; next++)
+            check_block(slot_number(span, next), call);
+    }
+}
+
+void patterns_check_unshared(const char *call)
+{
+    enum { FEW_SLOTS = 20000 };
+    struct page_states states = {.fd = -1};
+    if (spans_count_slots() >= FEW_SLOTS)
+        states.fd = os(openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    // The stack has been written, so this tells whether the kernel's answers are of any use.
+    if (states.fd >= 0 && may_be_unshared(&states, (uintptr_t)&states / root.page_bytes)) {
+        FOR_EACH_SPAN (span)
+            check_unshared_in(span, &states, call);
+    } else {
+        patterns_check_heap(call);
+    }
+    if (states.fd >= 0)
+        os(close, states.fd);
 }

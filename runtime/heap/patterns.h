@@ -81,3 +81,5 @@ NOINLINE void patterns_report_damage(struct slot slot, const char *call);
 
 // Checks every block, while other threads may be using the heap.
 void patterns_check_heap(const char *call);
+// The same, but it may pass over the pages that are still shared since a fork.
+void patterns_check_unshared(const char *call);

@@ -58,14 +58,6 @@ bool hostile_refuses(struct caller caller, size_t size, enum family family)
     return true;
 }
 
-void failures_explain_abort(void)
-{
-    if (!root.failed_stack)
-        return;
-    report_begin(TRIGGER_ABORT, NULL, 0);
-    report_send(NULL, root.failed_stack);
-}
-
 static int run_main(int count, char **arguments, char **environment)
 {
     main_has_begun = true;

@@ -11,6 +11,3 @@ INLINE bool allocation_is_refused(struct caller caller, size_t size, enum family
 {
     return unlikely(options.is_hostile) && hostile_refuses(caller, size, family);
 }
-
-// An abort is no finding, but the summary should name the failure that came before it.
-void failures_explain_abort(void);

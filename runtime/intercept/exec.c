@@ -5,6 +5,8 @@
 #include "intercept/executable.h"
 #include "process/lifecycle.h"
 #include "session/launches.h"
+#include "session/report.h"
+#include "session/roster.h"
 #include "session/session.h"
 #include "shadow/stack.h"
 
@@ -24,12 +26,12 @@ struct child {
 
 // `path` is NULL for a file that has only a descriptor.
 static struct child prepare(const char *path, char *const *arguments, char *const *environment,
-                            char **room)
+                            bool hands_over_verdict, char **room)
 {
     for (char *const *each = arguments; each && safe_load((uintptr_t)each); each++)
         check_string("exec", *each, SIZE_MAX, 1);
     check_range("exec", ACCESS_READ, arguments, sizeof *arguments);
-    if (environment_leaves_alone(path))
+    if (!hands_over_verdict && environment_leaves_alone(path))
         return (struct child){.environment = environment, .is_left_alone = true};
     enum executable executable = path ? executable_inspect(path) : EXECUTABLE_UNKNOWN;
     enum environment_change change = ENVIRONMENT_ADD_RUNTIME;
@@ -45,17 +47,21 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
 }
 
 // A macro, because the new environment lives in the caller's frame.
-#define PREPARE(path, environment)                          \
-    (runtime_start(), prepare(path, arguments, environment, \
+#define PREPARE(path, environment, hands_over_verdict)                          \
+    (runtime_start(), prepare(path, arguments, environment, hands_over_verdict, \
                               alloca(environment_room_in_words(environment) * sizeof(char *))))
 
 // `call` returns only if it fails.
 #define REPLACE_PROCESS(path, environment, call)                                        \
+    runtime_start();                                                                    \
     runtime_check_before_leaving("exec");                                               \
-    struct child child = PREPARE(path, environment);                                    \
+    bool hands_over_verdict = report_hand_over_verdict();                               \
+    struct child child = PREPARE(path, environment, hands_over_verdict);                \
     stack_abandon_frames(); /* a vfork child leaves its frames on the parent's stack */ \
     int recounted = !child.is_left_alone; /* by the runtime in the new program */       \
-    runtime_count_process(-recounted);                                                  \
+    if (recounted)                                                                      \
+        runtime_count_process(-1);                                                      \
+    roster_leave();                                                                     \
     int result = (call);                                                                \
     runtime_count_process(recounted);                                                   \
     launch_strike_off(child.launch);                                                    \
@@ -135,7 +141,7 @@ EXECUTES_LIST(execlp, intercepted_execvpe, false)
                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes, \
                 char *const *arguments, char *const *environment)                               \
     {                                                                                           \
-        struct child child = PREPARE(found_path, environment);                                  \
+        struct child child = PREPARE(found_path, environment, false);                           \
         int error = REAL(name)(pid, path, actions, attributes, arguments, child.environment);   \
         if (error)                                                                              \
             launch_strike_off(child.launch);                                                    \

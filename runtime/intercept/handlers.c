@@ -4,6 +4,7 @@
 #include "base/real.h"
 #include "base/symbols.h"
 #include "inserted/contexts.h"
+#include "process/endings.h"
 #include "process/lifecycle.h"
 #include "session/session.h"
 
@@ -12,46 +13,133 @@
 
 enum { SIGCANCEL = 32 };
 
+// The flags that may differ between the program's action and the kernel's.
+#define OUR_FLAGS ((int)(SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_RESETHAND))
+
 static sighandler_t handlers[NSIG];
+static int programs_flags[NSIG];
+static bool catches_endings;
+
+extern void *real_sigaction;
+
+static bool is_caught(int number)
+{
+    return catches_endings && endings_catch(number);
+}
+
+static void deliver_default(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    struct shown shown = context_show_original(context);
+    endings_take_default(info, context);
+    if (!endings_have_come())
+        context_resume(context, shown);
+}
 
 // x86-64 passes a context to every handler, whatever its flags.
 static void deliver(int number, siginfo_t *info, void *context)
 {
+    void (*handler)(int, siginfo_t *, void *) = (void *)load_acquire(&handlers[number]);
     struct shown shown = context_show_original(context);
     if (number == SIGFPE || number == SIGILL || number == SIGTRAP)
         context_hand_over_fault(info, context, shown);
-    ((void (*)(int, siginfo_t *, void *))(void *)load_acquire(&handlers[number]))(number, info,
-                                                                                  context);
-    context_resume(context, shown);
+    if (is_caught(number)) {
+        struct sigaction spent = {.sa_handler = SIG_DFL, .sa_flags = programs_flags[number]};
+        if (spent.sa_flags & SA_RESETHAND)  // The kernel has put the real default back.
+            handlers_exchange(number, &spent, NULL);
+        endings_call_handler(handler, info, context);
+    } else {
+        handler(number, info, context);
+    }
+    if (!endings_have_come())
+        context_resume(context, shown);
 }
 
 #define DELIVER ((sighandler_t)(void *)deliver)
+#define DELIVER_DEFAULT ((sighandler_t)(void *)deliver_default)
 
-sighandler_t handlers_wrap(int number, sighandler_t handler, sighandler_t *replaced)
+static bool is_ours(sighandler_t handler)
 {
-    if (!options.inserts_checks || number <= 0 || number >= NSIG)
+    return handler == DELIVER || handler == DELIVER_DEFAULT;
+}
+
+// What to give the kernel in place of the program's `handler`. `replaced` is for unwrap.
+static sighandler_t wrap(int number, sighandler_t handler, sighandler_t *replaced)
+{
+    if (number <= 0 || number >= NSIG || !(options.inserts_checks || is_caught(number)))
         return handler;
-    bool is_function = handler != SIG_DFL && handler != SIG_IGN && handler != SIG_ERR &&
-                       handler != SIG_HOLD && handler != DELIVER;
+    *replaced = load_acquire(&handlers[number]);
     // A vfork child has handlers of its own, but not this table.
-    if (!is_function || !runtime_owns_process()) {
-        *replaced = load_acquire(&handlers[number]);
+    if (handler == SIG_IGN || handler == SIG_ERR || handler == SIG_HOLD || is_ours(handler) ||
+        !runtime_owns_process())
         return handler;
-    }
+    if (handler == SIG_DFL)
+        return is_caught(number) ? DELIVER_DEFAULT : SIG_DFL;
     *replaced = __atomic_exchange_n(&handlers[number], handler, __ATOMIC_ACQ_REL);
     return DELIVER;
 }
 
-sighandler_t handlers_unwrap(sighandler_t kernels, sighandler_t replaced)
+static sighandler_t unwrap(sighandler_t kernels, sighandler_t replaced)
 {
-    return kernels == DELIVER ? replaced : kernels;
+    return kernels == DELIVER ? replaced : kernels == DELIVER_DEFAULT ? SIG_DFL : kernels;
+}
+
+int handlers_exchange(int number, const struct sigaction *wanted, struct sigaction *before)
+{
+    struct sigaction ours = wanted ? *wanted : (struct sigaction){.sa_handler = SIG_IGN};
+    sighandler_t replaced = NULL, programs = ours.sa_handler;
+    ours.sa_handler = wrap(number, ours.sa_handler, &replaced);
+    int flags_before = is_caught(number) ? programs_flags[number] : 0;
+    if (is_caught(number) && ours.sa_handler != programs) {
+        programs_flags[number] = ours.sa_flags;
+        ours.sa_flags |= SA_SIGINFO;
+        if (ours.sa_handler == DELIVER_DEFAULT)
+            ours.sa_flags = (ours.sa_flags | OUR_FLAGS) & ~(int)SA_RESETHAND;
+    }
+    int result = REAL(sigaction)(number, wanted ? &ours : NULL, before);
+    if (result != 0 || !before)
+        return result;
+    if (is_caught(number) && is_ours(before->sa_handler)) {
+        int changed = before->sa_handler == DELIVER ? SA_SIGINFO : OUR_FLAGS;
+        before->sa_flags = (before->sa_flags & ~changed) | (flags_before & changed);
+    }
+    before->sa_handler = unwrap(before->sa_handler, replaced);
+    return 0;
+}
+
+sighandler_t handlers_exchange_by(sighandler_t (*real)(int, sighandler_t), int number,
+                                  sighandler_t handler)
+{
+    sighandler_t replaced = NULL;
+    if (!is_caught(number)) {
+        sighandler_t kernels = real(number, wrap(number, handler, &replaced));
+        return unwrap(kernels, replaced);
+    }
+    // libc chooses the flags, and the action is then taken over as any other.
+    replaced = load_acquire(&handlers[number]);
+    sighandler_t before = unwrap(real(number, handler), replaced);
+    struct sigaction chosen;
+    if (REAL(sigaction)(number, NULL, &chosen) == 0 && !is_ours(chosen.sa_handler))
+        handlers_exchange(number, &chosen, NULL);
+    return before;
+}
+
+void handlers_start(void)
+{
+    catches_endings = true;
+    for (int number = 1; number < SIGCANCEL; number++) {
+        struct sigaction inherited;
+        if (is_caught(number) && REAL(sigaction)(number, NULL, &inherited) == 0 &&
+            inherited.sa_handler == SIG_DFL)
+            handlers_exchange(number, &inherited, NULL);
+    }
 }
 
 uint64_t handlers_block_signals(void)
 {
     uint64_t handled = 0, before = 0;
     for (int number = 1; number < NSIG; number++)
-        handled |= (uint64_t)(handlers[number] != NULL) << (number - 1);
+        handled |= (uint64_t)(handlers[number] || is_caught(number)) << (number - 1);
     os(rt_sigprocmask, SIG_BLOCK, &handled, &before, KERNEL_SIGSET_BYTES);
     return before;
 }
@@ -75,7 +163,7 @@ static void wrap_cancellation(void)
     struct kernel_action action = {0};
     sighandler_t replaced;
     os(rt_sigaction, SIGCANCEL, 0, &action, KERNEL_SIGSET_BYTES);
-    action.handler = handlers_wrap(SIGCANCEL, action.handler, &replaced);
+    action.handler = wrap(SIGCANCEL, action.handler, &replaced);
     os(rt_sigaction, SIGCANCEL, &action, 0, KERNEL_SIGSET_BYTES);
 }
 

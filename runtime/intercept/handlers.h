@@ -1,14 +1,19 @@
-// Stands between the kernel and the program's signal handlers, so that no context shows a copy.
+// Stands between the kernel and the program's signal actions, so that no context shows a copy and
+// no signal ends the process unseen.
 #pragma once
 
 #include "base/common.h"
 
 #include <signal.h>
 
-// What to give the kernel in place of the program's `handler`. `replaced` is for handlers_unwrap.
-sighandler_t handlers_wrap(int number, sighandler_t handler, sighandler_t *replaced);
-// What the program would call the handler that the kernel had before that.
-sighandler_t handlers_unwrap(sighandler_t kernels, sighandler_t replaced);
+// Takes over the default actions that the process has inherited.
+void handlers_start(void);
+
+// sigaction, for any signal but a fault. The program sees only the actions that it has set.
+int handlers_exchange(int number, const struct sigaction *wanted, struct sigaction *before);
+// The same for `signal` and its kin, of which `real` is one.
+sighandler_t handlers_exchange_by(sighandler_t (*real)(int, sighandler_t), int number,
+                                  sighandler_t handler);
 
 // Blocks the signals that may have handlers. Returns the mask for os_restore_signals.
 uint64_t handlers_block_signals(void);

@@ -67,6 +67,7 @@ void signals_start(void)
         REAL(sigaction)(i ? SIGBUS : SIGSEGV, NULL, &program_actions[i]);
         install_handler(i ? SIGBUS : SIGSEGV);
     }
+    handlers_start();
 }
 
 static void use_own_stack(const struct thread *thread)
@@ -167,6 +168,24 @@ void signals_die_by(int number)
     os(tgkill, os_getpid(), os_gettid(), number);
 }
 
+void signals_die_on_return(siginfo_t *info, ucontext_t *context)
+{
+    int number = info->si_signo;
+    os(rt_sigprocmask, SIG_BLOCK, &(uint64_t){BIT_OF(number)}, 0, KERNEL_SIGSET_BYTES);
+    REAL(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    // No handler may get in first.
+    *bits(&context->uc_sigmask) = ~BIT_OF(number);
+    if (os(rt_tgsigqueueinfo, os_getpid(), os_gettid(), number, info) < 0)
+        os(tgkill, os_getpid(), os_gettid(), number);
+}
+
+bool signals_has_default_action(int number)
+{
+    struct sigaction action = signals_action(number);
+    return (is_fault(number) || handlers_exchange(number, NULL, &action) == 0) &&
+           action.sa_handler == SIG_DFL;
+}
+
 static bool keeps_action(int number)
 {
     runtime_start();
@@ -182,13 +201,9 @@ INTERCEPTOR(int, sigaction, int number, const struct sigaction *wanted, struct s
     }
     uint64_t faults = is_in_charge ? *bits(&copy.sa_mask) & FAULT_BITS : 0;
     *bits(&copy.sa_mask) &= ~faults;
-    sighandler_t replaced = NULL;
-    copy.sa_handler = handlers_wrap(number, copy.sa_handler, &replaced);
-    int result = REAL(sigaction)(number, wanted ? &copy : NULL, before);
-    if (result == 0 && before) {
+    int result = handlers_exchange(number, wanted ? &copy : NULL, before);
+    if (result == 0 && before)
         *bits(&before->sa_mask) |= faults_in_action_masks[number];
-        before->sa_handler = handlers_unwrap(before->sa_handler, replaced);
-    }
     if (result == 0 && wanted)
         faults_in_action_masks[number] = faults;
     return result;
@@ -198,11 +213,8 @@ INTERCEPTOR_ALIAS(__sigaction, sigaction);
 static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int flags, int number,
                                 sighandler_t handler)
 {
-    if (!keeps_action(number) || handler == SIG_ERR || handler == SIG_HOLD) {
-        sighandler_t replaced = NULL,
-                     kernels = real(number, handlers_wrap(number, handler, &replaced));
-        return handlers_unwrap(kernels, replaced);
-    }
+    if (!keeps_action(number) || handler == SIG_ERR || handler == SIG_HOLD)
+        return handlers_exchange_by(real, number, handler);
     struct sigaction before, wanted = {.sa_handler = handler, .sa_flags = flags};
     exchange_action(number, &wanted, &before);
     return before.sa_handler;

@@ -25,3 +25,7 @@ bool signals_end_redelivery(ucontext_t *context);
 // For a signal that was sent while the program blocks it. False if it does not.
 bool signals_keep_pending(int number, siginfo_t *info, ucontext_t *context);
 void signals_die_by(int number);
+// The signal arrives again as the handler returns, so a core shows the interrupted instruction.
+void signals_die_on_return(siginfo_t *info, ucontext_t *context);
+// As far as the program knows.
+bool signals_has_default_action(int number);

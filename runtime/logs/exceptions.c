@@ -33,21 +33,22 @@ static bool has_class(uintptr_t header, uint64_t class)
     return safe_load(header) >> 1 == class >> 1;
 }
 
-static void send(enum log_subject subject, uintptr_t header)
+static struct thrown describe(uintptr_t header)
 {
-    static THREAD_LOCAL bool is_sending;  // what() may itself throw and catch
+    static THREAD_LOCAL bool is_describing;  // what() may itself throw and catch
     bool is_gnu = has_class(header, GNU_CLASS);
-    if (is_sending || !(is_gnu || has_class(header, LLVM_CLASS)))
-        return;
-    is_sending = true;
+    if (is_describing || !(is_gnu || has_class(header, LLVM_CLASS)))
+        return (struct thrown){0};
+    is_describing = true;
     int saved_errno = errno;
     uintptr_t object = header + sizeof(struct _Unwind_Exception);
     if (safe_load(header) & 1)
         object = safe_load(header - (is_gnu ? GNU_ORIGINAL : LLVM_ORIGINAL));
     uintptr_t type = safe_load(object - sizeof(struct _Unwind_Exception) - TYPE);
-    log_send(subject, object, type, (uintptr_t)what_of(object, type));
+    struct thrown thrown = {object, type, (uintptr_t)what_of(object, type)};
     errno = saved_errno;
-    is_sending = false;
+    is_describing = false;
+    return thrown;
 }
 
 static void *exported_by(const struct link_map *module, const char *name)
@@ -56,7 +57,7 @@ static void *exported_by(const struct link_map *module, const char *name)
     return symbols_address(&symbols, name);
 }
 
-void exceptions_explain_abort(void)
+struct thrown exceptions_current(void)
 {
     for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
         uintptr_t *(*globals)(void) = exported_by(module, "__cxa_get_globals");
@@ -64,9 +65,9 @@ void exceptions_explain_abort(void)
         if (!caught)
             continue;
         bool is_gnu = has_class(caught + GNU_START, GNU_CLASS);
-        send(LOG_SUBJECT_ABORTED, caught + (is_gnu ? GNU_START : LLVM_START));
-        return;
+        return describe(caught + (is_gnu ? GNU_START : LLVM_START));
     }
+    return (struct thrown){0};
 }
 
 // Modules may use different unwinders. The loader adds to this, one thread at a time.
@@ -86,8 +87,10 @@ static struct watched_module *entry_for(const struct link_map *module)
 static _Unwind_Reason_Code log_and_raise(struct _Unwind_Exception *exception)
 {
     const struct watched_module *caller = entry_for(link_map_holding((void *)RETURN_ADDRESS));
-    if (!(uint32_t)safe_load((uintptr_t)exception - HANDLER_COUNT))  // else it is `throw;`
-        send(LOG_SUBJECT_THROWN, (uintptr_t)exception);
+    bool is_new = !(uint32_t)safe_load((uintptr_t)exception - HANDLER_COUNT);  // else `throw;`
+    struct thrown thrown = is_new ? describe((uintptr_t)exception) : (struct thrown){0};
+    if (thrown.object)
+        log_send(LOG_SUBJECT_THROWN, thrown.object, thrown.type, thrown.what);
     return (caller->raise ? caller : watched)->raise(exception);
 }
 

@@ -2,9 +2,14 @@
 #pragma once
 
 #include <link.h>
+#include <stdint.h>
 
 // Logs each exception that this module starts to unwind.
 void exceptions_watch_module(const struct link_map *module);
 
-// Tells the reporter of the thread's current exception, if it has one.
-void exceptions_explain_abort(void);
+struct thrown {
+    uintptr_t object, type, what;  // 0 if unknown
+};
+
+// The exception that this thread is handling, or terminating for.
+struct thrown exceptions_current(void);

@@ -13,8 +13,11 @@
 #include "leaks/check.h"
 #include "leaks/interruptions.h"
 #include "leaks/world.h"
+#include "process/endings.h"
+#include "process/lifecycle.h"
 #include "session/report.h"
 #include "session/requests.h"
+#include "session/roster.h"
 #include "session/session.h"
 
 #include <errno.h>
@@ -22,7 +25,7 @@
 extern const struct load_fixup __start_redzone_fixups[], __stop_redzone_fixups[];
 
 struct fault {
-    const siginfo_t *info;
+    siginfo_t *info;
     ucontext_t *context;
     uintptr_t pc;
 };
@@ -59,22 +62,22 @@ static void begin_report(struct fault fault)
     struct event *event = report_begin(TRIGGER_FAULT, NULL, (uintptr_t)fault.info->si_addr);
     event->signal = fault.info->si_signo;
     event->signal_code = fault.info->si_code;
+    event->misuse = runtime_is_fork_child() ? CIRCUMSTANCE_FORK_CHILD : 0;
     event->access = arch_describe_fault(fault.context, event->registers);
 }
 
-// Whatever the answer, the instruction cannot run.
-static _Noreturn void end_crashed_process(void)
-{
-    report_finish();
-    os_exit(FOUND_STATUS);
-}
-
-// Returns only for a debugger, and then so must the handler.
-static void report_crash(struct fault fault)
+// True if the handler must return for a debugger. Otherwise the crash is to take its native course.
+static bool report_crash(struct fault fault)
 {
     begin_report(fault);
-    if (!report_send_fault(fault.context))
-        end_crashed_process();
+    return report_send_fault(fault.context);
+}
+
+// The handler must then return.
+static void report_and_die(struct fault fault)
+{
+    if (!report_crash(fault))
+        endings_die(fault.info, fault.context);
 }
 
 static bool follows_a_pattern(struct fault fault)
@@ -117,7 +120,7 @@ static bool handle_heap_fault(struct fault fault)
             return true;
     }
     if (address == fault.pc || !heap_open_scratch_page(address))
-        report_crash(fault);
+        report_and_die(fault);
     return true;
 }
 
@@ -127,7 +130,8 @@ void faults_report_handled_crash(const void *stack_address)
         arch_registers_of(passed_on.context).pc == passed_on.pc) {
         begin_report(passed_on);
         report_send(passed_on.context, 0);
-        end_crashed_process();
+        passed_on.context = NULL;
+        endings_note_reported();
     }
 }
 
@@ -138,10 +142,16 @@ static bool answer_if_asked(const siginfo_t *info, ucontext_t *context)
     int saved_errno = errno;
     os_block_signals();  // until the handler returns
     struct outside_request request = request_in(info);
-    if (request.is_only_for_reads)
+    if (request.only == ONLY_READS) {
         reads_serve(request.session_path);
-    else
+    } else if (request.only == ONLY_VERIFY) {
+        patterns_check_heap("the end of the run");
+        roster_note_answer();
+    } else if (request.only == ONLY_TELLS) {
+        report_note_descendant(request.number);
+    } else {
         leaks_answer(&request, context);
+    }
     interruption_make_good(context, request.waiting);
     errno = saved_errno;
     return true;
@@ -158,10 +168,7 @@ static void handle(int number, siginfo_t *info, ucontext_t *context, struct show
         if (world_hold_if_asked(info, context) || answer_if_asked(info, context) ||
             signals_keep_pending(number, info, context))
             return;
-    } else if (handle_heap_fault(fault)) {
-        return;
-    } else if (follows_a_pattern(fault)) {
-        report_crash(fault);
+    } else if (handle_heap_fault(fault) || (follows_a_pattern(fault) && report_crash(fault))) {
         return;
     }
 
@@ -170,7 +177,7 @@ static void handle(int number, siginfo_t *info, ucontext_t *context, struct show
         if (!was_sent && !is_second_delivery && !(action.sa_flags & SA_ONSTACK)) {
             // The kernel could not have run that handler on a stack that is full.
             if (!os_can_read(arch_registers_of(context).sp - root.page_bytes)) {
-                report_crash(fault);
+                report_and_die(fault);
                 return;
             }
             if (signals_redeliver_on_interrupted_stack(context))
@@ -181,13 +188,13 @@ static void handle(int number, siginfo_t *info, ucontext_t *context, struct show
             context_hand_over_fault(info, context, shown);
         struct fault outer = passed_on;
         passed_on = was_sent ? outer : fault;
-        action.sa_sigaction(number, info, context);
+        endings_call_handler(action.sa_sigaction, info, context);
         passed_on = outer;
     } else if (!was_sent) {
-        report_crash(fault);
+        report_and_die(fault);
     } else if (action.sa_handler == SIG_DFL) {
         faults_report_handled_crash(context);
-        signals_die_by(number);
+        endings_take_default(info, context);
     }
 }
 
@@ -235,6 +242,7 @@ void faults_handle(int number, siginfo_t *info, void *context)
     } else if (was_sent || !context_absorb_fault(info, context)) {
         struct shown shown = context_show_original(context);
         handle(number, info, context, shown);
-        context_resume(context, shown);
+        if (!endings_have_come())
+            context_resume(context, shown);
     }
 }

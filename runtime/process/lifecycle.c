@@ -9,22 +9,22 @@
 #include "heap/backend.h"
 #include "heap/patterns.h"
 #include "heap/policy.h"
-#include "hostile/failures.h"
 #include "inserted/loading.h"
 #include "intercept/environment.h"
 #include "intercept/rivals.h"
 #include "intercept/signals.h"
 #include "leaks/check.h"
 #include "locks/holders.h"
-#include "logs/exceptions.h"
 #include "logs/loads.h"
 #include "logs/python_probe.h"
+#include "process/endings.h"
 #include "process/faults.h"
 #include "process/thread.h"
 #include "python/checkpoint.h"
 #include "session/asan_options.h"
 #include "session/launches.h"
 #include "session/report.h"
+#include "session/roster.h"
 #include "session/session.h"
 #include "shadow/start.h"
 #include "stacks/depot.h"
@@ -43,11 +43,13 @@ const char *runtime_path;
 
 extern void *__libc_stack_end;
 void __assert_fail(const char *condition, const char *file, unsigned line, const char *function);
-int __cxa_atexit(void (*function)(void *), void *argument, void *module);
+// glibc passes the status too.
+int __cxa_atexit(void (*function)(void *, int), void *argument, void *module);
+int __cxa_at_quick_exit(void (*function)(void *), void *module);
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                       void *module);
 
-static bool has_started, manages_heap, is_fork_child;
+static bool has_started, manages_heap, is_fork_child, has_forked;
 static long own_pid;
 
 bool runtime_owns_process(void)
@@ -62,14 +64,19 @@ bool runtime_is_fork_child(void)
 
 void runtime_count_process(int change)
 {
-    if (manages_heap && runtime_owns_process())
-        add_atomically(&session->processes, change);
+    if (!manages_heap || !runtime_owns_process())
+        return;
+    add_atomically(&session->processes, change);
+    if (change >= 0)
+        roster_join();
 }
 
 void runtime_adopt_fork_child(void)
 {
     own_pid = os_getpid();
     is_fork_child = true;
+    has_forked = false;
+    report_dying_signal = 0;
     leaks_are_unknowable |= threads_running() > 1;
     runtime_count_process(1);
     threads_after_fork();
@@ -83,6 +90,7 @@ void _IO_list_lock(void), _IO_list_unlock(void), _IO_list_resetlock(void);
 
 static void before_fork(void)
 {
+    has_forked = true;
     _IO_list_lock();
     locks_acquire_all();
 }
@@ -193,41 +201,52 @@ INTERCEPTOR(int, redzone_checks_heap, void)
 DECLARE_REAL(_Fork);
 INTERCEPTOR(pid_t, _Fork, void)
 {
+    has_forked = true;
     pid_t pid = REAL(_Fork)();
     if (pid == 0 && has_started)
         runtime_adopt_fork_child();
     return pid;
 }
 
-static void at_exit(void *unused)
+static void at_exit(void *unused, int status)
 {
     (void)unused;
+    endings_wait_if_dying();
+    endings_report_handled_crash();
     report_flushes_streams = true;
     closes_settle_process();
     descriptors_report_leaks();
     patterns_check_heap("exit");
     leaks_check_at_exit();
-    report_finish();
-}
-
-// A large program's short-lived children would each spend longer on this than on their work.
-static bool is_worth_checking_at_quick_exit(void)
-{
-    return !is_fork_child || spans_count_slots() < 20000;
+    report_finish(status & UINT8_MAX);
 }
 
 void runtime_check_before_leaving(const char *call)
 {
+    endings_wait_if_dying();
     closes_settle_process();
-    if (runtime_owns_process() && is_worth_checking_at_quick_exit())
+    if (!runtime_owns_process())
+        return;
+    // A large program's short-lived children would each spend longer on this than on their work.
+    // What they still share with their parent is left to the parent.
+    if (is_fork_child && !has_forked)
+        patterns_check_unshared(call);
+    else
         patterns_check_heap(call);
+}
+
+static void leave_at_once(const char *call, int status)
+{
+    if (runtime_owns_process())
+        endings_report_handled_crash();
+    runtime_check_before_leaving(call);
+    if (runtime_owns_process())
+        report_finish(status & UINT8_MAX);
 }
 
 INTERCEPTOR(void, _exit, int status)
 {
-    runtime_check_before_leaving("exit");
-    if (runtime_owns_process())
-        report_finish();
+    leave_at_once("exit", status);
     os_exit(status);
 }
 INTERCEPTOR_ALIAS(_Exit, _exit);
@@ -243,11 +262,32 @@ INTERCEPTOR(void, exit, int status)
     __builtin_trap();
 }
 
+static int quick_status;
+
+static void after_quick_handlers(void *unused)
+{
+    (void)unused;
+    leave_at_once("quick_exit", quick_status);
+}
+
 DECLARE_REAL(quick_exit);
 INTERCEPTOR(void, quick_exit, int status)
 {
-    runtime_check_before_leaving("quick_exit");
+    quick_status = status;
     REAL(quick_exit)(status);
+}
+
+// The parent leaves from inside libc.
+DECLARE_REAL(daemon);
+INTERCEPTOR(int, daemon, int keeps_directory, int keeps_streams)
+{
+    runtime_check_before_leaving("daemon");
+    roster_leave();
+    long parent = own_pid;
+    int result = REAL(daemon)(keeps_directory, keeps_streams);
+    if (manages_heap && own_pid == parent)
+        roster_join();
+    return result;
 }
 
 // A program that gives up has often been damaged, or has just handled its own crash.
@@ -256,8 +296,6 @@ INTERCEPTOR(void, abort, void)
 {
     faults_report_handled_crash(__builtin_frame_address(0));
     runtime_check_before_leaving("abort");
-    failures_explain_abort();
-    exceptions_explain_abort();
     REAL(abort)();
 }
 
@@ -266,7 +304,6 @@ INTERCEPTOR(void, __assert_fail, const char *condition, const char *file, unsign
             const char *function)
 {
     runtime_check_before_leaving("assert");
-    failures_explain_abort();
     REAL(__assert_fail)(condition, file, line, function);
 }
 
@@ -286,5 +323,6 @@ __attribute__((constructor)) static void on_load(void)
         rivals_redirect_libc();
     // Before libc registers the loader's clean-up, so it runs after every destructor.
     __cxa_atexit(at_exit, NULL, NULL);
+    __cxa_at_quick_exit(after_quick_handlers, NULL);
     errno = saved_errno;
 }

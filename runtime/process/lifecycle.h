@@ -18,4 +18,5 @@ void runtime_adopt_fork_child(void);
 // The last chance to see damage, on the ways out that skip exit().
 void runtime_check_before_leaving(const char *call);
 // Stops or resumes counting this process, around an exec that will count it again.
+// Unless it stops, the process is put on the roster.
 void runtime_count_process(int change);

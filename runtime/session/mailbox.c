@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "base/text.h"
+#include "heap/span.h"
 #include "inspection/stop.h"
 #include "inspection/threads.h"
 
@@ -144,6 +145,16 @@ static bool serve_until_answered(struct mailbox *mailbox, struct conversation *c
     return true;
 }
 
+static struct nearest_block block_nearest_to(const struct event *event)
+{
+    struct slot slot =
+        slot_at(event->trigger == TRIGGER_DAMAGE ? event->other_address : event->address);
+    if (!slot.span || slot.block->state == BLOCK_STATE_UNUSED)
+        return (struct nearest_block){0};
+    return (struct nearest_block){block_start(slot), block_size(slot),
+                                  slot.block->state >= BLOCK_STATE_FREED, slot.block->family};
+}
+
 static bool converse(struct mailbox *mailbox, const struct event *event, struct answer *answer)
 {
     // The previous process may have been killed in the middle of its turn.
@@ -155,6 +166,7 @@ static bool converse(struct mailbox *mailbox, const struct event *event, struct 
         return false;
     mailbox->served = mailbox->requested;
     mailbox->event = *event;
+    mailbox->nearest_block = block_nearest_to(event);
     store_release(&mailbox->posted, mailbox->posted + 1);
     sem_post((sem_t *)mailbox->wake_reporter);
     struct conversation conversation = {.event = event, .own_file = -1};

@@ -8,9 +8,11 @@
 #include "inspection/stop.h"
 #include "inspection/threads.h"
 #include "intercept/signals.h"
+#include "process/lifecycle.h"
 #include "process/thread.h"
 #include "session/attendant.h"
 #include "session/mailbox.h"
+#include "session/roster.h"
 #include "session/session.h"
 #include "stacks/modules.h"
 #include "stacks/unwind.h"
@@ -21,12 +23,14 @@
 #include <unistd.h>
 
 bool report_flushes_streams;
+int report_dying_signal;
 void (*report_before_stopping)(void);
 
 // LOCK_REPORT covers all of these.
 static struct event event;
 static uint64_t signals_before;
 static struct session_file *late_session;
+static char late_path[PATH_MAX];
 static struct {
     uint64_t key;
     uint64_t *repeats;
@@ -38,22 +42,27 @@ static struct session_file *reporting_session(void)
     return late_session ? late_session : session;
 }
 
-static bool ask(struct answer *answer)
+static bool start_late_session(void)
 {
-    static char path[PATH_MAX];
-    if (reporting_session()->magic && mailbox_ask(&reporting_session()->mailbox, &event, answer))
-        return true;
-    if (event.trigger == TRIGGER_FINISH || !attendant_start(environ, ATTEND_LATE_FINDINGS, path))
+    if (!attendant_start(environ, ATTEND_LATE_FINDINGS, late_path))
         return false;
-    late_session = session_open(path);
-    return late_session && mailbox_ask(&late_session->mailbox, &event, answer);
+    late_session = session_open(late_path);
+    return late_session;
 }
 
-// These are no mistake of the program's.
+static bool ask(struct answer *answer)
+{
+    if (reporting_session()->magic && mailbox_ask(&reporting_session()->mailbox, &event, answer))
+        return true;
+    return event.trigger != TRIGGER_FINISH && start_late_session() &&
+           mailbox_ask(&late_session->mailbox, &event, answer);
+}
+
+// These are no mistake of the program's, or show in how it dies.
 static bool may_go_unsaid(enum trigger trigger)
 {
     return trigger == TRIGGER_LOG || trigger == TRIGGER_FAILED_ALLOCATION ||
-           trigger == TRIGGER_ABORT;
+           trigger == TRIGGER_SIGNAL;
 }
 
 static void print_raw_facts(void)
@@ -97,7 +106,7 @@ static void print_raw_facts(void)
 }
 
 // The status to exit with, or a negative number for the program's own.
-static int close_owned_session(void)
+static int close_owned_session(int own_status)
 {
     struct answer answer;
     if (reporting_session()->owner_pid != os_getpid())
@@ -111,6 +120,7 @@ static int close_owned_session(void)
         late_session->processes = 1;
     }
     event.trigger = TRIGGER_FINISH;
+    event.signal_code = own_status;
     if (ask(&answer))
         return answer.exit_status;
     // It may have missed a child's finding.
@@ -121,6 +131,9 @@ static _Noreturn void stop(int status)
 {
     if (report_flushes_streams)
         fcloseall();
+    roster_leave();
+    if (report_dying_signal)
+        signals_die_by(report_dying_signal);
     os_exit(status);
 }
 
@@ -158,11 +171,12 @@ static uint64_t hash_of_block(uintptr_t address)
 
 static _Noreturn void stop_for_finding(int status)
 {
-    close_owned_session();
+    roster_leave();
+    close_owned_session(report_dying_signal ? -report_dying_signal : status);
     void (*callback)(void) = __atomic_exchange_n(&report_before_stopping, NULL, __ATOMIC_RELAXED);
     if (callback)
         callback();
-    if (options.aborts_when_stopped) {
+    if (options.aborts_when_stopped && !report_dying_signal) {
         stop_prepare_kernel_core();
         signals_die_by(SIGABRT);
     }
@@ -216,7 +230,10 @@ static uint32_t send_event(const ucontext_t *context, uint32_t detail, bool *sho
         known->key = key;
         known->repeats = reporting_session()->repeats;
     } else {
-        bool is_shown_later = answer.is_finding && stop_in_debugger(shows_fault != NULL);
+        // A debugger has stopped for such a signal already, and a core should show its finding.
+        bool is_signal = event.trigger == TRIGGER_SIGNAL;
+        bool is_shown_later =
+            answer.is_finding && !is_signal && stop_in_debugger(shows_fault != NULL);
         if (shows_fault)
             *shows_fault = is_shown_later;
         if (answer.verdict == VERDICT_STOP && is_shown_later) {
@@ -227,7 +244,7 @@ static uint32_t send_event(const ucontext_t *context, uint32_t detail, bool *sho
         }
         if (answer.verdict == VERDICT_STOP)
             stop_for_finding(answer.exit_status);
-        if (!is_shown_later)
+        if (!is_shown_later && !is_signal)
             stop_keep_finding(NULL);
         known->key = key;
         known->repeats = &reporting_session()->repeats[answer.repeat_counter];
@@ -261,11 +278,55 @@ void report_forget_answers(void)
     add_atomically(&times_forgotten, 1);
 }
 
-void report_finish(void)
+// The process whose exit status is the verdict on its descendants too.
+static int heard_of_descendant;
+
+void report_note_descendant(int status)
 {
+    if (!session_is_joined() || session->owner_pid == os_getpid()) {
+        session->descendants_status = status;
+        heard_of_descendant = os_getpid();
+    }
+}
+
+static int descendants_status(void)
+{
+    bool is_ours = session->descendants_status &&
+                   (heard_of_descendant == os_getpid() || session->owner_pid == os_getpid());
+    return is_ours ? (int)session->descendants_status : 0;
+}
+
+bool report_hand_over_verdict(void)
+{
+    if (!runtime_owns_process())
+        return false;
+    if (session_is_joined())
+        return session->owner_pid == os_getpid() &&
+               (session->has_findings || descendants_status() || roster_has_others());
     lock_acquire(LOCK_REPORT);
-    int status = close_owned_session();
-    if (status >= 0)
-        stop(status);
+    bool is_owner = late_session && late_session->owner_pid == os_getpid();
+    bool hands_over = descendants_status() ? is_owner || start_late_session()
+                                           : is_owner && late_session->has_findings;
+    if (hands_over) {
+        late_session->descendants_status = descendants_status();
+        text_add(&(struct text){session_path, session_path + PATH_MAX - 1}, late_path);
+    }
+    lock_release(LOCK_REPORT);
+    return hands_over;
+}
+
+void report_finish(int status)
+{
+    static const char after_descendant[] =
+        "redzone: a process that this one started had a finding\n";
+    lock_acquire(LOCK_REPORT);
+    roster_leave();
+    int verdict = close_owned_session(status);
+    if (verdict < 0 && descendants_status()) {
+        os(write, STDERR_FILENO, after_descendant, sizeof after_descendant - 1);
+        verdict = descendants_status();
+    }
+    if (verdict >= 0 && status >= 0)
+        stop(verdict);
     lock_release(LOCK_REPORT);
 }

@@ -19,8 +19,16 @@ NOINLINE bool report_send_fault(ucontext_t *context);
 // What has been answered before is asked about once more when it happens again.
 void report_forget_answers(void);
 
-// The process is ending. Waits for a report in progress, and closes a session that it owns.
-void report_finish(void);
+// The process is ending with `status`, or by minus that signal. Waits for a report in progress,
+// and closes a session that it owns.
+void report_finish(int status);
+// Once this is set, a finding does not change how the process dies.
+extern int report_dying_signal;
+
+// A descendant with a reporter of its own has had a finding.
+void report_note_descendant(int status);
+// Before an exec. True if the new program must join the session, to give the verdict when it ends.
+bool report_hand_over_verdict(void);
 
 // The program's, to run after the report that stops it.
 extern void (*report_before_stopping)(void);

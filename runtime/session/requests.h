@@ -1,11 +1,13 @@
-// A signal by which `redzone leaks` or `redzone inspect` asks something of a running process.
+// A signal by which `redzone leaks`, `redzone inspect` or a reporter asks something of a running
+// process.
 #pragma once
 
 #include "base/arch.h"
 
 struct outside_request {
     char session_path[64];        // the asker's own session file
-    bool is_only_for_reads;       // else for a leak scan
+    uint32_t only;                // ONLY_READS, ONLY_VERIFY or ONLY_TELLS; 0 for a leak scan
+    uint32_t number;              // a descriptor or a status
     struct waiting_call waiting;  // what the asker saw the thread do, before it sent the signal
 };
 

@@ -18,6 +18,9 @@ class Kind(StrEnum):
     NULL_DEREFERENCE = "null-dereference"
     WILD_ACCESS = "wild-access"
     STACK_OVERFLOW = "stack-overflow"
+    ABORT = "abort"
+    ARITHMETIC_FAULT = "arithmetic-fault"
+    ILLEGAL_INSTRUCTION = "illegal-instruction"
     STACK_BUFFER_OVERFLOW = "stack-buffer-overflow"
     STACK_BUFFER_UNDERFLOW = "stack-buffer-underflow"
     STACK_USE_AFTER_RETURN = "stack-use-after-return"
@@ -40,8 +43,10 @@ class Kind(StrEnum):
     DEADLOCK = "deadlock"
 
 
-# These always stop the program, and cannot be suppressed.
-CRASHES = frozenset({Kind.NULL_DEREFERENCE, Kind.WILD_ACCESS, Kind.STACK_OVERFLOW})
+# The process dies by its signal, as it would unchecked, and the exit status stays the command's.
+DEATHS = frozenset({Kind.ABORT, Kind.ARITHMETIC_FAULT, Kind.ILLEGAL_INSTRUCTION})
+# These leave no instruction to go on with. A suppressed one takes its native course.
+CRASHES = DEATHS | {Kind.NULL_DEREFERENCE, Kind.WILD_ACCESS, Kind.STACK_OVERFLOW}
 # After these the program goes on, even without --keep-going, unless the finding is fatal.
 MISUSES = frozenset(
     {
@@ -147,7 +152,7 @@ class Finding:
 
     @property
     def is_resumable(self) -> bool:
-        """Whether the program can go on after it, and so whether it can be suppressed."""
+        """Whether the program can go on after it."""
         return self.kind not in CRASHES and not self.is_fatal
 
     @property

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 from redzone.errors import RedzoneError, UsageError
@@ -68,18 +69,21 @@ def _partial_in(folder: Path) -> Path:
     return folder / f".redzone-{os.urandom(6).hex()}"
 
 
-def write_atomically(path: Path, text: str) -> None:
-    data = text.encode(errors="backslashreplace")
+def write_atomically(path: Path, text: str | Iterable[str], *, is_private: bool = False) -> None:
+    """A private file holds a program's arguments or memory, so only owner and group may read it."""
+    pieces = [text] if isinstance(text, str) else text
+    data = (piece.encode(errors="backslashreplace") for piece in pieces)
+    allowed = 0o660 if is_private else 0o7777
     try:
         if is_stream(path):
             # Opened anew, a redirected stream would have a position of its own, and be overwritten.
             descriptor = _STANDARD_STREAMS.get(str(path))
             with open(descriptor or path, "ab", closefd=not descriptor) as stream:
-                stream.write(data)
+                stream.writelines(data)
             return
         # A report that its owner has made private, or shared, stays so.
-        mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-        replace_file(Path(os.path.realpath(path)), data, 0o666 if mode is None else mode)
+        mode = stat.S_IMODE(path.stat().st_mode) & allowed if path.exists() else None
+        replace_file(Path(os.path.realpath(path)), data, 0o666 & allowed if mode is None else mode)
         if mode is not None:
             with contextlib.suppress(OSError):  # Some file systems have no modes.
                 path.chmod(mode)
@@ -87,12 +91,12 @@ def write_atomically(path: Path, text: str) -> None:
         raise RedzoneError(f"cannot write {path}: {error.strerror}") from error
 
 
-def replace_file(path: Path, data: bytes, mode: int) -> None:
+def replace_file(path: Path, data: bytes | Iterable[bytes], mode: int) -> None:
     """A link in its place is replaced, not followed."""
     partial = _partial_in(path.parent)
     try:
         with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

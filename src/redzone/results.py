@@ -32,6 +32,14 @@ def one_for_each_module(entries: Iterable[CheckedCode]) -> tuple[CheckedCode, ..
     return tuple(kept.values())
 
 
+class Unverified(NamedTuple):
+    """A process whose heap was not verified at its end, so that damage may have gone unseen."""
+
+    program: str
+    pid: int
+    reason: str
+
+
 class Coverage(NamedTuple):
     processes: int
     allocations: int
@@ -44,6 +52,17 @@ class Coverage(NamedTuple):
     unchecked: tuple[Unchecked, ...] = ()
     built_in: tuple[str, ...] = ()  # the modules that were compiled with built-in checks
     code: tuple[CheckedCode, ...] = ()
+    unverified: tuple[Unverified, ...] = ()
+
+
+class Run(NamedTuple):
+    command: tuple[str, ...]
+    started: str  # in UTC, as ISO 8601
+    seconds: float = 0.0
+    # All are None if it had not ended when the report was written, or nobody saw how it did.
+    status: int | None = None
+    signal: str | None = None  # "SIGTERM"
+    refusal: str | None = None  # why redzone did not run it, or failed
 
 
 class Hunt(NamedTuple):
@@ -70,3 +89,4 @@ class Report(NamedTuple):
     live: Live | None = None
     pause_seconds: float = 0.0
     merged: int = 0  # how many reports `redzone report` made it from
+    runs: tuple[Run, ...] = ()

@@ -1,6 +1,7 @@
 """Small pieces of wording that the text formats share."""
 
 import contextlib
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,13 @@ def more_frames(count: int, cycle: int) -> str:
         return frames
     through = "" if cycle == 1 else f" through these {cycle} functions"
     return f"{frames} of recursion{through}"
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
 
 
 def thread_name(number: int) -> str:

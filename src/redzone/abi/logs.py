@@ -21,4 +21,3 @@ class LogSubject(IntEnum):
     PYTHON = 1  # the probe has `size` bytes to say, at `address`
     # `address` is a C++ exception, `other_address` its type_info and `size` its what(), or 0.
     THROWN = 2
-    ABORTED = 3  # while that exception was current

@@ -10,7 +10,7 @@ SESSION_VARIABLE = "REDZONE_SESSION"
 START_UP_VARIABLE = "REDZONE_PYTEST_IS_STARTING"
 # What a reporter that a checked process starts keeps of the environment, besides options.
 REPORTER_VARIABLES = ("HOME", "XDG_CACHE_HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL")
-SESSION_MAGIC = 0x02_53_53_45_53_5A_52_7F  # the top byte is the layout's version
+SESSION_MAGIC = 0x03_53_53_45_53_5A_52_7F  # the top byte is the layout's version
 ERROR_FRAMES = 256
 COUNTER_CELLS = 4096
 LAUNCH_SLOTS = 2048
@@ -19,6 +19,11 @@ WINDOW_BYTES = 2**18
 WINDOW_RANGES = 64
 # With this bit, a SCAN_REQUEST asks only for reads of the process's memory.
 ONLY_READS = 1 << 31
+# With this one, only that it verifies its heap.
+ONLY_VERIFY = 1 << 30
+# With this one it tells of a finding in a descendant. The lowest byte is the status to exit with.
+ONLY_TELLS = 1 << 29
+ROSTER_SLOTS = 4096
 NOT_MINE_COUNTER = REPEAT_COUNTERS - 1  # the answer when `blamed_stack` is somebody else's
 
 
@@ -74,10 +79,19 @@ class Trigger(IntEnum):
     DESCRIPTOR = 9  # a `misuse` of the descriptor `address`
     LOCK = 10  # a `misuse` of the lock at `address`
     FAILED_ALLOCATION = 11  # it will be made to fail, if `blamed_stack` is the user's
-    ABORT = 12  # the program gives up, after such a failure
+    # A `signal` from the process `family`, or from the processor, ends the program. `other_size`
+    # points at libc's last words, and the thread's exception is as for LogSubject.THROWN.
+    SIGNAL = 12
     LOG = 13  # something to print, which is no finding
     PREPARE = 14  # `address` is a CodeRequest; CONTINUE is yes
-    FINISH = 7  # the process that owns the session is ending
+    FINISH = 7  # the process that owns the session is ending, with the status `signal_code`
+
+
+class Circumstance(IntEnum):
+    """The bits of `misuse`, for a FAULT or a SIGNAL."""
+
+    FORK_CHILD = 1
+    HANDLED = 2  # the program's handler is ending the process with a status of its own
 
 
 class Access(IntEnum):
@@ -163,6 +177,28 @@ class Launch(Structure):
     )
 
 
+class Member(Structure):
+    """A process whose heap has yet to be verified."""
+
+    _fields_ = (
+        ("pid", c_int32),  # 0 in a free slot
+        ("is_being_asked", c_uint8),  # a signal is on its way, which an exec would make fatal
+        ("has_answered", c_uint8),
+        ("name", c_char * 58),
+    )
+
+
+class NearestBlock(Structure):
+    """Enough to name an event's kind, should its process be killed before it can be read."""
+
+    _fields_ = (
+        ("start", c_uint64),  # 0 if there is none
+        ("size", c_uint64),
+        ("is_freed", c_uint32),
+        ("family", c_uint32),
+    )
+
+
 class ModuleName(Structure):
     _fields_ = (("hash", c_uint64), ("path", c_char * 248))
 
@@ -213,6 +249,7 @@ class Mailbox(Structure):
         ("served", c_uint32),
         ("served_bytes", c_uint64),
         ("event", Event),
+        ("nearest_block", NearestBlock),
         ("window", c_uint8 * WINDOW_BYTES),
         # Written by the reporter.
         ("requested", c_uint32),
@@ -239,6 +276,9 @@ class SessionFile(Structure):
         ("backends_used", c_uint32),  # a bit for each Backend
         ("backend_refusals", c_uint32),  # processes that could not have the forced backend
         ("reporter_has_failed", c_uint32),
+        ("has_findings", c_uint32),  # such as change the exit status
+        ("descendants_status", c_uint32),  # after a finding in one that has a reporter of its own
+        ("members_enrolled", c_uint32),
         ("unprotected_processes", c_uint32),
         ("leak_scans_failed", c_uint32),
         ("others_leaked", c_uint32),
@@ -258,4 +298,5 @@ class SessionFile(Structure):
         ("mailbox", Mailbox),
         ("repeats", c_uint64 * REPEAT_COUNTERS),
         ("launches", Launch * LAUNCH_SLOTS),
+        ("roster", Member * ROSTER_SLOTS),
     )

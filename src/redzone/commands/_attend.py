@@ -11,6 +11,7 @@ import contextlib
 import os
 import select
 import sys
+from pathlib import Path
 from typing import TextIO
 
 from redzone.enabling.starting import Launcher
@@ -51,6 +52,22 @@ def _reporter(mode: str, settings: Settings, text: TextIO) -> Reporter:
         return reporter
 
 
+def _command_of(pid: int) -> tuple[str, ...]:
+    with contextlib.suppress(OSError):
+        words = Path(f"/proc/{pid}/cmdline").read_bytes().removesuffix(b"\0").split(b"\0")
+        return tuple(map(os.fsdecode, words))
+    return ()
+
+
+def _tell_ancestors(reporter: Reporter, owner: int, status: int) -> bool:
+    """Whether there was a finding to tell of."""
+    if reporter.file.content.has_findings and status:
+        from redzone.session.asking import tell_ancestors
+
+        tell_ancestors(owner, status)
+    return bool(reporter.file.content.has_findings)
+
+
 def _attend(words: list[str]) -> int:
     is_whole_run, owner = words[0] != "late", int(words[1])
     # Holding the program's descriptors would keep its pipes and sockets open.
@@ -72,10 +89,13 @@ def _attend(words: list[str]) -> int:
         return status
     with reporter:
         reporter.file.content.owner_pid = owner
+        reporter.run = reporter.run._replace(command=_command_of(owner))
         reporter.start_listening()
         os.write(1, launcher.answer(reporter.file.path) if launcher else bytes(reporter.file.path))
         os.dup2(2 if sys.stderr else 0, 1)
+        has_told = False
         while not reporter.owner_is_finishing.wait(_POLL_SECONDS):
+            has_told = has_told or _tell_ancestors(reporter, owner, settings.error_exitcode)
             if select.select([owner_fd], [], [], 0)[0]:  # It died without a word.
                 break
             # An enabled program that executes another, or its launcher again, leaves the session.
@@ -83,6 +103,9 @@ def _attend(words: list[str]) -> int:
                 break
         status = RedzoneError.status
         try:
+            if not has_told:
+                _tell_ancestors(reporter, owner, settings.error_exitcode)
+            reporter.settle(reporter.owners_status)
             report = reporter.report()
             if isinstance(text, FileOnDemand) and not report.findings:
                 text.discard_the_rest()

@@ -14,10 +14,12 @@ from redzone.hunt.dumps import TrialDumps
 from redzone.hunt.search import Search
 from redzone.hunt.trials import Trial
 from redzone.hunt.variations import Variations
+from redzone.model import DEATHS
 from redzone.plain_text import say
 from redzone.reports.outputs import keep_finding, require_outputs, write_outputs
 from redzone.results import Hunt, Report
 from redzone.session import program
+from redzone.session.earlier_reports import EarlierReports
 from redzone.settings import sources
 from redzone.settings.options import Settings
 from redzone.wording import counted
@@ -74,10 +76,12 @@ async def _until_terminated(search: Search, runs: int, jobs: int) -> Trial:
 
 
 def main(words: list[str]) -> int:
-    flags, command = _parser().parse_with_command(words)
-    settings = sources.load(flags)
-    program.find(command[0])
-    require_outputs(settings)
+    with EarlierReports(words) as earlier:
+        flags, command = _parser().parse_with_command(words)
+        settings = sources.load(flags)
+        earlier.supersede(settings, command)
+        program.find(command[0])
+        require_outputs(settings)
     dumps = TrialDumps(settings.dump) if settings.dump else None
 
     console = Console(stderr=True)
@@ -114,7 +118,7 @@ def main(words: list[str]) -> int:
     if trial.report:
         hunt = Hunt(search.runs_done, trial.replay if trial.went_wrong else None)
         _publish(settings, trial.report._replace(hunt=hunt))
-    if trial.findings and settings.error_exitcode:
+    if settings.error_exitcode and any(each.kind not in DEATHS for each in trial.findings):
         return settings.error_exitcode
     if trial.status is not None and trial.status < 0:
         program.die_by(-trial.status)
@@ -123,7 +127,7 @@ def main(words: list[str]) -> int:
 
 def _publish(settings: Settings, report: Report) -> None:
     for finding in report.findings:
-        keep_finding(settings, finding, report.coverage)
+        keep_finding(settings, finding, lambda: report)
     write_outputs(settings, report)
 
 

@@ -75,13 +75,13 @@ def _answer(subject: Subject, flags: argparse.Namespace, why_no_finding: str) ->
     if flags.address is not None:
         facts = questions.facts_at(subject, flags.address)
         if flags.json:
-            write_atomically(flags.json, answers.facts_to_json(facts))
+            write_atomically(flags.json, answers.facts_to_json(facts), is_private=True)
         answers.print_block(facts, sys.stderr)
         answers.print_memory(facts, sys.stderr)
         return 0
     finding = questions.finding_of(subject)
     if flags.json:
-        write_atomically(flags.json, answers.finding_to_json(finding))
+        write_atomically(flags.json, answers.finding_to_json(finding), is_private=True)
     if finding:
         print_finding(finding, sys.stderr)
         return FOUND

@@ -39,11 +39,11 @@ def main(words: list[str]) -> int:
     require_files(files)
     result = _survey(flags.pid, settings)
     if "json" in files:
-        write_atomically(files["json"], json_format.survey_to_json(result))
+        write_atomically(files["json"], json_format.survey_to_json(result), is_private=True)
     if "html" in files:
         from redzone.reports.html import survey_to_html
 
-        write_atomically(files["html"], survey_to_html(result))
+        write_atomically(files["html"], survey_to_html(result), is_private=True)
     survey.print_survey(result, sys.stderr)
     return settings.error_exitcode if result.leaks else 0
 
@@ -53,7 +53,8 @@ def _survey(pid: int, settings: Settings) -> HeapSurvey:
     with scanned_copy(pid) as (event, memory):
         target = Target(memory, event.root)
         evidence, scan = Evidence(event, target, Symbolizer()), Scan(target, event.address)
-        leaks, others_blocks = find_leaks(evidence, scan, settings)
+        found, others_blocks = find_leaks(evidence, scan, settings)
+        leaks = list(found)
         return HeapSurvey(
             Process(event.pid, target.command()),
             tuple(

@@ -13,11 +13,11 @@ from redzone.output_files import is_stream
 from redzone.reports.checkouts import quotable_files, with_local_source
 from redzone.reports.json_reader import read_report
 from redzone.reports.merging import merged, new_findings
-from redzone.reports.outputs import FILE_OPTIONS, require_files, write_files
-from redzone.reports.report_folder import reports_in
+from redzone.reports.outputs import FILE_OPTIONS, is_report, require_files, write_files
+from redzone.reports.report_folder import is_lost_finding, reports_in
 from redzone.reports.summary import summary_text
 from redzone.reports.text import print_report
-from redzone.results import Report, Unchecked
+from redzone.results import Coverage, Report, Unchecked
 from redzone.settings import sources
 from redzone.settings.layers import layer_of
 from redzone.source_files import reading_only
@@ -61,27 +61,30 @@ def main(words: list[str]) -> int:
     found = given["error-exitcode"] or str(FOUND)
     status: int = layer_of("error-exitcode", found, "--error-exitcode")["error_exitcode"]
     require_files(outputs)
-    known = _files(flags.baseline, [])
+    known = [each for each in _files(flags.baseline, []) if not is_lost_finding(each)]
     is_own_baseline = flags.baseline == flags.reports
-    inputs = _files(flags.reports, [*outputs.values(), *([] if is_own_baseline else known)])
-    _refuse_overwriting(known, outputs)
-    _refuse_losing_a_shard(words, flags.reports)
+    _refuse_overwriting(known, outputs, flags.reports)
+    # Any other file that is about to be replaced is still read, and must be sound.
+    earlier = [path for name, path in outputs.items() if name != "json" or _is_merge(path)]
+    inputs = _files(flags.reports, [*earlier, *([] if is_own_baseline else known)])
     if not inputs:
         hint = "a run leaves one in its --report-dir when it finds something or ends"
         raise RedzoneError(f"there are no reports in {', '.join(flags.reports)}", hint)
 
     gc.disable()  # Reading makes millions of objects, and no cycles.
-    report = merged(_read(inputs))._replace(merged=len(inputs))
+    # One that is added to in place is the only record of its runs, so it is not marked as a merge.
+    grows = "json" in outputs and _is_among(outputs["json"], inputs)
+    report = merged(_read(inputs))._replace(merged=0 if grows else len(inputs))
     if flags.baseline:
         report = _without(merged(map(read_report, known)), report)
     report = with_local_source(report)
-    gc.enable()
     with reading_only(quotable_files(report)):
         _show(report, in_full="text" not in outputs)
         write_files(outputs, report)
     if report.findings or report.unkept:
         return status
     lacks_a_run = any(each.reason == _NOTHING_CHECKED for each in report.coverage.unchecked)
+    lacks_a_run |= any(run.refusal for run in report.runs)
     return RedzoneError.status if lacks_a_run else 0
 
 
@@ -99,24 +102,25 @@ def _files(names: Sequence[str], others: Sequence[Path]) -> list[Path]:
     return list(files.values())
 
 
-def _refuse_overwriting(baselines: Sequence[Path], outputs: Mapping[str, Path]) -> None:
-    read = set(map(os.path.realpath, baselines))
+def _is_among(path: Path, others: Sequence[Path | str]) -> bool:
+    return os.path.realpath(path) in map(os.path.realpath, others)
+
+
+def _is_merge(path: Path) -> bool:
+    saved = _saved_report(path)
+    return bool(saved and saved.merged)
+
+
+def _refuse_overwriting(
+    baselines: Sequence[Path], outputs: Mapping[str, Path], named_inputs: Sequence[str]
+) -> None:
+    """Only an earlier merge may be replaced, or a report that is named as an input too."""
     for name, path in outputs.items():
-        if os.path.realpath(path) in read:
+        if _is_among(path, baselines):
             raise UsageError(f"--{name} would overwrite {path}, which is a baseline")
-        if name != "json" and _saved_report(path):  # As in `--html shards/*.json`.
-            raise _overwriting(f"--{name}", path)
-
-
-def _refuse_losing_a_shard(words: Sequence[str], inputs: Sequence[str]) -> None:
-    """In `--json shards/*.json`, the first shard has become the output."""
-    for option, output, following in zip(words, words[1:], words[2:], strict=False):
-        if option == "--json" and following in inputs:
-            if os.path.realpath(output) in map(os.path.realpath, inputs):
-                continue
-            saved = _saved_report(Path(output))
-            if saved and not saved.merged:
-                raise _overwriting(option, Path(output))
+        may_go = name == "json" and (_is_among(path, named_inputs) or _is_merge(path))
+        if not may_go and (is_report("json", path) or _saved_report(path)):
+            raise _overwriting(f"--{name}", path)  # As in `--json shards/*.json`.
 
 
 def _overwriting(option: str, path: Path) -> UsageError:
@@ -132,6 +136,9 @@ def _saved_report(path: Path) -> Report | None:
 
 def _read(paths: Sequence[Path]) -> Iterator[Report]:
     for path in paths:
+        if is_lost_finding(path):
+            yield Report((), Coverage(0, 0, 0, "none"), unkept=1)
+            continue
         report = read_report(path)
         coverage = report.coverage
         if not coverage.processes and not report.findings:  # The others must not cover for it.

@@ -4,6 +4,7 @@ import io
 import sys
 
 from redzone.arguments import Parser
+from redzone.session.earlier_reports import EarlierReports
 from redzone.session.program import die_by
 from redzone.session.run import run_checked
 from redzone.settings import sources
@@ -18,9 +19,12 @@ def main(words: list[str]) -> int:
         example="redzone run --guard auto --json report.json -- make test",
     )
     sources.add_flags(parser)
-    flags, command = parser.parse_with_command(words)
-    # Python has no stderr if the descriptor was closed when it started.
-    status = run_checked(sources.load(flags), command, sys.stderr or io.StringIO())
+    with EarlierReports(words) as earlier:
+        flags, command = parser.parse_with_command(words)
+        settings = sources.load(flags)
+        earlier.supersede(settings, command)
+        # Python has no stderr if the descriptor was closed when it started.
+        status = run_checked(settings, command, sys.stderr or io.StringIO())
     if status < 0:
         die_by(-status)
     return status

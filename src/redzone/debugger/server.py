@@ -13,12 +13,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from redzone.diagnosis.exceptions import described
 from redzone.errors import RedzoneError
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
 from redzone.inspection import answers, questions
 from redzone.inspection.subject import Subject, subject_at
-from redzone.logs.exceptions import described
 from redzone.model import Frame, Stack
 from redzone.plain_text import printable
 from redzone.reports.text import finding_text

@@ -1,13 +1,16 @@
 """From an event to a finding that is ready to show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from redzone.abi.session import Event, Trigger
+from redzone.abi.session import Event, NearestBlock, Trigger
 from redzone.diagnosis import (
     accesses,
+    deaths,
     descriptors,
     failed_allocations,
     faults,
+    harnesses,
     hints,
     leaks,
     locks,
@@ -17,11 +20,13 @@ from redzone.diagnosis import (
 )
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.rerun import rerun_command
-from redzone.model import Finding, Kind, Process, Stack
+from redzone.diagnosis.unexamined import bare_finding
+from redzone.errors import RedzoneError
+from redzone.model import Finding, Process
 from redzone.settings.options import Settings
 from redzone.settings.suppressions import suggest
 from redzone.symbols.symbolizer import Symbolizer
-from redzone.target.memory import Memory
+from redzone.target.memory import Memory, PageCache
 from redzone.target.process import Target
 from redzone.target.python_versions import unreadable_python
 from redzone.target.scan import Scan
@@ -37,8 +42,13 @@ _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
     Trigger.DESCRIPTOR: descriptors.misuse,
     Trigger.LOCK: locks.misuse,
     Trigger.FAILED_ALLOCATION: lambda _: None,
-    Trigger.ABORT: lambda _: None,
+    Trigger.SIGNAL: deaths.death,
 }
+_GONE = "the process was killed or stopped before it could be examined"
+
+
+class DiagnosisError(RedzoneError):
+    """Not even the kind of what the runtime saw can be told."""
 
 
 class Diagnoser:
@@ -52,40 +62,70 @@ class Diagnoser:
         self._settings, self._command = settings, command
         self._symbolizer = symbolizer or Symbolizer()
         self.has_left_out_leaks = False
+        self.notes: dict[str, None] = {}
 
-    def diagnose(self, event: Event, memory: Memory) -> list[Finding]:
-        """Empty if the program has done nothing wrong."""
+    def diagnose(
+        self,
+        event: Event,
+        memory: Memory,
+        nearest: NearestBlock | None = None,
+        is_hurried: Callable[[], bool] = lambda: False,
+    ) -> Iterator[Finding]:
+        """Nothing if all is well. `is_hurried` cuts a list of leaks short."""
         try:
-            return self._diagnose(self._evidence(event, memory))
+            if event.trigger == Trigger.LEAKS:
+                yield from self._leaks(self._evidence(event, PageCache(memory)), is_hurried)
+                found = None
+            else:
+                found = self._finding(self._evidence(event, memory))
+            cause = None if Target(memory, event.root).is_readable else _GONE
         except Exception as error:  # A fault of ours must not lose the program's.
-            unexplained = Finding(
-                Kind.LEAK if event.trigger == Trigger.LEAKS else Kind.WILD_ACCESS,
-                f"invalid use of {event.address:#x}",
-                {"error": Stack(())},
-                hints=(f"redzone failed to explain it ({error!r}); please report that",),
-            )
-            return [unexplained]
+            found = None
+            cause = f"redzone failed to explain it ({error!r}); please report that"
+        if cause:  # What was read of a process as it went cannot be trusted.
+            bare = bare_finding(event, nearest or NearestBlock(), cause)
+            if bare is None:
+                raise DiagnosisError(
+                    f"could not name what went wrong in process {event.pid}: {cause}"
+                )
+            is_confirmed = found and found.kind is bare.kind and found.stacks["error"].frames
+            found = found.changed(hints=(*found.hints, cause)) if found and is_confirmed else bare
+        if found:
+            yield found
 
-    def blames_user(self, event: Event, memory: Memory) -> bool:
-        return self._evidence(event, memory).is_users(event.blamed_stack, self._settings.mine)
-
-    def explain_abort(self, event: Event, memory: Memory) -> str:
-        return failed_allocations.abort_note(self._evidence(event, memory))
+    def blames_others(self, event: Event, memory: Memory) -> bool:
+        evidence = self._evidence(event, memory)
+        is_users = evidence.is_users(event.blamed_stack, self._settings.mine)
+        return not is_users and Target(memory, event.root).is_readable
 
     def _evidence(self, event: Event, memory: Memory) -> Evidence:
         return Evidence(event, Target(memory, event.root), self._symbolizer)
 
-    def _diagnose(self, evidence: Evidence) -> list[Finding]:
+    def _finding(self, evidence: Evidence) -> Finding | None:
+        if not evidence.target.is_readable:
+            return None
+        finding = _DIAGNOSES[evidence.event.trigger](evidence)
         process = Process(evidence.event.pid, evidence.target.command())
-        if evidence.event.trigger == Trigger.LEAKS:
-            if leaks.is_turned_off(evidence, self._settings):
-                return []
-            scan = Scan(evidence.target, evidence.event.address)
-            findings, others_blocks = leaks.find_leaks(evidence, scan, self._settings)
-            self.has_left_out_leaks |= others_blocks > 0
-        else:
-            findings = list(filter(None, [_DIAGNOSES[evidence.event.trigger](evidence)]))
-        return [self._completed(evidence, finding, process) for finding in findings]
+        return finding and self._completed(evidence, finding, process)
+
+    def _leaks(self, evidence: Evidence, is_hurried: Callable[[], bool]) -> Iterator[Finding]:
+        process = Process(evidence.event.pid, evidence.target.command())
+        if self._settings.leaks == "off" or self._is_spared(evidence, process):
+            return
+        scan = Scan(evidence.target, evidence.event.address)
+        findings, others_blocks = leaks.find_leaks(evidence, scan, self._settings, is_hurried)
+        self.has_left_out_leaks |= others_blocks > 0
+        yield from (self._completed(evidence, finding, process) for finding in findings)
+
+    def _is_spared(self, evidence: Evidence, process: Process) -> bool:
+        name = Path(next(iter(process.command), "")).name
+        programs = (each for each in evidence.target.stacks.paths() if each.name == name)
+        prober = next(filter(None, map(harnesses.prober_of, programs)), None)
+        if prober is None or self._settings.leaks == "all":
+            return False
+        note = f"leaks in the test programs of {prober} were left out; --leaks all shows them"
+        self.notes[note] = None
+        return True
 
     def _completed(self, evidence: Evidence, finding: Finding, process: Process) -> Finding:
         finding = zombies.recognised(evidence, finding)
@@ -102,8 +142,6 @@ class Diagnoser:
     def _caveats(self, evidence: Evidence, finding: Finding) -> list[str]:
         modules = {frame.module for stack in finding.stacks.values() for frame in stack.frames}
         caveats = hints.for_rebuilt(self._symbolizer.rebuilt & modules)
-        if not evidence.target.is_readable:
-            caveats.append("the process was killed or stopped before it could be examined")
         if version := evidence.target.python.unreadable_version:
             caveats.append(unreadable_python(version))
         if self._settings.align < 16 and faults.may_be_misalignment(evidence.event, finding):

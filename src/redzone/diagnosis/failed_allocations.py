@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from redzone.diagnosis.evidence import Evidence
-from redzone.frames.ownership import users_frame
 from redzone.model import Finding, Stack
-from redzone.wording import place, sized
+from redzone.wording import sized
 
 
 def _latest(evidence: Evidence) -> Stack:
@@ -21,10 +20,3 @@ def with_latest(evidence: Evidence, finding: Finding) -> Finding:
         stacks={**finding.stacks, "failed_allocation": _latest(evidence)},
         hints=(*finding.hints, "this came after an allocation failed: check how that is handled"),
     )
-
-
-def abort_note(evidence: Evidence) -> str:
-    stack = _latest(evidence)
-    frame = users_frame(stack.frames)
-    where = f" at {place(frame)}" if frame else ""
-    return f"process {evidence.event.pid} aborted after its {stack.call}{where} was made to fail"

@@ -49,13 +49,23 @@ def may_be_misalignment(event: Event, finding: Finding) -> bool:
     return is_wild_fault and _lacks_address(event)
 
 
+def evident_kind(event: Event) -> Kind | None:
+    """What the address alone tells."""
+    if _lacks_address(event):
+        return None
+    if event.address < _NULL_REACH:
+        return Kind.NULL_DEREFERENCE
+    is_below_stack = 0 <= event.stack_pointer - event.address <= _BELOW_STACK_POINTER
+    return Kind.STACK_OVERFLOW if is_below_stack else None
+
+
 def fault(evidence: Evidence) -> Finding:
     event, verb = evidence.event, evidence.verb
     if _lacks_address(event):
         return _impossible_pointer(evidence).changed(is_fatal=True)
     if evidence.target.heap.holds(event.address):
         return _in_heap(evidence)
-    if event.address < _NULL_REACH:
+    if evident_kind(event) is Kind.NULL_DEREFERENCE:
         how = "call" if event.access == Access.EXECUTE else verb
         offset = f", at offset {event.address:,}" if event.address else ""
         return evidence.finding(Kind.NULL_DEREFERENCE, f"{how} through a null pointer{offset}")
@@ -106,7 +116,7 @@ def _in_heap(evidence: Evidence) -> Finding:
 
 def _is_stack_overflow(evidence: Evidence) -> bool:
     distance = evidence.event.address - evidence.event.stack_pointer
-    if -_BELOW_STACK_POINTER <= distance <= 0:
+    if evident_kind(evidence.event) is Kind.STACK_OVERFLOW:
         return True
     # A large frame moves the stack pointer out of the stack first, and then writes above it.
     event, memory = evidence.event, evidence.target.memory

@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from redzone.abi.leaks import Colour, SiteGroup
 from redzone.diagnosis.block_types import type_of
@@ -24,22 +23,26 @@ _MODULE_START = (
     r"(PyInit_\w+|pybind11_(init|exec)_\w+|__pyx_pymod_exec_\w+|PyModule_ExecDef)"
     r"(\([^()]*\))?( ?[(\[.][^:]*)?"
 )
-# Build systems run what they compile and take any failure for an answer.
-_BUILD_PROBES = r"conftest|cmTC_\w+|sanitycheck\w*\.exe|output\.exe"
+# A hurried report still names this many.
+_FEWEST_SITES = 20
+
+Item = TypeVar("Item")
 
 
 class Leaks(NamedTuple):
-    findings: list[Finding]  # largest first
+    findings: Iterator[Finding]  # largest first
     others_blocks: int
 
 
-def sites(evidence: Evidence, groups: Iterable[SiteGroup]) -> list[tuple[Site, list[SiteGroup]]]:
+def sites(
+    evidence: Evidence, groups: Iterable[SiteGroup], is_hurried: Callable[[], bool] = lambda: False
+) -> list[tuple[Site, list[SiteGroup]]]:
     """Joins the groups whose stacks a reader could not tell apart. Largest first."""
     joined: dict[tuple[Hashable, ...], tuple[Stack, list[SiteGroup]]] = {}
     by_stack: defaultdict[int, list[SiteGroup]] = defaultdict(list)
     for group in groups:
         by_stack[group.stack].append(group)
-    for stack_id, alike in by_stack.items():
+    for stack_id, alike in _until(is_hurried, by_stack.items()):
         stack = evidence.recorded_stack(stack_id, 0)
         places = [
             (each.file, each.line) if each.line else each
@@ -52,7 +55,7 @@ def sites(evidence: Evidence, groups: Iterable[SiteGroup]) -> list[tuple[Site, l
     for key in joined:
         for length in range(1, len(key)):
             longer[key[:length]].append(key)
-    for start in [key for key in joined if len(longer[key]) == 1]:
+    for start in [key for key in joined if len(longer.get(key, ())) == 1]:
         joined[longer[start][0]][1].extend(joined.pop(start)[1])
     result = [
         (
@@ -73,41 +76,48 @@ def _is_made_once(site: Site) -> bool:
     return any(re.fullmatch(_MODULE_START, frame.function or "") for frame in site.allocated.frames)
 
 
-def is_turned_off(evidence: Evidence, settings: Settings) -> bool:
-    """For the checks that a process makes by itself. Whoever asks for one gets it regardless."""
-    program = Path(next(iter(evidence.target.command()), "")).name
-    return settings.leaks == "off" or bool(re.fullmatch(_BUILD_PROBES, program))
+def _until(is_hurried: Callable[[], bool], items: Iterable[Item]) -> Iterator[Item]:
+    for count, item in enumerate(items):
+        if count >= _FEWEST_SITES and is_hurried():
+            return
+        yield item
 
 
-def find_leaks(evidence: Evidence, scan: Scan, settings: Settings) -> Leaks:
+def find_leaks(
+    evidence: Evidence,
+    scan: Scan,
+    settings: Settings,
+    is_hurried: Callable[[], bool] = lambda: False,
+) -> Leaks:
     wants_all = settings.leaks == "all"
-    direct, others = [], 0
-    lost_with: defaultdict[int, list[SiteGroup]] = defaultdict(list)
+    lost: list[SiteGroup] = []
+    lost_with: dict[int, list[SiteGroup]] = {}
     for group in scan.groups():
         if group.colour == Colour.LOST_WITH_OTHER:
-            lost_with[group.origin].append(group)
-        elif group.colour == Colour.LOST and (
-            wants_all or evidence.is_users(group.stack, settings.mine)
-        ):
-            direct.append(group)
+            lost_with.setdefault(group.origin, []).append(group)
         elif group.colour == Colour.LOST:
+            lost.append(group)
+    lost.sort(key=lambda group: -group.bytes)
+    direct: list[SiteGroup] = []
+    others = 0
+    for group in lost:
+        if len(direct) >= _FEWEST_SITES and is_hurried():
+            break
+        if wants_all or evidence.is_users(group.stack, settings.mine):
+            direct.append(group)
+        else:
             others += group.count
-    findings = [
-        _finding(
-            evidence,
-            scan,
-            site,
-            members,
-            [each for group in members for each in lost_with[group.stack]],
-        )
-        for site, members in sites(evidence, direct)
+    found = [
+        (site, members, [each for group in members for each in lost_with.get(group.stack, ())])
+        for site, members in sites(evidence, direct, is_hurried)
         if wants_all or not _is_made_once(site)
     ]
-    findings.sort(key=lambda finding: -sum(site.bytes for site in finding.leaked))
+    found.sort(key=lambda each: -each[0].bytes - sum(group.bytes for group in each[2]))
     own_rules = Suppressions.of_text(
         scan.text_at(scan.result.default_suppressions), "__lsan_default_suppressions"
     )
-    return Leaks([each for each in findings if not own_rules.match(each)], others)
+    findings = (_finding(evidence, scan, *each) for each in _until(is_hurried, found))
+    return Leaks((each for each in findings if not own_rules.match(each)), others)
 
 
 def _finding(
@@ -117,7 +127,7 @@ def _finding(
     sample = evidence.target.heap.block_at(example.sample)
     cycle = scan.cycle_through(sample) if sample and example.is_cyclic else []
     links = tuple(held(evidence, link) for link in cycle)
-    lost_with = [each for each, _ in sites(evidence, indirect)]
+    lost_with = [each for each, _ in sites(evidence, indirect)] if indirect else []
     return Finding(
         Kind.LEAK,
         _message(site, sample, lost_with, len(cycle)),

@@ -45,7 +45,7 @@ def write_core(descriptor: int, event: Event, mailbox: ReporterMailbox) -> None:
 
 def _thread_notes(event: Event, mailbox: ReporterMailbox, files: ProcFiles) -> list[bytes]:
     """gdb selects the first, which is the one with the finding."""
-    number = event.signal if event.trigger == Trigger.FAULT else signal.SIGABRT
+    number = event.signal or signal.SIGABRT
     notes = {
         each.tid: registers.held_thread_notes(mailbox, each, number)
         for each in mailbox.hold_threads()

@@ -61,7 +61,7 @@ def finding_of(subject: Subject) -> Finding | None:
         return None
     subject.require_sound(event.address)
     symbolizer = _SymbolizerOf(subject)
-    findings = Diagnoser(Settings(), None, symbolizer).diagnose(event, subject.memory)
+    findings = list(Diagnoser(Settings(), None, symbolizer).diagnose(event, subject.memory))
     subject.require_sound(event.other_address if event.trigger == Trigger.DAMAGE else event.address)
     hints = symbolizer.missing_hints()
     return next((each.changed(hints=(*each.hints, *hints)) for each in findings), None)

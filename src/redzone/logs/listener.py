@@ -94,11 +94,6 @@ class LogListener:
                 self._hear_probe(said.decode(errors="replace").split("\0"))
             case LogSubject.THROWN:
                 self._print(self._exceptions.thrown(event, memory))
-            case LogSubject.ABORTED:
-                if uncaught := self._exceptions.uncaught(event, memory):
-                    self._notes[uncaught.note] = None
-                    with self._lock, contextlib.suppress(OSError):
-                        uncaught.print(self._text)
 
     def _hear_probe(self, message: list[str]) -> None:
         """From python_probe.py or gdb_probe.py."""

@@ -1,7 +1,8 @@
 """The JSON report, which report.schema.json describes."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from redzone.frames.identity import fingerprint, identifying_frames
@@ -9,19 +10,43 @@ from redzone.model import Finding, Frame, Growth, HeapSurvey, Held, Site, Stack
 from redzone.results import Report
 
 VERSION = 1
+_MOST_INDENTED = 100
 _STACK_NAMES = ("error", "allocated", "freed")
 _ONLY_IF_SET = ("source_digest", "source_was_newer")  # Most of a report is frames.
 
 
 def to_json(report: Report) -> str:
-    document = {
+    return "".join(json_pieces(report))
+
+
+def json_pieces(report: Report) -> Iterator[str]:
+    """A finding at a time. In a long report each has one line, which is far smaller and faster."""
+    before, empty, after = _encoded(_document(report), 2).partition('\n  "findings": [')
+    yield before + empty
+    indent = 2 if len(report.findings) <= _MOST_INDENTED else None
+    for number, finding in enumerate(report.findings):
+        text = "\n" + _encoded(_finding(finding), indent)
+        yield ("," if number else "") + text.replace("\n", "\n    ")
+    yield ("\n  " if report.findings else "") + after + "\n"
+
+
+def _encoded(value: object, indent: int | None) -> str:
+    text = json.dumps(value, indent=indent, ensure_ascii=False, check_circular=False)
+    # An undecodable byte is a lone surrogate by now, which strict parsers refuse.
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def _document(report: Report) -> dict[str, Any]:
+    document: dict[str, Any] = {
         "version": VERSION,
         "coverage": report.coverage._asdict()
         | {
             "unchecked": [each._asdict() for each in report.coverage.unchecked],
             "code": [each._asdict() for each in report.coverage.code],
+            "unverified": [each._asdict() for each in report.coverage.unverified],
         },
-        "findings": [_finding(finding) for finding in report.findings],
+        "findings": [],
+        "runs": [each._asdict() for each in report.runs],
         "suppressed": report.suppressed,
         "notes": report.notes,
         "repositories": report.repositories,
@@ -38,9 +63,7 @@ def to_json(report: Report) -> str:
             "live": report.live._asdict(),
             "pause_seconds": report.pause_seconds,
         }
-    text = json.dumps(document, indent=2, ensure_ascii=False)
-    # An undecodable byte is a lone surrogate by now, which strict parsers refuse.
-    return text.encode("utf-8", "replace").decode() + "\n"
+    return document
 
 
 def survey_to_json(survey: HeapSurvey) -> str:
@@ -68,7 +91,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "hints": finding.hints,
         "rerun": finding.rerun,
         "suppression": finding.suppression,
-        "process": finding.process and asdict(finding.process),
+        "process": finding.process and vars(finding.process),
         "leaked": list(map(_site, finding.leaked)),
         "cycle": list(map(_held, finding.cycle)),
         "count": finding.count,
@@ -100,6 +123,7 @@ def _allocation(stack: Stack) -> dict[str, Any]:
     return {"allocated": frames, "thread": stack.thread, "call": stack.call}
 
 
+@lru_cache(maxsize=2**10)
 def _frame(frame: Frame) -> dict[str, Any]:
     fields = _with_hex(frame, "offset") or {}
     return {name: value for name, value in fields.items() if value or name not in _ONLY_IF_SET}

@@ -14,7 +14,8 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from redzone.errors import UsageError
 from redzone.model import Block, Finding, Frame, Growth, Held, MemoryView, Site, Stack
 from redzone.reports.json_format import VERSION
-from redzone.results import Report
+from redzone.reports.outputs import is_report
+from redzone.results import Report, Run
 
 SIZE_LIMIT = 256 * 2**20
 _LARGEST_NUMBER = 2**63 - 1
@@ -50,13 +51,14 @@ def read_report(path: Path) -> Report:
 
 
 def _document(path: Path) -> object:
+    limit = _LARGEST_NUMBER if is_report("json", path) else SIZE_LIMIT  # Ours may have any size.
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe
-            data = file.read(size or SIZE_LIMIT + 1) if size <= SIZE_LIMIT else b""
+            data = file.read(size or SIZE_LIMIT + 1) if size <= limit else b""
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    if max(size, len(data)) > SIZE_LIMIT:
+    if max(size, len(data)) > limit:
         raise UsageError(f"cannot read {path}: it is larger than the limit of 256 MiB")
     if not data:
         raise UsageError(f"{path}: it is empty", "the run that was to write it may have failed")
@@ -152,6 +154,7 @@ _FIELDS: dict[tuple[type, str], Reader] = {
     (MemoryView, "fault_size"): _number(0, 2**64),
     (MemoryView, "data"): _list_of(_or_null(_number(0, 255))),
     (Report, "pause_seconds"): _seconds,
+    (Run, "seconds"): _seconds,
     (Growth, "site"): lambda site: site,
     (Finding, "count"): _number(1),
     (Finding, "stacks"): _object_of(_frames),

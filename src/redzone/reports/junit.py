@@ -9,7 +9,7 @@ from redzone.frames.function_names import short_name
 from redzone.frames.identity import identifying_frames
 from redzone.model import Finding
 from redzone.plain_text import printable
-from redzone.reports.summary import summary_lines, summary_text
+from redzone.reports.summary import is_incomplete, run_lines, summary_lines, summary_text
 from redzone.reports.text import finding_text
 from redzone.results import Report
 
@@ -25,9 +25,12 @@ def to_junit(report: Report) -> str:
         text, message = finding_text(finding).rstrip(), printable(finding.message)
         _add_case(suite, name, "failure", text, type=finding.kind.value, message=message)
     if not report.findings:  # Services take a file without cases for a mistake.
-        outcome = "error" if report.unkept or not report.coverage.processes else None
+        outcome = "error" if is_incomplete(report) else None
         _add_case(suite, "no findings", outcome, message=summary_lines(report)[-1])
     suites.attrib = {name: suite.attrib[name] for name in ("tests", "failures", "errors", "time")}
+    if report.runs:
+        suite.set("timestamp", printable(report.runs[0].started.removesuffix("Z")))
+        ElementTree.SubElement(suite, "system-out").text = "\n".join(run_lines(report))
     ElementTree.SubElement(suite, "system-err").text = summary_text(report)
     ElementTree.indent(suites)
     return _text(suites)

@@ -100,6 +100,7 @@ def merged(reports: Iterable[Report]) -> Report:
         _joined(growth for each in rest for growth in each.growth),
         Live(*map(sum, zip(*live, strict=True))) if live else None,
         max((each.pause_seconds for each in rest), default=0),
+        runs=_union(each.runs for each in rest),
     )
 
 
@@ -137,6 +138,7 @@ def _total(parts: Sequence[Coverage]) -> Coverage:
         _union(each.unchecked for each in parts),
         _union(each.built_in for each in parts),
         one_for_each_module(chain.from_iterable(each.code for each in parts)),
+        _union(each.unverified for each in parts),
     )
 
 

@@ -1,8 +1,10 @@
 """The files that a report is written to. Every run imports this, so formats load on demand."""
 
 import contextlib
+import gc
 import os
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING
 from redzone.errors import RedzoneError, UsageError
 from redzone.output_files import is_stream, obstacle_in, require_writable, write_atomically
 from redzone.plain_text import say
-from redzone.results import Coverage, Report
+from redzone.results import Report
 from redzone.settings.options import Settings
 
 if TYPE_CHECKING:
@@ -19,19 +21,48 @@ if TYPE_CHECKING:
 
 # By the name of the flag: the function that gives a report's text.
 _FORMATS = {
-    "json": "redzone.reports.json_format:to_json",
+    "json": "redzone.reports.json_format:json_pieces",
     "html": "redzone.reports.html:to_html",
     "sarif": "redzone.reports.sarif:to_sarif",
     "junit": "redzone.reports.junit:to_junit",
     "text": "redzone.reports.text:to_text",
     "asan": "redzone.reports.asan_text:to_asan_text",
 }
+# These get published, so they hold neither arguments nor memory.
+_PUBLIC_FORMATS = ("sarif", "junit")
+_BEGINNINGS = {
+    "json": rb'\{\s*"version": \d+,\s*"coverage": ',
+    "html": rb"(?s)<!doctype html>.*<title>[^<]*redzone",
+    "sarif": rb'\{"\$schema": .*"driver": \{"name": "redzone"',
+    "junit": rb'(?s)<\?xml .*<testsuite name="redzone"',
+}
 FILE_OPTIONS = ("json", "html", "sarif", "junit")
 NOWHERE = Path(os.devnull)  # As a flag, this turns off an output that a settings file names.
 
 
+def is_report(name: str, path: Path) -> bool:
+    """Whether a file begins as redzone begins that format."""
+    with contextlib.suppress(OSError):
+        if path.is_file() and not is_stream(path):
+            with path.open("rb") as file:
+                return bool(re.match(_BEGINNINGS[name], file.read(4096)))
+    return False
+
+
+@contextlib.contextmanager
+def many_lasting_objects() -> Iterator[None]:
+    """A long report makes millions of objects and no cycles, so collecting only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def require_outputs(settings: Settings) -> None:
-    require_files(_files(settings))
+    require_files(files_of(settings))
     if settings.report_dir and settings.report_dir != NOWHERE:
         _require_folder(settings.report_dir)
     if settings.asan_log_path:
@@ -64,7 +95,7 @@ def _require_folder(folder: Path) -> None:
         raise UsageError(f"cannot keep reports in {folder}: {cause}")
 
 
-def keep_finding(settings: Settings, finding: "Finding", coverage: Coverage) -> None:
+def keep_finding(settings: Settings, finding: "Finding", so_far: Callable[[], Report]) -> None:
     """For the outputs that must not wait for the end of the run, which may never come."""
     steps = []
     if settings.asan_log_path:
@@ -72,7 +103,7 @@ def keep_finding(settings: Settings, finding: "Finding", coverage: Coverage) -> 
 
         steps.append(partial(add_to_log, settings.asan_log_path, finding))
     if folder := _folder(settings):
-        steps.append(partial(_keep_in, folder, Report((finding,), coverage)))
+        steps.append(partial(_keep_in, folder, so_far()._replace(findings=(finding,))))
     for step in steps:
         try:
             step()
@@ -88,8 +119,9 @@ def _keep_in(folder: "ReportFolder", report: Report) -> None:
         say("no room for more findings under --report-dir-limit")
 
 
+@many_lasting_objects()
 def write_outputs(settings: Settings, report: Report) -> None:
-    files, folder = _files(settings), _folder(settings)
+    files, folder = files_of(settings), _folder(settings)
     if files and report.findings and not report.repositories:
         from redzone.reports.checkouts import tied_to_source
 
@@ -106,7 +138,26 @@ def _write(name: str, path: Path, report: Report) -> None:
     from importlib import import_module
 
     module, _, function = _FORMATS[name].partition(":")
-    write_atomically(path, getattr(import_module(module), function)(report))
+    is_public = name in _PUBLIC_FORMATS
+    text = getattr(import_module(module), function)(
+        _for_the_public(report) if is_public else report
+    )
+    write_atomically(path, text, is_private=not is_public)
+
+
+def _for_the_public(report: Report) -> Report:
+    def without_data(finding: "Finding") -> "Finding":
+        from redzone.model import Process
+
+        process = finding.process and Process(finding.process.pid, finding.process.command[:1])
+        return finding.changed(process=process, memory=None, rerun=None)
+
+    return report._replace(
+        findings=tuple(map(without_data, report.findings)),
+        runs=tuple(run._replace(command=run.command[:1]) for run in report.runs),
+        hunt=None,
+        notes=() if report.live else report.notes,  # A survey's note quotes its command.
+    )
 
 
 def _attempt_all(steps: Iterable[Callable[[], None]]) -> None:
@@ -121,7 +172,7 @@ def _attempt_all(steps: Iterable[Callable[[], None]]) -> None:
         raise RedzoneError("; ".join(failures))
 
 
-def _files(settings: Settings) -> dict[str, Path]:
+def files_of(settings: Settings) -> dict[str, Path]:
     paths = {name: getattr(settings, name) for name in FILE_OPTIONS}
     return {name: path for name, path in paths.items() if path not in (None, NOWHERE)}
 

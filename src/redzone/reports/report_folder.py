@@ -21,16 +21,22 @@ from redzone.reports.checkouts import tied_to_source
 from redzone.reports.json_format import to_json
 from redzone.reports.json_reader import read_report
 from redzone.reports.merging import merged
-from redzone.results import Coverage, Report
+from redzone.results import Coverage, Report, Run
 
 # Each user has files of their own, as nobody may replace another's in a folder like /tmp.
 _COVERAGE_NAME = r"coverage-\d+"
 _OWN_NAMES = rf"[a-z-]+-[0-9a-f]{{16}}\.json|{_COVERAGE_NAME}"
+_LOST = "lost-"  # before the name of a finding's file, if the disk had no room for that
 _MODE = 0o640  # They hold command lines and bytes of the program's memory.
 _BYTES_FOR_COVERAGE = 1024  # kept free for that file
 _BYTES_FOR_COUNTS = 32  # by which any file may grow
+_MOST_UNVERIFIED = 100
 _SECONDS_TO_WAIT = 5  # The program waits too, and the lock's holder may have been stopped.
 _NOTHING = Coverage(0, 0, 0, "none")
+
+
+def is_lost_finding(path: Path) -> bool:
+    return bool(re.fullmatch(rf"{_LOST}[a-z-]+-[0-9a-f]{{16}}", path.name))
 
 
 def reports_in(folder: Path) -> list[Path]:
@@ -46,6 +52,7 @@ def reports_in(folder: Path) -> list[Path]:
             Path(parent, name)
             for name in names
             if re.fullmatch(rf"(?s)[^.].*\.json|{_COVERAGE_NAME}", name)
+            or is_lost_finding(Path(name))
         ]
     return sorted(filter(Path.is_file, paths))
 
@@ -69,7 +76,7 @@ class ReportFolder:
         try:
             self._path.mkdir(exist_ok=True)  # It may have been cleared away since the start.
             with self._locked():
-                self._keep(report.findings)
+                self._keep(report.findings, report.runs)
                 self._add_coverage(report)
         except OSError as error:
             raise RedzoneError(f"cannot write in {self._path}: {error.strerror}") from error
@@ -86,7 +93,7 @@ class ReportFolder:
                     time.sleep(0.005)
             yield
 
-    def _keep(self, findings: Sequence[Finding]) -> None:
+    def _keep(self, findings: Sequence[Finding], runs: tuple[Run, ...]) -> None:
         for finding in findings:
             name = _file_name(finding)
             count = finding.count - self._counts_added.get(name, 0)
@@ -98,12 +105,26 @@ class ReportFolder:
                 raised = first.changed(count=first.count + count)
                 self._write(name, _encoded(saved._replace(findings=(raised,))))
             else:
-                data = _encoded(tied_to_source(Report((finding,), _NOTHING)))
+                data = _encoded(tied_to_source(Report((finding,), _NOTHING, runs=runs)))
                 if len(data) + _BYTES_FOR_COUNTS + _BYTES_FOR_COVERAGE > self._room():
                     self._unkept.add(name)
                     continue
-                self._write(name, data)
+                self._write_or_mark(name, data)
             self._counts_added[name] = finding.count
+
+    def _write_or_mark(self, name: str, data: bytes) -> None:
+        """An empty file needs no room, and a new name for an old one not even an inode."""
+        mark = self._path / (_LOST + name.removesuffix(".json"))
+        try:
+            self._write(name, data)
+        except OSError:
+            try:
+                os.close(os.open(mark, os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, _MODE))
+            except OSError:
+                with contextlib.suppress(OSError):
+                    (self._path / f"coverage-{os.geteuid()}").replace(mark)
+            raise
+        mark.unlink(missing_ok=True)
 
     def _add_coverage(self, report: Report) -> None:
         name = f"coverage-{os.geteuid()}"
@@ -114,10 +135,13 @@ class ReportFolder:
             unkept=self.unkept - self._unkept_added,
         )
         total = merged(filter(None, (self._saved(name), addition)))
+        # It counts any number of runs, so it names only the latest.
+        coverage = total.coverage._replace(unverified=total.coverage.unverified[-_MOST_UNVERIFIED:])
+        total = total._replace(coverage=coverage, runs=report.runs)
         data = _encoded(total)
         if len(data) > _BYTES_FOR_COVERAGE and len(data) > self._room(apart_from=name):
-            numbers = total.coverage._replace(unchecked=(), built_in=(), code=())
-            data = _encoded(total._replace(coverage=numbers, suppressed={}))
+            numbers = total.coverage._replace(unchecked=(), built_in=(), code=(), unverified=())
+            data = _encoded(total._replace(coverage=numbers, suppressed={}, runs=()))
         self._write(name, data)
         self._coverage_added, self._unkept_added = report.coverage, self.unkept
 

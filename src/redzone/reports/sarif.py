@@ -13,7 +13,7 @@ from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Finding, Frame, Kind
 from redzone.plain_text import printable
 from redzone.reports.checkouts import path_in_repository
-from redzone.reports.summary import summary_lines
+from redzone.reports.summary import is_incomplete, run_lines, summary_lines
 from redzone.reports.text import stack_title
 from redzone.results import Report
 
@@ -41,14 +41,18 @@ def to_sarif(report: Report) -> str:
         )
     notifications = [
         {"level": "note", "message": _message(line)}
-        for line in summary_lines(report._replace(findings=()))[:-1] + summary_lines(report)[-1:]
+        for line in (
+            *run_lines(report),
+            *summary_lines(report._replace(findings=()))[:-1],
+            summary_lines(report)[-1],
+        )
     ]
     driver = {"name": "redzone", "version": version("redzone"), "rules": list(map(_rule, kinds))}
     run = {
         "tool": {"driver": driver},
         "invocations": [
             {
-                "executionSuccessful": bool(report.coverage.processes or report.findings),
+                "executionSuccessful": bool(report.findings) or not is_incomplete(report),
                 "toolExecutionNotifications": notifications,
             }
         ],

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from redzone.abi.inserted import OTHERS_CODE_LIMIT
 from redzone.abi.launcher import ORIGINAL_SUFFIX
 from redzone.plain_text import printable
-from redzone.results import Coverage, Report
+from redzone.results import Coverage, Report, Run
 from redzone.wording import counted, place
 
 if TYPE_CHECKING:
@@ -38,12 +38,43 @@ def summary_lines(report: Report) -> list[str]:
     return [printable(line) for line in (*_details(report), _verdict(report))]
 
 
+def run_lines(report: Report) -> list[str]:
+    """What was run, when, and how it ended: for a report that is read later."""
+    import shlex
+
+    lines = [
+        f"ran {shlex.join(run.command) or 'nothing'} at {run.started}; {_ending(run)}"
+        for run in sorted(report.runs, key=lambda run: run.status == 0)[:_MOST_LISTED]
+    ]
+    if rest := report.runs[_MOST_LISTED:]:
+        lines.append(f"{counted(len(rest), 'more run')}; --json lists them")
+    return list(map(printable, lines))
+
+
+def _ending(run: Run) -> str:
+    if run.signal:
+        return f"it died by {run.signal} after {run.seconds:,.1f} s"
+    if run.status is not None:
+        return f"it exited with status {run.status} after {run.seconds:,.1f} s"
+    return run.refusal or "its end was not seen"
+
+
+def is_incomplete(report: Report) -> bool:
+    """Whether "no findings" would be too good a summary."""
+    has_failed = any(run.refusal for run in report.runs)
+    return has_failed or bool(report.unkept) or not report.coverage.processes
+
+
 def _details(report: Report) -> Iterator[str]:
     unchecked = list(dict.fromkeys(report.coverage.unchecked))
     for skipped in unchecked[:_MOST_LISTED]:
         yield f"did not check {skipped.program}: {skipped.reason}"
     if rest := unchecked[_MOST_LISTED:]:
         yield f"did not check {counted(len(rest), 'more program')}; --json lists them"
+    for program, pid, reason in report.coverage.unverified[:_MOST_LISTED]:
+        yield f"did not verify the heap of {program} (process {pid}) at its end: {reason}"
+    if more := len(report.coverage.unverified[_MOST_LISTED:]):
+        yield f"did not verify {counted(more, 'more heap')}; --json lists them"
     yield from (_repeats(finding) for finding in report.findings if finding.count > 1)
     for rule, times in report.suppressed.items():
         if times:
@@ -57,7 +88,8 @@ def _details(report: Report) -> Iterator[str]:
         yield f"built-in checks in {_named(report.coverage.built_in)}"
     yield from _left_alone(report.coverage)
     if report.unkept:
-        yield f"{counted(report.unkept, 'finding')} not kept: past --report-dir-limit"
+        lost = counted(report.unkept, "finding")
+        yield f"{lost} not kept: past --report-dir-limit, or the disk was full"
     if report.hunt and report.hunt.replay:
         yield f"to replay it: {report.hunt.replay}"
     yield from report.notes
@@ -109,6 +141,15 @@ def _verdict(report: Report) -> str:
         parts.append(f"gave up {counted(coverage.scratch_pages, 'guard page')} to keep going")
     if coverage.unchecked:
         parts.append(f"{counted(len(set(coverage.unchecked)), 'program')} not checked")
+    if unverified := coverage.unverified:
+        names = _named(list(dict.fromkeys(each.program for each in unverified)))
+        parts.append(f"{counted(len(unverified), 'heap')} not verified at the end ({names})")
+    if signals := dict.fromkeys(run.signal for run in report.runs if run.signal):
+        parts.append(
+            f"{'the' if len(report.runs) == 1 else 'a'} command died by {', '.join(signals)}"
+        )
+    if any(run.refusal for run in report.runs):
+        parts.append("redzone did not finish its work")
     return "; ".join(parts)
 
 

@@ -16,7 +16,7 @@ from redzone.reports.advice import hints_for
 from redzone.reports.leak_lines import SAVED_GROWTH, growth_lines, leak_lines
 from redzone.reports.memory_view import memory_lines
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
-from redzone.reports.summary import summary_text
+from redzone.reports.summary import run_lines, summary_text
 from redzone.results import Report
 from redzone.wording import counted, more_frames, place, thread_name
 
@@ -63,6 +63,7 @@ def print_report(report: Report, stream: TextIO) -> None:
         print_finding(finding, stream)
     if report.growth:
         stream.write(render(growth_lines(SAVED_GROWTH, report.growth), stream))
+    stream.writelines(f"redzone: {line}\n" for line in run_lines(report))
     print(summary_text(report), file=stream, flush=True)
 
 
@@ -76,7 +77,12 @@ def finding_text(finding: Finding) -> str:
 def _headline(finding: Finding) -> Iterator[Line]:
     yield [Span("redzone: ", ERROR), Span(finding.message, HEADING), Span(f" [{finding.kind}]")]
     if process := finding.process:
-        yield [Span(f"  in process {process.pid}: {shlex.join(process.command)}", QUIET)]
+        yield [
+            Span(
+                f"  in process {process.pid}: {shlex.join(process.command)}".removesuffix(": "),
+                QUIET,
+            )
+        ]
 
 
 def _faulting_source(finding: Finding) -> Iterator[Line]:

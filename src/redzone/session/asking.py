@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from redzone.abi.leaks import SCAN_REQUEST
-from redzone.abi.session import ONLY_READS, Event, Verdict
+from redzone.abi.session import ONLY_READS, ONLY_TELLS, ONLY_VERIFY, Event, Verdict
 from redzone.errors import RedzoneError
 from redzone.session.process_status import Status
 from redzone.session.shared_file import SharedFile
@@ -103,6 +103,21 @@ def _send_request(pid: int, request: int) -> None:
         raise RedzoneError(
             f"cannot ask process {pid}: {os.strerror(ctypes.get_errno())}", "only its owner can"
         )
+
+
+def ask_to_verify(pid: int) -> None:
+    """It reports damage as at any other time, and then marks its place on the roster."""
+    require_checked(pid)
+    _send_request(pid, SCAN_REQUEST | ONLY_VERIFY)
+
+
+def tell_ancestors(pid: int, status: int) -> None:
+    """Those that started by themselves have no other way to learn of this one's finding."""
+    with contextlib.suppress(OSError):
+        while pid := int(Status(pid).field("PPid")):
+            with contextlib.suppress(RedzoneError):
+                require_checked(pid)
+                _send_request(pid, SCAN_REQUEST | ONLY_TELLS | status)
 
 
 @contextlib.contextmanager

@@ -21,7 +21,7 @@ class Entry(NamedTuple):
     is_suppressed: bool
 
 
-def _identity(finding: Finding) -> Hashable:
+def identity(finding: Finding) -> Hashable:
     from redzone.frames.identity import identifying_frames, place_in_build
 
     return finding.kind, tuple(map(place_in_build, identifying_frames(finding)))
@@ -35,9 +35,12 @@ class Ledger:
         self._counters: dict[Hashable, int] = {}
         self._asked: Counter[Hashable] = Counter()
 
+    def suppresses(self, finding: Finding) -> bool:
+        return bool(self._suppressions and self._suppressions.match(finding))
+
     def enter(self, finding: Finding) -> Entry:
         rule = self._suppressions.match(finding) if self._suppressions else None
-        key = rule or _identity(finding)
+        key = rule or identity(finding)
         is_new = key not in self._counters
         if is_new:
             next_counter = len(self._counters) + 1
@@ -53,7 +56,10 @@ class Ledger:
 
     def findings(self) -> tuple[Finding, ...]:
         return tuple(
-            finding.changed(count=self._count(key)) for key, finding in self._findings.items()
+            finding
+            if (count := self._count(key)) == finding.count
+            else finding.changed(count=count)
+            for key, finding in self._findings.items()
         )
 
     def suppressed(self) -> dict[str, int]:

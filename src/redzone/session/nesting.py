@@ -24,11 +24,11 @@ def tell_outer_run(report: Report) -> None:
 
         path = Path(session).parent / f"inner-{os.urandom(8).hex()}.json"
         with contextlib.suppress(RedzoneError):  # That run may be over.
-            write_atomically(path, to_json(report))
+            write_atomically(path, to_json(report), is_private=True)
 
 
-def take_inner_findings(folder: Path) -> Iterator["Finding"]:
-    for path in sorted(folder.glob("inner-*.json")):
+def take_inner_findings(session_file: Path) -> Iterator["Finding"]:
+    for path in sorted(session_file.parent.glob("inner-*.json")):
         from redzone.reports.json_reader import read_report
 
         yield from read_report(path).findings

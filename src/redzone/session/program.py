@@ -30,6 +30,7 @@ _RELAYED = {
     signal.SIGPWR,
     *range(signal.SIGRTMIN, signal.SIGRTMAX + 1),
 }
+_INTERRUPTING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 _SET_PARENT_DEATH_SIGNAL = 1
 _IGNORED_BY_PYTHON = {signal.SIGPIPE, signal.SIGXFSZ}
 # Others, such as Python, Node and Rust programs, ignore SIGPIPE for themselves only.
@@ -77,6 +78,11 @@ def signals_restored() -> Iterator[None]:
         while signal.sigtimedwait(_RELAYED, 0):
             pass
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def is_interrupted() -> bool:
+    """Once the program has ended, nobody takes such a signal."""
+    return not _INTERRUPTING.isdisjoint(signal.sigpending())
 
 
 def _ignored_at_first() -> set[signal.Signals]:
@@ -167,11 +173,13 @@ class Program:
                 raise CommandNotFoundError(f"{command[0]}: its interpreter was not found")
             raise NotExecutableError(f"{command[0]}: {os.strerror(failure[0])}")
 
-    def wait(self) -> int:
+    def wait(self, on_interrupt: Callable[[], None] = lambda: None) -> int:
         """Relays signals until it ends. Returns its status, or minus the signal that killed it."""
         while True:
             info = signal.sigwaitinfo({*_RELAYED, signal.SIGCHLD})
             if info.si_signo != signal.SIGCHLD:
+                if info.si_signo in _INTERRUPTING:
+                    on_interrupt()
                 self._relay(info)
                 continue
             pid, status = os.waitpid(self.pid, os.WNOHANG)

@@ -1,28 +1,39 @@
 """Listens to the processes of one run, answers their events, and gives the run's result."""
 
 import contextlib
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from redzone.abi.session import NOT_MINE_COUNTER, Event, Trigger, Verdict
+from redzone.abi.session import NOT_MINE_COUNTER, Circumstance, Event, Trigger, Verdict
 from redzone.errors import FOUND, RedzoneError
 from redzone.logs.listener import LogListener
-from redzone.reports.outputs import keep_finding, require_outputs, write_outputs
+from redzone.reports.outputs import (
+    keep_finding,
+    many_lasting_objects,
+    require_outputs,
+    write_outputs,
+)
 from redzone.reports.summary import summary_text
 from redzone.results import Coverage, Report
-from redzone.session import runtime_options
+from redzone.session import outcome, runtime_options
 from redzone.session.free_memory import FreeMemory
+from redzone.session.held_crashes import HeldCrashes, listed
 from redzone.session.ledger import UNCOUNTED, Entry, Ledger
 from redzone.session.nesting import take_inner_findings, tell_outer_run
 from redzone.session.preparations import Preparations
+from redzone.session.process_status import Status
+from redzone.session.program import is_interrupted
+from redzone.session.roster import unverified_in
 from redzone.session.shared_file import SharedFile
 from redzone.session.tally import coverage_in, notes_in
 from redzone.settings.options import Settings
 from redzone.target.mailbox import ReporterMailbox
 from redzone.target.python_versions import unreadable_python
+from redzone.wording import counted
 
 if TYPE_CHECKING:
     from redzone.diagnosis.diagnoser import Diagnoser
@@ -34,6 +45,7 @@ _MEMORY_WATCH_SECONDS = 0.05
 # What a guarded block costs at the least, for telling when guarding dominates a run.
 _SECONDS_PER_GUARD = 2e-6
 KEEP_OWN_STATUS = -1
+_MOST_LEAKS_PRINTED = 200  # of one scan
 
 
 class Reporter:
@@ -45,12 +57,14 @@ class Reporter:
         command: Sequence[str] | None,
         text: TextIO,
         on_finding: "Callable[[Finding, bool], None] | None" = None,
+        is_command: Callable[[int], bool] = lambda _: False,
     ) -> None:
         """`on_finding` takes the place of printing, and is told whether the process will stop.
 
-        It gets repeats too, and the process waits for it.
+        It gets repeats too, and the process waits for it. `is_command` names further processes
+        whose death is a finding at once, as that of the command is.
         """
-        self._on_finding = on_finding
+        self._on_finding, self._is_command = on_finding, is_command
         self._settings, self._command, self._text = settings, command, text
         suppressions = None
         if settings.suppressions:
@@ -82,13 +96,23 @@ class Reporter:
         self._failure: str | None = None
         self._is_open, self._is_closing = threading.Event(), threading.Event()
         self._started_at = time.monotonic()
+        self._is_hurried = threading.Event()
+        self._held = HeldCrashes()
+        self.run = outcome.begun_now(command or ())
         self.owner_is_finishing = threading.Event()
+        self.owners_status: int | None = None
 
     def __enter__(self) -> "Reporter":
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._dumps:
+            self._dumps.discard_held()
         self.file.remove()
+
+    def hurry(self) -> None:
+        """Cuts short the report of leaks that is under way, if one is."""
+        self._is_hurried.set()
 
     def start_listening(self) -> None:
         if not self._is_open.is_set():
@@ -112,16 +136,20 @@ class Reporter:
                     if not self._is_closing.is_set():
                         self.file.content.memory_is_low = self._memory.now() < self._least_free
                 elif event.trigger == Trigger.FINISH:
+                    self.owners_status = event.signal_code
                     self.owner_is_finishing.set()
                     self._is_closing.wait(_MEMORY_WATCH_SECONDS)
                 else:
                     self._answer(event)
         except Exception as error:  # The program then finds nobody listening, and reports alone.
-            self._failure = f"the reporter failed, so findings may be missing: {error!r}"
-            self._notes.append(self._failure)
-            self.file.content.reporter_has_failed = True
+            self._fail(f"the reporter failed, so findings may be missing: {error!r}")
         finally:
             self._mailbox.close()
+
+    def _fail(self, failure: str) -> None:
+        self._failure = failure
+        self._notes.append(failure)
+        self.file.content.reporter_has_failed = True
 
     def dismiss_owner(self, exit_status: int) -> None:
         """Answers the FINISH of the process that owns the session."""
@@ -139,7 +167,7 @@ class Reporter:
             is_ready = self._preparations.answer(event, self._mailbox)
             self._mailbox.answer(Verdict.CONTINUE if is_ready else Verdict.STOP, status)
             return
-        if event.blamed_stack and not self._diagnoser.blames_user(event, self._mailbox):
+        if event.blamed_stack and self._diagnoser.blames_others(event, self._mailbox):
             self.file.content.others_misused |= event.trigger != Trigger.FAILED_ALLOCATION
             self._mailbox.answer(Verdict.CONTINUE, status, NOT_MINE_COUNTER)
             return
@@ -147,54 +175,141 @@ class Reporter:
             self.logs.hear(event, self._mailbox)
             self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
             return
-        if event.trigger == Trigger.ABORT:
-            self._notes.append(self._diagnoser.explain_abort(event, self._mailbox))
-        # A scan for leaks is gone once it has been reported, so nobody could look at it later.
-        can_be_kept = event.trigger not in (Trigger.LEAKS, Trigger.FAILED_ALLOCATION)
-        if self._dumps and can_be_kept:  # At once: diagnosis takes a while.
-            self._mailbox.hold_threads()
-        verdict, counter, is_new, is_finding = Verdict.CONTINUE, UNCOUNTED, False, False
-        for finding in self._diagnoser.diagnose(event, self._mailbox):
-            entry = self._enter(finding)
-            if not entry.is_suppressed and self._stops_program(finding):
-                verdict = Verdict.STOP
-                if not finding.is_resumable:  # It would have failed without us too.
-                    status = status or FOUND
-            counter, is_new = entry.repeat_counter, is_new or entry.is_new
-            is_finding |= not entry.is_suppressed
-        if can_be_kept and is_finding:
-            self._mailbox.keep_finding()
-        if self._dumps and is_new and verdict == Verdict.STOP:
-            self._notes.append(self._dumps.save(event, self._mailbox))
+        try:
+            if event.trigger == Trigger.LEAKS:
+                self._hear_leaks(event)
+            else:
+                self._hear_mistake(event)
+        except RedzoneError as error:
+            self._fail(str(error))
+            # After a misuse the program can go on, but not on damaged memory.
+            goes_on = event.blamed_stack or event.trigger == Trigger.LEAKS
+            self._mailbox.answer(Verdict.CONTINUE if goes_on else Verdict.STOP, error.status)
+
+    def _hear_leaks(self, event: Event) -> None:
+        def is_hurried() -> bool:
+            if self._is_closing.is_set() and is_interrupted():
+                self.hurry()
+            return self._is_hurried.is_set()
+
+        self._is_hurried.clear()
+        new = 0
+        with many_lasting_objects():
+            for finding in self._diagnoser.diagnose(event, self._mailbox, is_hurried=is_hurried):
+                new += self._enter(finding, is_printed=new < _MOST_LEAKS_PRINTED).is_new
+        if new > _MOST_LEAKS_PRINTED and not self._on_finding:
+            rest = counted(new - _MOST_LEAKS_PRINTED, "smaller leak")
+            self._notes.append(f"did not print {rest} of process {event.pid}; --json has them all")
+        if self._is_hurried.is_set():
+            self._notes.append(
+                f"interrupted, so process {event.pid} may have more leaks than these"
+            )
         self.file.content.others_leaked |= self._diagnoser.has_left_out_leaks
-        self._mailbox.answer(verdict, status, counter)
+        self._mailbox.answer(Verdict.CONTINUE, 0, UNCOUNTED)
+
+    def _hear_mistake(self, event: Event) -> None:
+        status, mailbox = self._settings.error_exitcode, self._mailbox
+        if self._dumps and event.trigger != Trigger.FAILED_ALLOCATION:
+            mailbox.hold_threads()  # At once: diagnosis takes a while.
+        finding = None
+        if event.trigger != Trigger.FAILED_ALLOCATION:
+            finding = next(self._diagnoser.diagnose(event, mailbox, mailbox.nearest_block()), None)
+        if finding is None:
+            mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
+            return
+        if self._may_be_meant(event, finding):
+            if self._held.add(finding) and self._dumps:
+                mailbox.keep_finding()
+                self._dumps.hold(event, mailbox)
+            mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
+            return
+        is_dying = event.trigger == Trigger.SIGNAL
+        entry = self._enter(finding, changes_status=not is_dying)
+        stops = not entry.is_suppressed and self._stops_program(finding)
+        if not entry.is_suppressed:
+            mailbox.keep_finding()
+        if self._dumps and entry.is_new and stops:
+            self._notes.append(self._dumps.save(event, mailbox))
+        if not finding.is_resumable:  # It would have failed without us too.
+            status = status or FOUND
+        verdict = Verdict.STOP if stops and not is_dying else Verdict.CONTINUE
+        mailbox.answer(verdict, status, entry.repeat_counter)
+
+    def _may_be_meant(self, event: Event, finding: "Finding") -> bool:
+        from redzone.diagnosis.harnesses import is_death_test
+
+        if event.trigger == Trigger.SIGNAL:
+            is_child = not self._is_commands_process(event.pid)
+            may_be = is_child or bool(event.misuse & Circumstance.HANDLED)
+        else:
+            may_be = event.trigger == Trigger.FAULT and is_death_test(event, finding)
+        return may_be and not self._ledger.suppresses(finding)
+
+    def _is_commands_process(self, pid: int) -> bool:
+        if pid == self.file.content.owner_pid or self._is_command(pid):
+            return True
+        with contextlib.suppress(OSError):
+            return int(Status(pid).field("PPid")) == os.getpid()
+        return False
 
     def _stops_program(self, finding: "Finding") -> bool:
         may_go_on = self._settings.keep_going or finding.lets_program_go_on
         return not (may_go_on and finding.is_resumable)
 
-    def _enter(self, finding: "Finding") -> Entry:
-        from redzone.reports.text import print_finding
-
+    def _enter(
+        self, finding: "Finding", *, changes_status: bool = True, is_printed: bool = True
+    ) -> Entry:
         entry = self._ledger.enter(finding)
+        if changes_status and not entry.is_suppressed:
+            self.file.content.has_findings = True
         if entry.is_new:
-            keep_finding(self._settings, finding, coverage_in(self.file.content))
+            keep_finding(self._settings, finding, self._so_far)
         if self._on_finding and not entry.is_suppressed:
             self._on_finding(finding, self._stops_program(finding))
-        elif entry.is_new:
+        elif entry.is_new and is_printed:
+            from redzone.reports.text import print_finding
+
             with contextlib.suppress(OSError):  # The other outputs must still be written.
                 print_finding(finding, self._text)
         return entry
 
+    def _so_far(self) -> Report:
+        return Report((), coverage_in(self.file.content), runs=(self.run,))
+
+    def settle(self, own_status: int | None) -> None:
+        """The command has ended: with that status, by minus that signal, or nobody saw how."""
+        if own_status is not None:
+            self.run = outcome.ended(self.run, own_status)
+        crashes = self._held.take()
+        for finding in take_inner_findings(self.file.path):
+            from redzone.model import DEATHS
+
+            if finding.kind in DEATHS and own_status == 0:
+                crashes.append(finding)
+            elif not self._ledger.enter(finding).is_suppressed and finding.kind not in DEATHS:
+                self.file.content.has_findings = True
+        if own_status == 0:
+            self._notes += listed(crashes)
+            return
+        for crash in crashes:
+            self._enter(crash, changes_status=False)
+        self._notes += self._dumps.save_held() if self._dumps else ()
+
     def report(self, notes: Sequence[str] = ()) -> Report:
-        for finding in take_inner_findings(self.file.folder):
-            self._ledger.enter(finding)
-        coverage = coverage_in(self.file.content)
-        notes = [*notes, *notes_in(self.file.content), *self._notes, *self._advice(coverage)]
+        content = self.file.content
+        coverage = coverage_in(content)._replace(unverified=unverified_in(content))
+        notes = [*notes, *notes_in(content), *self._notes, *self._advice(coverage)]
+        if "_diagnoser" in vars(self):
+            notes += self._diagnoser.notes
         notes += [*self._preparations.notes, *self.logs.notes()]
         if version := self.file.content.unreadable_python:
             notes.append(unreadable_python(version))
-        return Report(self._ledger.findings(), coverage, self._ledger.suppressed(), tuple(notes))
+        run = self.run._replace(
+            seconds=round(time.monotonic() - self._started_at, 3), refusal=self._failure
+        )
+        return Report(
+            self._ledger.findings(), coverage, self._ledger.suppressed(), tuple(notes), runs=(run,)
+        )
 
     def _advice(self, coverage: Coverage) -> list[str]:
         seconds = time.monotonic() - self._started_at
@@ -206,7 +321,8 @@ class Reporter:
 
     def publish(self, report: Report) -> int:
         """Write the outputs. Returns the run's exit status, or KEEP_OWN_STATUS."""
-        if self._failure and not report.findings:
+        if self._failure and not self.file.content.has_findings:
+            write_outputs(self._settings, report)
             raise RedzoneError(self._failure, "`redzone doctor` checks this installation")
         if self.file.content.backend_refusals and not report.findings:
             raise RedzoneError(
@@ -217,6 +333,6 @@ class Reporter:
             print(summary_text(report), file=self._text, flush=True)
         tell_outer_run(report)
         write_outputs(self._settings, report)
-        if report.findings:
+        if self.file.content.has_findings:
             return self._settings.error_exitcode or KEEP_OWN_STATUS
         return KEEP_OWN_STATUS if report.coverage.processes else RedzoneError.status

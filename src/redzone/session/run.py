@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from redzone.errors import CommandNotFoundError
-from redzone.session import program
+from redzone.session import program, roster
 from redzone.session.reporter import KEEP_OWN_STATUS, Reporter
 from redzone.settings.options import Settings
 
@@ -19,8 +19,8 @@ def run_checked(settings: Settings, command: Sequence[str], text: TextIO) -> int
     with program.signals_restored(), Reporter(settings, command, text) as reporter:
         reporter.logs.require_tools()
         environment = program.checked_environment(reporter.file.path)
-        own_status = program.Program(path, command, environment, reporter.start_listening).wait()
-        return conclude(reporter, own_status)
+        running = program.Program(path, command, environment, reporter.start_listening)
+        return conclude(reporter, running.wait(reporter.hurry))
 
 
 def conclude(
@@ -30,7 +30,9 @@ def conclude(
     deadline = time.monotonic() + _GRACE_SECONDS
     while reporter.file.is_in_use() and time.monotonic() < deadline:
         time.sleep(0.005)
+    roster.verify_running(reporter.file.content, str(reporter.file.path.resolve()))
     reporter.stop_listening()
+    reporter.settle(own_status)
     reporter.logs.close()
     before_summary()
     notes = []

@@ -1,30 +1,43 @@
 """Creates and removes the session file, and tells whether any process still uses it."""
 
+import contextlib
 import ctypes
 import fcntl
 import mmap
 import os
 import shutil
+import stat
 import tempfile
+import time
 from pathlib import Path
 
 from redzone.abi.session import SESSION_MAGIC, SessionFile
 from redzone.errors import RedzoneError
+from redzone.session.roster import any_is_running
 from redzone.session.tally import obstacle_of, pending_launches
+
+_SECONDS_TO_ARRIVE = 5
+
+
+def _is_open_to_all(folder: Path) -> bool:
+    return all(each.stat().st_mode & stat.S_IXOTH for each in (folder, *folder.parents))
 
 
 class SharedFile:
+    """`folder` is private. Whoever is told `path` can use it, even after a change of user."""
+
     def __init__(self) -> None:
         size = ctypes.sizeof(SessionFile)
+        self._made: list[Path] = []
         try:
-            self.folder = Path(tempfile.mkdtemp(prefix="redzone-")).absolute()
-            self.descriptor = os.open(
-                self.folder / "new", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600
-            )
+            self.folder = self._new_folder(None)
+            may_change_user = os.geteuid() == 0
+            place = self._secret_folder() if may_change_user else self.folder
+            self.descriptor = os.open(place / "new", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+            if place != self.folder:
+                os.fchmod(self.descriptor, 0o666)
             # The name spells a second way in, for when the program empties its TMPDIR.
-            self.path = (self.folder / "new").rename(
-                self.folder / f"proc-{os.getpid()}-fd-{self.descriptor}"
-            )
+            self.path = (place / "new").rename(place / f"proc-{os.getpid()}-fd-{self.descriptor}")
             # A full disk must not become a SIGBUS in the checked program.
             os.posix_fallocate(self.descriptor, 0, size)
         except OSError as error:
@@ -36,12 +49,61 @@ class SharedFile:
         self.content = SessionFile.from_buffer(mmap.mmap(self.descriptor, size))
         self.content.magic = SESSION_MAGIC
 
+    def _new_folder(self, parent: str | None) -> Path:
+        self._made.append(Path(tempfile.mkdtemp(prefix="redzone-", dir=parent)).absolute())
+        return self._made[-1]
+
+    def _secret_folder(self) -> Path:
+        """Its name cannot be listed or guessed: only the run's environment tells it."""
+        for parent in (self.folder.parent, Path("/tmp")):
+            with contextlib.suppress(OSError):
+                if _is_open_to_all(parent.resolve()):
+                    outer = self._new_folder(str(parent))
+                    secret = outer / os.urandom(16).hex()
+                    secret.mkdir()
+                    secret.chmod(0o1733)  # A run inside this one leaves its findings there.
+                    outer.chmod(0o711)
+                    return secret
+        return self.folder
+
     def remove(self) -> None:
-        # Processes that outlive the run may load the runtime through a link in the folder.
-        if hasattr(self, "content") and any(self.folder.glob("*.so")) and self.has_live_processes():
-            self.path.unlink(missing_ok=True)
-        elif hasattr(self, "folder"):
-            shutil.rmtree(self.folder, ignore_errors=True)
+        """What a daemon starts later needs the file too, so it stays while one is running."""
+        folders, self._made = self._made, []
+        if folders and hasattr(self, "content") and self._has_heirs():
+            with contextlib.suppress(OSError):
+                return self._remove_later(folders)
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
+        return None
+
+    def _has_heirs(self) -> bool:
+        return any_is_running(self.content) or self._expects_arrival()
+
+    def _remove_later(self, folders: list[Path]) -> None:
+        if go_between := os.fork():
+            os.waitpid(go_between, 0)
+            return
+        try:
+            os.setsid()
+            if os.fork() == 0:
+                os.chdir("/")
+                os.closerange(0, self.descriptor)
+                os.closerange(self.descriptor + 1, os.sysconf("SC_OPEN_MAX"))
+                self._wait_until_unused()
+                for folder in folders:
+                    shutil.rmtree(folder, ignore_errors=True)
+        finally:
+            os._exit(0)
+
+    def _wait_until_unused(self) -> None:
+        while True:
+            fcntl.flock(self.descriptor, fcntl.LOCK_EX)
+            fcntl.flock(self.descriptor, fcntl.LOCK_UN)
+            deadline = time.monotonic() + _SECONDS_TO_ARRIVE
+            while self._expects_arrival() and time.monotonic() < deadline:
+                time.sleep(0.05)
+            if not self.has_live_processes():
+                return
 
     def has_live_processes(self) -> bool:
         """Each holds a shared lock on the file, which the kernel drops when it ends."""

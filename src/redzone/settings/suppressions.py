@@ -157,15 +157,11 @@ class Suppressions:
 
     def match(self, finding: Finding) -> str | None:
         """The text of the first rule that suppresses `finding`."""
-        if not finding.is_resumable:
-            return None
         return next((str(rule) for rule in self._rules if rule.matches(finding)), None)
 
 
 def suggest(finding: Finding) -> str | None:
     """A line that suppresses this kind of finding at this place."""
-    if not finding.is_resumable:
-        return None
     # Where damage is noticed says little about it; where the block came from says more.
     order = ("allocated", "error") if finding.noticed_late else ("error", "allocated")
     stacks = [finding.stacks[name] for name in (*order, "freed") if name in finding.stacks]

@@ -5,12 +5,21 @@ import time
 from collections.abc import Sequence
 
 from redzone.abi.process import ThreadState
-from redzone.abi.session import WINDOW_BYTES, WINDOW_RANGES, Event, Mailbox, Service, Verdict
+from redzone.abi.session import (
+    WINDOW_BYTES,
+    WINDOW_RANGES,
+    Event,
+    Mailbox,
+    NearestBlock,
+    Service,
+    Verdict,
+)
 from redzone.target.memory import read_record
 
 _CLOCK_MONOTONIC = 1
 _PROCESS_SHARED = 1
 _ROBUST = 1
+_HOLDER_BITS = 2**30 - 1  # FUTEX_TID_MASK
 # A process that does not serve a read within this time has been killed or stopped.
 _PATIENCE_SECONDS = 5.0
 
@@ -23,6 +32,7 @@ class ReporterMailbox:
     def __init__(self, shared: Mailbox) -> None:
         self._shared = shared
         self._client_is_gone = False
+        self._holder = -1
         self._ranges = (ctypes.c_uint64 * (2 * WINDOW_RANGES)).from_buffer(shared.request_ranges)
         self._barrier = (ctypes.c_uint64 * 4)()  # a semaphore at 0
         attributes = (ctypes.c_uint64 * 2)()
@@ -53,7 +63,11 @@ class ReporterMailbox:
         if self._shared.posted == self._shared.answered:
             return None
         self._client_is_gone = False
+        self._holder = self._shared.client_lock[0] & _HOLDER_BITS or -1
         return Event.from_buffer_copy(self._shared.event)
+
+    def nearest_block(self) -> NearestBlock:
+        return NearestBlock.from_buffer_copy(self._shared.nearest_block)
 
     def read(self, address: int, size: int) -> bytes:
         """The asking process's memory, up to the first byte that cannot be read."""
@@ -96,12 +110,19 @@ class ReporterMailbox:
         shared.requested += 1
         _libc.sem_post(shared.wake_client)
         deadline = time.monotonic() + _PATIENCE_SECONDS
+        has_waited = False
         while shared.served != shared.requested:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or (has_waited and self._client_has_died()):
                 self._client_is_gone = True
                 return b""
             self.wait(0.1)
+            has_waited = True
         return bytes(memoryview(shared.window)[: min(shared.served_bytes, size)])
+
+    def _client_has_died(self) -> bool:
+        """Its lock names the holder, until the kernel takes that back or another has its turn."""
+        holder = self._shared.client_lock[0] & _HOLDER_BITS
+        return bool(holder != self._holder and self._shared.served != self._shared.requested)
 
     def _publish(self) -> None:
         """A memory barrier: what was written before it is seen before what is written after."""

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from functools import lru_cache
 from typing import Protocol, TypeVar
 
 Record = TypeVar("Record", bound=ctypes.Structure)
@@ -11,6 +12,22 @@ class Memory(Protocol):
     def read(self, address: int, size: int) -> bytes:
         """Up to the first byte that cannot be read. `size` is at most 64 KB."""
         ...
+
+
+class PageCache:
+    """For many small reads of records that do not change meanwhile."""
+
+    _PAGE = 2**12
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._page = lru_cache(maxsize=2**12)(lambda start: memory.read(start, self._PAGE))
+
+    def read(self, address: int, size: int) -> bytes:
+        offset = address % self._PAGE
+        if offset + size > self._PAGE:
+            return self._memory.read(address, size)
+        return self._page(address - offset)[offset : offset + size]
 
 
 def read_record(memory: Memory, kind: type[Record], address: int) -> Record | None:

@@ -4,6 +4,7 @@ import ctypes
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from redzone.abi.process import ADDRESS_BITS, STACK_DEPTH, ModuleRecord, Root, StackRecord
@@ -57,6 +58,9 @@ class Stacks:
             )
             address = record.next
         return list(reversed(modules.values()))
+
+    def paths(self) -> list[Path]:
+        return [Path(module.path) for module in self._modules]
 
     def module_at(self, address: int, stack_id: int = NOW) -> Module | None:
         for module in self._modules:

@@ -9,7 +9,7 @@ from redzone.reports.html.findings import finding_view, growth_view
 from redzone.reports.html.links import finding_links
 from redzone.reports.html.stacks import StackTable
 from redzone.reports.leak_lines import SAVED_GROWTH
-from redzone.reports.summary import summary_lines
+from redzone.reports.summary import is_incomplete, run_lines, summary_lines
 from redzone.reports.survey import ASK_AGAIN, as_report, closing, growth_title
 from redzone.results import Report
 
@@ -17,8 +17,9 @@ from redzone.results import Report
 def to_html(report: Report) -> str:
     verdict = summary_lines(report)[-1]
     # Without findings, as the list already says how often each happened.
-    notes = summary_lines(report._replace(findings=()))[:-1]
-    tone = "good" if report.coverage.processes else "warning"
+    notes = run_lines(report) + summary_lines(report._replace(findings=()))[:-1]
+    was_killed = report.coverage.unverified or any(run.signal for run in report.runs)
+    tone = "warning" if was_killed or is_incomplete(report) else "good"
     if report.findings or report.unkept:
         tone = "error"
     return _page(

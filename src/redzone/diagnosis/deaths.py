@@ -1,0 +1,75 @@
+"""The signals by which a program ends itself: aborts, arithmetic faults, illegal instructions."""
+
+import re
+import signal
+
+from redzone.abi.session import Event
+from redzone.diagnosis import exceptions, faults
+from redzone.diagnosis.evidence import Evidence
+from redzone.model import Finding, Kind
+from redzone.target.memory import read_string
+from redzone.wording import signal_name
+
+_KINDS: dict[int, Kind] = {
+    signal.SIGFPE: Kind.ARITHMETIC_FAULT,
+    signal.SIGILL: Kind.ILLEGAL_INSTRUCTION,
+    signal.SIGTRAP: Kind.ILLEGAL_INSTRUCTION,
+}
+# By si_code. x86-64 has one trap for both mistakes of an integer division.
+_ARITHMETIC = {
+    1: "integer division by zero, or of the most negative number by -1",
+    2: "integer overflow",
+    3: "floating-point division by zero",
+    4: "floating-point overflow",
+    5: "floating-point underflow",
+    6: "inexact floating-point result",
+    7: "invalid floating-point operation",
+}
+_TRAPS = (b"\x0f\x0b", b"\x0f\xb9", b"\x67\x0f\xb9")  # ud2 and ud1
+_LONGEST_TEXT = 4000
+
+
+def kind_of(event: Event) -> Kind:
+    return _KINDS.get(event.signal, Kind.ABORT)
+
+
+def is_bad_access(event: Event) -> bool:
+    return event.signal in (signal.SIGSEGV, signal.SIGBUS) and event.signal_code > 0
+
+
+def death(evidence: Evidence) -> Finding:
+    event = evidence.event
+    kind, name = kind_of(event), signal_name(event.signal)
+    if is_bad_access(event):
+        return faults.fault(evidence)
+    if event.signal_code > 0:
+        return _from_processor(evidence, kind)
+    if event.family != event.pid:
+        hint = "the stack shows only what the thread was doing when the signal came"
+        return evidence.finding(kind, f"process {event.family} sent {name}", hint)
+    if event.signal != signal.SIGABRT:
+        return evidence.finding(kind, f"the program raised {name}")
+    return exceptions.uncaught(evidence) or evidence.finding(kind, _last_words(evidence))
+
+
+def _from_processor(evidence: Evidence, kind: Kind) -> Finding:
+    event = evidence.event
+    if kind is Kind.ARITHMETIC_FAULT:
+        return evidence.finding(kind, _ARITHMETIC.get(event.signal_code, "arithmetic fault"))
+    code = evidence.target.memory.read(evidence.error_addresses[0] - 1, 3)
+    if event.signal == signal.SIGTRAP or code.startswith(_TRAPS):
+        hint = (
+            "compilers put one for __builtin_trap, a failed check, or code that cannot be reached"
+        )
+        return evidence.finding(kind, "the program reached a trap instruction", hint)
+    hint = "the code may be built for a newer processor, or the program has jumped into data"
+    return evidence.finding(kind, "illegal instruction", hint)
+
+
+def _last_words(evidence: Evidence) -> str:
+    """glibc keeps what it printed for an assertion, or for a check of its own."""
+    address = evidence.event.other_size
+    text = read_string(evidence.target.memory, address, _LONGEST_TEXT).strip() if address else ""
+    if assertion := re.search(r"Assertion [`'](.*)' failed\.$", text, re.S):
+        return f"assertion failed: {assertion[1]}"
+    return f"abort: {text}" if text else "the program aborted"
