@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/uio.h>
@@ -22,6 +23,18 @@ static bool reporter_listens(struct mailbox *mailbox)
     if (result == 0 || result == EOWNERDEAD)
         pthread_mutex_unlock(held_by_reporter);
     return result == EBUSY;
+}
+
+// As by SIGSTOP. Its lock names the thread that listens.
+static bool reporter_is_stopped(const struct mailbox *mailbox)
+{
+    char path[32], status[128] = "";
+    struct text text = TEXT_IN(path);
+    text_add(&text, "/proc/");
+    text_add_number(&text, mailbox->reporter_lock[0] & FUTEX_TID_MASK, 10);
+    text_add(&text, "/stat");
+    os_read_file(path, status, sizeof status);
+    return *text_after(status, ") ") == 'T';
 }
 
 static bool wait_for_reporter(struct mailbox *mailbox)
@@ -183,6 +196,9 @@ static bool converse(struct mailbox *mailbox, const struct event *event, struct 
 
 bool mailbox_ask(struct mailbox *mailbox, const struct event *event, struct answer *answer)
 {
+    // Only a finding is worth a wait without an end. Code that is not prepared gets guard pages.
+    if (event->trigger == TRIGGER_PREPARE && reporter_is_stopped(mailbox))
+        return false;
     pthread_mutex_t *turn = (pthread_mutex_t *)mailbox->client_lock;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

@@ -108,8 +108,7 @@ def test_a_kernel_core_gives_any_block(program, checked, inspect, source, kernel
     printed = checked(*command, options=f"--guard-backend {backend}").stdout
     assert_both_blocks(inspect, kernel_core(), printed, source)
     plain = inspect(kernel_core())
-    assert (plain.status, plain.findings) == (0, [])
-    assert "it died by SIGABRT" in plain.stderr
+    assert plain.only_finding()["kind"] == "abort"
 
 
 def test_a_kernel_core_gives_the_finding(build, source, native, inspect, kernel_core):

@@ -55,7 +55,7 @@ def test_each_run_of_a_merge_is_judged_by_its_own_source(app, redzone):
     app.build(EDITED_BELOW)
     app.save("new.json", "other")
     redzone("report", "--json", "both.json", "old.json", "new.json")
-    _, old, new, _ = redzone("report", "both.json").stderr.split("redzone: ")
+    _, old, new, *_ = redzone("report", "both.json").stderr.split("redzone: ")
     assert (CHANGED in old, CHANGED in new) == (True, False)
 
 

@@ -53,8 +53,9 @@ def rebuilt(native, tmp_path):
 def test_the_text_is_that_of_the_run(bugs, redzone):
     run = redzone("run", "--json=r.json", bugs, "stale_read")
     again = redzone("report", "r.json")
-    assert (again.status, again.stderr) == (FOUND, run.stderr)
-    assert redzone("report", "r.json", "--text=/dev/stdout", "r.json").stdout == run.stderr
+    (ran,) = (line for line in again.stderr.splitlines(True) if line.startswith("redzone: ran "))
+    assert (again.status, again.stderr.replace(ran, "")) == (FOUND, run.stderr)
+    assert redzone("report", "r.json", "--text=/dev/stdout", "r.json").stdout == again.stderr
     assert redzone("report", "r.json", "--error-exitcode=3").status == 3
 
 

@@ -52,13 +52,12 @@ def test_caught_exceptions_are_not_mentioned_unasked(build, checked):
 
 
 def assert_reported(outcome):
-    assert (outcome.status, outcome.findings) == (-signal.SIGABRT, [])
+    (finding,) = outcome.findings
+    assert (outcome.status, finding["kind"]) == (-signal.SIGABRT, "abort")
     assert f"redzone: uncaught {MESSAGE}" in outcome.stderr
     assert re.search(
         rf"thrown on .*:\n  parse\(\) .*throws.cpp:{line_of('thrown')}\b", outcome.stderr
     )
-    (note,) = outcome.report["notes"]
-    assert note.endswith(f"throws.cpp:{line_of('thrown')}")
 
 
 @pytest.mark.parametrize("how", ["directly", "later"])

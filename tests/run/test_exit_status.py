@@ -18,7 +18,9 @@ def test_clean_program_keeps_its_own_status(status, checked):
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL", "SIGABRT", "SIGSEGV", "SIGBUS"])
 def test_death_by_a_signal_is_passed_on(name, checked):
     number = signal.Signals[name].value
-    checked("sh", "-c", f"ulimit -c 0; kill -{number} $$").assert_clean("", -number)
+    outcome = checked("sh", "-c", f"ulimit -c 0; kill -{number} $$")
+    kinds = [] if name in ("SIGTERM", "SIGKILL") else ["abort"]
+    assert (outcome.status, [each["kind"] for each in outcome.findings]) == (-number, kinds)
 
 
 @pytest.mark.parametrize(

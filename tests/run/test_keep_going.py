@@ -1,5 +1,6 @@
 """--keep-going and --suppressions: the program goes on, and the run says what that cost."""
 
+import signal
 from pathlib import Path
 
 import pytest
@@ -90,9 +91,9 @@ def test_sanitizer_files_are_read_as_they_are(mistakes, suppressing):
     assert suppressing(rules, mistakes, "wrong_calls").only_finding()["kind"] == "bad-free"
 
 
-def test_crash_cannot_be_suppressed(mistakes, suppressing):
+def test_suppressed_crash_still_ends_the_program(mistakes, suppressing):
     outcome = suppressing("*:main", mistakes, "overrun_then_crash")
-    assert outcome.only_finding()["kind"] == "null-dereference"
+    assert (outcome.status, outcome.findings) == (-signal.SIGSEGV, [])
 
 
 def test_vendors_bug_is_suppressed_and_ones_own_still_shows(build, suppressing):

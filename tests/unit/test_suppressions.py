@@ -84,9 +84,9 @@ def test_interceptor_rules_cover_only_accesses_by_libc_functions(load, finding):
 
 
 @pytest.mark.parametrize("kind", sorted(CRASHES))
-def test_crashes_cannot_be_suppressed(load, kind):
-    assert load(f"*:*\n{kind}:*").match(at(MAIN, kind=kind)) is None
-    assert suggest(at(MAIN, kind=kind)) is None
+def test_crashes_can_be_suppressed(load, kind):
+    crash = at(MAIN, kind=kind)
+    assert load(suggest(crash)).match(crash) == suggest(crash)
 
 
 @given(st.booleans(), st.text("ab*", max_size=6), st.booleans(), st.text("ab", max_size=8))

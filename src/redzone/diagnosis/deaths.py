@@ -25,7 +25,6 @@ _ARITHMETIC = {
     6: "inexact floating-point result",
     7: "invalid floating-point operation",
 }
-_TRAPS = (b"\x0f\x0b", b"\x0f\xb9", b"\x67\x0f\xb9")  # ud2 and ud1
 _LONGEST_TEXT = 4000
 
 
@@ -56,14 +55,12 @@ def _from_processor(evidence: Evidence, kind: Kind) -> Finding:
     event = evidence.event
     if kind is Kind.ARITHMETIC_FAULT:
         return evidence.finding(kind, _ARITHMETIC.get(event.signal_code, "arithmetic fault"))
-    code = evidence.target.memory.read(evidence.error_addresses[0] - 1, 3)
-    if event.signal == signal.SIGTRAP or code.startswith(_TRAPS):
-        hint = (
-            "compilers put one for __builtin_trap, a failed check, or code that cannot be reached"
-        )
-        return evidence.finding(kind, "the program reached a trap instruction", hint)
-    hint = "the code may be built for a newer processor, or the program has jumped into data"
-    return evidence.finding(kind, "illegal instruction", hint)
+    return evidence.finding(
+        kind,
+        "trap or illegal instruction",
+        "compilers put a trap for __builtin_trap, a failed check, or code that cannot be reached",
+        "otherwise the code may be built for a newer processor, or the program jumped into data",
+    )
 
 
 def _last_words(evidence: Evidence) -> str:

@@ -12,16 +12,16 @@ from redzone.model import CRASHES, Finding
 # Text that each framework has in its code, even when stripped: GoogleTest, Check, Catch2, doctest.
 _FRAMEWORK_MARKS = (b"internal_run_death_test", b"CK_FORK", b"--list-reporters", b"[doctest] ")
 # GoogleTest's "threadsafe" style starts the program again.
-_DEATH_TEST_FLAG = "--gtest_internal_run_death_test="
+_DEATH_TEST_FLAG = b"\0--gtest_internal_run_death_test="
 
 
 def is_death_test(event: Event, finding: Finding) -> bool:
     """Whether this is a plain crash, in a child that a test has made so as to see how it ends."""
     if finding.kind not in CRASHES or finding.block:
         return False
-    command = finding.process.command if finding.process else ()
-    if any(word.startswith(_DEATH_TEST_FLAG) for word in command):
-        return True
+    with contextlib.suppress(OSError):  # It has taken the flag out of its own argv.
+        if _DEATH_TEST_FLAG in Path(f"/proc/{event.pid}/cmdline").read_bytes():
+            return True
     modules = {frame.module for frame in finding.stacks["error"].frames}
     return bool(event.misuse & Circumstance.FORK_CHILD) and any(map(_has_framework, modules))
 
