@@ -18,7 +18,7 @@ from harness import (
     started,
 )
 
-LEAK_SITES = 20_000
+LEAK_SITES = 5_500
 
 
 @pytest.fixture
@@ -85,16 +85,20 @@ def test_thousands_of_threads_can_fault_at_once(family, twins):
 def many_leaks(build):
     source = build.folder / f"many_leaks_{os.getpid()}" / "many_leaks.c"
     source.parent.mkdir(parents=True)
-    sites = "".join(f"lost = malloc({8 + site % 64});\n" for site in range(LEAK_SITES))
-    source.write_text(f"#include <stdlib.h>\nvoid *lost;\nint main() {{\n{sites}lost = 0;}}\n")
-    return build(source)
+    sites = "".join(f"lost = malloc({8 + site % 64});" for site in range(LEAK_SITES))
+    source.write_text(f"#include <stdlib.h>\nvoid *lost; int main() {{ {sites} lost = 0; }}\n")
+    return build(source, "-g0")
 
 
-def test_long_report_is_whole_and_can_be_read(many_leaks, native, with_leak_checks):
+def test_long_report_is_whole_and_can_be_read(many_leaks, native, tmp_path, with_leak_checks):
     command = checked_command(many_leaks, options=f"--json r.json {GUARDS_ALONE}")
     assert native(*command).stderr.count("[leak]") == 200
-    read = native(REDZONE, "report", "r.json", "--text", os.devnull)
-    assert (read.status, f"{LEAK_SITES:,} findings" in read.stderr) == (FOUND, True)
+    findings = json.loads((tmp_path / "r.json").read_text())["findings"]
+    assert sum(each["leaked"][0]["blocks"] for each in findings) == LEAK_SITES
+    assert "from 500 smaller sites" in findings[-1]["message"]
+    # The baseline cannot vouch for the sites that it does not name.
+    read = native(REDZONE, "report", "r.json", "--baseline", "r.json")
+    assert (read.status, read.stderr.count("[leak]")) == (FOUND, 1)
 
 
 def test_interrupt_ends_a_long_report_with_what_was_found(many_leaks, tmp_path, with_leak_checks):
@@ -105,7 +109,7 @@ def test_interrupt_ends_a_long_report_with_what_was_found(many_leaks, tmp_path, 
         outcome = finish(process)
     assert outcome.status == FOUND
     assert "may have more leaks" in outcome.stderr
-    assert 0 < len(json.loads((tmp_path / "r.json").read_text())["findings"]) < LEAK_SITES
+    assert 0 < len(json.loads((tmp_path / "r.json").read_text())["findings"]) < 5000
 
 
 def test_arguments_and_memory_stay_private(damage, native, tmp_path):

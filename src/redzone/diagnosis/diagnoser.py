@@ -70,11 +70,14 @@ class Diagnoser:
         memory: Memory,
         nearest: NearestBlock | None = None,
         is_hurried: Callable[[], bool] = lambda: False,
+        has_enough: Callable[[], bool] = lambda: False,
     ) -> Iterator[Finding]:
-        """Nothing if all is well. `is_hurried` cuts a list of leaks short."""
+        """Nothing if all is well. The last two are as for `find_leaks`."""
         try:
             if event.trigger == Trigger.LEAKS:
-                yield from self._leaks(self._evidence(event, PageCache(memory)), is_hurried)
+                yield from self._leaks(
+                    self._evidence(event, PageCache(memory)), is_hurried, has_enough
+                )
                 found = None
             else:
                 found = self._finding(self._evidence(event, memory))
@@ -108,12 +111,16 @@ class Diagnoser:
         process = Process(evidence.event.pid, evidence.target.command())
         return finding and self._completed(evidence, finding, process)
 
-    def _leaks(self, evidence: Evidence, is_hurried: Callable[[], bool]) -> Iterator[Finding]:
+    def _leaks(
+        self, evidence: Evidence, is_hurried: Callable[[], bool], has_enough: Callable[[], bool]
+    ) -> Iterator[Finding]:
         process = Process(evidence.event.pid, evidence.target.command())
         if self._settings.leaks == "off" or self._is_spared(evidence, process):
             return
         scan = Scan(evidence.target, evidence.event.address)
-        findings, others_blocks = leaks.find_leaks(evidence, scan, self._settings, is_hurried)
+        findings, others_blocks = leaks.find_leaks(
+            evidence, scan, self._settings, is_hurried, has_enough
+        )
         self.has_left_out_leaks |= others_blocks > 0
         yield from (self._completed(evidence, finding, process) for finding in findings)
 

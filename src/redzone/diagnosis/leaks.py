@@ -25,6 +25,8 @@ _MODULE_START = (
 )
 # A hurried report still names this many.
 _FEWEST_SITES = 20
+# Explaining a site takes far longer than finding it, so they are explained this many at a time.
+_SITES_AT_A_TIME = 5000
 
 Item = TypeVar("Item")
 
@@ -88,7 +90,9 @@ def find_leaks(
     scan: Scan,
     settings: Settings,
     is_hurried: Callable[[], bool] = lambda: False,
+    has_enough: Callable[[], bool] = lambda: False,
 ) -> Leaks:
+    """Once the reader has enough, the smaller sites that remain become one finding."""
     wants_all = settings.leaks == "all"
     lost: list[SiteGroup] = []
     lost_with: dict[int, list[SiteGroup]] = {}
@@ -107,17 +111,39 @@ def find_leaks(
             direct.append(group)
         else:
             others += group.count
-    found = [
-        (site, members, [each for group in members for each in lost_with.get(group.stack, ())])
-        for site, members in sites(evidence, direct, is_hurried)
-        if wants_all or not _is_made_once(site)
-    ]
-    found.sort(key=lambda each: -each[0].bytes - sum(group.bytes for group in each[2]))
     own_rules = Suppressions.of_text(
         scan.text_at(scan.result.default_suppressions), "__lsan_default_suppressions"
     )
-    findings = (_finding(evidence, scan, *each) for each in _until(is_hurried, found))
-    return Leaks((each for each in findings if not own_rules.match(each)), others)
+
+    def explained(groups: list[SiteGroup]) -> Iterator[Finding]:
+        found = [
+            (site, members, [each for group in members for each in lost_with.get(group.stack, ())])
+            for site, members in sites(evidence, groups, is_hurried)
+            if wants_all or not _is_made_once(site)
+        ]
+        found.sort(key=lambda each: -each[0].bytes - sum(group.bytes for group in each[2]))
+        findings = (_finding(evidence, scan, *each) for each in _until(is_hurried, found))
+        return (each for each in findings if not own_rules.match(each))
+
+    def findings() -> Iterator[Finding]:
+        for first in range(0, len(direct), _SITES_AT_A_TIME):
+            if first and (is_hurried() or has_enough()):
+                yield _the_rest(direct[first:])
+                return
+            yield from explained(direct[first : first + _SITES_AT_A_TIME])
+
+    return Leaks(findings(), others)
+
+
+def _the_rest(groups: list[SiteGroup]) -> Finding:
+    blocks, size = sum(each.count for each in groups), sum(each.bytes for each in groups)
+    return Finding(
+        Kind.LEAK,
+        f"leak of {amount(blocks, size)}, from {counted(len(groups), 'smaller site')}",
+        {"allocated": Stack(())},
+        hints=("fix or suppress the larger leaks, and the next run explains these",),
+        leaked=(Site(Stack(()), blocks, size),),
+    )
 
 
 def _finding(

@@ -16,8 +16,6 @@ _CLONE_SUFFIX = r"( \[clone .*|\.(constprop|isra|part|cold|lto_priv|llvm)\b.*)$"
 
 Place = tuple[str, int]
 
-_is_standard_library = lru_cache(maxsize=2**16)(is_standard_library)
-
 
 def identifying_frames(finding: Finding) -> list[Frame]:
     # Damage is noticed wherever the block happens to be freed, but its origin stays the same.
@@ -36,7 +34,7 @@ def identifying_frames(finding: Finding) -> list[Frame]:
 
 def _telling(frames: Sequence[Frame]) -> Sequence[Frame]:
     """Different mistakes meet in the same frames of a library, which vary between machines."""
-    return [each for each in without_start_up(frames) if not _is_standard_library(each)] or frames
+    return [each for each in without_start_up(frames) if not is_standard_library(each)] or frames
 
 
 def _in_lasting_order(frame: Frame) -> tuple[str, int]:

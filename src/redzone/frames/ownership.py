@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from redzone.frames.function_names import bare_name
 from redzone.frames.python_layers import is_glue, is_python_library
@@ -18,6 +19,7 @@ _CPP_LIBRARY_NAMES = ("std::", "__gnu_cxx::", "__gthread", "operator new", "oper
 _SYSTEM_MODULES = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 
 
+@lru_cache(maxsize=2**12)
 def is_c_library(frame: Frame) -> bool:
     return bool(re.search(_C_LIBRARY, frame.module or ""))
 
@@ -26,6 +28,7 @@ def _is_in_cpp_header(frame: Frame) -> bool:
     return bool(re.search(_CPP_HEADERS, frame.file or ""))
 
 
+@lru_cache(maxsize=2**16)
 def is_standard_library(frame: Frame) -> bool:
     """Whether this is the language's own, be it compiled into the user's module.
 

@@ -107,7 +107,12 @@ def merged(reports: Iterable[Report]) -> Report:
 def new_findings(report: Report, baseline: Report) -> tuple[Finding, ...]:
     known = _Bugs()
     known.add(baseline.findings)
-    return tuple(each.finding for each, bug in known.paired(report.findings) if bug is None)
+    # One without a stack may stand for anything.
+    return tuple(
+        each.finding
+        for each, bug in known.paired(report.findings)
+        if bug is None or not any(stack.frames for stack in each.finding.stacks.values())
+    )
 
 
 def _joined(growth: Iterable[Growth]) -> tuple[Growth, ...]:

@@ -45,7 +45,9 @@ _MEMORY_WATCH_SECONDS = 0.05
 # What a guarded block costs at the least, for telling when guarding dominates a run.
 _SECONDS_PER_GUARD = 2e-6
 KEEP_OWN_STATUS = -1
-_MOST_LEAKS_PRINTED = 200  # of one scan
+# Of one scan.
+_MOST_LEAKS_PRINTED = 200
+_ENOUGH_LEAKS = 1000
 
 
 class Reporter:
@@ -192,14 +194,19 @@ class Reporter:
                 self.hurry()
             return self._is_hurried.is_set()
 
+        def has_enough() -> bool:
+            return new >= _ENOUGH_LEAKS
+
         self._is_hurried.clear()
         new = 0
         with many_lasting_objects():
-            for finding in self._diagnoser.diagnose(event, self._mailbox, is_hurried=is_hurried):
+            for finding in self._diagnoser.diagnose(
+                event, self._mailbox, None, is_hurried, has_enough
+            ):
                 new += self._enter(finding, is_printed=new < _MOST_LEAKS_PRINTED).is_new
         if new > _MOST_LEAKS_PRINTED and not self._on_finding:
             rest = counted(new - _MOST_LEAKS_PRINTED, "smaller leak")
-            self._notes.append(f"did not print {rest} of process {event.pid}; --json has them all")
+            self._notes.append(f"did not print {rest} of process {event.pid}; --json has them")
         if self._is_hurried.is_set():
             self._notes.append(
                 f"interrupted, so process {event.pid} may have more leaks than these"
