@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/os.h"
+#include "base/real.h"
 #include "base/symbols.h"
 #include "intercept/signals.h"
 #include "leaks/interruptions.h"
@@ -196,4 +197,29 @@ void endings_call_handler(void (*handler)(int, siginfo_t *, void *), siginfo_t *
         report_crash(crash, 0);
         endings_die(info, context);
     }
+}
+
+static bool would_end_process(pid_t target, int number)
+{
+    uint64_t blocked = 0;
+    if (!endings_catch(number) || threads_running() < 2 || !runtime_owns_process() ||
+        (target != 0 && target != os_getpid() && target != -os(getpgid, 0)))
+        return false;
+    os(rt_sigprocmask, SIG_BLOCK, 0, &blocked, KERNEL_SIGSET_BYTES);
+    return !(blocked >> (number - 1) & 1) && signals_has_default_action(number);
+}
+
+// Such a call never returns natively, even where it is another thread that gets the signal.
+DECLARE_REAL(kill);
+INTERCEPTOR(int, kill, pid_t target, int number)
+{
+    enum { MOST_PAUSES = 500 };  // A thread in sigwait may take it instead.
+    bool is_last = would_end_process(target, number);
+    int result = REAL(kill)(target, number);
+    if (is_last && result == 0) {
+        for (int pauses = 0; pauses < MOST_PAUSES && !load_acquire(&dying_thread); pauses++)
+            os(nanosleep, &(struct timespec){.tv_nsec = 1000000});
+        endings_wait_if_dying();
+    }
+    return result;
 }

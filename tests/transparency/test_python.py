@@ -65,7 +65,8 @@ def test_faulthandler_never_sees_a_guard_fault(backend, python):
 
 def test_faulthandler_sees_the_programs_own_signal(python):
     outcome = python("import signal; signal.raise_signal(signal.SIGSEGV)", "-X", "faulthandler")
-    outcome.assert_clean("", -signal.SIGSEGV)
+    assert outcome.status == -signal.SIGSEGV
+    assert [each["message"] for each in outcome.findings] == ["the program raised SIGSEGV"]
     assert "Fatal Python error" in outcome.stderr
 
 

@@ -75,10 +75,19 @@ static int show_actions(void)
     return done();
 }
 
+static void *terminates(void *unused)
+{
+    kill(getpid(), SIGTERM);
+    _exit(0);
+    return unused;
+}
+
 int main(int count, char **arguments)
 {
     if (strcmp(arguments[1], "actions") == 0)
         return show_actions();
+    if (strcmp(arguments[1], "terminates") == 0)
+        join_thread(start_thread(terminates, NULL));
     set_handlers(arguments[1]);
     if (sigsetjmp(recovery, 1))
         exit(5);

@@ -39,7 +39,7 @@ def test_death_is_reported_and_keeps_its_status(endings, twins, native, how, kin
     assert_marked(finding, HERE / "endings.c", label=how.partition("-")[0])
 
 
-@pytest.mark.parametrize("how", ["abort-recovers", "null-recovers", "actions"])
+@pytest.mark.parametrize("how", ["abort-recovers", "null-recovers", "actions", "terminates"])
 def test_program_keeps_its_own_signal_actions(endings, checked, native, how):
     checked(endings, how).assert_same_as(native(endings, how))
 
