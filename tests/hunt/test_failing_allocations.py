@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from harness import assert_marked, lines_matching
+from harness import assert_marked, lines_in, lines_matching
 
 TARGETS = Path(__file__).with_name("targets.cpp")
 ALWAYS = "--fail-allocations 100"
@@ -16,7 +16,8 @@ def test_new_throws_and_an_abort_names_it(build, twins):
     outcome = twins(build(TARGETS), "uncaught_bad_alloc", options=ALWAYS)
     (line,) = lines_matching(TARGETS, "<- thrown")
     assert outcome.status < 0
-    assert f"targets.cpp:{line} was made to fail" in outcome.stderr
+    (finding,) = outcome.findings
+    assert lines_in(finding["stacks"]["failed_allocation"], TARGETS)[0] == line
 
 
 def test_the_seed_decides_which_fail(build, checked):
