@@ -3,8 +3,6 @@
 #include "base/os.h"
 #include "python/interpreter.h"
 
-#include <sys/mman.h>
-
 struct archive_index *archive_index;
 static struct growing archive;
 static size_t used_words = 1;
@@ -19,14 +17,7 @@ static void add_entry(struct archive_index *index, struct archive_entry entry)
     index->used++;
 }
 
-// Readers may still be in it, so it stays mapped. From now on they find nothing.
-static void give_back(const struct archive_index *old)
-{
-    uintptr_t start = round_up((uintptr_t)old->entries, root.page_bytes);
-    uintptr_t end = round_down((uintptr_t)&old->entries[old->mask + 1], root.page_bytes);
-    os(madvise, start, end - start, MADV_DONTNEED);
-}
-
+// The old index stays mapped, for readers that are still in it.
 static bool grow_index(size_t size)
 {
     size_t bytes = sizeof(struct archive_index) + size * sizeof(struct archive_entry);
@@ -38,12 +29,9 @@ static bool grow_index(size_t size)
         if (archive_index->entries[i].key)
             add_entry(index, archive_index->entries[i]);
     }
-    const struct archive_index *old = archive_index;
     struct archive_index *old = __atomic_exchange_n(&archive_index, index, __ATOMIC_ACQ_REL);
     if (old)
         metadata_discard(old->entries, (old->mask + 1) * sizeof *old->entries);
-    if (old)
-        give_back(old);
     return true;
 }
 
