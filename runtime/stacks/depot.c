@@ -11,6 +11,7 @@
 
 #include "base/lock.h"
 #include "base/os.h"
+#include "heap/limits.h"
 #include "inserted/code.h"
 #include "python/interpreter.h"
 #include "python/mixed_stacks.h"
@@ -39,7 +40,8 @@ struct branch_table {
 };
 
 static struct branch_table *branches;
-static size_t depot_words, used_words;
+static struct growing depot;
+static size_t used_words;
 
 INLINE uint64_t *frames_of(struct stack_record *record)
 {
@@ -94,7 +96,9 @@ static bool grow_branches(size_t size)
         if (branches->ids[i] && !(stack_record(branches->ids[i])->entry & ENTRY_IS_STALE))
             add_branch(table, branches->ids[i]);
     }
-    store_release(&branches, table);
+    struct branch_table *old = __atomic_exchange_n(&branches, table, __ATOMIC_ACQ_REL);
+    if (old)
+        metadata_discard(old->ids, (old->mask + 1) * sizeof *old->ids);
     return true;
 }
 
@@ -102,9 +106,8 @@ enum { HEADER_WORDS = sizeof(struct stack_record) / sizeof(uint64_t) };
 
 void depot_start(void)
 {
-    size_t bytes = smaller(256 * MB, os_address_space_limit() / 32);
-    root.depot = (uintptr_t)metadata_allocate(bytes);
-    depot_words = bytes / sizeof(uint64_t);
+    depot = metadata_begin_growing(256 * MB);
+    root.depot = depot.start;
     used_words = FIRST_STACK;  // record 0 is the empty stack
     if (!root.depot || !grow_branches(2048))
         session_fail("there is not enough address space to start");
@@ -167,7 +170,7 @@ static void classify(stack_id id, const uint64_t *frames, unsigned count)
 static stack_id append(struct stack_record header, const uint64_t *frames)
 {
     size_t words = HEADER_WORDS + header.count;
-    if (used_words + words > depot_words)
+    if (!metadata_grow(&depot, (used_words + words) * sizeof(uint64_t)))
         return 0;
     stack_id id = (stack_id)used_words;
     *stack_record(id) = header;
@@ -200,7 +203,7 @@ stack_id depot_add_mixed(struct mixed_stack mixed)
 
 bool depot_is_nearly_full(void)
 {
-    return used_words > depot_words / 8 * 7;
+    return used_words * sizeof(uint64_t) > smaller(depot.most_bytes, limits_bytes / 16) / 8 * 7;
 }
 
 // `frames` is followed by a null frame, which ends a stack that is a prefix of a stored one.
@@ -299,28 +302,28 @@ INLINE stack_id *recent_guess(struct recent_stacks *recent, size_t place)
     return &recent->ids[place % COUNT_OF(recent->ids)];
 }
 
-// The interpreter reaches one place by countless paths, and the Python frames tell which is likely.
+// The interpreter reaches one place by countless paths, and the thread's previous stack tells which
+// is likely. What each step will read is fetched during the step before.
 static NOINLINE stack_id capture_mixed(struct recent_stacks *recent, struct caller caller,
                                        enum stack_length length)
 {
-    static stack_id guesses[1 << 15];
+    static stack_id guesses[1 << 16];
     size_t place = place_of(caller, length);
+    stack_id *guess = &guesses[hash_combine((uint64_t)recent->latest << 32, place) >> 48];
+    stack_id guessed = load_acquire(guess), native = guessed;
+    for (size_t word = 0; word < HEADER_WORDS + STACK_DEPTH; word += 8)
+        __builtin_prefetch((uint64_t *)stack_record(native) + word);
     struct python_position position = mixed_stack_position(recent, caller, length);
     if (unlikely(!position.thread))
         return capture_native(recent_guess(recent, place), caller, length);
-    stack_id *guess = &guesses[(position.hint + place) % COUNT_OF(guesses)],
-             id = load_acquire(guess);
-    const struct mixed_stack *mixed = (const void *)frames_of(stack_record(id));
-    bool is_same_position = likely(id) && mixed->position == position.key;
-    stack_id native = likely(is_same_position) ? mixed->native_stack : *recent_guess(recent, place);
+    if (unlikely(!are_same_frame(frames_of(stack_record(native))[0], caller.frame[1])))
+        native = *recent_guess(recent, place);
+    mixed_stack_prefetch(position, native);
     capture_native(&native, caller, length);
-    if (likely(is_same_position && native == mixed->native_stack))
-        return id;
-    *recent_guess(recent, place) = native;
-    id = mixed_stack_of(position, recent, caller, native, length);
-    if (id != native)
-        store_release(guess, id);
-    return id;
+    if (unlikely(native != guessed))
+        store_release(guess, *recent_guess(recent, place) = native);
+    recent->latest = native;
+    return mixed_stack_of(position, recent, caller, native, length);
 }
 
 stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum stack_length length)
