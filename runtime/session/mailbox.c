@@ -37,6 +37,19 @@ static bool reporter_is_stopped(const struct mailbox *mailbox)
     return *text_after(status, ") ") == 'T';
 }
 
+// A thread that has been told to stop shows that only once it has run again, so it is woken.
+static bool reporter_stirs(struct mailbox *mailbox)
+{
+    sem_t *bell = (sem_t *)mailbox->wake_reporter;
+    sem_post(bell);
+    for (int unheard; sem_getvalue(bell, &unheard) == 0 && unheard > 0;) {
+        if (!reporter_listens(mailbox) || reporter_is_stopped(mailbox))
+            return false;
+        os(nanosleep, &(struct timespec){.tv_nsec = 1000000});
+    }
+    return true;
+}
+
 static bool wait_for_reporter(struct mailbox *mailbox)
 {
     struct timespec deadline;
@@ -197,7 +210,7 @@ static bool converse(struct mailbox *mailbox, const struct event *event, struct 
 bool mailbox_ask(struct mailbox *mailbox, const struct event *event, struct answer *answer)
 {
     // Only a finding is worth a wait without an end. Code that is not prepared gets guard pages.
-    if (event->trigger == TRIGGER_PREPARE && reporter_is_stopped(mailbox))
+    if (event->trigger == TRIGGER_PREPARE && !reporter_stirs(mailbox))
         return false;
     pthread_mutex_t *turn = (pthread_mutex_t *)mailbox->client_lock;
     int cancel_state;
