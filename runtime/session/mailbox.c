@@ -25,22 +25,26 @@ static bool reporter_listens(struct mailbox *mailbox)
     return result == EBUSY;
 }
 
-// As by SIGSTOP. Its lock names the thread that listens.
+// Or has a SIGSTOP waiting. Its lock names the thread that listens.
 static bool reporter_is_stopped(const struct mailbox *mailbox)
 {
-    char path[32], status[128] = "";
+    char path[32], status[2048] = "";
     struct text text = TEXT_IN(path);
     text_add(&text, "/proc/");
     text_add_number(&text, mailbox->reporter_lock[0] & FUTEX_TID_MASK, 10);
-    text_add(&text, "/stat");
+    text_add(&text, "/status");
     os_read_file(path, status, sizeof status);
-    return *text_after(status, ") ") == 'T';
+    const char *pending = text_after(status, "\nShdPnd:\t");
+    return *text_after(status, "\nState:\t") == 'T' ||
+           text_take_number(&pending, 16) >> (SIGSTOP - 1) & 1;
 }
 
 // A thread that has been told to stop shows that only once it has run again, so it is woken.
 static bool reporter_stirs(struct mailbox *mailbox)
 {
     sem_t *bell = (sem_t *)mailbox->wake_reporter;
+    if (reporter_is_stopped(mailbox))
+        return false;
     sem_post(bell);
     for (int unheard; sem_getvalue(bell, &unheard) == 0 && unheard > 0;) {
         if (!reporter_listens(mailbox) || reporter_is_stopped(mailbox))
