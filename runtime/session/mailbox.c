@@ -2,11 +2,13 @@
 
 #include "base/os.h"
 #include "base/text.h"
+#include "heap/span.h"
 #include "inspection/stop.h"
 #include "inspection/threads.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/uio.h>
@@ -21,6 +23,35 @@ static bool reporter_listens(struct mailbox *mailbox)
     if (result == 0 || result == EOWNERDEAD)
         pthread_mutex_unlock(held_by_reporter);
     return result == EBUSY;
+}
+
+// Or has a SIGSTOP waiting. Its lock names the thread that listens.
+static bool reporter_is_stopped(const struct mailbox *mailbox)
+{
+    char path[32], status[2048] = "";
+    struct text text = TEXT_IN(path);
+    text_add(&text, "/proc/");
+    text_add_number(&text, mailbox->reporter_lock[0] & FUTEX_TID_MASK, 10);
+    text_add(&text, "/status");
+    os_read_file(path, status, sizeof status);
+    const char *pending = text_after(status, "\nShdPnd:\t");
+    return *text_after(status, "\nState:\t") == 'T' ||
+           text_take_number(&pending, 16) >> (SIGSTOP - 1) & 1;
+}
+
+// A thread that has been told to stop shows that only once it has run again, so it is woken.
+static bool reporter_stirs(struct mailbox *mailbox)
+{
+    sem_t *bell = (sem_t *)mailbox->wake_reporter;
+    if (reporter_is_stopped(mailbox))
+        return false;
+    sem_post(bell);
+    for (int unheard; sem_getvalue(bell, &unheard) == 0 && unheard > 0;) {
+        if (!reporter_listens(mailbox) || reporter_is_stopped(mailbox))
+            return false;
+        os(nanosleep, &(struct timespec){.tv_nsec = 1000000});
+    }
+    return true;
 }
 
 static bool wait_for_reporter(struct mailbox *mailbox)
@@ -144,6 +175,16 @@ static bool serve_until_answered(struct mailbox *mailbox, struct conversation *c
     return true;
 }
 
+static struct nearest_block block_nearest_to(const struct event *event)
+{
+    struct slot slot =
+        slot_at(event->trigger == TRIGGER_DAMAGE ? event->other_address : event->address);
+    if (!slot.span || slot.block->state == BLOCK_STATE_UNUSED)
+        return (struct nearest_block){0};
+    return (struct nearest_block){block_start(slot), block_size(slot),
+                                  slot.block->state >= BLOCK_STATE_FREED, slot.block->family};
+}
+
 static bool converse(struct mailbox *mailbox, const struct event *event, struct answer *answer)
 {
     // The previous process may have been killed in the middle of its turn.
@@ -155,6 +196,7 @@ static bool converse(struct mailbox *mailbox, const struct event *event, struct 
         return false;
     mailbox->served = mailbox->requested;
     mailbox->event = *event;
+    mailbox->nearest_block = block_nearest_to(event);
     store_release(&mailbox->posted, mailbox->posted + 1);
     sem_post((sem_t *)mailbox->wake_reporter);
     struct conversation conversation = {.event = event, .own_file = -1};
@@ -171,6 +213,9 @@ static bool converse(struct mailbox *mailbox, const struct event *event, struct 
 
 bool mailbox_ask(struct mailbox *mailbox, const struct event *event, struct answer *answer)
 {
+    // Only a finding is worth a wait without an end. Code that is not prepared gets guard pages.
+    if (event->trigger == TRIGGER_PREPARE && !reporter_stirs(mailbox))
+        return false;
     pthread_mutex_t *turn = (pthread_mutex_t *)mailbox->client_lock;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

@@ -100,13 +100,19 @@ def merged(reports: Iterable[Report]) -> Report:
         _joined(growth for each in rest for growth in each.growth),
         Live(*map(sum, zip(*live, strict=True))) if live else None,
         max((each.pause_seconds for each in rest), default=0),
+        runs=_union(each.runs for each in rest),
     )
 
 
 def new_findings(report: Report, baseline: Report) -> tuple[Finding, ...]:
     known = _Bugs()
     known.add(baseline.findings)
-    return tuple(each.finding for each, bug in known.paired(report.findings) if bug is None)
+    # One without a stack may stand for anything.
+    return tuple(
+        each.finding
+        for each, bug in known.paired(report.findings)
+        if bug is None or not any(stack.frames for stack in each.finding.stacks.values())
+    )
 
 
 def _joined(growth: Iterable[Growth]) -> tuple[Growth, ...]:
@@ -137,6 +143,7 @@ def _total(parts: Sequence[Coverage]) -> Coverage:
         _union(each.unchecked for each in parts),
         _union(each.built_in for each in parts),
         one_for_each_module(chain.from_iterable(each.code for each in parts)),
+        _union(each.unverified for each in parts),
     )
 
 
