@@ -6,6 +6,7 @@
 #include "inserted/contexts.h"
 #include "intercept/handlers.h"
 #include "leaks/check.h"
+#include "leaks/deadlines.h"
 #include "process/faults.h"
 #include "process/lifecycle.h"
 
@@ -310,7 +311,8 @@ INTERCEPTOR(int, epoll_pwait, int fd, struct epoll_event *events, int count, int
             const sigset_t *set)
 {
     sigset_t copy;
-    return REAL(epoll_pwait)(fd, events, count, timeout, without_faults(set, &copy));
+    return WITH_DEADLINE(deadline_in_milliseconds(timeout),
+                         REAL(epoll_pwait)(fd, events, count, timeout, without_faults(set, &copy)));
 }
 
 // A queued SIGBUS is one of our own requests, which only the handler can answer.
@@ -319,8 +321,9 @@ INTERCEPTOR(int, sigtimedwait, const sigset_t *set, siginfo_t *info, const struc
 {
     siginfo_t own = {0};
     info = info ? info : &own;
-    for (;;) {
-        int number = REAL(sigtimedwait)(set, info, timeout);
+    deadline end = deadline_after(timeout);
+    for (struct timespec rest;; rest = time_until(end), timeout = end ? &rest : timeout) {
+        int number = WITH_DEADLINE(end, REAL(sigtimedwait)(set, info, timeout));
         if (number != SIGBUS || !is_in_charge || !leaks_sent_signal(info))
             return number;
         os(rt_tgsigqueueinfo, os_getpid(), os_gettid(), SIGBUS, info);

@@ -20,6 +20,19 @@ SCENARIO(pipe_closed_twice)
         close_both(ends);
 }
 
+static void say_goodbye(int fd)
+{
+    write(fd, "x", 1);  // <- one_line_with_two_callers error
+}
+
+SCENARIO(one_line_with_two_callers)
+{
+    int fd = open("/dev/null", O_WRONLY);
+    close(fd);
+    say_goodbye(WRONG_OR_RIGHT(fd, -1));
+    say_goodbye(WRONG_OR_RIGHT(fd, -1));
+}
+
 SCENARIO(close_after_fclose)
 {
     int fd = open("/dev/null", O_RDONLY);

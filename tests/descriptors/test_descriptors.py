@@ -8,6 +8,7 @@ CORRECT = Path(__file__).with_name("correct.c")
 # The kind, what the descriptor was, and the option that it takes.
 EXPECTED = {
     "pipe_closed_twice": ("double-close", "(pipe)", ""),
+    "one_line_with_two_callers": ("use-after-close", "write on", ""),
     "close_after_fclose": ("double-close", "(/dev/null)", ""),
     "closed_twice_then_crash": ("double-close", "(pipe)", ""),
     "closed_twice_then_next_never_opened": ("double-close", "(/dev/null)", ""),

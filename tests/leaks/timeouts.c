@@ -2,6 +2,7 @@
 // a scan began again would never end, and none may end early either.
 #include <linux/futex.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
@@ -41,7 +42,7 @@ static int receives_nothing(void)
         CHECK((times_out) && now() - start >= MILLISECONDS - 10); \
     }
 
-enum { WAYS = 10 };
+enum { WAYS = 13 };
 
 static void *wait_in_one_way(void *number)
 {
@@ -49,6 +50,8 @@ static void *wait_in_one_way(void *number)
     int word = 0;
     struct timeval left = limit;
     struct epoll_event event;
+    sigset_t none = {0}, all;
+    sigfillset(&all);
     double start = now();
     WAIT(poll(NULL, 0, MILLISECONDS) == 0)
     WAIT(ppoll(NULL, 0, &span, NULL) == 0)
@@ -59,6 +62,9 @@ static void *wait_in_one_way(void *number)
     WAIT(clock_nanosleep(CLOCK_MONOTONIC, 0, &span, NULL) == 0)
     WAIT(thrd_sleep(&span, NULL) == 0)
     WAIT(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &span) < 0 && errno == ETIMEDOUT)
+    WAIT(epoll_pwait(epoll_create1(0), &event, 1, MILLISECONDS, &none) == 0)
+    WAIT(sigtimedwait(&none, NULL, &span) < 0 && errno == EAGAIN)
+    WAIT(sigtimedwait(&all, NULL, &span) < 0 && errno == EAGAIN)
     WAIT(receives_nothing())
     waiting--;
     return NULL;

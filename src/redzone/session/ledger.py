@@ -23,8 +23,13 @@ class Entry(NamedTuple):
 
 def identity(finding: Finding) -> Hashable:
     from redzone.frames.identity import identifying_frames, place_in_build
+    from redzone.model import Kind
 
-    return finding.kind, tuple(map(place_in_build, identifying_frames(finding)))
+    frames = identifying_frames(finding)
+    # These are the mistake of one line, whoever called its function.
+    if finding.kind in (Kind.DOUBLE_CLOSE, Kind.USE_AFTER_CLOSE, Kind.FOREIGN_CLOSE):
+        frames = frames[:1]
+    return finding.kind, tuple(map(place_in_build, frames))
 
 
 class Ledger:
