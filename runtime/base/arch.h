@@ -62,9 +62,9 @@ INLINE uintptr_t safe_load(uintptr_t address)
     return value;
 }
 
-INLINE void arch_resume_load(ucontext_t *context, uintptr_t resume)
+INLINE void arch_resume_load(ucontext_t *context, uintptr_t resume, uintptr_t value)
 {
-    context->uc_mcontext.gregs[REG_RAX] = 0;
+    context->uc_mcontext.gregs[REG_RAX] = (greg_t)value;
     context->uc_mcontext.gregs[REG_RIP] = (greg_t)resume;
 }
 
@@ -229,9 +229,9 @@ INLINE uintptr_t safe_load(uintptr_t address)
     return value;
 }
 
-INLINE void arch_resume_load(ucontext_t *context, uintptr_t resume)
+INLINE void arch_resume_load(ucontext_t *context, uintptr_t resume, uintptr_t value)
 {
-    context->uc_mcontext.regs[0] = 0;
+    context->uc_mcontext.regs[0] = value;
     context->uc_mcontext.pc = resume;
 }
 

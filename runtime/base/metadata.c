@@ -97,7 +97,8 @@ static uintptr_t remote_address(size_t room)
 struct growing metadata_begin_growing(size_t most_bytes)
 {
     uintptr_t wanted = remote_address(most_bytes);
-    long got = os(mmap, wanted, root.page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    long got =
+        os(mmap, wanted, root.page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (got == (long)wanted) {
         *(struct header *)got = (struct header){.signature = signature_for(got)};
         os(munlock, got, root.page_bytes);

@@ -23,8 +23,8 @@ static struct placement take(struct thread *thread, stack_id stack, const struct
         return place;
     if (*outcome != OUTCOME_GUARDED && light_slot_bytes(room, alignment) <= LARGEST_SLOT)
         return light_take(thread, room, alignment);
-    return placement_at(huge_take(room, is_chosen ? guarded_alignment : alignment, request->zeroed,
-                                  outcome));
+    return placement_at(
+        huge_take(room, is_chosen ? guarded_alignment : alignment, request->zeroed, outcome));
 }
 
 // So that inserted checks see as far as the guard pages, or a page each way.

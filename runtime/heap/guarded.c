@@ -137,7 +137,7 @@ static uintptr_t open_new_slot(struct thread *thread, stack_id stack, unsigned s
 }
 
 struct placement guarded_take(struct thread *thread, stack_id stack, size_t room, size_t alignment,
-                       enum outcome *outcome)
+                              enum outcome *outcome)
 {
     size_t page = root.page_bytes;
     unsigned size_class = class_for(guarded_data_bytes(room, alignment) >> __builtin_ctzl(page));
@@ -169,7 +169,8 @@ static bool wants_spare_pages(unsigned size_class, size_t bytes)
 static bool hand_pages_on(struct thread *thread, struct slot slot)
 {
     unsigned size_class = slot.span->size_class;
-    if (!backend->move || locking_has_begun || !wants_spare_pages(size_class, slot.span->data_bytes))
+    if (!backend->move || locking_has_begun ||
+        !wants_spare_pages(size_class, slot.span->data_bytes))
         return false;
     struct packed_slot heir = take_mapped(thread, POOL_CLOSED, size_class);
     bool moved = heir.block && backend->move(slot.address, address_of(heir), slot.span->data_bytes);

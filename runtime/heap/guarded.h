@@ -16,7 +16,7 @@ uintptr_t guarded_place(uintptr_t data, size_t data_bytes, size_t room, size_t a
 
 // If there is no place, `outcome` has the reason.
 struct placement guarded_take(struct thread *thread, stack_id stack, size_t room, size_t alignment,
-                       enum outcome *outcome);
+                              enum outcome *outcome);
 void guarded_retire(struct thread *thread, struct slot slot);
 void guarded_recycle(struct thread *thread, const struct batch *batch);
 // Only in a process with one thread, whose quarantine is empty. False if there were none.

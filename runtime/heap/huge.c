@@ -94,8 +94,7 @@ static void add_spare(struct span_record *span)
         delete_span(span);
 }
 
-uintptr_t huge_take(size_t room, size_t alignment, bool needs_zeros,
-                    enum outcome *outcome)
+uintptr_t huge_take(size_t room, size_t alignment, bool needs_zeros, enum outcome *outcome)
 {
     size_t page = root.page_bytes;
     size_t redzone = *outcome == OUTCOME_GUARDED || alignment > REDZONE_BYTES ? 0 : REDZONE_BYTES;
@@ -124,9 +123,9 @@ static void keep_pages(const struct span_record *span)
     size_t *recent = &recent_sizes[hash_combine(0, bytes) % COUNT_OF(recent_sizes)];
     bool is_repeat = *recent == bytes;
     *recent = bytes;
-    if (!is_repeat || bytes > smaller(LARGEST_SPARE, smaller(options.memory_limit, limits_bytes / 4) / 16) ||
-        locking_has_begun ||
-        session->memory_is_low)
+    if (!is_repeat ||
+        bytes > smaller(LARGEST_SPARE, smaller(options.memory_limit, limits_bytes / 4) / 16) ||
+        locking_has_begun || session->memory_is_low)
         return;
     struct span_record *heir = new_span(bytes, 1);
     if (heir && os(mremap, span->first_slot, bytes, bytes,

@@ -51,7 +51,8 @@ INLINE struct placement light_take(struct thread *thread, size_t room, size_t al
     __builtin_prefetch((void *)(address_of(next) + 64), 1);
     __builtin_prefetch(next.block, 1);
     uintptr_t start = slot.address + light_redzone(room);
-    return (struct placement){slot, alignment > LIGHT_UNIT ? round_up(start, alignment) : start, false};
+    return (struct placement){slot, alignment > LIGHT_UNIT ? round_up(start, alignment) : start,
+                              false};
 }
 
 INLINE void light_retire(struct thread *thread, struct slot slot)

@@ -1,4 +1,5 @@
-// Keeps the heap within the limits on the process, whether they were set before it started or since.
+// Keeps the heap within the limits on the process, whether they were set before it started or
+// since.
 #pragma once
 
 #include "process/thread.h"

@@ -7,8 +7,8 @@
 #include "heap/backend.h"
 #include "hostile/schedule.h"
 #include "intercept/checks.h"
-#include "leaks/deadlines.h"
 #include "intercept/pages.h"
+#include "leaks/deadlines.h"
 #include "process/callers.h"
 #include "process/lifecycle.h"
 

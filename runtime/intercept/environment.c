@@ -38,7 +38,7 @@ static bool remove_runtime(char *entry)
     return !was_alone;
 }
 
-DECLARE_REAL(setenv);
+extern void *real_setenv;
 
 void environment_settle(void)
 {

@@ -167,12 +167,11 @@ static void wrap_cancellation(void)
     os(rt_sigaction, SIGCANCEL, &action, 0, KERNEL_SIGSET_BYTES);
 }
 
-// Only asynchronous cancellation can find a thread in a copy, and must unwind from there.
-DECLARE_REAL(pthread_setcanceltype);
-INTERCEPTOR(int, pthread_setcanceltype, int type, int *before)
+// The signal may find a thread in a copy, and libc unwinds from where it is.
+INTERCEPTOR(int, pthread_cancel, pthread_t thread)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (type == PTHREAD_CANCEL_ASYNCHRONOUS && options.inserts_checks)
+    if (options.inserts_checks)
         pthread_once(&once, wrap_cancellation);
-    return REAL(pthread_setcanceltype)(type, before);
+    return REAL(pthread_cancel)(thread);
 }

@@ -30,7 +30,8 @@ INTERCEPTOR(int, setrlimit, int resource, const struct rlimit *limit)
 INTERCEPTOR_ALIAS(setrlimit64, setrlimit);
 
 DECLARE_REAL(prlimit);
-INTERCEPTOR(int, prlimit, pid_t pid, int resource, const struct rlimit *limit, struct rlimit *before)
+INTERCEPTOR(int, prlimit, pid_t pid, int resource, const struct rlimit *limit,
+            struct rlimit *before)
 {
     return after_setting(limit ? resource : -1, REAL(prlimit)(pid, resource, limit, before));
 }

@@ -56,11 +56,13 @@ INTERCEPTOR(int, madvise, void *address, size_t bytes, int advice)
 }
 
 DECLARE_REAL(mmap);
-INTERCEPTOR(void *, mmap, void *address, size_t bytes, int protection, int flags, int fd, off_t offset)
+INTERCEPTOR(void *, mmap, void *address, size_t bytes, int protection, int flags, int fd,
+            off_t offset)
 {
     int saved_errno = errno;
     void *result = REAL(mmap)(address, bytes, protection, flags, fd, offset);
-    if (result == MAP_FAILED && errno == ENOMEM && bytes < 64 * GB && limits_give_way_to_program()) {
+    if (result == MAP_FAILED && errno == ENOMEM && bytes < 64 * GB &&
+        limits_give_way_to_program()) {
         errno = saved_errno;
         result = REAL(mmap)(address, bytes, protection, flags, fd, offset);
     }

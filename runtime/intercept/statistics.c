@@ -67,10 +67,11 @@ INTERCEPTOR(int, malloc_info, int no_options, FILE *stream)
         if (is_total)
             fprintf(stream, "<total type=\"mmap\" count=\"%zu\" size=\"%zu\"/>\n", info.hblks,
                     info.hblkhd);
-        fprintf(stream,
-                "<system type=\"current\" size=\"%zu\"/>\n<system type=\"max\" size=\"%zu\"/>\n"
-                "<aspace type=\"total\" size=\"%zu\"/>\n<aspace type=\"mprotect\" size=\"%zu\"/>\n%s",
-                info.arena, info.arena, info.arena, info.arena, is_total ? "</malloc>\n" : "</heap>\n");
+        fprintf(
+            stream,
+            "<system type=\"current\" size=\"%zu\"/>\n<system type=\"max\" size=\"%zu\"/>\n"
+            "<aspace type=\"total\" size=\"%zu\"/>\n<aspace type=\"mprotect\" size=\"%zu\"/>\n%s",
+            info.arena, info.arena, info.arena, info.arena, is_total ? "</malloc>\n" : "</heap>\n");
     }
     return 0;
 }

@@ -43,14 +43,16 @@ static bool is_excused(uintptr_t address, uintptr_t pc)
     return address - faults_excused_start < faults_excused_bytes && in_libc(pc);
 }
 
-static bool resume_safe_load(ucontext_t *context, uintptr_t pc)
+static bool resume_safe_load(const siginfo_t *info, ucontext_t *context)
 {
+    uintptr_t pc = arch_pc(context);
     if (!in_runtime(pc))
         return false;
     for (const struct load_fixup *fixup = __start_redzone_fixups; fixup < __stop_redzone_fixups;
          fixup++) {
         if ((uintptr_t)&fixup->load + fixup->load == pc) {
-            arch_resume_load(context, (uintptr_t)&fixup->resume + fixup->resume);
+            arch_resume_load(context, (uintptr_t)&fixup->resume + fixup->resume,
+                             context_sealed_word(info));
             return true;
         }
     }
@@ -235,7 +237,7 @@ void faults_handle(int number, siginfo_t *info, void *context)
 {
     struct bad_access bad;
     bool was_sent = info->si_code <= 0;
-    if (!was_sent && resume_safe_load(context, arch_pc(context)))
+    if (!was_sent && resume_safe_load(info, context))
         return;
     if (!was_sent && context_take_bad_access(context, &bad)) {
         report_bad_access(&bad, context);

@@ -118,7 +118,7 @@ def test_another_version_is_named(dump, ask):
 
 
 def test_the_version_changes_with_the_records():
-    """If this fails, raise RECORD_VERSION, and put the new pair here."""
+    """If this fails, put the new pair here. Raise RECORD_VERSION unless only padding got a use."""
     named = {**vars(process), **vars(python), **vars(shadow), **vars(handles)}
     records = [
         kind

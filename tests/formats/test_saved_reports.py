@@ -26,7 +26,7 @@ from redzone.reports.json_format import to_json
 from redzone.reports.json_reader import SIZE_LIMIT, read_report
 from redzone.reports.merging import merged
 from redzone.reports.outputs import write_files
-from redzone.results import Coverage, Hunt, Live, Report, Run, Unchecked, Unverified
+from redzone.results import CheckedCode, Coverage, Hunt, Live, Report, Run, Unchecked, Unverified
 
 FRAME = Frame(
     "ns::f<int>(int) const", "/src/é.c", 3, "/app", "native", 0x10, "ab", True, "cd", True
@@ -51,6 +51,7 @@ FINDING = Finding(
 )
 COVERAGE = Coverage(1, 5, 4, "move", {"memory-limit": 1}, 1, (Unchecked("a", "static"),), ("/m",))
 COVERAGE = COVERAGE._replace(unverified=(Unverified("a", 7, "killed"),))
+COVERAGE = COVERAGE._replace(code=(CheckedCode("/m", 9, 4, "given-back"),))
 GROWTH = Growth(FINDING.leaked[0], "node", "the global cache", FINDING.cycle, 3, True, 48)
 REPORT = Report((FINDING,), COVERAGE, {"*:g": 0}, ("a note",), ("/src",), 2, Hunt(3, "redzone run"))
 REPORT = REPORT._replace(sources=("ab",), growth=(GROWTH,), live=Live(4, 200), pause_seconds=0.5)

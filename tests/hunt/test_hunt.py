@@ -40,16 +40,17 @@ def test_race_is_exposed_and_its_twin_is_not(race, kind, build, hunt):
 
 def test_guard_side_is_varied_and_the_replay_has_it(build, hunt, tmp_path):
     program = build(TARGETS)
-    outcome = hunt(program, "read_before_start", options="--jobs 2")
+    outcome = hunt(program, "read_before_start", options="--no-inserted-checks --jobs 2")
     assert outcome.only_finding()["kind"] == "heap-buffer-underflow"
     assert rerun({"rerun": outcome.report["hunt"]["replay"]}, cwd=tmp_path).status == FOUND
-    hunt(program, "read_before_start", options="--runs 2 --guard-side after").assert_clean()
+    options = "--no-inserted-checks --runs 2 --guard-side after"
+    hunt(program, "read_before_start", options=options).assert_clean()
 
 
 def test_late_damage_is_followed_to_its_instruction(build, hunt):
     program = build(TARGETS)
     hunt(program, "write_into_slack", "--fixed", options="--runs 4 --jobs 2").assert_clean()
-    finding = hunt(program, "write_into_slack").only_finding()
+    finding = hunt(program, "write_into_slack", options="--no-inserted-checks").only_finding()
     assert not finding["noticed_late"]
     assert_marked(finding, TARGETS, label="slack")
 

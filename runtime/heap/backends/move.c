@@ -193,7 +193,8 @@ static bool open_pages(uintptr_t address, size_t bytes)
     for (int attempt = 0; attempt < 2; attempt++) {
         struct uffdio_copy copy = {address, (uintptr_t)zeros, bytes, NOBODY_TO_WAKE, 0};
         struct uffdio_zeropage lazy = {{address, bytes}, NOBODY_TO_WAKE, 0};
-        if ((bytes <= sizeof zeros ? request(UFFDIO_COPY, &copy) : request(UFFDIO_ZEROPAGE, &lazy)) == 0)
+        if ((bytes <= sizeof zeros ? request(UFFDIO_COPY, &copy)
+                                   : request(UFFDIO_ZEROPAGE, &lazy)) == 0)
             return true;
         close_pages(address, bytes);  // a stray page was in the way, or only some arrived
     }

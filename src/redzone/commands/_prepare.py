@@ -4,7 +4,6 @@ It reads pickled Jobs from its input, and answers each with None or with why it 
 """
 
 import contextlib
-import ctypes
 import gc
 import pickle
 import sys
@@ -14,7 +13,6 @@ from pathlib import Path
 from redzone.abi.inserted import BREAKPOINT_BYTE, PreparedCode
 from redzone.inserted import cache
 from redzone.inserted.preparing import prepare
-from redzone.session.installation import library
 from redzone.session.preparations import Job
 from redzone.symbols.elf import UNREADABLE
 
@@ -35,15 +33,6 @@ def _breakpoints(in_file: bytes, in_memory: bytes) -> list[int] | None:
     return changed if all(in_memory[at] == BREAKPOINT_BYTE for at in changed) else None
 
 
-def _add_checksum(content: bytearray) -> None:
-    digest = ctypes.CDLL(str(library("libredzone_probe.so"))).digest
-    digest.restype = ctypes.c_uint64
-    start = PreparedCode.checksum.size
-    rest = (ctypes.c_char * (len(content) - start)).from_buffer(content, start)
-    checksum = digest(rest, ctypes.c_size_t(len(rest)), ctypes.c_uint64(0))
-    PreparedCode.from_buffer(content).checksum = checksum
-
-
 def _store(folders: Sequence[Path], key: int, content: bytearray) -> None:
     for place in folders[:-1]:
         with contextlib.suppress(OSError):
@@ -58,7 +47,8 @@ def _do(job: Job) -> str | None:
     breakpoints = [job.image.code.start + each for each in offsets]
     try:
         content = prepare(job.image, job.key, breakpoints, job.spoils_dead_flags)
-        _add_checksum(content)
+        checksum = cache.digest(content, PreparedCode.checksum.size)
+        PreparedCode.from_buffer(content).checksum = checksum
         _store(job.folders, job.key, content)
     except OSError as error:
         return str(error.strerror or error)

@@ -175,9 +175,8 @@ def _pointer_from_pattern(
 def _unwritten_pointers_at_hand(evidence: Evidence) -> dict[HeapBlock, int]:
     """Live blocks with such a word that the registers or the innermost frames point at."""
     memory, unwritten = evidence.target.memory, int.from_bytes(bytes([NEW_BYTE]) * 8)
-    nearby = read_words(memory, evidence.event.stack_pointer - 64, 32)
     found = {}
-    for pointer in {*evidence.event.registers, *nearby}:
+    for pointer in accesses.pointers_at_hand(evidence):
         block = evidence.target.heap.block_at(pointer)
         if block and not block.is_freed and _is_from_users_code(evidence, block):
             words = read_words(memory, block.start, min(block.size // 8, 512))

@@ -4,12 +4,13 @@ A file appears whole, by a rename, and is never changed. The runtime verifies ea
 """
 
 import contextlib
+import ctypes
 import os
 import tempfile
-import zlib
 from pathlib import Path
 
 from redzone.abi.inserted import PREPARED_SUFFIX
+from redzone.compiled_parts import LIBRARIES
 from redzone.wording import counted
 
 SIZE_LIMIT = 2 * 2**30
@@ -24,12 +25,20 @@ def folder() -> Path | None:
     return None
 
 
+def digest(content: bytearray, start: int = 0, seed: int = 0) -> int:
+    """As the runtime works it out."""
+    function = ctypes.CDLL(f"{LIBRARIES}/libredzone_probe.so").digest
+    function.restype = ctypes.c_uint64
+    rest = (ctypes.c_char * (len(content) - start)).from_buffer(content, start)
+    return int(function(rest, ctypes.c_size_t(len(rest)), ctypes.c_uint64(seed)))
+
+
 def recipe() -> int:
     """Changes with any of the code that decides what a prepared file holds."""
     here = Path(__file__).parent
     sources = [*sorted(here.glob("*.py")), here.parent / "abi" / "inserted.py"]
     content = b"".join(each.read_bytes() for each in sources)
-    return zlib.crc32(content) << 32 | len(content) << 1 | (SPOILING_VARIABLE in os.environ)
+    return digest(bytearray(content), seed=SPOILING_VARIABLE in os.environ)
 
 
 def file_in(place: Path, key: int) -> Path:

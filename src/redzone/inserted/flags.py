@@ -15,30 +15,36 @@ from redzone.inserted.instructions import (
     KERNEL,
     ODD,
     RETURN,
-    UNKNOWN_READER,
     facts_of,
 )
+from redzone.inserted.ways import Ways
 
-_MOST_PATHS = 50
+_MOST_PATHS = 5000
 
 
 class LiveAt(dict[int, int]):
-    """By address, for code outside the function in hand. It looks no further than a return."""
+    """By address, for code outside the function in hand. It looks no further than a return.
 
-    def __init__(self, code: Segment) -> None:
-        self._code, self._decoder = code, Decoder(64, code.data)
+    The complement of a function's number stands for wherever its indirect jumps may lead.
+    """
+
+    def __init__(self, code: Segment, ways: Ways) -> None:
+        self._code, self._ways, self._decoder = code, ways, Decoder(64, code.data)
 
     def __missing__(self, address: int) -> int:
         live, paths, seen = 0, [(address, ALL_FLAGS)], set[tuple[int, int]]()
         while paths:
             path = at, unset = paths.pop()
-            if at in self:
-                live |= self[at] & (unset | UNKNOWN_READER)
-            elif len(seen) == _MOST_PATHS or not self._code.start <= at < self._code.end:
-                live |= UNKNOWN_READER
+            if at in self or at < 0 <= address:
+                live |= self[at] & unset
             elif path not in seen:
                 seen.add(path)
-                live |= self._read_until_a_turn(at, unset, paths)
+                if at < 0:
+                    paths += ((case, unset) for case in self._ways.cases(~at))
+                elif len(seen) > _MOST_PATHS or not self._code.start <= at < self._code.end:
+                    live |= unset
+                else:
+                    live |= self._read_until_a_turn(at, unset, paths)
         self[address] = live
         return live
 
@@ -57,9 +63,9 @@ class LiveAt(dict[int, int]):
                     paths.append((instruction.near_branch_target, unset))
                 if flow in (BRANCH, CALL, KERNEL):
                     paths.append((instruction.next_ip, unset))
-                # A jump through a global leads to another module, by the calling convention.
-                is_lost = flow == ODD or (flow == INDIRECT_JUMP and not facts.rip_field)
-                return live | UNKNOWN_READER if is_lost else live
+                if flow == INDIRECT_JUMP:
+                    paths += ((~number, unset) for number in self._ways.holders([instruction.ip]))
+                return live | unset if flow == ODD else live
         return live
 
 
@@ -108,7 +114,7 @@ def flag_givers(body: Body, live: list[int], gives_flags: bool) -> Iterator[int]
     No calling convention has that, but hand-written code does it.
     """
     for number, target in body.outer_targets.items():
-        if live[number + 1] & ALL_FLAGS if body.flows[number] == CALL else gives_flags:
+        if live[number + 1] if body.flows[number] == CALL else gives_flags:
             yield target
     if gives_flags and body.runs_on:
         yield body.end
@@ -118,5 +124,5 @@ def flag_givers_of_unknown(body: Body, outside: LiveAt, gives_flags: bool) -> It
     """The same, for code whose flow of control could not be followed."""
     for number, target in body.direct_targets():
         after = body.start + body.offsets[number + 1]
-        if gives_flags or (body.flows[number] == CALL and outside[after] & ALL_FLAGS):
+        if gives_flags or (body.flows[number] == CALL and outside[after]):
             yield target

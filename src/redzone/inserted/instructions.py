@@ -21,8 +21,6 @@ from redzone.abi.inserted import MASK_REGISTER_BITS, NO_REGISTER, Extent, Use
 from redzone.inserted.probes import Operand, operand_for
 
 ALL_FLAGS = 63  # the six that a comparison sets, as iced-x86 numbers them
-# Counts as one more flag: the analysis lost track of code that might read any.
-UNKNOWN_READER = 64
 RSP, RBP = 4, 5
 
 # Where control goes next. Plain numbers, as the inner loops compare them.
@@ -110,7 +108,7 @@ class Facts:
     def __init__(self, flow: int, reads: int = 0, distance_bytes: int = 0) -> None:
         self.flow = flow
         self.reads = reads  # flags
-        self.keeps = ALL_FLAGS | UNKNOWN_READER  # flags that it may leave as they were
+        self.keeps = ALL_FLAGS  # flags that it may leave as they were
         self.distance_bytes = distance_bytes  # a direct branch ends with them
         self.rip_field = 0  # the offset of a distance from the next instruction to its operand
         self.memory: tuple[_Memory, ...] = ()
@@ -184,8 +182,7 @@ def _with_extent(operand: _Memory, instruction: Instruction) -> _Memory | None:
 def _describe(instruction: Instruction) -> Facts:
     facts = Facts(_flow_of(instruction))
     facts.reads = 0 if facts.flow == KERNEL else instruction.rflags_read & ALL_FLAGS
-    gone = _flags_set_by(instruction)
-    facts.keeps = 0 if gone == ALL_FLAGS else facts.keeps ^ gone
+    facts.keeps ^= _flags_set_by(instruction)
     info = _factory.info(instruction)
     for used in info.used_registers():
         if used.access not in _READING:

@@ -1,6 +1,5 @@
 """Takes a run of a module's functions through analysis, doors and emitting."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from iced_x86 import Decoder
@@ -12,7 +11,7 @@ from redzone.inserted.emitting import Copies
 from redzone.inserted.flags import LiveAt, flag_givers, flag_givers_of_unknown, live_flags
 from redzone.inserted.image import Image
 from redzone.inserted.survey import Surveyed
-from redzone.inserted.ways import Ways
+from redzone.inserted.ways import Ways, between
 
 _LONGEST_PADDING = 64
 
@@ -23,10 +22,6 @@ class Rewritten:
         self.checked_instructions = 0
         self.flag_givers: set[int] = set()  # addresses
         self.never_return: set[int] = set()  # numbers of functions
-
-
-def _between(addresses: Sequence[int], start: int, end: int) -> list[int]:
-    return list(addresses[bisect_left(addresses, start) : bisect_left(addresses, end)])
 
 
 class Rewriter:
@@ -40,9 +35,9 @@ class Rewriter:
         spoils_dead_flags: bool,
     ) -> None:
         self._code, self._spans, self._surveyed, self._ways = image.code, spans, surveyed, ways
-        self._sorted_ways, self._breakpoints = sorted(ways.all), breakpoints
+        self._sorted_ways, self._breakpoints = sorted(ways.all), list(breakpoints)
         self._spoils = spoils_dead_flags
-        self._live_at = LiveAt(image.code)
+        self._live_at = LiveAt(image.code, ways)
         self.giving_flags: set[int] = set()  # numbers of functions
 
     def _read(self, start: int, end: int) -> bytes:
@@ -80,13 +75,12 @@ class Rewriter:
     def _rewrite_function(self, body: Body, number: int, result: Rewritten) -> bool:
         """False if it must be left alone."""
         ways, span, gives_flags = self._ways, self._spans[number], number in self.giving_flags
-        breakpoints = _between(self._breakpoints, *span)
-        if not body.follow(_between(self._sorted_ways, *span), ways.indirect, breakpoints):
+        breakpoints = between(self._breakpoints, *span)
+        if not body.follow(between(self._sorted_ways, *span), ways.indirect, breakpoints):
             return False
-        tables = self._surveyed[number].named & ways.tables.keys()
-        if not tables and body.computes_a_target():
+        cases = ways.table_cases(number)
+        if not cases and body.computes_a_target():
             return False
-        cases = (each for table in tables for each in ways.tables[table])
         far_cases = {each for each in cases if not body.start <= each < body.end}
         live = live_flags(body, self._live_at, far_cases, gives_flags)
         result.flag_givers.update(flag_givers(body, live, gives_flags))

@@ -7,7 +7,7 @@ to be a way in, and to take an address for one too many does no harm.
 import re
 import struct
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
@@ -19,6 +19,10 @@ from redzone.inserted.survey import Surveyed
 
 _RESTART_SIGNATURE = re.escape((0x53053053).to_bytes(4, "little"))
 _LONGEST_HANDLER = 64
+
+
+def between(addresses: list[int], start: int, end: int) -> list[int]:
+    return addresses[bisect_left(addresses, start) : bisect_left(addresses, end)]
 
 
 class Ways:
@@ -52,6 +56,7 @@ class Ways:
             if not address % 4 and address not in entries and (targets := self._table_at(address))
         }
         self.indirect = stored.union(*self.tables.values()) - entries
+        self._sorted_indirect = sorted(self.indirect)
         possible = certain.union(entries, self.indirect, *(each.targets for each in gaps))
         self.all = (possible | named_in_gaps) & self._boundaries
 
@@ -68,6 +73,14 @@ class Ways:
         """Functions are known by their number."""
         numbers = ((bisect_right(self._starts, each) - 1, each) for each in addresses)
         return {number for number, each in numbers if number >= 0 and each < self._spans[number][1]}
+
+    def table_cases(self, number: int) -> set[int]:
+        tables = self._surveyed[number].named & self.tables.keys()
+        return {each for table in tables for each in self.tables[table]}
+
+    def cases(self, number: int) -> set[int]:
+        """Where the function's indirect jumps may lead, unless they are tail calls."""
+        return self.table_cases(number).union(between(self._sorted_indirect, *self._spans[number]))
 
     def _with_targets(self, numbers: set[int]) -> set[int]:
         new = numbers

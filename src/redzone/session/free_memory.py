@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,18 +24,19 @@ def _limited_cgroups() -> Iterator[_Limited]:
     for line in Path("/proc/self/cgroup").read_text(errors="surrogateescape").splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers:
-            top, limit, usage = "/sys/fs/cgroup", "memory.max", "memory.current"
+            top, limits, usage = "/sys/fs/cgroup", ["memory.max", "memory.high"], "memory.current"
         elif "memory" in controllers.split(","):
-            top, limit, usage = (
+            top, limits, usage = (
                 "/sys/fs/cgroup/memory",
-                "memory.limit_in_bytes",
+                ["memory.limit_in_bytes"],
                 "memory.usage_in_bytes",
             )
         else:
             continue
         # A container sees its own group as the top, whatever its name outside.
         inner = Path(group.lstrip("/"))
-        for folder in (Path(top, part) for part in (inner, *inner.parents)):
+        folders = (Path(top, part) for part in (inner, *inner.parents))
+        for folder, limit in product(folders, limits):
             with contextlib.suppress(OSError, ValueError):
                 if (most := int((folder / limit).read_text())) < _UNLIMITED:
                     yield _Limited(most, folder / usage)

@@ -16,9 +16,10 @@ int main(void)
     }
     if (getenv("SPIN"))
         ualarm(50000, 0);
+    // clang-format off
     for (volatile char *stop = numbers + 1; getenv("SPIN") && *stop;)
-        while (*stop) {
-        }  // <- spin
+        while (*stop) {}  // <- spin
+    // clang-format on
     KEEP(total);
     free(numbers);
     return done();

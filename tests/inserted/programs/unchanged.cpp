@@ -258,14 +258,15 @@ static NOINLINE void add_atomically(long *count)
 {
     void *sequence = (char *)__builtin_thread_pointer() + __rseq_offset + offsetof(rseq, rseq_cs);
 again:
-    __asm__ goto(".pushsection .data; .balign 32; 3: .quad 0, 1f, 2f - 1f, 4f; .popsection\n"
-                 "lea 3b(%%rip), %%rax; mov %%rax, (%0)\n"
-                 "1: mov (%1), %%rax; pause; inc %%rax; mov %%rax, (%1); 2:\n"
-                 ".pushsection .text.restart, \"ax\"; .long 0x53053053; 4: jmp %l[again]; .popsection"
-                 :
-                 : "r"(sequence), "r"(count)
-                 : "rax", "memory"
-                 : again);
+    __asm__ goto(
+        ".pushsection .data; .balign 32; 3: .quad 0, 1f, 2f - 1f, 4f; .popsection\n"
+        "lea 3b(%%rip), %%rax; mov %%rax, (%0)\n"
+        "1: mov (%1), %%rax; pause; inc %%rax; mov %%rax, (%1); 2:\n"
+        ".pushsection .text.restart, \"ax\"; .long 0x53053053; 4: jmp %l[again]; .popsection"
+        :
+        : "r"(sequence), "r"(count)
+        : "rax", "memory"
+        : again);
 }
 
 static void *add_many(void *count)
