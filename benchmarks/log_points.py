@@ -56,7 +56,11 @@ def extra_nanoseconds(source: Path, guard: str, *command: str) -> list[float]:
     lines = enumerate(source.read_text().splitlines(), 1)
     points = [f"--log={source}:{number} if i < 0: i" for number, line in lines if "hit" in line]
     plain, logged = (
-        time_once(Command([REDZONE, "run", "--no-inserted-checks", "--guard", guard, *options, "--", *command]))
+        time_once(
+            Command(
+                [REDZONE, "run", "--no-inserted-checks", "--guard", guard, *options, "--", *command]
+            )
+        )
         for options in ([], points)
     )
     assert (logged.status, "never resolved" in logged.stderr) == (0, False), logged.stderr

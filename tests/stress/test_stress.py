@@ -56,7 +56,13 @@ def test_contents_match_the_model_on_each_backend(backend, stress):
 
 
 @pytest.mark.parametrize(
-    "options", ["", "--guard auto --no-inserted-checks", "--guard none", "--guard-side before --memory-limit 2M"]
+    "options",
+    [
+        "",
+        "--guard auto --no-inserted-checks",
+        "--guard none",
+        "--guard-side before --memory-limit 2M",
+    ],
 )
 def test_contents_match_the_model_with_light_blocks(options, stress):
     coverage = stress(options)

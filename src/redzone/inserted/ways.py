@@ -102,7 +102,9 @@ class Ways:
         for found in re.finditer(_RESTART_SIGNATURE, code.data):
             handler = code.start + found.end()
             yield handler
-            for instruction in Decoder(64, code.data[found.end() : found.end() + _LONGEST_HANDLER], ip=handler):
+            for instruction in Decoder(
+                64, code.data[found.end() : found.end() + _LONGEST_HANDLER], ip=handler
+            ):
                 if instruction.near_branch_target:
                     yield instruction.near_branch_target
                     break
