@@ -1,7 +1,10 @@
 """One function's instructions, and whether it can be copied with certainty."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate, compress, count, pairwise
+
+from iced_x86 import Decoder
 
 from redzone.inserted.instructions import (
     BRANCH,
@@ -24,6 +27,11 @@ _MOST_ORPHANS = 2
 
 def is_padding(code: bytes) -> bool:
     return code.lstrip(_PADDING_PREFIXES).startswith(_PADDING)
+
+
+@cache
+def is_all_padding(gap: bytes) -> bool:
+    return all(is_padding(gap[each.ip : each.next_ip]) for each in Decoder(64, gap))
 
 
 class Body:

@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
-from iced_x86 import Decoder
-
-from redzone.inserted.body import is_padding
+from redzone.inserted.body import is_all_padding
 from redzone.inserted.functions import find_functions
 from redzone.inserted.image import Image
 from redzone.inserted.linking import link
@@ -53,15 +51,11 @@ def _runs(spans: Sequence[_Span]) -> list[range]:
 
 def _gaps(image: Image, spans: Sequence[_Span]) -> Iterator[_Span]:
     """What lies between functions and is not padding: data, or code with no unwind entry."""
-    known: dict[bytes, bool] = {}
     code = image.code
     if not image.has_data_around_code:
         spans = [(code.start, code.start), *spans, (code.end, code.end)]
     for (_, start), (end, _) in pairwise(spans):
-        gap = code.data[start - code.start : end - code.start]
-        if gap not in known:
-            known[gap] = all(is_padding(gap[each.ip : each.next_ip]) for each in Decoder(64, gap))
-        if not known[gap]:
+        if not is_all_padding(code.data[start - code.start : end - code.start]):
             yield start, end
 
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from iced_x86 import Decoder
-
-from redzone.inserted.body import Body, is_padding
+from redzone.inserted.body import Body, is_all_padding
 from redzone.inserted.checks import place_checks
 from redzone.inserted.doors import Text
 from redzone.inserted.emitting import Copies
@@ -51,9 +49,7 @@ class Rewriter:
         end = self._next_start(number)
         if body.falls_through or end - body.end > _LONGEST_PADDING:
             return 0
-        gap = self._read(body.end, end)
-        is_idle = all(is_padding(gap[each.ip : each.next_ip]) for each in Decoder(64, gap))
-        return len(gap) if is_idle else 0
+        return end - body.end if is_all_padding(self._read(body.end, end)) else 0
 
     def rewrite(self, numbers: range) -> Rewritten:
         start, end = self._spans[numbers[0]][0], self._next_start(numbers[-1])

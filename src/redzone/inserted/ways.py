@@ -9,7 +9,6 @@ import struct
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
 
 from iced_x86 import Decoder
 
@@ -19,6 +18,7 @@ from redzone.inserted.survey import Surveyed
 
 _RESTART_SIGNATURE = re.escape((0x53053053).to_bytes(4, "little"))
 _LONGEST_HANDLER = 64
+_MARKS_OF_LENGTH = [b"\1".ljust(length, b"\0") for length in range(16)]
 
 
 def between(addresses: list[int], start: int, end: int) -> list[int]:
@@ -35,9 +35,11 @@ class Ways:
     ) -> None:
         self._image, self._spans, self._surveyed = image, functions.spans, surveyed
         self._starts = [start for start, _ in functions.spans]
-        self._boundaries: set[int] = set()
+        # A mark for each byte of the code, and one more: whether an instruction starts or ends there.
+        self._marks = bytearray(len(image.code.data) + 1)
         for start, each in zip(self._starts, surveyed, strict=True):
-            self._boundaries.update(accumulate(each.lengths, initial=start))
+            marks = b"".join(map(_MARKS_OF_LENGTH.__getitem__, each.lengths)) + b"\1"
+            self._marks[start - image.code.start : start - image.code.start + len(marks)] = marks
 
         entries = set(self._starts)
         certain = functions.landing_pads | {
@@ -58,16 +60,20 @@ class Ways:
         self.indirect = stored.union(*self.tables.values()) - entries
         self._sorted_indirect = sorted(self.indirect)
         possible = certain.union(entries, self.indirect, *(each.targets for each in gaps))
-        self.all = (possible | named_in_gaps) & self._boundaries
+        self.all = self._at_boundaries(possible | named_in_gaps)
 
         # A label that code takes the address of may be data, or the base of any arithmetic.
-        self.left_alone = self.holders((certain - self._boundaries) | (named - stored - entries))
+        self.left_alone = self.holders((certain - self.all) | (named - stored - entries))
         self.left_alone |= self.holders(self._restartable_sequences())
         if image.is_libc:
             self.left_alone |= self._string_functions()
         self.data_in_code = {
             address for address in named - entries if image.code.start <= address < image.code.end
         }
+
+    def _at_boundaries(self, addresses: Iterable[int]) -> set[int]:
+        start, end, marks = self._image.code.start, self._image.code.end, self._marks
+        return {each for each in addresses if start <= each <= end and marks[each - start]}
 
     def holders(self, addresses: Iterable[int]) -> set[int]:
         """Functions are known by their number."""
@@ -124,15 +130,15 @@ class Ways:
         found: set[int] = set()
         for start, data in self._data():
             aligned = data[-start % 8 :]
-            found |= self._boundaries.intersection(array("Q", aligned[: len(aligned) & ~7]))
+            found |= self._at_boundaries(array("Q", aligned[: len(aligned) & ~7]))
         return found
 
     def _table_at(self, address: int) -> list[int]:
         """Compilers make a switch's table of distances from its own start."""
-        segment, targets = self._image.segment_at(address), []
+        code, segment, targets = self._image.code, self._image.segment_at(address), []
         for at in range(address - segment.start, len(segment.data) - 3, 4):
             target = address + struct.unpack_from("<i", segment.data, at)[0]
-            if target not in self._boundaries:
+            if not (code.start <= target <= code.end and self._marks[target - code.start]):
                 break
             targets.append(target)
         return targets
