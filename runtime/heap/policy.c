@@ -7,7 +7,7 @@ bool policy_moves_large_blocks;
 
 void policy_start(bool has_built_in_checks)
 {
-    enum { OPENING_OF_DEFAULT = 4096 };
+    enum { OPENING_OF_DEFAULT = 2048 };
     bool is_narrowed = options.guard_skip || options.guard_size_end || options.guard_modules[0];
     policy_moves_large_blocks = has_built_in_checks || options.inserts_checks;
     if (options.guard != GUARD_DEFAULT)

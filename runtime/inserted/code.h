@@ -12,8 +12,9 @@ struct code {
     uintptr_t start, end;           // of the whole module
     uint64_t key, verified_file;
     enum fate fate;
-    bool is_patched;  // its text leads to this copy
-    bool is_sealed;   // a read of its text may fault for our sake
+    bool is_patched;     // its text leads to this copy
+    bool is_sealed;      // a read of its text may fault for our sake
+    bool is_as_in_file;  // its area is a plain mapping of the prepared file
     struct module_tally *tally;
     uintptr_t area, text;  // 0 without a copy
     struct prepared_code prepared;

@@ -67,8 +67,9 @@ static bool adjust_links(const struct prepared_code *prepared, long fd, uintptr_
     return links >= 0 && os(munmap, links, count * sizeof(uint32_t)) == 0;
 }
 
-static bool fill_area(const struct prepared_code *prepared, long fd, uintptr_t area, long moved)
+static bool fill_area(struct code *code, long fd, uintptr_t area, long moved)
 {
+    const struct prepared_code *prepared = &code->prepared;
     size_t bytes = prepared->area_bytes;
     int flags = MAP_PRIVATE | MAP_FIXED, writable = READ_EXECUTE | PROT_WRITE;
     // The file system may forbid execution.
@@ -76,8 +77,9 @@ static bool fill_area(const struct prepared_code *prepared, long fd, uintptr_t a
     if (!is_mapped && (os(mmap, area, bytes, writable, flags | MAP_ANONYMOUS, -1) < 0 ||
                        os(pread64, fd, area, bytes, 0) != (long)bytes))
         return false;
+    code->is_as_in_file = is_mapped && !moved;
     if ((moved && !adjust_links(prepared, fd, area, moved)) ||
-        ((moved || !is_mapped) && os(mprotect, area, bytes, READ_EXECUTE) < 0) ||
+        (!code->is_as_in_file && os(mprotect, area, bytes, READ_EXECUTE) < 0) ||
         os(mmap, area, CODE_PAGE, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1) < 0)
         return false;
     *(uintptr_t *)area = SLOW_PATH;
@@ -87,7 +89,7 @@ static bool fill_area(const struct prepared_code *prepared, long fd, uintptr_t a
 bool patching_map(struct code *code, long fd, uintptr_t bias)
 {
     uintptr_t preferred = bias + code->prepared.area_start, area = reserve(code, preferred);
-    if (area && !fill_area(&code->prepared, fd, area, (long)(area - preferred))) {
+    if (area && !fill_area(code, fd, area, (long)(area - preferred))) {
         os(munmap, area, code->prepared.area_bytes);
         return false;
     }
@@ -117,6 +119,10 @@ bool patching_apply(struct code *code)
     os(madvise, pages.start, pages.bytes, POPULATE_WRITE);
     REAL(memcpy)((void *)code->text, code_patched_bytes(code, code->text), prepared->text.bytes);
     os(mprotect, pages.start, pages.bytes, READ_EXECUTE);
+    // The stored text is hardly read again, and its pages would count as the process's.
+    uintptr_t stored = round_up((uintptr_t)code_patched_bytes(code, code->text), CODE_PAGE);
+    if (code->is_as_in_file)
+        os(madvise, stored, code->area + prepared->area_bytes - stored, MADV_DONTNEED);
     // Where the processor has protection keys, this makes a read fault.
     for (size_t i = 0; i < SEALED_RANGES && prepared->sealed[i].bytes; i++)
         os(mprotect, code->text - prepared->text.start + prepared->sealed[i].start,

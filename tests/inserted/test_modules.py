@@ -62,7 +62,7 @@ def test_these_options_start_from_guarding_all(options, host, library, checked):
 
 
 def test_default_guards_while_that_is_cheap(host, library, checked):
-    assert 4000 < checked(host, library, "--fixed").coverage["guarded"] < 6000
+    assert 2000 < checked(host, library, "--fixed").coverage["guarded"] < 3000
 
 
 def test_checks_can_be_turned_off(host, library, checked, tmp_path):

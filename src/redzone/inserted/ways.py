@@ -35,7 +35,7 @@ class Ways:
     ) -> None:
         self._image, self._spans, self._surveyed = image, functions.spans, surveyed
         self._starts = [start for start, _ in functions.spans]
-        # A mark for each byte of the code, and one more: whether an instruction starts or ends there.
+        # For each byte of the code, and one more: whether an instruction starts or ends there.
         self._marks = bytearray(len(image.code.data) + 1)
         for start, each in zip(self._starts, surveyed, strict=True):
             marks = b"".join(map(_MARKS_OF_LENGTH.__getitem__, each.lengths)) + b"\1"
