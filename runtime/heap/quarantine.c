@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/os.h"
+#include "heap/cgroup.h"
 #include "heap/guarded.h"
 #include "heap/huge.h"
 #include "heap/light.h"
@@ -17,6 +18,11 @@ size_t quarantine_batch_weight[QUEUE_COUNT];
 
 void quarantine_start(void)
 {
+    if (!session_is_joined()) {
+        size_t limit = cgroup_memory_limit();
+        options.memory_limit = smaller(options.memory_limit, limit / 4);
+        options.quarantine_bytes = limit / 16;
+    }
     limits_notice();
 }
 

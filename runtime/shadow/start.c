@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/symbols.h"
+#include "base/text.h"
 #include "process/lifecycle.h"
 #include "session/asan_options.h"
 #include "session/session.h"
@@ -12,6 +13,7 @@
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 bool module_has_built_in_checks(const struct link_map *module)
 {
@@ -24,16 +26,62 @@ const char *module_path(const struct link_map *module)
     return *module->l_name ? module->l_name : (const char *)getauxval(AT_EXECFN);
 }
 
+#define STACK_LIMIT_VARIABLE "REDZONE_STACK_LIMIT"
+
+static char **environment_on_stack(void)
+{
+    return (char **)root.arguments + ((long *)root.arguments)[-1] + 1;
+}
+
+// Under a huge stack limit the kernel loads libraries low, and with much randomisation as low as
+// the shadow. The layout is fixed at exec, so the limit need only be smaller for that moment.
+static void start_again_with_smaller_stack(void)
+{
+    struct rlimit limit = {0};
+    os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    if (limit.rlim_cur <= 64 * GB || session)  // With a session, the program has begun.
+        return;
+    char **environment = environment_on_stack();
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    char entry[64], *entries[count + 2];
+    struct text text = TEXT_IN(entry);
+    text_add(&text, STACK_LIMIT_VARIABLE "=");
+    text_add_number(&text, limit.rlim_cur, 10);
+    for (size_t i = 0; i < count + 2; i++)
+        entries[i] = i < count ? environment[i] : i == count ? entry : NULL;
+    limit.rlim_cur = 64 * GB;
+    os(prlimit64, 0, RLIMIT_STACK, &limit, 0);
+    os(execve, getauxval(AT_EXECFN), root.arguments, entries);
+}
+
+static void restore_stack_limit(void)
+{
+    char **environment = environment_on_stack();
+    const char *saved = environment_value(environment, STACK_LIMIT_VARIABLE);
+    struct rlimit limit = {0};
+    if (!saved || getauxval(AT_SECURE))
+        return;
+    os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    limit.rlim_cur = text_take_number(&saved, 10);
+    os(prlimit64, 0, RLIMIT_STACK, &limit, 0);
+    *environment_entry(environment, STACK_LIMIT_VARIABLE) = NULL;  // It is the last.
+}
+
 void shadow_start(void)
 {
     if (root.shadow_offset)
         return;
+    restore_stack_limit();
     // The stack is at the top of the address space, whatever its size on this kernel.
     root.shadowed_end = (uintptr_t)2 << (63 - __builtin_clzl(root.arguments));
     size_t bytes = root.shadowed_end / SHADOW_GRANULE + root.page_bytes;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
-    if (os(mmap, ARCH_SHADOW_OFFSET, bytes, PROT_READ | PROT_WRITE, flags, -1) !=
-        ARCH_SHADOW_OFFSET)
+    long address = os(mmap, ARCH_SHADOW_OFFSET, bytes, PROT_READ | PROT_WRITE, flags, -1);
+    if (address == -EEXIST)
+        start_again_with_smaller_stack();
+    if (address != ARCH_SHADOW_OFFSET)
         session_fail("built-in checks cannot reserve their shadow memory.\n"
                      "hint: they need `ulimit -v unlimited` and vm.overcommit_memory below 2");
     os(madvise, ARCH_SHADOW_OFFSET, bytes, MADV_DONTDUMP);

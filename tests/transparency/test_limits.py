@@ -65,13 +65,14 @@ def test_address_space_limit_set_by_a_checked_parent(many_blocks, checked):
     assert_overrun(outcome.only_finding())
 
 
-def test_default_budget_respects_the_cgroup(many_blocks, checked, native):
-    """A private mount namespace shows the run a cgroup with 128 MiB, in both versions' layouts."""
+@pytest.fixture(params=["memory.max", "memory.high"])
+def in_a_cgroup(request, native):
+    """A private mount namespace shows a cgroup with 128 MiB, in both versions' layouts."""
     steps = ["mount -t tmpfs none /sys/fs/cgroup"]
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, group = line.split(":", 2)
         files = {
-            "": ("memory.max", "memory.current"),
+            "": (request.param, "memory.current"),
             "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes"),
         }.get(controllers)
         if files:
@@ -82,7 +83,19 @@ def test_default_budget_respects_the_cgroup(many_blocks, checked, native):
     within += shell_with(" && ".join(steps))
     if native(*within, "true").status != 0:
         pytest.skip("needs user namespaces")
-    outcome = checked(many_blocks, 60_000, 24, options="--guard all", within=within)
+    return within
+
+
+def test_program_that_is_started_directly_respects_the_cgroup(in_a_cgroup, build, native):
+    program = build(PROGRAMS.parents[1] / "stress" / "short_lived.c", "-O2", checks=True)
+    free, limited = (
+        int(native(*prefix, program, 1_000_000).stdout.split()[-2]) for prefix in ((), in_a_cgroup)
+    )
+    assert limited < 32 * 1024 < free
+
+
+def test_default_budget_respects_the_cgroup(in_a_cgroup, many_blocks, checked):
+    outcome = checked(many_blocks, 60_000, 24, options="--guard all", within=in_a_cgroup)
     assert facts(outcome.only_finding()) == OVERRUN
     assert outcome.coverage["unguarded"]["memory-limit"] > 0
     assert bytes_used(outcome) < 128 * MIB
@@ -108,7 +121,7 @@ def test_bug_after_giving_up_rights_is_still_a_finding(scenario, backend, build,
     assert facts(outcome.only_finding()) == OVERRUN
 
 
-@pytest.mark.parametrize("options", ["", "--guard all"])
+@pytest.mark.parametrize("options", ["", "--guard all", "--guard all --guard-backend mprotect"])
 @pytest.mark.parametrize("scenario", names_in(PROGRAMS / "limited.c", "SCENARIO"))
 def test_program_has_the_memory_that_it_has_natively(scenario, options, build, twins):
     assert_overrun(twins(build(PROGRAMS / "limited.c"), scenario, options=options).only_finding())

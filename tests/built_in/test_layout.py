@@ -1,0 +1,14 @@
+"""Built-in checks start wherever the kernel has put the libraries."""
+
+import platform
+from pathlib import Path
+
+import pytest
+from harness import shell_with
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86-64")
+def test_program_starts_with_an_unlimited_stack_and_low_libraries(build, twins):
+    program = build(Path(__file__).with_name("programs") / "low_libraries.c", checks=True)
+    outcome = twins(*shell_with("ulimit -s unlimited"), program)
+    assert outcome.only_finding()["kind"] == "stack-buffer-overflow"
