@@ -12,12 +12,17 @@
 
 static bool ask_reporter(const struct module_record *module, uint64_t key)
 {
-    static struct code_request request;
     static struct event event;
-    request = (struct code_request){.key = key, .bias = module->bias};
-    text_add(&TEXT_IN(request.path), module->path);
-    event = (struct event){
-        .trigger = TRIGGER_PREPARE, .address = (uintptr_t)&request, .pid = os_getpid()};
+    struct request_file *file =
+        session_is_joined() ? session_map(RUN_FILE_REQUESTS, sizeof *file, true) : NULL;
+    if (!file)
+        return false;
+    size_t number = add_atomically(&file->claimed, 1) % REQUEST_SLOTS;
+    event = (struct event){.trigger = TRIGGER_PREPARE, .address = number, .pid = os_getpid()};
+    struct request_slot *slot = &file->slots[number];
+    *slot = (struct request_slot){.pid = event.pid, .request = {.key = key, .bias = module->bias}};
+    text_add(&TEXT_IN(slot->request.path), module->path);
+    os(munmap, file, sizeof *file);
     struct answer answer;
     return mailbox_ask(&session->mailbox, &event, &answer) && answer.verdict == VERDICT_CONTINUE;
 }

@@ -9,7 +9,7 @@ enum { UNDECIDED, OTHERS, MAYBE_MINE };
 
 bool path_may_be_mine(const char *path)
 {
-    const struct runtime_options *globs = &session->options;
+    const struct runtime_options *globs = run_options;
     return matches_any_glob(globs->my_modules, path) ||
            !(matches_any_glob(globs->index_modules, path) ||
              (matches_any_glob(globs->others_modules, path) &&

@@ -33,8 +33,8 @@ static bool find_script(void)
 static bool start(char *const *environment, bool is_whole_run, bool with_library_path, char *path)
 {
     command = (struct reporter_command){0};
-    if (session && session->options.reporter_launch[0]) {
-        reporter_unpack(&command, (const char *)session->options.reporter_launch);
+    if (run_options->reporter_launch[0]) {
+        reporter_unpack(&command, (const char *)run_options->reporter_launch);
     } else if (find_script()) {
         reporter_add_argument(&command, script);
         reporter_add_preferences(&command, environment);

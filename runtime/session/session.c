@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 struct runtime_options options;
+const struct runtime_options *run_options = &options;
 struct session_file *session;
 char session_path[PATH_MAX];
 
@@ -36,17 +37,63 @@ struct session_file *session_open(const char *path)
     return NULL;
 }
 
-// The file is named proc-PID-fd-N, after the reporter's descriptor for it.
+enum { REPORTER_PATH_BYTES = 64 };
+
+// Each file is named proc-PID-fd-N, after the reporter's descriptor for it.
+static void add_run_file(struct text *text, enum run_file file, bool through_reporter)
+{
+    const char *name = base_name(session_path), *number = text_after(name, "-fd-");
+    if (through_reporter)
+        text_add(text, "/");
+    else
+        text_add_part(text, session_path, name - session_path);
+    for (; *number && name < number; name++)
+        text_add_part(text, through_reporter && *name == '-' ? "/" : name, 1);
+    text_add_number(text, text_take_number(&number, 10) + file, 10);
+}
+
+// Root takes no orders from a file that another user has put in the place of a deleted one.
+static bool is_run_file(const struct stat *status, size_t bytes)
+{
+    return S_ISREG(status->st_mode) && (size_t)status->st_size == bytes &&
+           (status->st_uid == 0 || os(geteuid) != 0);
+}
+
+static void *map_run_file(const char *path, size_t bytes, bool to_write)
+{
+    struct stat status = {0};
+    // First without opening it: the reporter's process id may be another's by now.
+    if (os(newfstatat, AT_FDCWD, path, &status) < 0 || !is_run_file(&status, bytes))
+        return NULL;
+    long fd = os(openat, AT_FDCWD, path,
+                 (to_write ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0)
+        return NULL;
+    long address = -1;
+    if (os(fstat, fd, &status) == 0 && is_run_file(&status, bytes))
+        address = os(mmap, 0, bytes, PROT_READ | (to_write ? PROT_WRITE : 0), MAP_SHARED, fd);
+    os(close, fd);
+    return address < 0 ? NULL : (void *)address;
+}
+
+void *session_map(enum run_file file, size_t bytes, bool to_write)
+{
+    static char path[PATH_MAX];
+    void *content = NULL;
+    for (int through_reporter = 0; !content && through_reporter < 2; through_reporter++) {
+        add_run_file(&TEXT_IN(path), file, through_reporter);
+        content = map_run_file(path, bytes, to_write);
+    }
+    return content;
+}
+
 static struct session_file *open_through_reporter(void)
 {
-    char path[64];
-    struct text text = TEXT_IN(path);
-    text_add(&text, "/");
-    for (const char *letter = base_name(session_path); *letter; letter++)
-        text_add_part(&text, *letter == '-' ? "/" : letter, 1);
+    char path[REPORTER_PATH_BYTES];
+    add_run_file(&TEXT_IN(path), RUN_FILE_SESSION, true);
     struct stat status = {0};
     os(newfstatat, AT_FDCWD, path, &status);
-    return S_ISREG(status.st_mode) && status.st_size == sizeof *session ? session_open(path) : NULL;
+    return is_run_file(&status, sizeof *session) ? session_open(path) : NULL;
 }
 
 static void start_private_session(void)
@@ -75,12 +122,16 @@ void session_start(char *const *environment, bool has_built_in_checks)
         session = session_open(session_path);
     if (!session && given && !getauxval(AT_SECURE))
         session = open_through_reporter();
-    if (!session) {
+    const struct runtime_options *given_options =
+        session ? session_map(RUN_FILE_OPTIONS, sizeof options, false) : NULL;
+    if (!given_options) {
+        if (session)
+            os(munmap, session, sizeof *session);
         start_private_session();
         return;
     }
-    __builtin_memcpy(&options, &session->options,
-                     offsetof(struct runtime_options, reporter_launch));
+    run_options = given_options;
+    __builtin_memcpy(&options, run_options, offsetof(struct runtime_options, reporter_launch));
 }
 
 bool session_is_joined(void)

@@ -17,7 +17,7 @@ from redzone.session.installation import own_command
 from redzone.session.shared_file import SharedFile
 from redzone.settings.options import Settings
 from redzone.settings.owners import is_mine
-from redzone.target.memory import Memory, read_record
+from redzone.target.memory import Memory
 
 if TYPE_CHECKING:
     import subprocess
@@ -45,13 +45,14 @@ def _names_of(path: str, pid: int) -> Iterator[Path]:
 class Preparations:
     def __init__(self, file: SharedFile, settings: Settings, text: TextIO) -> None:
         self._settings, self._text = settings, text
+        self._slots = file.requests.slots
         self._preparer: subprocess.Popen[bytes] | None = None
         self._is_closed = False
         self._made: dict[int, list[os.stat_result]] = {}
         self._failed: set[int] = set()
         self._seconds_waited = 0.0
         self.notes: list[str] = []
-        options = file.content.options.code
+        options = file.options.code
         longest = len(options.folders[0]) - 1
         places = (cache.folder(), file.folder)
         self._folders = [each for each in places if each and len(bytes(each)) <= longest]
@@ -61,15 +62,19 @@ class Preparations:
 
     def answer(self, event: Event, memory: Memory) -> bool:
         """The process waits meanwhile."""
-        request = read_record(memory, CodeRequest, event.address)
-        if request is None or request.key in self._failed:
+        # Any user may have written the event, so it only says where to look.
+        slot = self._slots[event.address % len(self._slots)]
+        if not slot.pid or slot.pid != event.pid:
+            return False
+        pid, request, slot.pid = slot.pid, CodeRequest.from_buffer_copy(slot.request), 0
+        if request.key in self._failed:
             return False
         path = os.fsdecode(request.path)
         if not request.key:
             return is_mine(path, self._settings.mine)
         # Several processes may have found it missing at once.
         if self._made.pop(request.key, None) != (files := self._files(request.key)):
-            if failure := self._prepare(request, path, event.pid, memory):
+            if failure := self._prepare(request, path, pid, memory):
                 self._failed.add(request.key)
                 self.notes.append(f"could not prepare {path}: {failure}")
                 return False

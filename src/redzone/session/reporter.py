@@ -85,9 +85,9 @@ class Reporter:
         self._least_free = free // (2 if settings.memory_limit is None else 8)
         self.file = SharedFile()
         try:
-            runtime_options.fill(self.file.content.options, settings, free)
+            runtime_options.fill(self.file.options, settings, free)
             self._preparations = Preparations(self.file, settings, text)
-            self.logs = LogListener(self.file.content.options.logs, settings, text)
+            self.logs = LogListener(self.file.options.logs, settings, text)
         except RedzoneError:
             self.file.remove()
             raise

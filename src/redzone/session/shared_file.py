@@ -11,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from redzone.abi.session import SESSION_MAGIC, SessionFile
+from redzone.abi.launcher import RequestFile, RunFile
+from redzone.abi.session import SESSION_MAGIC, RuntimeOptions, SessionFile
 from redzone.errors import RedzoneError
 from redzone.session.roster import any_is_running
 from redzone.session.tally import obstacle_of, pending_launches
@@ -23,30 +24,61 @@ def _is_open_to_all(folder: Path) -> bool:
     return all(each.stat().st_mode & stat.S_IXOTH for each in (folder, *folder.parents))
 
 
+def _consecutive_descriptors(count: int) -> range:
+    taken = [os.open("/", os.O_PATH)]
+    try:
+        while len(taken) < count or taken[-1] - taken[-count] >= count:
+            taken.append(fcntl.fcntl(taken[0], fcntl.F_DUPFD_CLOEXEC, taken[-1]))
+    finally:
+        for each in taken[:-count]:
+            os.close(each)
+    return range(taken[-count], taken[-1] + 1)
+
+
+def _path_for(descriptor: int, place: Path) -> Path:
+    """The name spells a second way in, for when the program empties its TMPDIR."""
+    return place / f"proc-{os.getpid()}-fd-{descriptor}"
+
+
+def _create(descriptor: int, place: Path, mode: int, size: int) -> mmap.mmap:
+    opened = os.open(_path_for(descriptor, place), os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    os.dup2(opened, descriptor, inheritable=False)
+    os.close(opened)
+    if mode != 0o600:
+        os.fchmod(descriptor, mode)
+    os.posix_fallocate(descriptor, 0, size)  # A full disk must not become a SIGBUS in the program.
+    return mmap.mmap(descriptor, size)
+
+
 class SharedFile:
     """`folder` is private. Whoever is told `path` can use it, even after a change of user."""
 
     def __init__(self) -> None:
-        size = ctypes.sizeof(SessionFile)
         self._made: list[Path] = []
         try:
             self.folder = self._new_folder(None)
             may_change_user = os.geteuid() == 0
             place = self._secret_folder() if may_change_user else self.folder
-            self.descriptor = os.open(place / "new", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-            if place != self.folder:
-                os.fchmod(self.descriptor, 0o666)
-            # The name spells a second way in, for when the program empties its TMPDIR.
-            self.path = (place / "new").rename(place / f"proc-{os.getpid()}-fd-{self.descriptor}")
-            # A full disk must not become a SIGBUS in the checked program.
-            os.posix_fallocate(self.descriptor, 0, size)
+            numbers = _consecutive_descriptors(len(RunFile))
+            self.descriptor = numbers[RunFile.SESSION]
+            self.path = _path_for(self.descriptor, place)
+
+            def create(file: RunFile, layout: type[ctypes.Structure], for_others: int) -> mmap.mmap:
+                mode = 0o600 if place == self.folder else 0o600 | for_others
+                return _create(numbers[file], place, mode, ctypes.sizeof(layout))
+
+            content = create(RunFile.SESSION, SessionFile, 0o066)
+            self.options = RuntimeOptions.from_buffer(
+                create(RunFile.OPTIONS, RuntimeOptions, 0o044)
+            )
+            self.requests = RequestFile.from_buffer(create(RunFile.REQUESTS, RequestFile, 0))
         except OSError as error:
             self.remove()
             raise RedzoneError(
                 f"cannot create a temporary file: {error.strerror}",
                 "set TMPDIR to a writable directory with 2 MB free",
             ) from error
-        self.content = SessionFile.from_buffer(mmap.mmap(self.descriptor, size))
+        self.content = SessionFile.from_buffer(content)
         self.content.magic = SESSION_MAGIC
 
     def _new_folder(self, parent: str | None) -> Path:
