@@ -17,7 +17,7 @@ include_directories(runtime ${generated})
 add_compile_definitions(_GNU_SOURCE)
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
-list(FILTER runtime_sources EXCLUDE REGEX "/runtime/(front|launcher)/[^/]+$")
+list(FILTER runtime_sources EXCLUDE REGEX "/runtime/(command|front|launcher)/[^/]+$")
 add_library(redzone SHARED ${runtime_sources} ${generated}/abi.h ${generated}/libc_interceptors.c)
 set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden
     INTERPROCEDURAL_OPTIMIZATION ON)
@@ -53,9 +53,16 @@ add_dependencies(launcher redzone)
 target_compile_options(launcher PRIVATE -Wall -Wextra -ffunction-sections -fdata-sections)
 target_link_options(launcher PRIVATE -s -Wl,--gc-sections)
 
+add_executable(command runtime/command/command.c runtime/command/interpreter.c)
+target_compile_options(command PRIVATE -Wall -Wextra)
+target_link_options(command PRIVATE -s)
+
 install(TARGETS redzone redzone_checks redzone_probe LIBRARY DESTINATION redzone/lib)
 install(TARGETS launcher RUNTIME DESTINATION redzone/lib)
 if(SKBUILD)
-    install(PROGRAMS scripts/redzone-cc DESTINATION ${SKBUILD_SCRIPTS_DIR})
-    install(PROGRAMS scripts/redzone-cc DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME redzone-c++)
+    foreach(name redzone redzone-cc redzone-c++)
+        install(PROGRAMS $<TARGET_FILE:command> DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME ${name})
+    endforeach()
+    install(PROGRAMS scripts/redzone-python DESTINATION ${SKBUILD_SCRIPTS_DIR}
+        RENAME .redzone-python)
 endif()

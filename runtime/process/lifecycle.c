@@ -137,11 +137,6 @@ static void require_place_before_libc(void)
 {
     if (symbols_next_definition("gnu_get_libc_version"))
         return;
-    const char *script = ((char **)root.arguments)[1];
-    if (script && matches_any_glob("*/bin/redzone", script))
-        session_fail("redzone's own Python has loaded a library built with `redzone cc`.\n"
-                     "hint: give the path to the program alone: "
-                     "`redzone run -- env LD_LIBRARY_PATH=... PROGRAM`");
     session_fail(
         "a library built with `redzone cc` was loaded into a program that is not being checked.\n"
         "hint: start the program with `redzone run -- PROGRAM`, or use `pytest --redzone`");

@@ -30,16 +30,17 @@ static bool find_script(void)
     return false;
 }
 
-static bool start(char *const *environment, bool is_whole_run, bool with_library_path, char *path)
+bool attendant_start(char *const *environment, enum attendance attendance, char *path)
 {
+    bool is_whole_run = attendance == ATTEND_WHOLE_RUN;
     command = (struct reporter_command){0};
     if (run_options->reporter_launch[0]) {
         reporter_unpack(&command, (const char *)run_options->reporter_launch);
     } else if (find_script()) {
         reporter_add_argument(&command, script);
         reporter_add_preferences(&command, environment);
-        if (with_library_path)
-            reporter_add_variable(&command, environment, "LD_LIBRARY_PATH");
+        // The command keeps no more of it than its Python needs.
+        reporter_add_variable(&command, environment, "LD_LIBRARY_PATH");
     } else {
         return false;
     }
@@ -49,14 +50,4 @@ static bool start(char *const *environment, bool is_whole_run, bool with_library
     if (path[0] && !path[1] && is_whole_run)
         os_exit(path[0]);
     return path[0] == '/';
-}
-
-// The program's LD_LIBRARY_PATH may lead to a checked build of a library that Python loads too,
-// such as zlib. So it is passed on only to an interpreter that cannot start without it.
-bool attendant_start(char *const *environment, enum attendance attendance, char *path)
-{
-    bool is_whole_run = attendance == ATTEND_WHOLE_RUN;
-    return start(environment, is_whole_run, false, path) ||
-           (environment_entry(environment, "LD_LIBRARY_PATH") &&
-            start(environment, is_whole_run, true, path));
 }

@@ -35,7 +35,7 @@ def _dispatch(words: list[str]) -> int:
         words = [*words[1:2], "--help"]
     name = words[0] if words else ""
     wants_help = words[1:] in (["--help"], ["-h"], [])
-    # scripts/redzone-cc uses the underscore: to a build system, even --help is the compiler's.
+    # redzone-cc uses the underscore: to a build system, even --help is the compiler's.
     if name in ("_cc", "_c++") or (name in ("cc", "c++") and not wants_help):
         from redzone.compiler.wrapper import compile_with_checks
 

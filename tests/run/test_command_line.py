@@ -79,11 +79,7 @@ def test_library_under_test_stays_out_of_redzone_itself(build, checked):
 
 @pytest.mark.parametrize(("name", "variable"), [("cc", "REDZONE_CC"), ("c++", "REDZONE_CXX")])
 def test_wrapper_works_through_a_link_in_an_isolated_build(name, variable, native, tmp_path):
-    folder = tmp_path / "a b"
-    folder.mkdir()
-    (folder / "redzone").symlink_to(REDZONE)
-    wrapper = shutil.copy(ROOT / "scripts" / "redzone-cc", folder / f"redzone-{name}")
-    (tmp_path / "link").symlink_to(wrapper)
+    (tmp_path / "link").symlink_to(f"{REDZONE}-{name}")
     hiding = "import sys; sys.path[:] = [each for each in sys.path if 'site-packages' not in each]"
     (tmp_path / "sitecustomize.py").write_text(hiding)
     outcome = native("./link", "-c", "a b.c", env={"PYTHONPATH": tmp_path, variable: "echo"})

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -124,7 +125,7 @@ def test_program_fails_when_the_reporter_it_started_breaks(twin, status, build, 
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['zlib'] = None")
     script = tmp_path / "bin" / "redzone"
     script.parent.mkdir()
-    script.write_text(f'#!/bin/sh\nPYTHONPATH={tmp_path} exec {REDZONE} "$@"\n')
+    script.write_text(f'#!/bin/sh\nPYTHONPATH={tmp_path} exec {sys.executable} -m redzone "$@"\n')
     script.chmod(0o755)
     program = build(Path(__file__).with_name("programs") / "ignores_child.c")
     assert native(program, twin, env={"LD_PRELOAD": runtime}).status == status

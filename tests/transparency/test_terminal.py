@@ -2,14 +2,13 @@
 
 import fcntl
 import os
-import shutil
 import signal
 import termios
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import TIMEOUT, checked_command, finish, read_until, require_tool, shell_with, started
+from harness import TIMEOUT, checked_command, finish, read_until, shell_with, started
 
 HERE = Path(__file__).parent
 
@@ -117,22 +116,9 @@ def test_signals_that_python_ignores_are_as_the_parent_script_has_them(
     checked(*command, within=(script,)).assert_same_as(native(script, *command))
 
 
-def test_parent_whose_executable_is_hidden_is_known_by_its_name(checked, native):
-    # A user namespace hides it, as a change of user does.
-    unshare = (require_tool("unshare"), "--map-root-user")
-    if native(*unshare, "true").status != 0:
-        pytest.skip("needs user namespaces")
-    parent = ("sh", "-c", "trap '' PIPE; \"$@\"; exit", "sh", *unshare)
-    command = ("grep", "^SigIgn", "/proc/self/status")
-    checked(*command, within=parent).assert_same_as(native(*parent, *command))
-
-
-@pytest.mark.parametrize(
-    "start", ["env --default-signal=PIPE", "sh -c 'SYSTEMD_EXEC_PID=$$ exec \"$@\"' sh"]
-)
-def test_only_a_service_inherits_sigpipe_from_systemd(start, checked, native, tmp_path):
-    systemd = shutil.copy("/bin/sh", tmp_path / "systemd")
-    parent = (systemd, "-c", f"trap '' PIPE; {start} \"$@\"; exit", "systemd")
+@pytest.mark.parametrize("change", ["--default-signal=PIPE", "--ignore-signal=XFSZ"])
+def test_signals_are_as_the_last_process_left_them(change, checked, native):
+    parent = ("sh", "-c", f"trap '' PIPE; env {change} \"$@\"; exit", "sh")
     command = ("grep", "^SigIgn", "/proc/self/status")
     checked(*command, within=parent).assert_same_as(native(*parent, *command))
 

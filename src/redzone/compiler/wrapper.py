@@ -3,9 +3,10 @@
 # Importing pathlib would be a third of the time that a call may take.
 # ruff: noqa: PTH113, PTH116, PTH118, PTH119
 
-import _signal  # type: ignore[import-not-found]  # `signal` would import enum
 import os
 
+from redzone import inherited
+from redzone.compiled_parts import LIBRARIES, require_no_colon
 from redzone.compiler.command_line import with_checks
 from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError, UsageError
 
@@ -42,13 +43,17 @@ def compile_with_checks(language: str, arguments: list[str]) -> int:
     try:
         if any(os.path.basename(word).startswith("redzone") for word in compiler):
             raise UsageError("the wrapper cannot be its own compiler", hint)
+        require_no_colon(LIBRARIES, "a program's run path")
+        environment = inherited.environment()
+        # The compiler may need it already when it is asked where its files are.
+        if library_path := environment.get(b"LD_LIBRARY_PATH"):
+            os.environb[b"LD_LIBRARY_PATH"] = library_path
         executable = _executable(compiler)
         is_clang = any("clang" in os.path.basename(word) for word in (*compiler, executable))
         identity = _identity_for_ccache(compiler, executable)
         command = with_checks(compiler, arguments, is_clang=is_clang, identity=identity)
-        for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # which Python ignores
-            _signal.signal(number, _signal.SIG_DFL)
-        os.execvp(command[0], command)
+        inherited.restore_signals()
+        os.execvpe(command[0], command, environment)
     except RedzoneError as error:
         return error.show()
     except OSError as error:

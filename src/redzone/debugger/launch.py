@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from redzone.abi.session import SESSION_VARIABLE
+from redzone.compiled_parts import require_no_colon
 from redzone.errors import RedzoneError
 from redzone.logs.tracers import find_gdb
 from redzone.session import program
@@ -17,6 +18,8 @@ from redzone.settings.options import Settings
 
 _LOADER = Path(__file__).with_name("in_gdb") / "__init__.py"
 _SIGNAL_STATUS = 128
+# Without SHELL, gdb uses sh. It has a Python of its own.
+_FOR_THE_PROGRAM_ALONE = ("LD_PRELOAD", SESSION_VARIABLE, "SHELL", "PYTHONHOME", "PYTHONPATH")
 _ADDED_BY_GDB = ("LINES", "COLUMNS")
 
 
@@ -57,7 +60,7 @@ def debug(
         environment = program.checked_environment(reporter.file.path)
         variables = {
             name: os.fsdecode(environment.pop(name.encode()))
-            for name in ("LD_PRELOAD", SESSION_VARIABLE, "SHELL")  # Without SHELL, gdb uses sh.
+            for name in _FOR_THE_PROGRAM_ALONE
             if name.encode() in environment
         }
         unset = [f"unset environment {name}" for name in _ADDED_BY_GDB if name not in os.environ]
@@ -79,6 +82,7 @@ def debug(
 
 def gdbinit() -> str:
     runtime = library("libredzone.so")
+    require_no_colon(str(runtime.parent), "LD_PRELOAD")
     variables = {"LD_PRELOAD": str(runtime)}
     if " " in str(runtime):  # LD_PRELOAD has no quoting.
         variables = {"LD_PRELOAD": runtime.name, "LD_LIBRARY_PATH": str(runtime.parent)}

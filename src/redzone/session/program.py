@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from redzone import inherited
 from redzone.abi.session import SESSION_VARIABLE
 from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError
 from redzone.session import executables
@@ -32,9 +33,6 @@ _RELAYED = {
 }
 _INTERRUPTING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 _SET_PARENT_DEATH_SIGNAL = 1
-_IGNORED_BY_PYTHON = {signal.SIGPIPE, signal.SIGXFSZ}
-# Others, such as Python, Node and Rust programs, ignore SIGPIPE for themselves only.
-_PASS_ON_WHAT_THEY_IGNORE = {"bash", "dash", "gmake", "ksh", "make", "sh", "systemd", "zsh"}
 
 
 def find(name: str) -> str:
@@ -54,12 +52,15 @@ def find(name: str) -> str:
 
 
 def checked_environment(session_file: Path) -> dict[bytes, bytes]:
-    # Not os.environ: Python changes LC_CTYPE as it starts.
-    entries = Path("/proc/self/environ").read_bytes().split(b"\0")
-    environment = dict(entry.partition(b"=")[::2] for entry in entries if entry.find(b"=") > 0)
+    environment = inherited.environment()
     runtime = library("libredzone.so")
     if any(separator in str(runtime) for separator in " :"):  # LD_PRELOAD has no quoting
         link = session_file.with_name(runtime.name)
+        if any(separator in str(link) for separator in " :"):
+            raise RedzoneError(
+                f"LD_PRELOAD cannot name {runtime}, as the path has a space or a colon",
+                "set TMPDIR to a folder with neither",
+            )
         link.symlink_to(runtime)
         runtime = link
     others = environment.get(b"LD_PRELOAD")
@@ -83,21 +84,6 @@ def signals_restored() -> Iterator[None]:
 def is_interrupted() -> bool:
     """Once the program has ended, nobody takes such a signal."""
     return not _INTERRUPTING.isdisjoint(signal.sigpending())
-
-
-def _ignored_at_first() -> set[signal.Signals]:
-    """Python has replaced the actions that we inherited, so only our parent's can tell."""
-    with contextlib.suppress(OSError):
-        parent = Status(os.getppid())
-        try:
-            name = Path(f"/proc/{os.getppid()}/exe").readlink().name
-        except PermissionError:
-            name = parent.field("Name")
-        if name == "systemd" and os.environ.get("SYSTEMD_EXEC_PID") != str(os.getpid()):
-            return set()  # It has only adopted us.
-        if name in _PASS_ON_WHAT_THEY_IGNORE:
-            return {each for each in _IGNORED_BY_PYTHON if parent.has_signal("SigIgn", each)}
-    return set()
 
 
 class _Witness:
@@ -139,7 +125,6 @@ class Program:
         """`before_it_runs` is called after the fork, so it may start threads."""
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*_RELAYED, signal.SIGCHLD})
         on_child_exit = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        not_ignored_at_first = _IGNORED_BY_PYTHON - _ignored_at_first()
         go_reading, go_writing = os.pipe()
         error_reading, error_writing = os.pipe()
         self.pid = os.fork()
@@ -147,8 +132,7 @@ class Program:
             try:
                 # Whoever kills redzone outright meant to kill the program.
                 ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-                for number in not_ignored_at_first:
-                    signal.signal(number, signal.SIG_DFL)
+                inherited.restore_signals()
                 if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
                     signal.signal(signal.SIGINT, signal.SIG_DFL)
                 signal.signal(signal.SIGCHLD, on_child_exit)

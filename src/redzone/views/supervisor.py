@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from redzone import inherited
+from redzone.compiled_parts import require_no_colon
 from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError
 from redzone.plain_text import say
 from redzone.views.diagnosis import diagnose
@@ -105,12 +107,11 @@ class Supervisor:
         return process.returncode
 
     async def _start(self, folder: Path) -> asyncio.subprocess.Process:
-        search_path = [str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")]
-        environment = {
-            **os.environ,
-            "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
-            imports.FOLDER_VARIABLE: str(folder),
-        }
+        startup, environment = Path(__file__).with_name("startup"), inherited.environment()
+        require_no_colon(str(startup), "PYTHONPATH")
+        search_path = [bytes(startup), environment.get(b"PYTHONPATH")]
+        environment[b"PYTHONPATH"] = b":".join(filter(None, search_path))
+        environment[imports.FOLDER_VARIABLE.encode()] = bytes(folder)
         program = self._plan.command[0]
         try:
             # With --after we end it, and a session of its own lets us end its children too.
@@ -118,6 +119,7 @@ class Supervisor:
                 *self._plan.command,
                 env=environment,
                 close_fds=False,
+                preexec_fn=inherited.restore_signals,
                 start_new_session=self._plan.after is not None,
             )
         except OSError as error:
