@@ -390,3 +390,40 @@ def test_without_the_flag_only_the_entry_point_is_imported(native, tmp_path):
     (tmp_path / "test_imports.py").write_text(f"import sys\ndef test(): print({check})")
     outcome = native(sys.executable, "-m", "pytest", "-qs")
     assert outcome.stdout.startswith("['redzone', 'redzone.pytest_plugin']")
+
+
+def test_workers_abort_is_reported_in_its_test(project):
+    outcome, texts = project(*XDIST, test_abort="def test_abort(): os.abort()")
+    assert outcome.status != 0
+    assert "test_abort.py:2" in texts["test_abort"]
+    assert "outside any test" not in outcome.stderr
+
+
+def test_junit_file_has_neither_arguments_nor_memory(project, tmp_path):
+    body = """
+        import subprocess
+        def test_child():
+            code = "import mistakes; mistakes.overrun(False)"
+            subprocess.run([sys.executable, "-c", code, "pass" + "word"])
+    """
+    outcome, texts = project(test_child=body)
+    assert OVERRUN in texts["test_child"]
+    assert "password" in outcome.stdout
+    assert "password" not in (tmp_path / "junit.xml").read_text()
+
+
+def test_refused_run_replaces_the_earlier_report(project, native, tmp_path):
+    assert native(REDZONE, "run", "--json=report.json", "true").status == 0
+    settings = 'json = "report.json"\njunit = "junit.xml"'
+    assert project(settings=settings, test_good="def test_good(): pass")[0].status == 2
+    assert "would both write" in (tmp_path / "report.json").read_text()
+
+
+def test_interrupt_hurries_the_report_of_leaks(project):
+    hook = """
+        from redzone.session.reporter import Reporter
+        Reporter.hurry = lambda _: print("hurried", file=sys.__stderr__)
+    """
+    body = "import time\ndef test_wait(): os.kill(os.getppid(), 2); time.sleep(60)"
+    outcome, _ = project("-p", "hook", hook=hook, test_wait=body)
+    assert "hurried" in outcome.stderr

@@ -128,4 +128,8 @@ def test_program_fails_when_the_reporter_it_started_breaks(twin, status, build, 
     script.write_text(f'#!/bin/sh\nPYTHONPATH={tmp_path} exec {sys.executable} -m redzone "$@"\n')
     script.chmod(0o755)
     program = build(Path(__file__).with_name("programs") / "ignores_child.c")
-    assert native(program, twin, env={"LD_PRELOAD": runtime}).status == status
+    env = {
+        "LD_PRELOAD": runtime,
+        "REDZONE_OPTIONS": "--no-inserted-checks",
+    }  # Preparing needs zlib.
+    assert native(program, twin, env=env).status == status

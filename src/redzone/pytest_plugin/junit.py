@@ -26,16 +26,35 @@ def remove_stale(option: str) -> None:
         _path(option).unlink()
 
 
-def add_seconds(option: str, seconds: float) -> None:
-    """pytest has timed only the last of its processes."""
-    if not seconds or not _path(option).is_file():
+def amend(option: str, seconds: float, public_texts: dict[str, str]) -> None:
+    """Adds the `seconds` of pytest's earlier processes, and takes the program's data out."""
+    if not (seconds or public_texts) or not _path(option).is_file():
         return
     from xml.etree import ElementTree
+
+    from _pytest.junitxml import bin_xml_escape
+
+    # The longest first, as one may be the start of another.
+    pairs = [
+        (bin_xml_escape(text), bin_xml_escape(public_texts[text]))
+        for text in sorted(public_texts, key=len, reverse=True)
+    ]
+
+    def public(text: str) -> str:
+        for whole, without_data in pairs:
+            text = text.replace(whole, without_data)
+        return text
 
     try:
         suites = ElementTree.parse(_path(option)).getroot()
     except ElementTree.ParseError:  # It was ended as it wrote.
+        _path(option).unlink()
         return
+    for element in suites.iter():
+        if element.text and (text := public(element.text)) != element.text:
+            element.text = text
+            if "message" in element.attrib:  # It has the same text, perhaps cut anywhere.
+                element.set("message", text.partition("\n")[0])
     for suite in suites.iter("testsuite"):
         suite.set("time", f"{float(suite.get('time', 0)) + seconds:.3f}")
     write_atomically(_path(option), ElementTree.tostring(suites, "unicode", xml_declaration=True))

@@ -19,7 +19,10 @@ from redzone.errors import RedzoneError
 from redzone.model import Finding
 from redzone.pytest_plugin import JOURNAL_VARIABLE, junit, versions
 from redzone.pytest_plugin.journal import Activity, Incident, Journal
+from redzone.reports.outputs import _for_the_public
+from redzone.results import Coverage, Report
 from redzone.session import program
+from redzone.session.earlier_reports import EarlierReports
 from redzone.session.process_status import Status
 from redzone.session.reporter import Reporter
 from redzone.session.run import conclude
@@ -35,7 +38,8 @@ def supervise(config: pytest.Config) -> int:
     """Returns the exit status."""
     try:
         versions.require_supported(config)
-        status = _Supervisor(config).run()
+        with EarlierReports(()) as earlier:
+            status = _Supervisor(config, earlier).run()
     except RedzoneError as error:
         return error.show()
     if status < 0:
@@ -68,17 +72,19 @@ def _function_of(nodeid: str) -> str:
 
 
 class _Supervisor:
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, earlier: EarlierReports) -> None:
         self._command = _command(config)
-        self._path = program.find(self._command[0])
         self._junit_path = getattr(config.known_args_namespace, "xmlpath", None)
         with contextlib.chdir(config.rootpath if config.inipath else Path()):
             # The tests go on in a fresh process instead of on a damaged heap.
             settings = sources.load(argparse.Namespace())._replace(keep_going=False)
+        plain = [word for word in self._command if word != "--redzone"]
+        earlier.supersede(settings, plain)
+        self._path = program.find(self._command[0])
         if self._junit_path and settings.junit:
             junit.require_apart(self._junit_path, settings.junit)
-        plain = [word for word in self._command if word != "--redzone"]
-        self._reporter = Reporter(settings, plain, sys.stderr, self._blame)
+        self._reporter = Reporter(settings, plain, sys.stderr, self._blame, self._is_pytest)
+        self._public_texts: dict[str, str] = {}
         self._journal = Journal(self._reporter.file.folder)
         self._lock = threading.Lock()  # for the journal
 
@@ -89,7 +95,9 @@ class _Supervisor:
                 junit.remove_stale(self._junit_path)
             own_status = self._run_until_finished()
             if self._junit_path:
-                junit.add_seconds(self._junit_path, self._journal.seconds_before_restart())
+                with self._lock:
+                    seconds = self._journal.seconds_before_restart()
+                    junit.amend(self._junit_path, seconds, self._public_texts)
             return conclude(self._reporter, own_status, self._show_the_rest)
 
     def _run_until_finished(self) -> int:
@@ -102,7 +110,7 @@ class _Supervisor:
                 pytest_process = program.Program(
                     self._path, self._command, environment, self._reporter.start_listening
                 )
-                status = pytest_process.wait()
+                status = pytest_process.wait(self._reporter.hurry)
             with self._lock:
                 if not self._can_resume(pytest_process.pid, status):
                     return status
@@ -119,6 +127,10 @@ class _Supervisor:
         # If an earlier crash went unreported, its test has a new name each time, and may crash on.
         return crashed == {pid}
 
+    def _is_pytest(self, pid: int) -> bool:
+        with self._lock:
+            return pid in self._journal.activities()
+
     def _blame(self, finding: Finding, stops: bool) -> None:
         pid = finding.process.pid if finding.process else 0
         with self._lock:
@@ -128,7 +140,8 @@ class _Supervisor:
             if self._is_leak_of_earlier_test(finding, activity):
                 activity = Activity(activity.pid)
             is_fatal = stops and activity.pid == pid
-            text = _text(finding, activity, self._command)
+            text, public_text = _texts(finding, activity, self._command)
+            self._public_texts[text] = public_text
             incident = self._journal.add_incident(text, activity, is_fatal)
         if stops and not is_fatal and incident.nodeid:
             timer = threading.Timer(_PATIENCE_SECONDS, self._interrupt, [incident])
@@ -158,10 +171,14 @@ class _Supervisor:
             where = f"during {incident.nodeid}" if incident.nodeid else "outside any test"
             print(f"\nredzone: {where}:\n{incident.text}\n", file=sys.stderr)
         if incidents and self._junit_path:
-            junit.add_errors(self._junit_path, [each.text for each in incidents])
+            junit.add_errors(
+                self._junit_path,
+                [self._public_texts.get(each.text, each.text) for each in incidents],
+            )
 
 
-def _text(finding: Finding, activity: Activity, command: list[str]) -> str:
+def _texts(finding: Finding, activity: Activity, command: list[str]) -> tuple[str, str]:
+    """For the terminal, and for the JUnit file, which CI services publish."""
     from redzone.diagnosis.rerun import flags_in
     from redzone.reports.text import finding_text
 
@@ -175,4 +192,5 @@ def _text(finding: Finding, activity: Activity, command: list[str]) -> str:
         finding = finding.changed(stacks={k: v for k, v in finding.stacks.items() if k != "error"})
     if finding.process and finding.process.pid == activity.pid:
         finding = finding.changed(process=None)
-    return finding_text(finding).rstrip()
+    public = _for_the_public(Report((finding,), Coverage(0, 0, 0, "none"))).findings[0]
+    return finding_text(finding).rstrip(), finding_text(public).rstrip()
