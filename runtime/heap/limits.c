@@ -3,6 +3,7 @@
 #include "base/os.h"
 #include "heap/guarded.h"
 #include "heap/locking.h"
+#include "unmapped/regions.h"
 
 #include <sys/resource.h>
 
@@ -30,7 +31,7 @@ void limits_notice(void)
 
 bool limits_give_way(struct thread *thread)
 {
-    bool has_given = false;
+    bool has_given = regions_give_way();
     limits_notice();  // Another process may have changed them.
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
         has_given |= quarantine_release_all(thread, queue);
@@ -41,7 +42,7 @@ bool limits_give_way_to_program(void)
 {
     struct thread *thread = this_thread ? thread_enter() : NULL;
     if (!thread)
-        return false;
+        return regions_give_way();
     bool has_given = limits_give_way(thread);
     thread_leave(thread);
     return has_given;

@@ -3,8 +3,9 @@
 #include "base/os.h"
 #include "base/real.h"
 #include "heap/backend.h"
-#include "heap/limits.h"
+#include "heap/heap.h"
 #include "inserted/loading.h"
+#include "unmapped/regions.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -21,12 +22,21 @@ int pages_protect(void *address, size_t bytes, int protection)
 {
     note_reprotected(slot_at((uintptr_t)address));
     inserted_leave_pages((uintptr_t)address, bytes);
-    return REAL(mprotect)(address, bytes, protection);
+    regions_vacate((uintptr_t)address, bytes);
+    int saved_errno = errno, result = REAL(mprotect)(address, bytes, protection);
+    // A probe of vacant addresses fails in the same way as a split at the limit on mappings.
+    if (result && errno == ENOMEM && os(msync, address, bytes, MS_ASYNC) == 0 &&
+        regions_give_way()) {
+        errno = saved_errno;
+        result = REAL(mprotect)(address, bytes, protection);
+    }
+    return result;
 }
 
 DECLARE_REAL(madvise);
 int pages_advise(void *address, size_t bytes, int advice)
 {
+    regions_vacate((uintptr_t)address, bytes);
     struct slot slot = slot_at((uintptr_t)address);
     bool drops_pages = advice == MADV_DONTNEED || advice == MADV_FREE;
     if (!slot.span || slot.block->state != BLOCK_STATE_LIVE)
@@ -54,18 +64,3 @@ INTERCEPTOR(int, madvise, void *address, size_t bytes, int advice)
 {
     return pages_advise(address, bytes, advice);
 }
-
-DECLARE_REAL(mmap);
-INTERCEPTOR(void *, mmap, void *address, size_t bytes, int protection, int flags, int fd,
-            off_t offset)
-{
-    int saved_errno = errno;
-    void *result = REAL(mmap)(address, bytes, protection, flags, fd, offset);
-    if (result == MAP_FAILED && errno == ENOMEM && bytes < 64 * GB &&
-        limits_give_way_to_program()) {
-        errno = saved_errno;
-        result = REAL(mmap)(address, bytes, protection, flags, fd, offset);
-    }
-    return result;
-}
-INTERCEPTOR_ALIAS(mmap64, mmap);

@@ -1,5 +1,6 @@
 #include "logs/loads.h"
 
+#include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
 #include "base/symbols.h"
@@ -9,7 +10,10 @@
 #include "process/callers.h"
 #include "process/lifecycle.h"
 #include "session/session.h"
+#include "stacks/modules.h"
+#include "unmapped/callbacks.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -55,14 +59,29 @@ void loads_notice_new(void)
         loads_notice_all();
 }
 
+// Once it has been unloaded, it is too late to learn what it was.
+static void remember_if_unloadable(const struct link_map *module)
+{
+    if (!span_at((uintptr_t)module))
+        return;
+    int saved_errno = errno;
+    lock_acquire(LOCK_STACKS);
+    module_at((uintptr_t)module->l_ld);
+    lock_release(LOCK_STACKS);
+    errno = saved_errno;
+}
+
 // gprof's hook, which a module's _init calls ahead of its constructors if anybody defines it.
 // Intercepting dlopen instead would come too late for those, and would lose the caller's RUNPATH.
 INTERCEPTOR(void, __gmon_start__, void)
 {
     runtime_start();
     const struct link_map *module = link_map_holding((void *)RETURN_ADDRESS);
-    if (module)
+    if (module) {
         notice(module);
+        remember_if_unloadable(module);
+        callbacks_watch_module(module);
+    }
     loads_notice_new();
 }
 

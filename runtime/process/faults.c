@@ -19,6 +19,7 @@
 #include "session/requests.h"
 #include "session/roster.h"
 #include "session/session.h"
+#include "unmapped/regions.h"
 
 #include <errno.h>
 
@@ -66,6 +67,10 @@ static void begin_report(struct fault fault)
     event->signal_code = fault.info->si_code;
     event->misuse = runtime_is_fork_child() ? CIRCUMSTANCE_FORK_CHILD : 0;
     event->access = arch_describe_fault(fault.context, event->registers);
+    static struct region released;  // LOCK_REPORT covers it
+    if (event->signal == SIGSEGV && event->signal_code == SEGV_MAPERR &&
+        regions_find_released(event->address, &released))
+        event->other_address = (uintptr_t)&released;
 }
 
 // True if the handler must return for a debugger. Otherwise the crash is to take its native course.
@@ -164,6 +169,8 @@ static void handle(int number, siginfo_t *info, ucontext_t *context, struct show
     bool is_second_delivery = signals_end_redelivery(context);
     struct fault fault = {info, context, arch_registers_of(context).pc};
     bool was_sent = info->si_code <= 0;
+    if (number == SIGSEGV && info->si_code == SEGV_ACCERR && regions_hold((uintptr_t)info->si_addr))
+        info->si_code = SEGV_MAPERR;
     if (was_sent) {
         if (world_sent_signal(info))
             threads_note_held(context);

@@ -77,6 +77,7 @@ static void print_raw_facts(void)
         [TRIGGER_LEAKS] = "leaks, listed",
         [TRIGGER_DESCRIPTOR] = "misuse of the descriptor",
         [TRIGGER_LOCK] = "misuse of the lock",
+        [TRIGGER_CALLBACK] = "call of a released callback",
         [TRIGGER_DAMAGE] = "damaged heap pattern",
     };
     static char lines[16 * KB];

@@ -161,13 +161,13 @@ struct module_record *module_when(uintptr_t pc, stack_id stack)
     return entry && !was_gone ? &entry->record : NULL;
 }
 
-void module_unloaded(uintptr_t link_map)
+const struct module_record *module_unloaded(uintptr_t link_map)
 {
     struct loaded_module *entry = load_acquire(&loaded), **link = &loaded;
     while (entry && entry->record.link_map != link_map)
         entry = entry->next;
     if (!entry)
-        return;
+        return NULL;
     struct module_record *module = &entry->record;
     lock_acquire(LOCK_STACKS);
     while (*link != entry)
@@ -178,4 +178,5 @@ void module_unloaded(uintptr_t link_map)
     depot_forget(entry->first_stack, module->start, module->end);
     module->unloaded_at = depot_next_id();
     lock_release(LOCK_STACKS);
+    return module;
 }

@@ -20,4 +20,5 @@ struct module_record *module_at(uintptr_t pc);
 struct module_record *module_when(uintptr_t pc, stack_id stack);
 
 // The loader frees a module's link map once it has unmapped the module, whoever asked for that.
-void module_unloaded(uintptr_t link_map);
+// NULL if the block was no known module's.
+const struct module_record *module_unloaded(uintptr_t link_map);

@@ -9,6 +9,7 @@ class Kind(StrEnum):
     HEAP_BUFFER_OVERFLOW = "heap-buffer-overflow"
     HEAP_BUFFER_UNDERFLOW = "heap-buffer-underflow"
     HEAP_USE_AFTER_FREE = "heap-use-after-free"
+    USE_AFTER_UNMAP = "use-after-unmap"
     DOUBLE_FREE = "double-free"
     BAD_FREE = "bad-free"
     ALLOC_DEALLOC_MISMATCH = "alloc-dealloc-mismatch"
@@ -46,7 +47,12 @@ class Kind(StrEnum):
 # The process dies by its signal, as it would unchecked, and the exit status stays the command's.
 DEATHS = frozenset({Kind.ABORT, Kind.ARITHMETIC_FAULT, Kind.ILLEGAL_INSTRUCTION})
 # These leave no instruction to go on with. A suppressed one takes its native course.
-CRASHES = DEATHS | {Kind.NULL_DEREFERENCE, Kind.WILD_ACCESS, Kind.STACK_OVERFLOW}
+CRASHES = DEATHS | {
+    Kind.NULL_DEREFERENCE,
+    Kind.WILD_ACCESS,
+    Kind.STACK_OVERFLOW,
+    Kind.USE_AFTER_UNMAP,
+}
 # After these the program goes on, even without --keep-going, unless the finding is fatal.
 MISUSES = frozenset(
     {

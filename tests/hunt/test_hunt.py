@@ -56,7 +56,7 @@ def test_late_damage_is_followed_to_its_instruction(build, hunt):
 
 
 def test_needing_aligned_blocks_is_no_failure(build, hunt):
-    outcome = hunt(build(TARGETS), "needs_aligned_blocks", options="--runs 4")
+    outcome = hunt(build(TARGETS), "needs_aligned_blocks", options="--runs 4 --no-inserted-checks")
     outcome.assert_clean()
     assert outcome.report["hunt"] == {"runs": 4, "replay": None}
 

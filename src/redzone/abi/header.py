@@ -7,7 +7,18 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any
 
-from redzone.abi import handles, inserted, launcher, leaks, logs, process, python, session, shadow
+from redzone.abi import (
+    handles,
+    inserted,
+    launcher,
+    leaks,
+    logs,
+    process,
+    python,
+    session,
+    shadow,
+    unmapped,
+)
 from redzone.errors import FOUND, RedzoneError
 
 
@@ -54,7 +65,8 @@ def render() -> str:
     lines = ["// Generated from redzone.abi.", "#pragma once"]
     lines += ["#include <stddef.h>", "#include <stdint.h>"]
     lines += [f"#define FOUND_STATUS {FOUND}", f"#define FAILED_STATUS {RedzoneError.status}"]
-    for module in (inserted, logs, session, process, python, shadow, leaks, handles, launcher):
+    modules = (inserted, logs, session, process, python, shadow, leaks, handles, launcher, unmapped)
+    for module in modules:
         for name, value in vars(module).items():
             if name.isupper():
                 lines.append(f"#define {name} {_literal(value)}")

@@ -66,7 +66,7 @@ class Executable(IntEnum):
 class Trigger(IntEnum):
     """What the runtime saw. Which kind of finding that is, diagnosis decides."""
 
-    FAULT = 0  # a signal at `address`
+    FAULT = 0  # a signal at `address`; `other_address` is 0, or the Region that was there
     RANGE = (
         1  # a call or an instruction would use `size` bytes at `address`, which no live block holds
     )
@@ -84,6 +84,7 @@ class Trigger(IntEnum):
     SIGNAL = 12
     LOG = 13  # something to print, which is no finding
     PREPARE = 14  # `address` is a CodeRequest; CONTINUE is yes
+    CALLBACK = 15  # a released one was called; `other_address` is its Region
     FINISH = 7  # the process that owns the session is ending, with the status `signal_code`
 
 

@@ -16,6 +16,7 @@ from redzone.diagnosis import (
     locks,
     poison,
     releases,
+    unmapped,
     zombies,
 )
 from redzone.diagnosis.evidence import Evidence
@@ -42,6 +43,7 @@ _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
     Trigger.DESCRIPTOR: descriptors.misuse,
     Trigger.LOCK: locks.misuse,
     Trigger.FAILED_ALLOCATION: lambda _: None,
+    Trigger.CALLBACK: unmapped.released_callback,
     Trigger.SIGNAL: deaths.death,
 }
 _GONE = "the process was killed or stopped before it could be examined"
@@ -135,7 +137,7 @@ class Diagnoser:
         return True
 
     def _completed(self, evidence: Evidence, finding: Finding, process: Process) -> Finding:
-        finding = zombies.recognised(evidence, finding)
+        finding = unmapped.as_callback(evidence, finding) or zombies.recognised(evidence, finding)
         finding = failed_allocations.with_latest(evidence, finding)
         return finding.changed(
             process=process,

@@ -15,7 +15,7 @@ from redzone.symbols.symbolizer import Symbolizer
 from redzone.symbols.variables import variable_at
 from redzone.target.heap import HeapBlock
 from redzone.target.process import Target
-from redzone.target.stacks import NOW, RecordedStack
+from redzone.target.stacks import NOW, Module, RecordedStack
 
 _ROW_BYTES = 16
 _VERBS = {Access.READ: "read", Access.WRITE: "write", Access.EXECUTE: "jump"}
@@ -51,7 +51,14 @@ class Evidence:
 
     def variable_at(self, address: int) -> str | None:
         module = self.target.stacks.module_at(address)
-        return variable_at(module.path, address - module.bias) if module else None
+        return self.variable_in(module, address) if module else None
+
+    @staticmethod
+    def variable_in(module: Module, address: int) -> str | None:
+        return variable_at(module.path, address - module.bias)
+
+    def frames_in(self, module: Module, address: int) -> tuple[Frame, ...]:
+        return tuple(self._symbolizer.frames(module.path, module.build_id, address - module.bias))
 
     def is_users(self, stack_id: int, mine: tuple[Path, ...]) -> bool:
         """Whether the user's code is responsible for a stack. `mine` is what --mine names."""
@@ -64,8 +71,7 @@ class Evidence:
             if address in self.target.runtime:
                 continue
             if module := self.target.stacks.module_at(address, stack_id):
-                offset = address - module.bias
-                frames += self._symbolizer.frames(module.path, module.build_id, offset)
+                frames += self.frames_in(module, address)
             else:
                 frames.append(Frame(None, None, None, None, offset=max(address, 0)))
         return tuple(map(with_cython_source, frames))

@@ -6,7 +6,7 @@ import signal
 from redzone.abi.process import ADDRESS_BITS, FREED_BYTE, NEW_BYTE, REDZONE_BYTE
 from redzone.abi.session import Access, Event, Trigger
 from redzone.abi.shadow import SHADOW_GRANULE
-from redzone.diagnosis import accesses, hints
+from redzone.diagnosis import accesses, hints, unmapped
 from redzone.diagnosis.access_words import access_at
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.instructions import faulting_range, pointers_used
@@ -69,6 +69,9 @@ def fault(evidence: Evidence) -> Finding:
         how = "call" if event.access == Access.EXECUTE else verb
         offset = f", at offset {event.address:,}" if event.address else ""
         return evidence.finding(Kind.NULL_DEREFERENCE, f"{how} through a null pointer{offset}")
+    has_stack = bool(evidence.target.memory.read(event.stack_pointer, 1))
+    if has_stack and (released := unmapped.at_fault(evidence)):
+        return released
     if _is_stack_overflow(evidence):
         return _stack_overflow(evidence)
     if event.signal == signal.SIGBUS:

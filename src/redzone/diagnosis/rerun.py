@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from redzone.diagnosis.evidence import Evidence
+from redzone.inserted import IS_SUPPORTED
 from redzone.model import Finding, Kind
 from redzone.settings.options import Settings, as_flags
 
@@ -25,15 +26,20 @@ def rerun_command(
         return None  # Its own alignment keeps it away from the guard.
     stack_id = block.allocated_stack if block else 0
     responsible = evidence.target.stacks.responsible_module(stack_id)
+    # Only what inserted checks cannot see needs the block to end right at its guard.
+    adds_checks = IS_SUPPORTED and not settings.inserted_checks
+    has_slack = is_overflow and finding.block.size % 16 != 0
     wanted = Settings(
         guard_size=(finding.block.size, finding.block.size),
         guard_module=(Path(responsible.path).name,) if responsible else (),
         guard_side="before" if finding.kind is Kind.HEAP_BUFFER_UNDERFLOW else "after",
-        align=1 if is_overflow else 16,
+        align=1 if has_slack and not adds_checks else 16,
         suppressions=settings.suppressions,
     )
     # These may come from a settings file, which would still apply.
     overrides = ["--guard", "all"]
+    if adds_checks and has_slack:
+        overrides.append("--inserted-checks")
     if settings.guard_rate != wanted.guard_rate:
         overrides += ["--guard-rate", "100"]
     if settings.guard_side == "before" and wanted.guard_side == "after":

@@ -37,6 +37,8 @@ def _kind(event: Event, nearest: NearestBlock) -> Kind | None:
                 return Kind.HEAP_BUFFER_OVERFLOW
         case Trigger.FAULT | Trigger.SIGNAL:
             return faults.evident_kind(event)
+        case Trigger.CALLBACK:
+            return Kind.USE_AFTER_UNMAP
         case Trigger.OVERLAP:
             return Kind.OVERLAPPING_COPY
         case Trigger.INVALID_RELEASE:

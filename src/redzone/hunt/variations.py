@@ -4,6 +4,7 @@ import argparse
 from dataclasses import dataclass
 
 from redzone.hunt.trials import OUTPUT_OPTIONS
+from redzone.inserted import IS_SUPPORTED
 from redzone.settings.options import OPTIONS, Settings, changed_options
 
 _SET_FOR_EACH_RUN = ("seed", *OUTPUT_OPTIONS)
@@ -46,6 +47,8 @@ class Variations:
             self._given.append("--fuzz-schedule")
         self._fixed = {name for name, _ in changed_options(settings)}
         self._fixed |= {name for name in OPTIONS if vars(flags)[name] is not None}
+        if settings.inserted_checks and IS_SUPPORTED:
+            self.keep_alignment()  # They are exact to the byte as it is.
 
     def keep_alignment(self) -> None:
         self._fixed.add("align")

@@ -14,6 +14,7 @@ _ASAN_NAMES = {
     Kind.HEAP_BUFFER_UNDERFLOW: "heap-buffer-overflow",
     Kind.NULL_DEREFERENCE: "SEGV",
     Kind.WILD_ACCESS: "SEGV",
+    Kind.USE_AFTER_UNMAP: "SEGV",
     Kind.UNINITIALIZED_POINTER: "SEGV",
     Kind.ABORT: "ABRT",
     Kind.ARITHMETIC_FAULT: "FPE",

@@ -47,7 +47,7 @@ class Settings(NamedTuple):
         "after"
     )
     align: Annotated[
-        int, Option(values.alignment, "N", "of guarded blocks (16); 1 is byte-exact")
+        int, Option(values.alignment, "N", "of guarded blocks (16); less breaks some programs")
     ] = 16
     guard_backend: Annotated[
         str, _choice("best|move|markers|mprotect", "how pages are made inaccessible")

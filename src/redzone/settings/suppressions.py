@@ -17,7 +17,7 @@ _INTERCEPTOR_RULES = ("interceptor_name", "interceptor_via_fun", "interceptor_vi
 _KINDS = (*Kind, *_INTERCEPTOR_RULES, "odr_violation", "*")
 
 # ASan's interceptor rules cover what a libc function reads or writes, never a wrong release.
-_ACCESS_KINDS = r".*-buffer-.*|.*-use-after-.*|use-after-poison|container-overflow|overlapping-copy"
+_ACCESS_KINDS = r".*-buffer-.*|.*-use-after-.*|use-after-.*|container-overflow|overlapping-copy"
 _COMMENT = r"(^|\s)#.*"  # Only after a space: `{lambda()#1}` is a name.
 _ENDS_IN_POSITION = r"(:\d+|\+0x[0-9a-f]+)\$?$"
 _LONGEST_SUGGESTED_NAME = 80

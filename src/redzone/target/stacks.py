@@ -68,6 +68,10 @@ class Stacks:
                 return module
         return None
 
+    def last_unloaded_at(self, address: int) -> Module | None:
+        gone = (each for each in reversed(self._modules) if each.unloaded_at <= NOW)
+        return next((each for each in gone if address in each.addresses), None)
+
     def responsible_module(self, stack_id: int) -> Module | None:
         """The innermost one that does not act for its caller."""
         addresses = self.recorded(stack_id).return_addresses

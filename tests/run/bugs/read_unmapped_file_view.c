@@ -1,4 +1,4 @@
-// finding: wild-access
+// finding: use-after-unmap
 // without guards: exact
 #include <sys/mman.h>
 
@@ -8,8 +8,8 @@ int main(void)
 {
     volatile char *view = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (!is_fixed)
-        munmap((void *)view, 4096);
-    char first = view[0];  // <- error
+        munmap((void *)view, 4096);  // <- freed
+    char first = view[0];            // <- error
     KEEP(first);
     return done();
 }
