@@ -86,7 +86,7 @@ static bool open_all_guards(void)
     return true;
 }
 
-bool guarded_unmap_empty_spans(void)
+bool guarded_give_up_mappings(void)
 {
     bool has_opened = open_all_guards();
     size_t before = reserved_bytes;

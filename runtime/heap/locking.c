@@ -61,7 +61,8 @@ static void lock_programs_mapping(const char *line)
     uintptr_t end = text_take_number(&line, 16);
     bool is_shadow = start - root.shadow_offset < root.shadowed_end / SHADOW_GRANULE;
     if (is_shadow || (line[1] == '-' && line[3] == '-') || end >> ADDRESS_BITS ||
-        start == (uintptr_t)session || metadata_begins_at(start) || code_with_copy_at(start))
+        start == (uintptr_t)session || start == (uintptr_t)run_options ||
+        metadata_begins_at(start) || code_with_copy_at(start))
         return;
     // The kernel may have joined it with the runtime's data, or with spans of the heap.
     if (in_runtime(start))

@@ -11,6 +11,7 @@
 #include "leaks/deadlines.h"
 #include "process/callers.h"
 #include "process/lifecycle.h"
+#include "unmapped/calls.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -154,6 +155,7 @@ INTERCEPTOR(long, syscall, long number, long a, long b, long c, long d, long e, 
         return intercepted_dup2((int)a, (int)b);
 #endif
     // The heap and inserted checks must know of these too.
+    calls_vacate_for_system_call(number, a, b);
     if (number == SYS_madvise)
         return pages_advise((void *)a, b, (int)c);
     if (number == SYS_mprotect)

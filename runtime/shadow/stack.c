@@ -7,6 +7,7 @@
 #include "shadow/entry.h"
 #include "shadow/fake_stack.h"
 #include "shadow/shadow.h"
+#include "unmapped/calls.h"
 
 #include <pthread.h>
 #include <stdarg.h>
@@ -143,7 +144,9 @@ INTERCEPTOR(int, munmap, void *address, size_t bytes)
     if (shadow_is_read && start % root.page_bytes == 0 && start < root.shadowed_end &&
         bytes < root.shadowed_end - start)
         shadow_clear(start, round_up(bytes, root.page_bytes));
-    return REAL(munmap)(address, bytes);
+    int result = calls_unmap(CALLER("munmap"), address, bytes);
+    __asm__ volatile("");  // No tail call: this frame is where the stack begins.
+    return result;
 }
 
 // Fibers share their thread's fake stack, so there is nothing to save. Nowhere to save it means

@@ -6,11 +6,6 @@ empty string, and a JSON object that carries the version. The marker and the suf
 that any redzone can disable what any other has enabled.
 """
 
-from ctypes import Structure, c_uint64
-from enum import IntEnum
-
-from redzone.abi.inserted import CodeRequest
-
 LAUNCHER_MARKER = "Record of a redzone launcher follows."
 LAUNCHER_RECORD_BYTES = 32 * 1024
 ORIGINAL_SUFFIX = ".redzone-original"
@@ -18,26 +13,3 @@ NAME_VARIABLE = "REDZONE_NAME"  # what `ps` would call the process, had it not b
 # Lists what the runtime must hide at start-up: P for itself in LD_PRELOAD, S for the session's
 # variable. O says that only this executable is to be checked, and not those that it starts.
 ADDED_VARIABLE = "REDZONE_ADDED"
-REQUEST_SLOTS = 256
-
-
-class RunFile(IntEnum):
-    """A run's files. Each is named proc-PID-fd-N, and their N are consecutive.
-
-    Processes that have changed user may write the session file. So whatever decides which code
-    runs is in the others, which only the run's user can write.
-    """
-
-    SESSION = 0
-    OPTIONS = 1  # RuntimeOptions
-    REQUESTS = 2  # RequestFile
-
-
-class RequestSlot(Structure):
-    _fields_ = (("pid", c_uint64), ("request", CodeRequest))
-
-
-class RequestFile(Structure):
-    """The `address` of a PREPARE event is the number of a slot."""
-
-    _fields_ = (("claimed", c_uint64), ("slots", RequestSlot * REQUEST_SLOTS))

@@ -3,7 +3,7 @@
 from ctypes import Structure, c_char, c_int32, c_uint8, c_uint32, c_uint64
 from enum import IntEnum
 
-from redzone.abi.inserted import TALLIED_MODULES, CodeOptions, ModuleTally
+from redzone.abi.inserted import TALLIED_MODULES, CodeOptions, CodeRequest, ModuleTally
 from redzone.abi.logs import LogOptions
 
 SESSION_VARIABLE = "REDZONE_SESSION"
@@ -24,6 +24,7 @@ ONLY_VERIFY = 1 << 30
 # With this one it tells of a finding in a descendant. The lowest byte is the status to exit with.
 ONLY_TELLS = 1 << 29
 ROSTER_SLOTS = 4096
+REQUEST_SLOTS = 256
 NOT_MINE_COUNTER = REPEAT_COUNTERS - 1  # the answer when `blamed_stack` is somebody else's
 
 
@@ -83,7 +84,7 @@ class Trigger(IntEnum):
     # points at libc's last words, and the thread's exception is as for LogSubject.THROWN.
     SIGNAL = 12
     LOG = 13  # something to print, which is no finding
-    PREPARE = 14  # `address` is a CodeRequest; CONTINUE is yes
+    PREPARE = 14  # `address` is the number of a RequestSlot; CONTINUE is yes
     CALLBACK = 15  # a released one was called; `other_address` is its Region
     FINISH = 7  # the process that owns the session is ending, with the status `signal_code`
 
@@ -295,9 +296,28 @@ class SessionFile(Structure):
         ("modules", ModuleTally * TALLIED_MODULES),
         ("unchecked_cxx_module", ModuleName),  # why containers go unchecked
         ("built_in_modules", ModuleName * 256),
-        ("options", RuntimeOptions),
         ("mailbox", Mailbox),
         ("repeats", c_uint64 * REPEAT_COUNTERS),
         ("launches", Launch * LAUNCH_SLOTS),
         ("roster", Member * ROSTER_SLOTS),
     )
+
+
+class RunFile(IntEnum):
+    """A run's files. Each is named proc-PID-fd-N, and their N are consecutive.
+
+    Processes that have changed user may write the session file. So whatever decides which code
+    runs is in the others, which only the run's user can write.
+    """
+
+    SESSION = 0
+    OPTIONS = 1  # RuntimeOptions
+    REQUESTS = 2  # RequestFile
+
+
+class RequestSlot(Structure):
+    _fields_ = (("pid", c_uint64), ("request", CodeRequest))
+
+
+class RequestFile(Structure):
+    _fields_ = (("claimed", c_uint64), ("slots", RequestSlot * REQUEST_SLOTS))

@@ -19,8 +19,7 @@ from redzone.errors import RedzoneError
 from redzone.model import Finding
 from redzone.pytest_plugin import JOURNAL_VARIABLE, junit, versions
 from redzone.pytest_plugin.journal import Activity, Incident, Journal
-from redzone.reports.outputs import _for_the_public
-from redzone.results import Coverage, Report
+from redzone.reports.outputs import without_data
 from redzone.session import program
 from redzone.session.earlier_reports import EarlierReports
 from redzone.session.process_status import Status
@@ -192,5 +191,4 @@ def _texts(finding: Finding, activity: Activity, command: list[str]) -> tuple[st
         finding = finding.changed(stacks={k: v for k, v in finding.stacks.items() if k != "error"})
     if finding.process and finding.process.pid == activity.pid:
         finding = finding.changed(process=None)
-    public = _for_the_public(Report((finding,), Coverage(0, 0, 0, "none"))).findings[0]
-    return finding_text(finding).rstrip(), finding_text(public).rstrip()
+    return finding_text(finding).rstrip(), finding_text(without_data(finding)).rstrip()

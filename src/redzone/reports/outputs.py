@@ -145,13 +145,15 @@ def _write(name: str, path: Path, report: Report) -> None:
     write_atomically(path, text, is_private=not is_public)
 
 
+def without_data(finding: "Finding") -> "Finding":
+    """Fit for the public: with neither the program's arguments nor its memory."""
+    from redzone.model import Process
+
+    process = finding.process and Process(finding.process.pid, finding.process.command[:1])
+    return finding.changed(process=process, memory=None, rerun=None)
+
+
 def _for_the_public(report: Report) -> Report:
-    def without_data(finding: "Finding") -> "Finding":
-        from redzone.model import Process
-
-        process = finding.process and Process(finding.process.pid, finding.process.command[:1])
-        return finding.changed(process=process, memory=None, rerun=None)
-
     return report._replace(
         findings=tuple(map(without_data, report.findings)),
         runs=tuple(run._replace(command=run.command[:1]) for run in report.runs),

@@ -319,6 +319,11 @@ class Reporter:
         )
 
     def _advice(self, coverage: Coverage) -> list[str]:
+        if self._settings.align < 16 and (self.run.status or self.run.signal):
+            return [
+                f"--align {self._settings.align} may be why the command failed: programs such as"
+                " Python rely on malloc's alignment of 16; try without it"
+            ]
         seconds = time.monotonic() - self._started_at
         guarding = coverage.guarded * _SECONDS_PER_GUARD
         is_sampled = self._settings.guard == "auto" or (coverage.code and not self._settings.guard)

@@ -11,8 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from redzone.abi.launcher import RequestFile, RunFile
-from redzone.abi.session import SESSION_MAGIC, RuntimeOptions, SessionFile
+from redzone.abi.session import SESSION_MAGIC, RequestFile, RunFile, RuntimeOptions, SessionFile
 from redzone.errors import RedzoneError
 from redzone.session.roster import any_is_running
 from redzone.session.tally import obstacle_of, pending_launches

@@ -79,7 +79,8 @@ SCENARIO(most_mappings_are_the_programs)
     for (int i = 0; i < 40000; i++)
         kept[i] = malloc(10);
     for (int i = 0; i < 50000; i++)
-        CHECK(mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+        CHECK(mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+              MAP_FAILED);
     overrun_block(block);
 }
 
