@@ -35,7 +35,7 @@ void idle_add(struct idle_slots *idle, const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
         struct slot slot = slot_at(address_of(batch->slots[i]));
-        if (slot.block != batch->slots[i].block)  // Its span has been unmapped.
+        if (!slot.span || slot.block != batch->slots[i].block)  // Its span has been unmapped.
             continue;
         struct span_record *span = slot.span;
         idle->count++;

@@ -172,6 +172,8 @@ bool context_take_bad_access(ucontext_t *context, struct bad_access *bad)
 static void absorb_fault_of_check(ucontext_t *context, uintptr_t address, bool was_in_check)
 {
     struct place place = leave_inserted_code(context);
+    if (!place.end)  // Its module has been unloaded meanwhile.
+        return;
     uintptr_t jump_end = place.end;
     if (place.stretch == STRETCH_KEEPING_CHECK)
         jump_end = place.start + KEEPING_HIT_AT + 1 + JUMP_BYTES;

@@ -5,9 +5,9 @@
 #include "logs/send.h"
 #include "logs/what.h"
 #include "process/callers.h"
+#include "process/imports.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <unwind.h>
 
 // The vendor and language. A last byte of 1 marks a stand-in, made by std::rethrow_exception.
@@ -94,7 +94,7 @@ static _Unwind_Reason_Code log_and_raise(struct _Unwind_Exception *exception)
     return (caller->raise ? caller : watched)->raise(exception);
 }
 
-static void redirect(const struct link_map *module, raise_function **slot)
+static void redirect(const struct link_map *module, void **slot)
 {
     raise_function *raise = *slot;
     if (raise == log_and_raise)
@@ -104,32 +104,9 @@ static void redirect(const struct link_map *module, raise_function **slot)
         for (const struct link_map *each = link_map_first(); each && !raise; each = each->l_next)
             raise = exported_by(each, RAISE);
     }
-    uintptr_t page = round_down((uintptr_t)slot, root.page_bytes);
-    if (raise && os(mprotect, page, root.page_bytes, PROT_READ | PROT_WRITE) == 0) {
+    if (raise) {
         *entry_for(module) = (struct watched_module){module, raise};
-        *slot = log_and_raise;
-    }
-}
-
-static uintptr_t dynamic_value(const struct link_map *module, int tag)
-{
-    for (const Elf64_Dyn *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    }
-    return 0;
-}
-
-static void redirect_in_table(const struct link_map *module, const struct symbols *symbols,
-                              int table_tag, int bytes_tag)
-{
-    uintptr_t address = dynamic_value(module, table_tag);
-    const Elf64_Rela *table = (void *)(address + (address < symbols->bias ? symbols->bias : 0));
-    size_t count = dynamic_value(module, bytes_tag) / sizeof *table;
-    for (size_t i = 0; table && i < count; i++) {
-        const Elf64_Sym *symbol = &symbols->table[ELF64_R_SYM(table[i].r_info)];
-        if (__builtin_strcmp(symbols->names + symbol->st_name, RAISE) == 0)
-            redirect(module, (raise_function **)(symbols->bias + table[i].r_offset));
+        imports_redirect(slot, log_and_raise);
     }
 }
 
@@ -139,6 +116,7 @@ void exceptions_watch_module(const struct link_map *module)
     struct symbols symbols = symbols_of(module);
     if (!symbols_import(&symbols, RAISE))
         return;
-    redirect_in_table(module, &symbols, DT_JMPREL, DT_PLTRELSZ);
-    redirect_in_table(module, &symbols, DT_RELA, DT_RELASZ);
+    void **slot;
+    for (size_t i = 0; (slot = imports_slot(module, RAISE, i)); i++)
+        redirect(module, slot);
 }

@@ -6,8 +6,8 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "process/callers.h"
+#include "process/imports.h"
 #include "session/report.h"
-#include "unmapped/imports.h"
 
 #ifdef __x86_64__
 enum { FFI_DEFAULT_ABI = 2, CLOSURE_BYTES = 56 };
@@ -137,7 +137,7 @@ void callbacks_watch_module(const struct link_map *module)
 {
     if (!needs_libffi(module))
         return;
-    void **allocates = imports_slot(module, ALLOCATE), **frees = imports_slot(module, FREE);
+    void **allocates = imports_slot(module, ALLOCATE, 0), **frees = imports_slot(module, FREE, 0);
     const struct link_map *library = allocates && frees ? provider(module, frees, FREE) : NULL;
     if (library && library == provider(module, allocates, ALLOCATE) && adopt(library)) {
         imports_redirect(allocates, allocate_closure);

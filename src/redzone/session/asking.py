@@ -8,6 +8,7 @@ of a thread in place of the process's, it is that thread that gets the signal.
 import contextlib
 import ctypes
 import os
+import re
 import signal
 import time
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ from redzone.target.mailbox import ReporterMailbox
 _PATIENCE_SECONDS = 120
 _ARRIVAL_SECONDS = 10
 _QUEUED = -1
+# A debugger maps the file too, but only to read it.
+_LOADED_RUNTIME = rb"^\S+ ..x. .*/libredzone\.so"
 _SEND_TO_THREAD = {"x86_64": 297, "aarch64": 240}  # rt_tgsigqueueinfo
 
 
@@ -53,7 +56,7 @@ def require_checked(pid: int) -> bytes:
         ) from None
     if (
         status.has_signal("SigCgt", signal.SIGBUS)
-        and b"/libredzone.so" in maps
+        and re.search(_LOADED_RUNTIME, maps, re.MULTILINE)
         and b"/libredzone_probe.so" not in maps
     ):
         return maps

@@ -3,7 +3,7 @@
 
 #include "base/symbols.h"
 
-// NULL if the module does not call `name`.
-void **imports_slot(const struct link_map *module, const char *name);
+// A module may have several for one name. NULL if it has no more than `skipped`.
+void **imports_slot(const struct link_map *module, const char *name, size_t skipped);
 // Leaves the slot's page as protected as it was.
 void imports_redirect(void **slot, void *function);

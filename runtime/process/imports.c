@@ -1,25 +1,32 @@
-#include "unmapped/imports.h"
+#include "process/imports.h"
 
 #include "base/os.h"
 #include "stacks/modules.h"
 
 #include <sys/mman.h>
 
-void **imports_slot(const struct link_map *module, const char *name)
+static uintptr_t dynamic_value(const struct link_map *module, int tag)
 {
-    struct symbols symbols = symbols_of(module);
-    uintptr_t address = 0, bytes = 0;
     for (const Elf64_Dyn *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_JMPREL)
-            address = entry->d_un.d_ptr + (entry->d_un.d_ptr < symbols.bias ? symbols.bias : 0);
-        else if (entry->d_tag == DT_PLTRELSZ)
-            bytes = entry->d_un.d_val;
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
     }
-    const Elf64_Rela *table = (const void *)address;
-    for (size_t i = 0; table && i < bytes / sizeof *table; i++) {
-        const Elf64_Sym *symbol = &symbols.table[ELF64_R_SYM(table[i].r_info)];
-        if (__builtin_strcmp(symbols.names + symbol->st_name, name) == 0)
-            return (void **)(symbols.bias + table[i].r_offset);
+    return 0;
+}
+
+void **imports_slot(const struct link_map *module, const char *name, size_t skipped)
+{
+    static const int TAGS[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    struct symbols symbols = symbols_of(module);
+    for (size_t which = 0; which < sizeof TAGS / sizeof *TAGS; which++) {
+        uintptr_t address = dynamic_value(module, TAGS[which][0]);
+        const Elf64_Rela *table = (void *)(address + (address < symbols.bias ? symbols.bias : 0));
+        size_t count = dynamic_value(module, TAGS[which][1]) / sizeof *table;
+        for (size_t i = 0; table && i < count; i++) {
+            const Elf64_Sym *symbol = &symbols.table[ELF64_R_SYM(table[i].r_info)];
+            if (__builtin_strcmp(symbols.names + symbol->st_name, name) == 0 && !skipped--)
+                return (void **)(symbols.bias + table[i].r_offset);
+        }
     }
     return NULL;
 }
