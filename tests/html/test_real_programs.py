@@ -85,7 +85,7 @@ def test_leak_cycle_leads_to_each_blocks_allocation(page_of, build):
         (
             "gate_is_only_read",
             ["mutex 'a'", "mutex 'b'"],
-            ["then the main thread took", "then the main thread took"],
+            ["then the main thread took", "then thread 2 took"],
         ),
         (
             "left_behind_by_fork",

@@ -39,7 +39,8 @@ __asm__(".text\n"
         ".balign 16; load: .cfi_startproc; mov $5, %eax; xor %edx, %edx\n"
         "mov (%rdi), %rax; add $1, %rax; ret; .cfi_endproc\n"
         ".balign 16; divide: .cfi_startproc; mov $5, %eax; cltd; idivl (%rdi); ret; .cfi_endproc");
-enum { SPIN_BYTES = 27, LOAD_AT = 7, LOAD_BYTES = 3, DIVISION_AT = 6, DIVISION_BYTES = 2 };
+enum { SPIN_BYTES = 27, SPIN_BRANCH_AT = 22 };
+enum { LOAD_AT = 7, LOAD_BYTES = 3, DIVISION_AT = 6, DIVISION_BYTES = 2 };
 
 static void handle(int number, void (*handler)(int, siginfo_t *, void *), int flags = 0)
 {
@@ -133,8 +134,9 @@ MAY_GIVE_BACK(write_barrier_sees_each_write_once)
 
 static void resume_by_setcontext(int, siginfo_t *, void *context)
 {
-    // setcontext restores neither rax nor the flags, which do not matter at the loop's head.
-    if (PC(context) - (greg_t)spin == 8 && !must_stop) {
+    // setcontext restores neither rax nor the flags, which matter only to the loop's branch.
+    greg_t offset = PC(context) - (greg_t)spin;
+    if (offset >= 8 && offset < SPIN_BRANCH_AT && !must_stop) {
         must_stop = ++samples == 20;
         ucontext_t resumed;
         getcontext(&resumed);
