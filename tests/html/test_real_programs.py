@@ -6,7 +6,15 @@ from pathlib import Path
 import pytest
 from browser import PHONE
 from hand_built import texts
-from harness import FOUND, REDZONE, checked_command, lines_matching, read_until, started
+from harness import (
+    FOUND,
+    GUARDS_ALONE,
+    REDZONE,
+    checked_command,
+    lines_matching,
+    read_until,
+    started,
+)
 
 TESTS = Path(__file__).parent.parent
 EXAMPLES = TESTS.parent / "examples"
@@ -16,8 +24,8 @@ LOCKS = TESTS / "locks" / "mistakes.c"
 
 @pytest.fixture
 def page_of(checked, opened, tmp_path):
-    def run(*command):
-        checked(*command, options="--html report.html")
+    def run(*command, options=""):
+        checked(*command, options=f"--html report.html {options}")
         return opened(tmp_path / "report.html")
 
     return run
@@ -54,7 +62,7 @@ def test_overflow_is_drawn_after_the_block_and_in_its_bytes(page_of, build):
 
 
 def test_line_that_only_noticed_the_damage_is_not_blamed(page_of, build):
-    page = page_of(build(BUGS / "write_before_array.c"))
+    page = page_of(build(BUGS / "write_before_array.c"), options=GUARDS_ALONE)
     assert "after the fact" in page.inner_text(".caution")
     assert (texts(page, "[role=tab]")[0], page.locator(".guilty").count()) == ("Noticed", 0)
     assert page.locator(".access").bounding_box()["x"] < page.locator(".body").bounding_box()["x"]
