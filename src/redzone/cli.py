@@ -58,9 +58,13 @@ def _run(words: list[str]) -> int:
             sys.stdout.flush()
 
 
+def _drop_unwritten(descriptor: int) -> None:
+    """Or the interpreter would try it again as it exits, and change the status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
 def _give_up(error: OSError) -> int:
-    # Or the interpreter would try the unwritten output again as it exits.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    _drop_unwritten(1)
     if isinstance(error, BrokenPipeError):
         return _READER_LEFT
     return RedzoneError(str(error)).show()
@@ -77,5 +81,10 @@ def main() -> None:
         status = _give_up(error)
     except KeyboardInterrupt:
         status = _INTERRUPTED
+    try:
+        if sys.stderr:
+            sys.stderr.flush()
+    except OSError:
+        _drop_unwritten(2)
     gc.freeze()  # Spares the interpreter a last collection, which takes milliseconds.
     sys.exit(status)

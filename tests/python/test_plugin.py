@@ -244,8 +244,8 @@ def test_rerun_does_not_make_a_finding_go_away(project):
 def test_the_suggested_command_works_with_the_flag_in_addopts(project, extension, native, tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --redzone\n")
     suite = "def test_late(): mistakes.overrun_into_slack(FIXED)"
-    _, texts = project(settings='guard = "auto"\ninserted-checks = false', test_late=suite)
-    (command,) = re.findall("to stop at the guilty instruction: (.*)", texts["test_late"])
+    outcome, _ = project(settings='guard = "auto"\ninserted-checks = false', test_late=suite)
+    (command,) = re.findall("to stop at the guilty instruction: (.*)", outcome.stdout)
     again = native("sh", "-c", command, env=extension(MISTAKES))
     assert (again.status, "just past the end of a 24-byte block" in again.stdout) == (FOUND, True)
     assert "after the fact" not in again.stdout
@@ -282,7 +282,7 @@ def test_indirect_findings_are_blamed_on_their_tests(project):
     assert (outcome.status, set(texts) - failed(texts)) == (FOUND, {"test_innocent"})
     for name in ("test_child", "test_waits_for_dead_child", "test_silent_damage", "test_teardown"):
         assert "past the end of a 24-byte block" in texts[name]
-    assert "SIGABRT" in texts["test_abort"]
+    assert "[abort]" in texts["test_abort"]
     assert "exited with status 0" in texts["test_exit"]
 
 
