@@ -53,7 +53,7 @@ def test_memory_of_sizes_that_go_out_of_use_is_given_back(build, checked):
 def idle_slots(build, checked):
     def run(scenario):
         program = build(PROGRAMS / "idle_slots.c")
-        outcome = checked(program, scenario, options="--guard auto --leaks off")
+        outcome = checked(program, scenario, options=f"--guard auto {GUARDS_ALONE} --leaks off")
         assert (outcome.findings, outcome.status) == ([], 0)
         return map(int, outcome.stdout.split())
 
