@@ -57,38 +57,8 @@ static bool is_empty(struct span_record *span)
     return true;
 }
 
-static bool has_run_out_of_mappings(void)
+bool guarded_unmap_empty_spans(void)
 {
-    // A shared one joins no other.
-    long probe = os(mmap, 0, root.page_bytes, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS, -1);
-    return probe < 0 || os(munmap, probe, root.page_bytes) < 0;
-}
-
-static void drop_pages(uintptr_t address, size_t bytes)
-{
-    os(madvise, address, bytes, MADV_DONTNEED);
-}
-
-// With no guard pages between them, a span's blocks are one mapping again.
-static bool open_all_guards(void)
-{
-    static struct guard_backend without_guards;
-    if (backend != &mprotect_backend || !has_run_out_of_mappings())
-        return false;
-    mappings_refuse_more();
-    without_guards = mprotect_backend;
-    without_guards.close = drop_pages;
-    store_release(&backend, &without_guards);
-    FOR_EACH_SPAN (span) {
-        if (span->kind == SPAN_KIND_GUARDED && backend->open(span->mapping, span->mapping_bytes))
-            add_atomically(&session->scratch_pages, span->slots_carved);
-    }
-    return true;
-}
-
-bool guarded_give_up_mappings(void)
-{
-    bool has_opened = open_all_guards();
     size_t before = reserved_bytes;
     FOR_EACH_SPAN (span) {
         size_t bytes = span->mapping_bytes;
@@ -99,7 +69,7 @@ bool guarded_give_up_mappings(void)
             reserved_bytes -= bytes;
         }
     }
-    return has_opened || reserved_bytes < before;
+    return reserved_bytes < before;
 }
 
 // Its span may have been unmapped since it was pooled.

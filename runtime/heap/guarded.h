@@ -20,5 +20,5 @@ struct placement guarded_take(struct thread *thread, stack_id stack, size_t room
 void guarded_retire(struct thread *thread, struct slot slot);
 void guarded_recycle(struct thread *thread, const struct batch *batch);
 // Only in a process with one thread, whose quarantine is empty. False if there were none.
-bool guarded_give_up_mappings(void);
+bool guarded_unmap_empty_spans(void);
 struct span_record *guarded_new_span(unsigned size_class, size_t previous_bytes);

@@ -35,7 +35,7 @@ bool limits_give_way(struct thread *thread)
     limits_notice();  // Another process may have changed them.
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
         has_given |= quarantine_release_all(thread, queue);
-    return guarded_give_up_mappings() || has_given;
+    return guarded_unmap_empty_spans() || has_given;
 }
 
 bool limits_give_way_to_program(void)

@@ -142,4 +142,3 @@ size_t spans_count_slots(void);
 bool mappings_claim(int count);
 void mappings_return(int count);
 bool mappings_are_scarce(void);
-void mappings_refuse_more(void);

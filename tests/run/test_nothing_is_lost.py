@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from harness import GUARDS_ALONE
 
 PROGRAMS = Path(__file__).with_name("programs")
 WAYS_OUT = PROGRAMS / "ways_out.c"

@@ -73,17 +73,6 @@ SCENARIO(barely_used_blocks_cost_little)
     overrun();
 }
 
-SCENARIO(most_mappings_are_the_programs)
-{
-    char *block = block_to_overrun();
-    for (int i = 0; i < 40000; i++)
-        kept[i] = malloc(10);
-    for (int i = 0; i < 50000; i++)
-        CHECK(mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
-              MAP_FAILED);
-    overrun_block(block);
-}
-
 SCENARIO(pages_are_dropped_by_a_raw_call)
 {
     char *block = memset(aligned_alloc(page_size(), 65536), 1, 65536);
