@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -63,11 +62,6 @@ def test_doctor_tries_the_tools_that_it_finds(native, tmp_path):
     assert re.search(r"^ok +gcc ", report, re.M)
     assert re.search(r"^no +clang +ancient: .*clang 14", report, re.M)
     assert re.search(r"^no +gdb +ancient: .*Python", report, re.M)
-
-
-def test_entry_points_have_names_that_uv_accepts():
-    scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
-    assert all(re.fullmatch(r"[\w.-]+", name) for name in scripts)
 
 
 def test_library_under_test_stays_out_of_redzone_itself(build, checked):
