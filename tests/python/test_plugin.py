@@ -424,6 +424,6 @@ def test_interrupt_hurries_the_report_of_leaks(project):
         from redzone.session.reporter import Reporter
         Reporter.hurry = lambda _: print("hurried", file=sys.__stderr__)
     """
-    body = "import time\ndef test_wait(): os.kill(os.getppid(), 2); time.sleep(60)"
+    body = "import time\ndef test_wait(): os.kill(os.getppid(), 2); time.sleep(2)"
     outcome, _ = project("-p", "hook", hook=hook, test_wait=body)
     assert "hurried" in outcome.stderr
