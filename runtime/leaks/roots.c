@@ -80,7 +80,8 @@ static struct visitor {
     const struct world *world;
     enum roots which;
     void (*scan)(uintptr_t start, uintptr_t end);
-    long pagemap;
+    long pagemap;  // A process that has changed user may not open it.
+    bool has_skipped;
     struct stack_bounds dead[COUNT_OF(finished)];
 } visitor;
 
@@ -203,7 +204,10 @@ static void visit_line(const char *line)
         is_ours(start) ||
         (line[2] != 'w' && (code_with_page_at(start) || code_with_copy_at(start))))
         return;
-    if (line[4] == 'p')
+    // Without it, every reserved page has to be read.
+    if (visitor.pagemap < 0 && end - start > 16 * GB)
+        visitor.has_skipped = true;
+    else if (line[4] == 'p')
         scan_mapping(start, end);
     else if (is_shared_memory && visitor.which != ROOTS_GLOBALS && end - start < GB)
         scan_if_readable(start, end);
@@ -222,9 +226,9 @@ bool roots_visit(const struct world *world, enum roots which,
         visitor.dead[i] = dead_part_of_finished(i);
     for (size_t i = 0; which != ROOTS_GLOBALS && i < COUNT_OF(regions); i++)
         scan_if_readable(regions[i].low, regions[i].high);
-    // Without it, every reserved page would have to be read.
+    visitor.has_skipped = false;
     visitor.pagemap = os(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
-    return visitor.pagemap >= 0 && proc_visit_lines(AT_FDCWD, "/proc/thread-self/maps", visit_line);
+    return proc_visit_lines(AT_FDCWD, "/proc/thread-self/maps", visit_line) && !visitor.has_skipped;
 }
 
 void roots_close(void)

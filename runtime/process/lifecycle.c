@@ -93,6 +93,7 @@ static void before_fork(void)
     has_forked = true;
     _IO_list_lock();
     locks_acquire_all();
+    report_prepare_fork();
 }
 
 static void after_fork_in_parent(void)

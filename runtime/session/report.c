@@ -20,6 +20,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 bool report_flushes_streams;
@@ -198,6 +199,25 @@ static struct {
     int status;
 } postponed;
 
+// Shared with fork children. One that cannot start a reporter has no other way to tell its
+// ancestor.
+static struct {
+    int ancestor;
+    bool has_unreported_finding;
+} * family;
+
+void report_prepare_fork(void)
+{
+    if (family || session_is_joined())
+        return;
+    long page =
+        os(mmap, 0, root.page_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1);
+    if (page > 0) {
+        family = (void *)page;
+        family->ancestor = os_getpid();
+    }
+}
+
 static uint32_t send_event(const ucontext_t *context, uint32_t detail, bool *shows_fault)
 {
     static ucontext_t here;
@@ -226,6 +246,8 @@ static uint32_t send_event(const ucontext_t *context, uint32_t detail, bool *sho
     } else if (!ask(&answer)) {
         if (!may_go_unsaid(event.trigger)) {
             print_raw_facts();
+            if (family)
+                store_release(&family->has_unreported_finding, true);
             stop(FOUND_STATUS);
         }
         known->key = key;
@@ -292,6 +314,8 @@ void report_note_descendant(int status)
 
 static int descendants_status(void)
 {
+    if (family && family->ancestor == os_getpid() && family->has_unreported_finding)
+        report_note_descendant(FOUND_STATUS);
     bool is_ours = session->descendants_status &&
                    (heard_of_descendant == os_getpid() || session->owner_pid == os_getpid());
     return is_ours ? (int)session->descendants_status : 0;

@@ -25,6 +25,8 @@ void report_finish(int status);
 // Once this is set, a finding does not change how the process dies.
 extern int report_dying_signal;
 
+// With all locks held.
+void report_prepare_fork(void);
 // A descendant with a reporter of its own has had a finding.
 void report_note_descendant(int status);
 // Before an exec. True if the new program must join the session, to give the verdict when it ends.

@@ -127,6 +127,13 @@ def test_first_answer_leaves_out_libcs_own_buffers_and_says_to_ask_again(serve, 
     assert "ask again" in outcome.stderr
 
 
+def test_growth_on_the_line_that_made_a_streams_buffer_is_told_apart(serve, build):
+    with serve(build(Path(__file__).with_name("one_line.c"))) as server:
+        server.talk(2)
+        (site,) = server.ask()[1]["growth"]
+    assert (site["blocks"], site["bytes"]) == (2, 48)
+
+
 def test_buffer_of_a_standard_stream_is_no_growth_when_it_comes_later(serve, build):
     with serve(build(EXAMPLES / "word_server.c")) as server:
         waits_for_input(server.pid, "word_server")

@@ -35,6 +35,12 @@ static int crowd(void)
     return done();
 }
 
+static void change_user_if_asked(const char *how)
+{
+    if (strstr(how, "nobody"))
+        NEED(setuid(65534) == 0);
+}
+
 int main(int count, char **arguments)
 {
     const char *how = arguments[1];
@@ -46,6 +52,7 @@ int main(int count, char **arguments)
         getchar();
     }
     if (strstr(how, "leak")) {
+        change_user_if_asked(how);
         for (int i = 0; i < 10; i++) {
             char *volatile lost = malloc(100);
             if (is_fixed)
@@ -54,6 +61,7 @@ int main(int count, char **arguments)
     } else if (strstr(how, "fork")) {
         pid_t child = fork();
         if (child == 0) {
+            change_user_if_asked(how);
             use_freed();
             _exit(0);
         }

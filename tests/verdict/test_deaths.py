@@ -166,3 +166,11 @@ def test_refused_run_leaves_no_earlier_report(native, tmp_path, refused):
     for name in ("junit", "html", "sarif"):
         assert "nothing was checked" in (tmp_path / name).read_text()
     assert "<error" in (tmp_path / "junit").read_text()
+
+
+def test_refused_merge_leaves_no_earlier_verdict(native, tmp_path):
+    assert native(REDZONE, "run", "--json=r.json", "true").status == 0
+    assert native(REDZONE, "report", "r.json", "--junit=junit").status == 0
+    assert "<error" not in (tmp_path / "junit").read_text()
+    assert native(REDZONE, "report", "missing.json", "--junit=junit").status == 2
+    assert "<error" in (tmp_path / "junit").read_text()

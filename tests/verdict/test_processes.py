@@ -45,6 +45,19 @@ def test_child_of_another_user_has_the_runs_options(as_nobody, checked, with_lea
     assert checked(*as_nobody, "leak").only_finding()["kind"] == "leak"
 
 
+def test_leak_is_found_after_a_change_of_user(family, checked, with_leak_checks):
+    checked(family, "nobody-leak", "--fixed").assert_clean()
+    assert checked(family, "nobody-leak").only_finding()["kind"] == "leak"
+
+
+def test_child_that_can_tell_nobody_still_fails_its_ancestor(build, native):
+    if os.geteuid() != 0:
+        pytest.skip("only root can change user")
+    program = build(HERE / "family.c", checks=True)
+    assert native(program, "nobody-fork", "--fixed").status == 0
+    assert native(program, "nobody-fork").status == FOUND
+
+
 @pytest.mark.parametrize("how", ["fork", "system", "fork-exec", "close-exec"])
 def test_program_that_started_by_itself_answers_for_its_tree(build, native, how):
     program = build(HERE / "family.c", checks=True)

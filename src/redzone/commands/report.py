@@ -18,6 +18,7 @@ from redzone.reports.report_folder import is_lost_finding, reports_in
 from redzone.reports.summary import summary_text
 from redzone.reports.text import print_report
 from redzone.results import Coverage, Report, Unchecked
+from redzone.session.earlier_reports import EarlierReports
 from redzone.settings import sources
 from redzone.settings.layers import layer_of
 from redzone.source_files import reading_only
@@ -66,17 +67,19 @@ def main(words: list[str]) -> int:
     _refuse_overwriting(known, outputs, flags.reports)
     # Any other file that is about to be replaced is still read, and must be sound.
     earlier = [path for name, path in outputs.items() if name != "json" or _is_merge(path)]
-    inputs = _files(flags.reports, [*earlier, *([] if is_own_baseline else known)])
-    if not inputs:
-        hint = "a run leaves one in its --report-dir when it finds something or ends"
-        raise RedzoneError(f"there are no reports in {', '.join(flags.reports)}", hint)
+    # An earlier JSON file stays: it may be the only record of its runs.
+    with EarlierReports([f"--{name}={path}" for name, path in outputs.items() if name != "json"]):
+        inputs = _files(flags.reports, [*earlier, *([] if is_own_baseline else known)])
+        if not inputs:
+            hint = "a run leaves one in its --report-dir when it finds something or ends"
+            raise RedzoneError(f"there are no reports in {', '.join(flags.reports)}", hint)
 
-    gc.disable()  # Reading makes millions of objects, and no cycles.
-    # One that is added to in place is the only record of its runs, so it is not marked as a merge.
-    grows = "json" in outputs and _is_among(outputs["json"], inputs)
-    report = merged(_read(inputs))._replace(merged=0 if grows else len(inputs))
-    if flags.baseline:
-        report = _without(merged(map(read_report, known)), report)
+        gc.disable()  # Reading makes millions of objects, and no cycles.
+        # One that is added to in place is such a record, so it is not marked as a merge.
+        grows = "json" in outputs and _is_among(outputs["json"], inputs)
+        report = merged(_read(inputs))._replace(merged=0 if grows else len(inputs))
+        if flags.baseline:
+            report = _without(merged(map(read_report, known)), report)
     report = with_local_source(report)
     with reading_only(quotable_files(report)):
         _show(report, in_full="text" not in outputs)

@@ -34,21 +34,30 @@ class _Root(NamedTuple):
 
 def find_growth(evidence: Evidence, scan: Scan) -> list[Growth]:
     """Largest first."""
-    return list(islice(_growth(evidence, scan), _MOST_SITES))
+    return sorted(islice(_growth(evidence, scan), _MOST_SITES), key=lambda each: -each.site.bytes)
 
 
 def _growth(evidence: Evidence, scan: Scan) -> Iterator[Growth]:
-    for site, type_name, groups in _typed_sites(evidence, scan):
+    for whole_site, type_name, groups in _typed_sites(evidence, scan):
         if groups[0].colour == Colour.LOST:
-            yield Growth(site, type_name, _LEAKED_REFERENCES, (), 0)
+            yield Growth(whole_site, type_name, _LEAKED_REFERENCES, (), 0)
             continue
         by_root: defaultdict[_Root, list[SiteGroup]] = defaultdict(list)
         for group in groups:
-            by_root[_root_at(evidence, scan.root_of(group))].append(group)
+            root = _root_at(evidence, scan.root_of(group))
+            if not _is_made_once(evidence, scan, group, root):
+                by_root[root].append(group)
+        if not by_root:
+            continue
+        grown = [group for members in by_root.values() for group in members]
+        stack = evidence.recorded_stack(max(grown, key=lambda each: each.bytes).stack, 0)
+        site = Site(stack, sum(each.count for each in grown), _bytes(grown))
+        if len(grown) == len(groups):
+            site = whole_site
         root, its_groups = max(by_root.items(), key=lambda each: _bytes(each[1]))
         largest = max(its_groups, key=lambda each: each.bytes)
         sample = evidence.target.heap.block_at(largest.sample)
-        if not sample or _is_made_once(evidence, scan, largest, root):
+        if not sample:
             continue
         followed_to, links = scan.chain_to(sample)
         chain = tuple(held(evidence, link) for link in links[-_MOST_LINKS:])
