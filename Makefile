@@ -10,8 +10,9 @@ demo: .venv-demo/installed
 	$(CC) -g examples/map_route.c -o build/map_route -lm
 	.venv-demo/bin/redzone run -- build/map_route; test $$? = 66
 
+# A worker spends a quarter of its time waiting.
 test: .venv-test/installed
-	.venv-test/bin/pytest -n auto $(PYTEST_FLAGS)
+	.venv-test/bin/pytest -n $$(($$(nproc) * 3 / 2)) $(PYTEST_FLAGS)
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .

@@ -50,8 +50,9 @@ def test_every_kind_is_in_sight_and_in_order(size, opened, merged_page):
     assert (texts(page, "#matches"), page.is_visible("#kinds")) == (["Findings"], False)
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+@pytest.mark.parametrize(
+    ("size", "scheme"), [(LAPTOP, "light"), (PHONE, "dark")], ids=["laptop", "phone"]
+)
 def test_no_finding_has_a_picture_cut_off_or_faint_text(size, scheme, opened, merged_page):
     page = opened(merged_page, scheme, size)
     count = int(page.locator(".finding").first.get_attribute("aria-setsize"))

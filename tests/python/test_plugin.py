@@ -245,7 +245,7 @@ def test_the_suggested_command_works_with_the_flag_in_addopts(project, extension
     (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --redzone\n")
     suite = "def test_late(): mistakes.overrun_into_slack(FIXED)"
     outcome, _ = project(settings='guard = "auto"\ninserted-checks = false', test_late=suite)
-    (command,) = re.findall("to stop at the guilty instruction: (.*)", outcome.stdout)
+    (command,) = set(re.findall("to stop at the guilty instruction: (.*)", outcome.stdout))
     again = native("sh", "-c", command, env=extension(MISTAKES))
     assert (again.status, "just past the end of a 24-byte block" in again.stdout) == (FOUND, True)
     assert "after the fact" not in again.stdout

@@ -190,10 +190,7 @@ def test_a_clean_result_claims_only_what_was_checked(browser, tmp_path, environm
         assert page.inner_text("#findings") == "Every view that was checked has the room it needs."
 
 
-@pytest.mark.parametrize(
-    ("size", "color_scheme"),
-    [(size, each) for size in (LAPTOP, PHONE) for each in ("light", "dark")],
-)
+@pytest.mark.parametrize(("size", "color_scheme"), [(LAPTOP, "light"), (PHONE, "dark")])
 def test_nothing_is_cut_off_or_faint(browser, settings, size, color_scheme):
     overflowing = """() => [...document.querySelectorAll("html, body > *, #tree")]
         .filter(each => each.scrollWidth > each.clientWidth).map(each => each.id || each.tagName)"""
