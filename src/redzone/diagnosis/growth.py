@@ -50,10 +50,7 @@ def _growth(evidence: Evidence, scan: Scan) -> Iterator[Growth]:
         if not by_root:
             continue
         grown = [group for members in by_root.values() for group in members]
-        stack = evidence.recorded_stack(max(grown, key=lambda each: each.bytes).stack, 0)
-        site = Site(stack, sum(each.count for each in grown), _bytes(grown))
-        if len(grown) == len(groups):
-            site = whole_site
+        site = whole_site if len(grown) == len(groups) else _site_of(evidence, grown)
         root, its_groups = max(by_root.items(), key=lambda each: _bytes(each[1]))
         largest = max(its_groups, key=lambda each: each.bytes)
         sample = evidence.target.heap.block_at(largest.sample)
@@ -70,6 +67,11 @@ def _growth(evidence: Evidence, scan: Scan) -> Iterator[Growth]:
             has_more_links=followed_to is None,
             bytes_held_elsewhere=site.bytes - _bytes(its_groups),
         )
+
+
+def _site_of(evidence: Evidence, groups: list[SiteGroup]) -> Site:
+    stack = evidence.recorded_stack(max(groups, key=lambda each: each.bytes).stack, 0)
+    return Site(stack, sum(each.count for each in groups), _bytes(groups))
 
 
 def _bytes(groups: list[SiteGroup]) -> int:
