@@ -16,6 +16,7 @@ BACKENDS = ["move", "markers", "mprotect"]
 
 
 def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests marked `long`")
     parser.addoption(
         "--real-software",
         action="store_true",
@@ -24,6 +25,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "long: slow, or one more variant; runs only with --long")
     # The user's own cache is not for the tests' programs.
     os.environ["XDG_CACHE_HOME"] = str(config.rootpath / "build" / "cache")
     # A background job inherits it ignored, and would pass that on to every program under test.
@@ -34,6 +36,12 @@ def pytest_ignore_collect(collection_path, config):
     if collection_path.is_relative_to(Path(__file__).with_name("real_software")):
         return not config.getoption("--real-software") or None
     return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
 @pytest.fixture(scope="session")

@@ -179,6 +179,12 @@ class Builder:
         return output
 
 
+def long(*values):
+    """Parameters that are tried only with `--long`. A tuple holds those of one test."""
+    rows = [value if isinstance(value, tuple) else (value,) for value in values]
+    return [pytest.param(*row, marks=pytest.mark.long) for row in rows]
+
+
 def names_in(source, macro):
     """The first arguments of the lines of `source` that begin with `macro(`."""
     names = re.findall(rf"^{macro}\((\w+)", source.read_text(), re.MULTILINE)
