@@ -17,12 +17,14 @@ include_directories(runtime ${generated})
 add_compile_definitions(_GNU_SOURCE)
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
-list(FILTER runtime_sources EXCLUDE REGEX "/runtime/(command|front|launcher)/[^/]+$")
+list(FILTER runtime_sources EXCLUDE REGEX "/runtime/programs/[^/]+$")
 add_library(redzone SHARED ${runtime_sources} ${generated}/abi.h ${generated}/libc_interceptors.c)
 set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden
     INTERPROCEDURAL_OPTIMIZATION ON)
 target_compile_options(redzone PRIVATE
     -Wall -Wextra
+    # So that nothing is reached past the layers without its header.
+    -Werror=implicit-function-declaration
     -O2
     # Stacks, C++ exceptions and thread cancellation all pass through the runtime's frames.
     -fasynchronous-unwind-tables
@@ -30,7 +32,7 @@ target_compile_options(redzone PRIVATE
     -fno-builtin
     -fno-strict-aliasing -fno-stack-protector -fno-plt -U_FORTIFY_SOURCE)
 # It runs between any two of the program's instructions, and saves only the general registers.
-set_source_files_properties(runtime/inserted/slow_path.c PROPERTIES
+set_source_files_properties(runtime/checkers/inserted/slow_path.c PROPERTIES
     COMPILE_OPTIONS "-mgeneral-regs-only;-fno-lto")
 # Bound at load time: lazy binding needs more stack than a signal handler may have.
 target_link_options(redzone PRIVATE -Wl,-z,now,-z,defs,-z,nodelete,--hash-style=gnu)
@@ -40,7 +42,7 @@ add_library(redzone_probe SHARED
     runtime/intercept/executable.c runtime/base/digest.c runtime/base/text.c)
 add_dependencies(redzone_probe redzone)
 
-add_library(redzone_checks SHARED runtime/front/front.c)
+add_library(redzone_checks SHARED runtime/programs/sanitizer_names.c)
 target_link_libraries(redzone_checks PRIVATE redzone)
 target_link_options(redzone_checks PRIVATE -Wl,-z,now,-z,defs,-z,nodelete)
 set_target_properties(redzone_checks PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
@@ -48,12 +50,13 @@ set_target_properties(redzone_checks PROPERTIES BUILD_WITH_INSTALL_RPATH ON INST
 # A copy takes the place of each enabled program. Without symbols, so that a debugger's breakpoint
 # on `main` waits for the program's own.
 add_executable(launcher
-    runtime/launcher/launcher.c runtime/session/go_between.c runtime/base/os.c runtime/base/text.c)
+    runtime/programs/launcher.c runtime/session/reporter_command.c
+    runtime/base/os.c runtime/base/text.c)
 add_dependencies(launcher redzone)
 target_compile_options(launcher PRIVATE -Wall -Wextra -ffunction-sections -fdata-sections)
 target_link_options(launcher PRIVATE -s -Wl,--gc-sections)
 
-add_executable(command runtime/command/command.c runtime/command/interpreter.c)
+add_executable(command runtime/programs/command.c runtime/programs/interpreter.c)
 target_compile_options(command PRIVATE -Wall -Wextra)
 target_link_options(command PRIVATE -s)
 

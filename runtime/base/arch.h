@@ -354,3 +354,10 @@ INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *regi
 #else
 #error "redzone supports x86-64 and aarch64"
 #endif
+
+// safe_load for less than a word, which may be the last of its page. It must be aligned.
+INLINE uint32_t safe_load_part(const void *place, size_t bytes)
+{
+    uintptr_t word = round_down((uintptr_t)place, sizeof word);
+    return safe_load(word) >> 8 * ((uintptr_t)place - word) & ((1UL << 8 * bytes) - 1);
+}

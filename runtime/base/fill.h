@@ -1,4 +1,4 @@
-// memset and its inverse, inline for small sizes, and never through the interceptors.
+// memset, its inverse and strnlen, never through the interceptors.
 #pragma once
 
 #include "base/real.h"
@@ -68,4 +68,11 @@ INLINE bool is_filled(uintptr_t start, size_t bytes, uint8_t byte)
             changed[0] |= ((uint8_t *)start)[i] ^ byte;
     }
     return !(changed[0] | changed[1]);
+}
+
+// In characters of `unit` bytes.
+INLINE size_t length_within(const void *text, size_t limit, size_t unit)
+{
+    void *function = unit == 1 ? REAL_ADDRESS(strnlen) : REAL_ADDRESS(wcsnlen);
+    return ((size_t(*)(const void *, size_t))function)(text, smaller(limit, SIZE_MAX / 16));
 }

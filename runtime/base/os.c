@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 
 bool os_maps_are_locked;
+size_t os_mapping_limit = SIZE_MAX;
+uint64_t os_handled_signals;
 
 // What a mapping grows by is locked only if the mapping is.
 static long map_unlocked(size_t bytes, int protection, int flags)
@@ -112,4 +114,11 @@ void os_use_huge_pages(uintptr_t address, size_t bytes)
             break;
         os(madvise, at, HUGE_PAGE, COLLAPSE);
     }
+}
+
+void os_die_by(int signal)
+{
+    os(rt_sigaction, signal, &(struct kernel_action){.handler = SIG_DFL}, 0, KERNEL_SIGSET_BYTES);
+    os(rt_sigprocmask, SIG_UNBLOCK, &(uint64_t){1UL << (signal - 1)}, 0, KERNEL_SIGSET_BYTES);
+    os(tgkill, os_getpid(), os_gettid(), signal);
 }

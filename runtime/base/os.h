@@ -22,6 +22,9 @@ struct kernel_action {
 // Set while the kernel locks new mappings, which os_map's must escape.
 extern bool os_maps_are_locked;
 
+// The tightest of the limits that count memory which is mapped but unused; SIZE_MAX if none does.
+extern size_t os_mapping_limit;
+
 // Anonymous private memory; 0 on failure.
 uintptr_t os_map(size_t bytes, int protection, int flags);
 // The same, at an address that is `skew` bytes short of a multiple of `alignment`.
@@ -37,6 +40,9 @@ size_t os_address_space_limit(void);
 long os_read_file(const char *path, char *text, size_t room);
 uint64_t os_block_signals(void);
 void os_restore_signals(uint64_t mask);
+// A kernel mask of the signals that may have handlers.
+extern uint64_t os_handled_signals;
+void os_die_by(int signal);
 
 // Zeroed memory for the runtime's own records, away from the heap. Never freed; NULL on failure.
 void *metadata_allocate(size_t bytes);

@@ -98,3 +98,14 @@ void *symbols_next_definition(const char *name)
     }
     return NULL;
 }
+
+bool module_has_built_in_checks(const struct link_map *module)
+{
+    struct symbols symbols = symbols_of(module);
+    return symbols_import(&symbols, "__asan_init");
+}
+
+const char *module_path(const struct link_map *module)
+{
+    return *module->l_name ? module->l_name : (const char *)getauxval(AT_EXECFN);
+}

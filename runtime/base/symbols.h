@@ -32,3 +32,6 @@ static inline void *symbols_address(const struct symbols *symbols, const char *n
 bool symbols_import(const struct symbols *symbols, const char *name);
 // The first definition in a module that was loaded after the runtime, or NULL.
 void *symbols_next_definition(const char *name);
+
+bool module_has_built_in_checks(const struct link_map *module);
+const char *module_path(const struct link_map *module);

@@ -4,8 +4,8 @@
 #include "heap/backend.h"
 #include "heap/limits.h"
 #include "heap/locking.h"
+#include "heap/mirror.h"
 #include "heap/policy.h"
-#include "shadow/mirror.h"
 
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
@@ -16,10 +16,10 @@ static size_t reserved_bytes;
 struct span_record *guarded_new_span(unsigned size_class, size_t previous_bytes)
 {
     size_t page = root.page_bytes, data_bytes = class_units(size_class) * page;
-    size_t most = round_up(smaller(64 * MB, limits_bytes / 64 + 1), GRANULE_BYTES);
+    size_t most = round_up(smaller(64 * MB, os_mapping_limit / 64 + 1), GRANULE_BYTES);
     size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), most);
     // Under a limit, most of it stays the program's.
-    if (reserved_bytes + bytes > limits_bytes / 8)
+    if (reserved_bytes + bytes > os_mapping_limit / 8)
         return NULL;
     uintptr_t mapping = os_map_aligned(bytes, GRANULE_BYTES, 0, backend->protection, MAP_NORESERVE);
     if (!mapping)
@@ -76,7 +76,7 @@ bool guarded_unmap_empty_spans(void)
 static struct packed_slot take_mapped(struct thread *thread, enum pool pool, unsigned size_class)
 {
     for (;;) {
-        struct packed_slot slot = pool_take(&thread->cache, pool, size_class);
+        struct packed_slot slot = pool_take(&heap_of(thread)->cache, pool, size_class);
         if (likely(slot_at(address_of(slot)).block == slot.block))
             return slot;
     }
@@ -129,7 +129,7 @@ static uintptr_t open_new_slot(struct thread *thread, stack_id stack, unsigned s
         backend->close(address_of(slot), bytes);
     }
     if (slot.block)
-        pool_put(&thread->cache, POOL_CLOSED, slot);
+        pool_put(&heap_of(thread)->cache, POOL_CLOSED, slot);
     return_budget(bytes);
     *outcome =
         slot.block && backend->mappings_per_block ? OUTCOME_MAPPING_LIMIT : OUTCOME_MEMORY_LIMIT;
@@ -144,7 +144,7 @@ struct placement guarded_take(struct thread *thread, stack_id stack, size_t room
     *outcome = OUTCOME_GUARDED;
     uintptr_t slot = locking_has_begun ? 0 : address_of(take_mapped(thread, POOL_OPEN, size_class));
     // A page that has moved is in no TLB: start the walk for the next allocation now.
-    struct packed_slot next = pool_peek(&thread->cache, POOL_OPEN, size_class);
+    struct packed_slot next = pool_peek(&heap_of(thread)->cache, POOL_OPEN, size_class);
     if (next.block) {
         uintptr_t edge = address_of(next) + (options.guard_before ? 0 : page - 128);
         __builtin_prefetch((void *)edge, 1);
@@ -175,7 +175,7 @@ static bool hand_pages_on(struct thread *thread, struct slot slot)
     struct packed_slot heir = take_mapped(thread, POOL_CLOSED, size_class);
     bool moved = heir.block && backend->move(slot.address, address_of(heir), slot.span->data_bytes);
     if (heir.block)
-        pool_put(&thread->cache, moved ? POOL_OPEN : POOL_CLOSED, heir);
+        pool_put(&heap_of(thread)->cache, moved ? POOL_OPEN : POOL_CLOSED, heir);
     return moved;
 }
 
@@ -202,6 +202,6 @@ void guarded_recycle(struct thread *thread, const struct batch *batch)
         if (unlikely(slot.block->flags & BLOCK_WAS_EXCUSED))
             backend->close(slot.address, slot.span->slot_bytes);
         slot.block->state = BLOCK_STATE_RECYCLED;
-        pool_put(&thread->cache, POOL_CLOSED, batch->slots[i]);
+        pool_put(&heap_of(thread)->cache, POOL_CLOSED, batch->slots[i]);
     }
 }

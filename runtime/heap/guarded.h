@@ -1,7 +1,7 @@
 // Guarded blocks: each has pages of its own between inaccessible ones, and loses them when freed.
 #pragma once
 
-#include "process/thread.h"
+#include "heap/thread_heap.h"
 #include "stacks/depot.h"
 
 // The pages that hold `room` bytes at this alignment, in bytes.

@@ -2,8 +2,8 @@
 // Nothing here sets errno.
 #pragma once
 
-#include "process/thread.h"
 #include "stacks/depot.h"
+#include "threads/thread.h"
 
 enum { MALLOC_ALIGNMENT = 16 };
 

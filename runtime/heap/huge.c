@@ -5,8 +5,8 @@
 #include "heap/guarded.h"
 #include "heap/limits.h"
 #include "heap/locking.h"
+#include "lookup/shadow.h"
 #include "session/session.h"
-#include "shadow/shadow.h"
 
 #include <sys/mman.h>
 
@@ -124,7 +124,7 @@ static void keep_pages(const struct span_record *span)
     bool is_repeat = *recent == bytes;
     *recent = bytes;
     if (!is_repeat ||
-        bytes > smaller(LARGEST_SPARE, smaller(options.memory_limit, limits_bytes / 4) / 16) ||
+        bytes > smaller(LARGEST_SPARE, smaller(options.memory_limit, os_mapping_limit / 4) / 16) ||
         locking_has_begun || session->memory_is_low)
         return;
     struct span_record *heir = new_span(bytes, 1);

@@ -1,7 +1,7 @@
 // Huge blocks: a mapping each, filled only as the program touches it.
 #pragma once
 
-#include "process/thread.h"
+#include "heap/thread_heap.h"
 
 // Returns where the block starts, or 0. `outcome` is GUARDED or NOT_CHOSEN, and may be lowered.
 // Unless `needs_zeros`, the pages may be those of a freed block.

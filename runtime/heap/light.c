@@ -15,7 +15,7 @@ struct span_record light_classes[CLASS_COUNT];
 struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
 {
     size_t slot_bytes = class_units(size_class) * LIGHT_UNIT;
-    size_t most = round_up(smaller(16 * MB, limits_bytes / 128 + 1), GRANULE_BYTES);
+    size_t most = round_up(smaller(16 * MB, os_mapping_limit / 128 + 1), GRANULE_BYTES);
     size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), most);
     uintptr_t mapping = os_map_aligned(
         bytes, GRANULE_BYTES, 0, limits_count_writable ? PROT_NONE : PROT_READ | PROT_WRITE, 0);
@@ -74,6 +74,6 @@ void light_recycle(struct thread *thread, const struct batch *batch)
         struct slot slot = light_unpack(batch->slots[i], class_of(batch->slots[i]));
         if (unlikely(!is_filled(slot.address, freed_pattern_bytes(slot), freed_pattern.byte)))
             patterns_report_damage(slot_of(slot.address), "quarantine");
-        pool_put(&thread->cache, POOL_LIGHT, batch->slots[i]);
+        pool_put(&heap_of(thread)->cache, POOL_LIGHT, batch->slots[i]);
     }
 }

@@ -1,9 +1,9 @@
 // Light blocks: packed between redzones, and checked by their patterns after the fact.
 #pragma once
 
+#include "heap/mirror.h"
 #include "heap/patterns.h"
-#include "process/thread.h"
-#include "shadow/mirror.h"
+#include "heap/thread_heap.h"
 
 enum {
     LIGHT_UNIT = 16,
@@ -44,9 +44,10 @@ INLINE struct placement light_take(struct thread *thread, size_t room, size_t al
 {
     unsigned size_class =
         class_for((light_slot_bytes(room, alignment) + LIGHT_UNIT - 1) / LIGHT_UNIT);
-    struct slot slot = light_unpack(pool_take(&thread->cache, POOL_LIGHT, size_class), size_class);
+    struct slot slot =
+        light_unpack(pool_take(&heap_of(thread)->cache, POOL_LIGHT, size_class), size_class);
     // After a burst of frees, most slots in the pool have left the cache.
-    struct packed_slot next = pool_peek(&thread->cache, POOL_LIGHT, size_class);
+    struct packed_slot next = pool_peek(&heap_of(thread)->cache, POOL_LIGHT, size_class);
     __builtin_prefetch((void *)address_of(next), 1);
     __builtin_prefetch((void *)(address_of(next) + 64), 1);
     __builtin_prefetch(next.block, 1);

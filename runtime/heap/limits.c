@@ -1,13 +1,12 @@
 #include "heap/limits.h"
 
+#include "base/hooks.h"
 #include "base/os.h"
 #include "heap/guarded.h"
 #include "heap/locking.h"
-#include "unmapped/regions.h"
 
 #include <sys/resource.h>
 
-size_t limits_bytes = SIZE_MAX;
 bool limits_count_writable;
 
 static bool has_strict_overcommit(void)
@@ -25,13 +24,20 @@ void limits_notice(void)
     if (has_strict_overcommit())
         data = smaller(data, SHARE_OF_A_STRICT_MACHINE);
     limits_count_writable = data != SIZE_MAX;
-    limits_bytes = smaller(smaller(os_limit(RLIMIT_AS), data), locking_limit());
+    os_mapping_limit = smaller(smaller(os_limit(RLIMIT_AS), data), locking_limit());
     quarantine_set_limits();
+}
+
+static bool checkers_give_way(void)
+{
+    bool has_given = false;
+    CALL_HOOKS(memory_is_short, &has_given);
+    return has_given;
 }
 
 bool limits_give_way(struct thread *thread)
 {
-    bool has_given = regions_give_way();
+    bool has_given = checkers_give_way();
     limits_notice();  // Another process may have changed them.
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
         has_given |= quarantine_release_all(thread, queue);
@@ -42,7 +48,7 @@ bool limits_give_way_to_program(void)
 {
     struct thread *thread = this_thread ? thread_enter() : NULL;
     if (!thread)
-        return regions_give_way();
+        return checkers_give_way();
     bool has_given = limits_give_way(thread);
     thread_leave(thread);
     return has_given;

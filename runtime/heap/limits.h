@@ -2,11 +2,9 @@
 // since.
 #pragma once
 
-#include "process/thread.h"
+#include "heap/thread_heap.h"
 
-// The tightest of the limits that count memory which is mapped but unused; SIZE_MAX if none does.
-extern size_t limits_bytes;
-// Light spans are then made writable only as they are carved.
+// If a limit counts writable memory, light spans are made writable only as they are carved.
 extern bool limits_count_writable;
 
 // Reads the limits again, and sizes the quarantines by them.

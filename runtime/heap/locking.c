@@ -1,10 +1,10 @@
 #include "heap/locking.h"
 
 #include "base/os.h"
+#include "base/proc_files.h"
 #include "base/text.h"
 #include "heap/limits.h"
-#include "inserted/code.h"
-#include "leaks/proc_files.h"
+#include "lookup/code.h"
 #include "session/session.h"
 
 #include <fcntl.h>

@@ -1,7 +1,8 @@
 #include "heap/patterns.h"
 
 #include "base/os.h"
-#include "session/report.h"
+#include "base/process.h"
+#include "reporting/report.h"
 #include "session/session.h"
 
 #include <fcntl.h>
@@ -146,7 +147,8 @@ static void check_unshared_in(struct span_record *span, struct page_states *stat
     }
 }
 
-void patterns_check_unshared(const char *call)
+// May pass over the pages that are still shared since a fork.
+static void check_unshared(const char *call)
 {
     enum { FEW_SLOTS = 20000 };
     struct page_states states = {.fd = -1};
@@ -161,4 +163,21 @@ void patterns_check_unshared(const char *call)
     }
     if (states.fd >= 0)
         os(close, states.fd);
+}
+
+void patterns_check_at_exit(void)
+{
+    patterns_check_heap("exit");
+}
+
+void patterns_check_before_leaving(const char *call)
+{
+    if (!process_is_own())
+        return;
+    // A large program's short-lived children would each spend longer on this than on their work.
+    // What they still share with their parent is left to the parent.
+    if (process_is_fork_child && !process_has_forked)
+        check_unshared(call);
+    else
+        patterns_check_heap(call);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/fill.h"
-#include "heap/span.h"
+#include "lookup/slots.h"
 
 // Light and huge blocks are scribbled only this far, so that their untouched pages stay free.
 #define SCRIBBLE_LIMIT (16 * KB)
@@ -81,5 +81,5 @@ NOINLINE void patterns_report_damage(struct slot slot, const char *call);
 
 // Checks every block, while other threads may be using the heap.
 void patterns_check_heap(const char *call);
-// The same, but it may pass over the pages that are still shared since a fork.
-void patterns_check_unshared(const char *call);
+void patterns_check_at_exit(void);
+void patterns_check_before_leaving(const char *call);

@@ -1,10 +1,11 @@
 // Which allocations are given a guard page.
 #pragma once
 
-#include "process/owners.h"
-#include "process/thread.h"
+#include "lookup/slots.h"
 #include "session/session.h"
 #include "stacks/depot.h"
+#include "stacks/owners.h"
+#include "threads/thread.h"
 
 enum {
     SURE_GUARDS = 2,          // a site's first allocations are guarded, come what may

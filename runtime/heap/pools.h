@@ -1,7 +1,7 @@
 // Free slots. A thread keeps a batch of each kind and size, and trades whole batches with the rest.
 #pragma once
 
-#include "heap/span.h"
+#include "heap/spans.h"
 
 // A slot in two words. Keeping it whole spares the allocator a lookup by address.
 struct packed_slot {

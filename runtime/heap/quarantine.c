@@ -29,7 +29,7 @@ void quarantine_start(void)
 void quarantine_set_limits(void)
 {
     // Light blocks hold memory while they wait. The others hold only addresses and page tables.
-    size_t addresses = limits_bytes / 16;
+    size_t addresses = os_mapping_limit / 16;
     size_t memory =
         smaller(options.quarantine_bytes ? options.quarantine_bytes : SIZE_MAX, addresses);
     queues[QUEUE_LIGHT_SMALL].limit =
@@ -51,11 +51,11 @@ static bool return_to_freer(struct thread *thread, enum queue queue, struct batc
     enum { MOST_RETURNED = 256 * KB };  // its freer may never come back for them
     struct thread *freer = batch->freer;
     if (freer == thread || queue > QUEUE_LIGHT_LARGE ||
-        freer->returned_weight + batch->limit > MOST_RETURNED)
+        heap_of(freer)->returned_weight + batch->limit > MOST_RETURNED)
         return false;
-    freer->returned_weight += batch->limit;
-    batch->next = freer->returned;
-    freer->returned = batch;
+    heap_of(freer)->returned_weight += batch->limit;
+    batch->next = heap_of(freer)->returned;
+    heap_of(freer)->returned = batch;
     return true;
 }
 
@@ -63,9 +63,9 @@ static struct batch *take_oldest_beyond(struct thread *thread, enum queue queue,
 {
     struct batch *oldest;
     lock_acquire(LOCK_QUARANTINE);
-    if (queue <= QUEUE_LIGHT_LARGE && (oldest = thread->returned)) {
-        thread->returned = oldest->next;
-        thread->returned_weight -= oldest->limit;
+    if (queue <= QUEUE_LIGHT_LARGE && (oldest = heap_of(thread)->returned)) {
+        heap_of(thread)->returned = oldest->next;
+        heap_of(thread)->returned_weight -= oldest->limit;
     } else {
         do {
             oldest = queues[queue].oldest;
@@ -98,8 +98,8 @@ static bool release_beyond(struct thread *thread, enum queue queue, size_t limit
 
 void quarantine_rotate(struct thread *thread, enum queue queue)
 {
-    struct batch *full = thread->quarantined[queue];
-    thread->quarantined[queue] = NULL;
+    struct batch *full = heap_of(thread)->quarantined[queue];
+    heap_of(thread)->quarantined[queue] = NULL;
     full->freer = thread;
     lock_acquire(LOCK_QUARANTINE);
     *(queues[queue].oldest ? &queues[queue].newest->next : &queues[queue].oldest) = full;
@@ -111,7 +111,7 @@ void quarantine_rotate(struct thread *thread, enum queue queue)
 
 bool quarantine_release_all(struct thread *thread, enum queue queue)
 {
-    bool has_own = thread->quarantined[queue];
+    bool has_own = heap_of(thread)->quarantined[queue];
     if (has_own)
         quarantine_rotate(thread, queue);
     return release_beyond(thread, queue, 0) || has_own;

@@ -1,14 +1,11 @@
 #include "heap/release.h"
 
+#include "base/hooks.h"
 #include "base/os.h"
 #include "heap/backend.h"
-#include "inserted/loading.h"
-#include "locks/checks.h"
+#include "reporting/report.h"
 #include "session/asan_options.h"
-#include "session/report.h"
 #include "stacks/modules.h"
-#include "unmapped/callbacks.h"
-#include "unmapped/regions.h"
 
 #include <sys/mman.h>
 
@@ -25,31 +22,14 @@ void report_release(enum trigger trigger, const char *call, uintptr_t address, e
     report_send(NULL, 0);
 }
 
-// The loader allocates a link map in dlopen, and frees it in dlclose.
-static NOINLINE void note_unloaded(const struct module_record *module, struct slot link_map)
-{
-    callbacks_forget_library(module);
-    regions_note_unloaded((struct region){
-        .kind = REGION_KIND_LIBRARY,
-        .start = module->start,
-        .end = module->end,
-        .mapped_stack = link_map.block->allocated_stack,
-        .mapped_thread = link_map.block->allocated_thread,
-        .released_stack =
-            depot_capture(&this_thread->recent_stacks, CALLER("dlclose"), WHOLE_STACK),
-        .released_thread = thread_number(),
-    });
-}
-
 void settle_unusual_block(uintptr_t address, const char *call)
 {
     struct slot slot = slot_of(address);
     if (slot.block->flags & BLOCK_IS_WATCHED) {
         const struct module_record *module = module_unloaded(address);
         if (module && this_thread)
-            note_unloaded(module, slot);
-        inserted_module_unloaded(address);
-        locks_check_free(call, address, block_size(slot));
+            CALL_HOOKS(module_is_unloaded, module, &slot);
+        CALL_HOOKS(watched_block_is_freed, call, address, block_size(slot));
     }
     if (slot.block->flags & BLOCK_WAS_REPROTECTED) {
         uintptr_t first = round_down(slot.address, root.page_bytes);

@@ -48,7 +48,7 @@ void *heap_resize(struct thread *thread, struct caller caller, void *pointer, si
     unsigned steps = 0;
     if (kept >= CREEPING_LEAST_BYTES && larger(size, old_size) - kept < kept / 8)
         steps = smaller(slot.block->flags / BLOCK_REGROWTH + 1, CREEPING_STEPS);
-    if (steps == CREEPING_STEPS && (thread->bytes_crept += kept) > CREEPING_ALLOWANCE) {
+    if (steps == CREEPING_STEPS && (heap_of(thread)->bytes_crept += kept) > CREEPING_ALLOWANCE) {
         size_t capacity = slot_data_end(slot) - address;
         if (size + 64 <= capacity && size >= capacity / 2) {
             resize_in_place(thread, stack, slot, size);

@@ -1,9 +1,10 @@
 // glibc's allocator functions, with glibc's answers in the corner cases.
 #include "base/real.h"
+#include "checkers/hostile/failures.h"
+#include "checkers/hostile/schedule.h"
 #include "heap/heap.h"
-#include "hostile/failures.h"
-#include "hostile/schedule.h"
-#include "process/callers.h"
+#include "lookup/slots.h"
+#include "stacks/callers.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>

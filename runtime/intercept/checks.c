@@ -1,7 +1,7 @@
 #include "intercept/checks.h"
 
-#include "process/faults.h"
-#include "session/report.h"
+#include "reporting/report.h"
+#include "signals/faults.h"
 
 #include <limits.h>
 #include <sys/uio.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/real.h"
-#include "heap/span.h"
-#include "shadow/shadow.h"
+#include "checkers/shadow/accesses.h"
+#include "lookup/slots.h"
 
 #include <poll.h>
 #include <stdarg.h>
@@ -64,13 +64,6 @@ INLINE void check_disjoint(const char *call, const void *to, size_t to_bytes, co
 {
     if (unlikely(ranges_meet(to, to_bytes, from, from_bytes)))
         report_overlap(call, to, to_bytes, from, from_bytes);
-}
-
-// In characters of `unit` bytes.
-INLINE size_t length_within(const void *text, size_t limit, size_t unit)
-{
-    void *function = unit == 1 ? REAL_ADDRESS(strnlen) : REAL_ADDRESS(wcsnlen);
-    return ((size_t(*)(const void *, size_t))function)(text, smaller(limit, SIZE_MAX / 16));
 }
 
 INLINE size_t measure_in_room(const char *call, enum access access, const void *text, size_t limit,
@@ -138,13 +131,6 @@ INLINE void check_comparison(const char *call, const void *a, const void *b, siz
 
 // The kernel answers a wild pointer with EFAULT, so a rule must not fault on one.
 #define FIELD(place) safe_load((uintptr_t) & (place))
-
-// The same for less than a word, which may be the last of its page. It must be aligned.
-INLINE uint32_t safe_load_part(const void *place, size_t bytes)
-{
-    uintptr_t word = round_down((uintptr_t)place, sizeof word);
-    return safe_load(word) >> 8 * ((uintptr_t)place - word) & ((1UL << 8 * bytes) - 1);
-}
 
 void check_vector(const char *call, enum access access, const struct iovec *vector, size_t count);
 

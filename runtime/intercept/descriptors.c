@@ -1,17 +1,17 @@
 // The calls that close, copy or ask about a descriptor. To the program, the move backend's
 // descriptor and the placeholders of --stale-handles are numbers that are not open.
 #include "base/real.h"
-#include "descriptors/closes.h"
-#include "descriptors/parking.h"
-#include "descriptors/questions.h"
+#include "checkers/descriptors/closes.h"
+#include "checkers/descriptors/parking.h"
+#include "checkers/hostile/schedule.h"
+#include "checkers/unmapped/calls.h"
 #include "heap/backend.h"
-#include "hostile/schedule.h"
 #include "intercept/checks.h"
+#include "intercept/forks.h"
 #include "intercept/pages.h"
-#include "leaks/deadlines.h"
-#include "process/callers.h"
-#include "process/lifecycle.h"
-#include "unmapped/calls.h"
+#include "intercept/questions.h"
+#include "pausing/deadlines.h"
+#include "stacks/callers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -175,6 +175,6 @@ INTERCEPTOR(long, syscall, long number, long a, long b, long c, long d, long e, 
         return REAL(syscall)(number, a, b, c, d, e, f);
     long pid = REAL(syscall)(number, a, b, c, d, e, f);
     if (pid == 0)
-        runtime_adopt_fork_child();
+        forks_adopt_child();
     return pid;
 }

@@ -1,9 +1,9 @@
 #include "intercept/environment.h"
 
 #include "base/os.h"
+#include "base/process.h"
 #include "base/real.h"
 #include "base/text.h"
-#include "process/lifecycle.h"
 #include "session/session.h"
 
 #include <fcntl.h>

@@ -1,14 +1,16 @@
 // Carries the checks into every program that this one starts, and notes those that it cannot.
+#include "base/hooks.h"
 #include "base/os.h"
+#include "base/process.h"
+#include "checkers/shadow/stack.h"
 #include "intercept/checks.h"
 #include "intercept/environment.h"
 #include "intercept/executable.h"
-#include "process/lifecycle.h"
+#include "reporting/verdict.h"
 #include "session/launches.h"
-#include "session/report.h"
 #include "session/roster.h"
 #include "session/session.h"
-#include "shadow/stack.h"
+#include "signals/endings.h"
 
 #include <alloca.h>
 #include <fcntl.h>
@@ -54,16 +56,16 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
 // `call` returns only if it fails.
 #define REPLACE_PROCESS(path, environment, call)                                        \
     runtime_start();                                                                    \
-    runtime_check_before_leaving("exec");                                               \
-    bool hands_over_verdict = report_hand_over_verdict();                               \
+    endings_check_before_leaving("exec");                                               \
+    bool hands_over_verdict = verdict_hand_over();                                      \
     struct child child = PREPARE(path, environment, hands_over_verdict);                \
     stack_abandon_frames(); /* a vfork child leaves its frames on the parent's stack */ \
     int recounted = !child.is_left_alone; /* by the runtime in the new program */       \
     if (recounted)                                                                      \
-        runtime_count_process(-1);                                                      \
+        roster_count_process(-1);                                                       \
     roster_leave();                                                                     \
     int result = (call);                                                                \
-    runtime_count_process(recounted);                                                   \
+    roster_count_process(recounted);                                                    \
     launch_strike_off(child.launch);                                                    \
     return result
 

@@ -1,7 +1,7 @@
 // A long jump leaves frames, and perhaps a signal handler, without returning from them.
 #include "base/real.h"
-#include "intercept/signals.h"
-#include "shadow/stack.h"
+#include "checkers/shadow/stack.h"
+#include "signals/actions.h"
 
 #include <setjmp.h>
 

@@ -1,9 +1,10 @@
 // The program may tighten its limits, and lock its memory, while it runs.
 #include "heap/limits.h"
 
+#include "base/hooks.h"
+#include "base/process.h"
 #include "base/real.h"
 #include "heap/locking.h"
-#include "process/lifecycle.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -13,10 +14,10 @@
 static int after_setting(int resource, int result)
 {
     bool is_on_memory = resource == RLIMIT_AS || resource == RLIMIT_DATA;
-    if (result == 0 && is_on_memory && runtime_start() && runtime_owns_process()) {
-        size_t before = limits_bytes;
+    if (result == 0 && is_on_memory && runtime_start() && process_is_own()) {
+        size_t before = os_mapping_limit;
         limits_notice();
-        if (limits_bytes < before)
+        if (os_mapping_limit < before)
             limits_give_way_to_program();
     }
     return result;

@@ -2,12 +2,12 @@
 //
 // Each entry point passes other people's calls straight on, and jumps to a checked_ function for
 // the rest, so that the first kind saves no register.
-#include "hostile/schedule.h"
+#include "checkers/hostile/schedule.h"
+#include "checkers/locks/checks.h"
+#include "checkers/locks/orders.h"
+#include "checkers/locks/waits.h"
 #include "intercept/checks.h"
-#include "locks/checks.h"
-#include "locks/orders.h"
-#include "locks/waits.h"
-#include "process/callers.h"
+#include "stacks/callers.h"
 
 #include <errno.h>
 #include <sys/single_threaded.h>

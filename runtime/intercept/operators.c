@@ -3,11 +3,11 @@
 // The C++ library's own versions are built on malloc and free, and know about new-handlers,
 // exceptions and replaced operators. So whenever one of those matters, the call is theirs.
 #include "base/real.h"
+#include "checkers/hostile/failures.h"
+#include "checkers/hostile/schedule.h"
 #include "heap/heap.h"
-#include "hostile/failures.h"
-#include "hostile/schedule.h"
-#include "intercept/rivals.h"
-#include "process/callers.h"
+#include "heap/other_allocators.h"
+#include "stacks/callers.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ static NOINLINE operator displaced(operator* cache, const char *name, const void
 INLINE struct thread *enter(void)
 {
     struct thread *thread = thread_enter();
-    if (likely(!rivals_replace_operators) || !thread)
+    if (likely(!program_replaces_operators) || !thread)
         return thread;
     thread_leave(thread);
     return NULL;

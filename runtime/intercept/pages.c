@@ -2,10 +2,10 @@
 
 #include "base/os.h"
 #include "base/real.h"
+#include "checkers/inserted/loading.h"
+#include "checkers/unmapped/regions.h"
 #include "heap/backend.h"
 #include "heap/heap.h"
-#include "inserted/loading.h"
-#include "unmapped/regions.h"
 
 #include <errno.h>
 #include <sys/mman.h>

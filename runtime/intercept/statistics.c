@@ -1,7 +1,7 @@
 // mallinfo and its kin describe this heap. glibc's own is empty.
+#include "base/hooks.h"
 #include "base/real.h"
-#include "heap/span.h"
-#include "process/lifecycle.h"
+#include "lookup/slots.h"
 
 #include <errno.h>
 #include <malloc.h>

@@ -1,14 +1,14 @@
 // Prepares each new thread before the program's code runs in it.
+#include "base/hooks.h"
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
-#include "hostile/schedule.h"
-#include "intercept/signals.h"
-#include "locks/holders.h"
-#include "logs/loads.h"
-#include "process/callers.h"
-#include "process/lifecycle.h"
-#include "shadow/stack.h"
+#include "checkers/hostile/schedule.h"
+#include "checkers/locks/holders.h"
+#include "checkers/shadow/stack.h"
+#include "intercept/loads.h"
+#include "signals/actions.h"
+#include "stacks/callers.h"
 
 #include <errno.h>
 #include <pthread.h>

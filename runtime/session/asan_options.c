@@ -2,7 +2,7 @@
 
 #include "base/symbols.h"
 #include "base/text.h"
-#include "shadow/shadow.h"
+#include "lookup/shadow.h"
 
 struct asan_switches asan_detects = {true, true, true};
 

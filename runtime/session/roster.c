@@ -1,8 +1,8 @@
 #include "session/roster.h"
 
 #include "base/os.h"
+#include "base/process.h"
 #include "base/text.h"
-#include "process/lifecycle.h"
 #include "session/session.h"
 
 #include <sys/auxv.h>
@@ -29,7 +29,7 @@ void roster_leave(void)
 {
     enum { MOST_PAUSES = 1000 };
     struct member *member =
-        runtime_owns_process() ? __atomic_exchange_n(&own, NULL, __ATOMIC_ACQ_REL) : NULL;
+        process_is_own() ? __atomic_exchange_n(&own, NULL, __ATOMIC_ACQ_REL) : NULL;
     if (!member)
         return;
     // The reporter sets the flag and then looks at the id, so one of us sees the other.
@@ -54,4 +54,13 @@ bool roster_has_others(void)
             return true;
     }
     return false;
+}
+
+void roster_count_process(int change)
+{
+    if (!process_is_checked || !process_is_own())
+        return;
+    add_atomically(&session->processes, change);
+    if (change >= 0)
+        roster_join();
 }

@@ -6,6 +6,9 @@
 
 // At start-up, in a fork child, and after a way out has failed.
 void roster_join(void);
+// Stops or resumes counting this process, around an exec that will count it again.
+// Unless it stops, the process joins.
+void roster_count_process(int change);
 // Does nothing in a vfork child.
 void roster_leave(void);
 // The heap has been verified because the reporter asked.

@@ -3,7 +3,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "session/asan_options.h"
-#include "session/attendant.h"
+#include "session/own_reporter.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -118,7 +118,7 @@ void session_start(char *const *environment, bool has_built_in_checks)
     // A privileged program must not write where its caller's environment points.
     if (!getauxval(AT_SECURE) &&
         (given || ((has_options || !has_built_in_checks) &&
-                   attendant_start(environment, ATTEND_WHOLE_RUN, session_path))))
+                   own_reporter_start(environment, ATTEND_WHOLE_RUN, session_path))))
         session = session_open(session_path);
     if (!session && given && !getauxval(AT_SECURE))
         session = open_through_reporter();

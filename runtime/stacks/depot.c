@@ -11,12 +11,11 @@
 
 #include "base/lock.h"
 #include "base/os.h"
-#include "heap/limits.h"
-#include "inserted/code.h"
-#include "python/interpreter.h"
-#include "python/mixed_stacks.h"
+#include "lookup/code.h"
 #include "session/session.h"
 #include "stacks/modules.h"
+#include "stacks/python/interpreter.h"
+#include "stacks/python/mixed_stacks.h"
 #include "stacks/unwind.h"
 
 // The top 16 bits of a frame's word say where it is, in words from the previous frame's.
@@ -203,7 +202,7 @@ stack_id depot_add_mixed(struct mixed_stack mixed)
 
 bool depot_is_nearly_full(void)
 {
-    return used_words * sizeof(uint64_t) > smaller(depot.most_bytes, limits_bytes / 16) / 8 * 7;
+    return used_words * sizeof(uint64_t) > smaller(depot.most_bytes, os_mapping_limit / 16) / 8 * 7;
 }
 
 // `frames` is followed by a null frame, which ends a stack that is a prefix of a stored one.

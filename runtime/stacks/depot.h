@@ -1,9 +1,7 @@
 // Gives each distinct call stack a small id, in a few nanoseconds once it has been seen.
 #pragma once
 
-#include "base/common.h"
-
-typedef uint32_t stack_id;  // 0: unknown
+#include "threads/thread.h"
 
 enum { FIRST_STACK = sizeof(struct stack_record) / sizeof(uint64_t) + 1 };
 
@@ -22,13 +20,6 @@ struct caller {
     })
 
 enum stack_length { WHOLE_STACK, BRIEF_STACK };
-
-// One thread's guesses, by where it calls from.
-struct recent_stacks {
-    stack_id ids[1024];
-    stack_id latest;       // in a Python program
-    uintptr_t dying_type;  // while the thread frees a Python object
-};
 
 // The stack of whoever called the entry point, with any Python frames that it runs.
 stack_id depot_capture(struct recent_stacks *recent, struct caller caller,

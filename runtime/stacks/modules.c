@@ -1,12 +1,12 @@
 #include "stacks/modules.h"
 
+#include "base/hooks.h"
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/text.h"
-#include "heap/span.h"
-#include "process/callers.h"
-#include "python/interpreter.h"
+#include "lookup/slots.h"
 #include "session/session.h"
+#include "stacks/callers.h"
 #include "stacks/depot.h"
 #include "stacks/unwind.h"
 
@@ -117,7 +117,7 @@ static struct module_record *remember(const struct dl_find_object *found)
         return NULL;
     struct module_record *module = &entry->record;
     struct segments segments = module_describe(module, found);
-    python_notice_module(module, segments.first, segments.count);
+    CALL_HOOKS(module_is_met, module, &segments);
     module->acts_for_caller = in_runtime(module->start) || named_in(CALLERS_AGENTS, module);
     module->is_chosen = named_in(options.guard_modules, module);
     entry->first_stack = depot_next_id();

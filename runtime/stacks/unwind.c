@@ -2,9 +2,9 @@
 
 #include "base/lock.h"
 #include "base/os.h"
-#include "python/mixed_stacks.h"
 #include "stacks/cfi.h"
 #include "stacks/modules.h"
+#include "stacks/python/mixed_stacks.h"
 
 // Direct-mapped. It only serves stacks that the depot has not seen.
 static struct {

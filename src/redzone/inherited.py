@@ -1,4 +1,4 @@
-"""What the `redzone` command (runtime/command) kept from our Python, for the user's programs.
+"""What the `redzone` command (runtime/programs) kept from our Python, for the user's programs.
 
 Under `python -m redzone` and in pytest it has kept nothing.
 """

@@ -38,7 +38,7 @@ def test_every_declared_function_links(compiler, rebuild, native, tmp_path):
 
 
 def test_manual_lists_the_functions_that_do_nothing():
-    front = (ROOT / "runtime" / "front" / "front.c").read_text()
+    front = (ROOT / "runtime" / "programs" / "sanitizer_names.c").read_text()
     ignored = set(re.findall(r"^(?:IGNORE\(|BIND\((?=\w+, no_))(\w+)", front, re.MULTILINE))
     assert ignored
     assert {name for name in ignored if f"`{name}`" not in MANUAL.read_text()} == set()

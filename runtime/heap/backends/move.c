@@ -6,7 +6,7 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "heap/backend.h"
-#include "heap/span.h"
+#include "lookup/slots.h"
 #include "session/session.h"
 
 #include <errno.h>

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from redzone.abi.libc_rules import Rule
 
 _HEADERS = (
-    *("descriptors/parking", "descriptors/questions", "descriptors/table", "hostile/schedule"),
-    *("intercept/checks", "intercept/sockets", "leaks/deadlines", "process/callers"),
+    *("checkers/descriptors/parking", "checkers/descriptors/table", "checkers/hostile/schedule"),
+    *("intercept/checks", "intercept/questions", "intercept/sockets"),
+    *("pausing/deadlines", "stacks/callers"),
 )
 
 

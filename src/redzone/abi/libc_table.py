@@ -380,7 +380,7 @@ def _sockets() -> Iterator[Function]:
 
 
 def _waits() -> Iterator[Function]:
-    """Those that take a signal mask are in runtime/intercept/signals.c."""
+    """Those that take a signal mask are in runtime/signals/actions.c."""
     milliseconds = "deadline_in_milliseconds(timeout)"
     yield Function(
         f"int poll(struct pollfd *to, nfds_t n, int timeout, {ROOM})",

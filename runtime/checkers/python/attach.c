@@ -1,0 +1,52 @@
+#include "checkers/python/attach.h"
+
+#include "base/symbols.h"
+#include "checkers/logs/python_probe.h"
+#include "checkers/python/free_lists.h"
+#include "checkers/python/numpy.h"
+#include "checkers/python/pools.h"
+#include "session/session.h"
+#include "stacks/python/archive.h"
+
+static bool find_build(void)
+{
+    unsigned minor = (python.record.version >> 16) - (3 << 8);
+    bool is_free_threaded = python.record.is_free_threaded;
+    unsigned oldest = is_free_threaded ? OLDEST_FREE_THREADED : OLDEST_PYTHON;
+    if (minor < oldest || minor > (is_free_threaded ? NEWEST_FREE_THREADED : NEWEST_PYTHON))
+        return false;
+    python.build = minor - oldest + (is_free_threaded ? FIRST_FREE_THREADED_BUILD : 0);
+    python.extra_bytes = is_free_threaded ? FREE_THREADED_EXTRA_BYTES : 0;
+    return true;
+}
+
+static void attach(const struct module_record *module)
+{
+    const unsigned long *version = python_symbol("Py_Version");
+    python.record.version = version ? *version : VERSION_BEFORE_OLDEST;
+    python.code_type = (uintptr_t)python_symbol("PyCode_Type");
+    python.type_type = (uintptr_t)python_symbol("PyType_Type");
+    python.thread_state = (uintptr_t(*)(void))python_symbol("PyGILState_GetThisThreadState");
+    python.record.is_free_threaded = python_symbol("_Py_MergeZeroLocalRefcount") != NULL;
+    python.record.is_readable = find_build() && python_is_usable() && archive_start();
+    pools_prepare_bypass();
+    if (python.record.is_readable) {
+        free_lists_bypass();
+        python_probe_prepare();
+    } else {
+        session->unreadable_python = python.record.version;
+    }
+    root.python = (uintptr_t)&python.record;
+    store_release(&python.module, module);
+}
+
+void python_notice_module(const struct module_record *module, const struct segments *segments)
+{
+    if (python.module && !python.module->unloaded_at) {
+        numpy_bypass_cache(module, segments->first, segments->count);
+        return;
+    }
+    python.exported = symbols_of((const struct link_map *)module->link_map);
+    if (symbols_find(&python.exported, "PyInterpreterState_Main"))
+        attach(module);
+}

@@ -1,0 +1,95 @@
+#include "checkers/shadow/start.h"
+
+#include "base/entry.h"
+#include "base/hooks.h"
+#include "base/lock.h"
+#include "base/os.h"
+#include "base/process.h"
+#include "base/symbols.h"
+#include "base/text.h"
+#include "heap/mirror.h"
+#include "session/asan_options.h"
+#include "session/session.h"
+#include "stacks/modules.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#define STACK_LIMIT_VARIABLE "REDZONE_STACK_LIMIT"
+
+// Under a huge stack limit the kernel loads libraries low, and with much randomisation as low as
+// the shadow. The layout is fixed at exec, so the limit need only be smaller for that moment.
+static void start_again_with_smaller_stack(void)
+{
+    struct rlimit limit = {0};
+    os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    if (limit.rlim_cur <= 64 * GB || session)  // With a session, the program has begun.
+        return;
+    char **environment = process_environment_on_stack();
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    char entry[64], *entries[count + 2];
+    struct text text = TEXT_IN(entry);
+    text_add(&text, STACK_LIMIT_VARIABLE "=");
+    text_add_number(&text, limit.rlim_cur, 10);
+    for (size_t i = 0; i < count + 2; i++)
+        entries[i] = i < count ? environment[i] : i == count ? entry : NULL;
+    limit.rlim_cur = 64 * GB;
+    os(prlimit64, 0, RLIMIT_STACK, &limit, 0);
+    os(execve, getauxval(AT_EXECFN), root.arguments, entries);
+}
+
+static void restore_stack_limit(void)
+{
+    char **environment = process_environment_on_stack();
+    const char *saved = environment_value(environment, STACK_LIMIT_VARIABLE);
+    struct rlimit limit = {0};
+    if (!saved || getauxval(AT_SECURE))
+        return;
+    os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    limit.rlim_cur = text_take_number(&saved, 10);
+    os(prlimit64, 0, RLIMIT_STACK, &limit, 0);
+    *environment_entry(environment, STACK_LIMIT_VARIABLE) = NULL;  // It is the last.
+}
+
+void shadow_start(void)
+{
+    if (root.shadow_offset)
+        return;
+    restore_stack_limit();
+    // The stack is at the top of the address space, whatever its size on this kernel.
+    root.shadowed_end = (uintptr_t)2 << (63 - __builtin_clzl(root.arguments));
+    size_t bytes = root.shadowed_end / SHADOW_GRANULE + root.page_bytes;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    long address = os(mmap, ARCH_SHADOW_OFFSET, bytes, PROT_READ | PROT_WRITE, flags, -1);
+    if (address == -EEXIST)
+        start_again_with_smaller_stack();
+    if (address != ARCH_SHADOW_OFFSET)
+        session_fail("built-in checks cannot reserve their shadow memory.\n"
+                     "hint: they need `ulimit -v unlimited` and vm.overcommit_memory below 2");
+    os(madvise, ARCH_SHADOW_OFFSET, bytes, MADV_DONTDUMP);
+    os(madvise, ARCH_SHADOW_OFFSET, bytes, MADV_NOHUGEPAGE);
+    root.shadow_offset = ARCH_SHADOW_OFFSET;
+    mirror_existing_heap();
+    shadow_is_read = true;
+}
+
+// Each object file's constructor calls this. Returns whether it should use fake stacks.
+ENTRY(int, _start_checks, uintptr_t caller)
+{
+    static uintptr_t last_module;
+    if (!runtime_start())
+        session_fail("built-in checks cannot work with the program's own allocator.\n"
+                     "hint: build it with the system's malloc");
+    shadow_start();
+    lock_acquire(LOCK_STACKS);
+    const struct module_record *module = module_at(caller);
+    lock_release(LOCK_STACKS);
+    if (module && (uintptr_t)module != last_module)
+        session_note_module(session->built_in_modules, COUNT_OF(session->built_in_modules),
+                            module->path);
+    last_module = (uintptr_t)module;
+    return asan_detects.use_after_return;
+}

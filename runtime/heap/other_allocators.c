@@ -1,0 +1,99 @@
+#include "heap/other_allocators.h"
+
+#include "base/os.h"
+#include "base/symbols.h"
+#include "base/text.h"
+#include "lookup/slots.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+bool program_replaces_operators;
+
+static bool is_called_by_name(const struct symbols *allocator)
+{
+    static const char OWN_NAMES[] =
+        "?allocx\nsdallocx\ntc_*\nmi_*alloc*\nmi_free*\nmi_new*\nmi_usable_size\n"
+        "free_*sized\n*cfree\nreallocf\nmalloc_size";
+    for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
+        struct symbols user = symbols_of(module);
+        for (uint32_t i = 1; user.hash && i < user.hash->first_defined; i++) {
+            const char *name = user.names + user.table[i].st_name;
+            // nallocx only does arithmetic.
+            if (*name != 'n' && matches_any_glob(OWN_NAMES, name) && symbols_find(allocator, name))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool defines_an_operator(const struct symbols *symbols)
+{
+    static const char *const names[] = {"_Znwm",
+                                        "_Znam",
+                                        "_ZdlPv",
+                                        "_ZdaPv",
+                                        "_ZdlPvm",
+                                        "_ZnwmSt11align_val_t",
+                                        "_ZnwmRKSt9nothrow_t"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (symbols_find(symbols, names[i]))
+            return true;
+    }
+    return false;
+}
+
+bool other_allocator_is_called(void)
+{
+    for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
+        struct symbols symbols = symbols_of(module);
+        bool is_executable = !module->l_prev, is_allocator = symbols_find(&symbols, "malloc");
+        bool is_cxx_library = symbols_find(&symbols, "_ZSt15set_new_handlerPFvvE") ||
+                              matches_any_glob("libc++.so*", base_name(module->l_name));
+        if (is_allocator && !symbols_find(&symbols, "gnu_get_libc_version") &&
+            module != link_map_holding(&root) && is_called_by_name(&symbols))
+            return true;
+        if ((is_executable || !(is_allocator || is_cxx_library)) && defines_an_operator(&symbols))
+            program_replaces_operators = true;
+    }
+    return false;
+}
+
+bool malloc_is_ours(void)
+{
+    if (in_runtime((uintptr_t)malloc))
+        return true;
+    void *volatile probe = malloc(1);
+    bool is_ours = span_at((uintptr_t)probe);
+    free(probe);
+    return is_ours;
+}
+
+void redirect_libc_allocator(void)
+{
+    static const char *const names[] = {
+        "malloc",        "calloc",         "realloc",        "free",        "memalign",
+        "aligned_alloc", "posix_memalign", "valloc",         "pvalloc",     "malloc_usable_size",
+        "__libc_malloc", "__libc_calloc",  "__libc_realloc", "__libc_free", "__libc_memalign",
+        "__libc_valloc", "__libc_pvalloc"};
+    const struct link_map *module =
+        link_map_holding(symbols_next_definition("gnu_get_libc_version"));
+    if (!module)
+        return;
+    struct symbols libc = symbols_of(module), ours = symbols_of(link_map_holding(&root));
+    // The symbol table is in the first segment, which holds code too on some processors.
+    const Elf64_Phdr *segment =
+        (const void *)(libc.bias + ((const Elf64_Ehdr *)libc.bias)->e_phoff);
+    while (segment->p_type != PT_LOAD)
+        segment++;
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    if ((uintptr_t)libc.names - libc.bias > segment->p_memsz ||
+        os(mprotect, libc.bias, segment->p_memsz, protection | PROT_WRITE) < 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Elf64_Sym *theirs = symbols_find(&libc, names[i]);
+        if (theirs)
+            theirs->st_value = ours.bias + symbols_find(&ours, names[i])->st_value - libc.bias;
+    }
+    os(mprotect, libc.bias, segment->p_memsz, protection);
+}

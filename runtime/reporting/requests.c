@@ -1,0 +1,26 @@
+#include "reporting/requests.h"
+
+#include "base/text.h"
+
+bool signal_is_request(const siginfo_t *info)
+{
+    return info->si_code == SI_QUEUE &&
+           (uintptr_t)info->si_value.sival_ptr >> 32 == SCAN_REQUEST >> 32;
+}
+
+struct outside_request request_in(const siginfo_t *info)
+{
+    uint64_t value = (uintptr_t)info->si_value.sival_ptr;
+    const long *arguments = (const long *)(&info->si_value + 1);
+    struct outside_request request = {
+        .only = value & (ONLY_READS | ONLY_VERIFY | ONLY_TELLS),
+        .number = value % ONLY_TELLS,
+        .waiting = {info->si_errno - 1, {arguments[0], arguments[1]}},
+    };
+    struct text path = TEXT_IN(request.session_path);
+    text_add(&path, "/proc/");
+    text_add_number(&path, info->si_pid, 10);
+    text_add(&path, "/fd/");
+    text_add_number(&path, request.number, 10);
+    return request;
+}

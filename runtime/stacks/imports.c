@@ -1,0 +1,58 @@
+#include "stacks/imports.h"
+
+#include "base/os.h"
+#include "stacks/modules.h"
+
+#include <sys/mman.h>
+
+static uintptr_t dynamic_value(const struct link_map *module, int tag)
+{
+    for (const Elf64_Dyn *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    }
+    return 0;
+}
+
+void **imports_slot(const struct link_map *module, const char *name, size_t skipped)
+{
+    static const int TAGS[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    struct symbols symbols = symbols_of(module);
+    for (size_t which = 0; which < sizeof TAGS / sizeof *TAGS; which++) {
+        uintptr_t address = dynamic_value(module, TAGS[which][0]);
+        const Elf64_Rela *table = (void *)(address + (address < symbols.bias ? symbols.bias : 0));
+        size_t count = dynamic_value(module, TAGS[which][1]) / sizeof *table;
+        for (size_t i = 0; table && i < count; i++) {
+            const Elf64_Sym *symbol = &symbols.table[ELF64_R_SYM(table[i].r_info)];
+            if (__builtin_strcmp(symbols.names + symbol->st_name, name) == 0 && !skipped--)
+                return (void **)(symbols.bias + table[i].r_offset);
+        }
+    }
+    return NULL;
+}
+
+static bool is_read_only(uintptr_t page)
+{
+    struct dl_find_object found;
+    struct module_record module;
+    if (_dl_find_object((void *)page, &found) != 0)
+        return false;
+    struct segments segments = module_describe(&module, &found);
+    for (const Elf64_Phdr *each = segments.first; each < segments.first + segments.count; each++) {
+        uintptr_t start = module.bias + each->p_vaddr;
+        if (each->p_type == PT_GNU_RELRO && page >= round_down(start, root.page_bytes) &&
+            page < round_down(start + each->p_memsz, root.page_bytes))
+            return true;
+    }
+    return false;
+}
+
+void imports_redirect(void **slot, void *function)
+{
+    uintptr_t page = round_down((uintptr_t)slot, root.page_bytes);
+    if (os(mprotect, page, root.page_bytes, PROT_READ | PROT_WRITE) != 0)
+        return;
+    *slot = function;
+    if (is_read_only(page))
+        os(mprotect, page, root.page_bytes, PROT_READ);
+}
