@@ -19,6 +19,7 @@ lint: .venv-test/installed
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports --no-cache --no-logo
+	.venv-test/bin/python .ci/layers.py runtime
 	clang-format --dry-run --Werror $(C_FILES)
 	mkdir -p build/generated
 	.venv-test/bin/python -m redzone.abi build/generated
