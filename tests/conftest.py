@@ -28,6 +28,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "long: slow, or one more variant; runs only with --long")
     # The user's own cache is not for the tests' programs.
     os.environ["XDG_CACHE_HOME"] = str(config.rootpath / "build" / "cache")
+    # Neither redzone nor gdb may ask a real server for symbols.
+    os.environ.pop("DEBUGINFOD_URLS", None)
     # A background job inherits it ignored, and would pass that on to every program under test.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -12,6 +12,7 @@ from elftools.elf.elffile import ELFFile
 from needs import require, require_tool
 
 from redzone.model import Frame
+from redzone.symbols.builds import Builds
 from redzone.symbols.dwarf import Dwarf
 from redzone.symbols.elf import ElfFile
 from redzone.symbols.names import source_name
@@ -201,7 +202,7 @@ def test_a_debug_file_is_found_by_build_id(build, tmp_path):
     built = build("gcc", "-O2 -g")
     name = f"debug/.build-id/{built.build_id[:2]}/{built.build_id[2:]}.debug"
     split_off_debug_file(built, tmp_path / name)
-    assert built.places(Symbolizer(tmp_path / "debug")) == INLINED
+    assert built.places(Symbolizer(Builds(debug_directory=tmp_path / "debug"))) == INLINED
 
 
 def test_libc_functions_have_their_public_names():

@@ -8,11 +8,13 @@ import sys
 from pathlib import Path
 
 from redzone.arguments import Parser
+from redzone.commands import _elsewhere
 from redzone.errors import FOUND, UsageError
 from redzone.inspection import answers, opening, questions
 from redzone.inspection.subject import Subject
 from redzone.output_files import require_writable, write_atomically
 from redzone.reports.text import print_finding
+from redzone.symbols.builds import Builds
 
 
 def _address(text: str) -> int:
@@ -38,7 +40,7 @@ def _with_lone_json_last(words: list[str]) -> list[str]:
 def main(words: list[str]) -> int:
     parser = Parser(
         "redzone inspect",
-        usage="redzone inspect PID|DUMP [ADDRESS] [--json [FILE]]",
+        usage="redzone inspect [OPTIONS] PID|DUMP [ADDRESS]",
         description="Show the finding that stopped a program, or the block at an address: its\n"
         "state, who allocated and freed it, and the memory around it.",
         example="redzone inspect crash.core 0x7f3a5c001fd0",
@@ -55,8 +57,9 @@ def main(words: list[str]) -> int:
         metavar="FILE",
         help="write the answer as JSON (to stdout)",
     )
+    _elsewhere.add_flags(parser)
     flags = parser.parse(_with_lone_json_last(words))
-    path = Path(flags.subject)
+    path, builds = Path(flags.subject), _elsewhere.builds_of(flags)
     if flags.json:
         require_writable(flags.json)
         with contextlib.suppress(OSError):
@@ -64,22 +67,24 @@ def main(words: list[str]) -> int:
                 raise UsageError(f"--json would overwrite {path}")
     if flags.subject.isascii() and flags.subject.isdecimal():  # A file of that name is ./123.
         with opening.running(int(flags.subject)) as subject:
-            return _answer(subject, flags, "it has not stopped for one")
-    with opening.dump(path) as (subject, number):
+            return _answer(subject, flags, builds, "it has not stopped for one")
+    with opening.dump(path, builds) as (subject, number):
         names = {each.value: each.name for each in signal.Signals}
         why = f"it died by {names[number]}" if number in names else "it had not stopped for one"
-        return _answer(subject, flags, why)
+        return _answer(subject, flags, builds, why)
 
 
-def _answer(subject: Subject, flags: argparse.Namespace, why_no_finding: str) -> int:
+def _answer(
+    subject: Subject, flags: argparse.Namespace, builds: Builds, why_no_finding: str
+) -> int:
     if flags.address is not None:
-        facts = questions.facts_at(subject, flags.address)
+        facts = questions.facts_at(subject, flags.address, builds=builds)
         if flags.json:
             write_atomically(flags.json, answers.facts_to_json(facts), is_private=True)
         answers.print_block(facts, sys.stderr)
         answers.print_memory(facts, sys.stderr)
         return 0
-    finding = questions.finding_of(subject)
+    finding = questions.finding_of(subject, builds)
     if flags.json:
         write_atomically(flags.json, answers.finding_to_json(finding), is_private=True)
     if finding:

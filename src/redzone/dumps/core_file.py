@@ -1,7 +1,6 @@
 """Reads memory from a core, be it ours or the kernel's. Nothing in the file is trusted."""
 
 import bisect
-import contextlib
 import operator
 import os
 import stat
@@ -15,13 +14,14 @@ from redzone.dumps import elf_core
 from redzone.dumps.elf_core import Note
 from redzone.dumps.registers import ELF_MACHINE
 from redzone.errors import UsageError
+from redzone.symbols import loaded
+from redzone.symbols.builds import Builds
 from redzone.symbols.elf import round_up
 from redzone.target.mappings import Mapping, mapping_at
 
 _MOST_SEGMENTS = 2**21
 _MOST_NOTES = 2**19
 _MOST_NOTE_BYTES = 2**30
-_HEADER_BYTES = 4096  # of a module: these hold its build id
 
 
 class _Segment(NamedTuple):
@@ -59,11 +59,11 @@ class _SegmentTable:
 class CoreFile:
     """Use as a context manager. Raises UsageError for what is not a whole core."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, builds: Builds) -> None:
+        self._path, self._builds = path, builds
         self.mappings: list[Mapping] = []  # only those of files
         self.pid = self.signal = 0
-        self._is_same_build = cache(self._compare_builds)
+        self._file_of = cache(self._find_file)
         try:
             self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         except OSError as error:
@@ -168,14 +168,24 @@ class CoreFile:
 
     def _from_file(self, mapping: Mapping, address: int, size: int) -> bytes:
         """Cores leave out the code and constants of modules."""
-        if not self._is_same_build(mapping.path):
-            return b""
-        return _file_part(mapping.path, mapping.offset + address - mapping.start, size)
+        offset = mapping.offset + address - mapping.start
+        return bytes(self._file_of(mapping.path)[offset : offset + size])
 
-    def _compare_builds(self, path: str) -> bool:
+    def _find_file(self, path: str) -> bytes | memoryview:
         starts = (each.start for each in self.mappings if each.path == path and not each.offset)
-        saved = self._saved(next(starts, -1), _HEADER_BYTES)
-        return saved.startswith(elf_core.IDENTITY) and saved == _file_part(path, 0, len(saved))
+        saved = self._saved(next(starts, -1), loaded.HEADER_BYTES)
+        segments = loaded.segments_of(saved)
+        build_id = loaded.build_id_of(saved)
+        file = self._builds.binary(path, build_id) if segments else None
+        if file is None:
+            return b""
+        # Stripping keeps the build id and the segments, but changes the header.
+        is_same = (
+            loaded.segments_of(file.data) == segments
+            if build_id
+            else file.data[: len(saved)] == saved
+        )
+        return file.data if is_same else b""
 
 
 def _notes_in(data: memoryview) -> Iterator[tuple[int, memoryview]]:
@@ -187,11 +197,3 @@ def _notes_in(data: memoryview) -> Iterator[tuple[int, memoryview]]:
         start = at + elf_core.NOTE_HEADER.size + round_up(owner_size, 4)
         yield kind, data[start : start + size]
         at = start + round_up(size, 4)
-
-
-def _file_part(path: str, offset: int, size: int) -> bytes:
-    with contextlib.suppress(OSError, OverflowError):
-        if Path(path).is_file():  # Opening a pipe would wait for ever.
-            with Path(path).open("rb") as file:
-                return os.pread(file.fileno(), size, offset)
-    return b""

@@ -8,7 +8,7 @@ from redzone.symbols.elf import round_up
 
 IDENTITY = b"\x7fELF\x02\x01\x01"
 FILE_HEADER = elf.FILE_HEADER
-SEGMENT_HEADER = struct.Struct("<IIQQQQQQ")
+SEGMENT_HEADER = elf.SEGMENT_HEADER
 SECTION_HEADER = elf.SECTION_HEADER
 NOTE_HEADER = elf.NOTE_HEADER
 FILE_RANGE = struct.Struct("<QQQ")  # start, end, and offset in pages

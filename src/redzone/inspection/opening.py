@@ -9,14 +9,15 @@ from pathlib import Path
 from redzone.dumps.core_file import CoreFile
 from redzone.inspection.subject import Subject, find_signpost, subject_at
 from redzone.session import asking
+from redzone.symbols.builds import Builds
 from redzone.target.mappings import parse_mappings
 from redzone.target.memory import Memory
 
 
 @contextlib.contextmanager
-def dump(path: Path) -> Iterator[tuple[Subject, int]]:
+def dump(path: Path, builds: Builds | None = None) -> Iterator[tuple[Subject, int]]:
     """With the signal that ended it."""
-    with CoreFile(path) as core:
+    with CoreFile(path, builds or Builds()) as core:
         signpost = find_signpost(core, core.mappings, str(path))
         yield subject_at(core, signpost, core.pid, core.written_at), core.signal
 

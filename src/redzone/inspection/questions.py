@@ -1,17 +1,17 @@
 """What stopped a process, and what lies at an address in it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from redzone.abi.session import Event, Trigger
 from redzone.diagnosis.accesses import a_block, intended_block
 from redzone.diagnosis.diagnoser import Diagnoser
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.hints import for_rebuilt
+from redzone.inspection.late_symbols import LateSymbolizer
 from redzone.inspection.subject import Subject
-from redzone.model import Block, Finding, Frame, MemoryView, Process, Stack
+from redzone.model import Block, Finding, MemoryView, Process, Stack
 from redzone.settings.options import Settings
-from redzone.symbols.symbolizer import Symbolizer
+from redzone.symbols.builds import Builds
 from redzone.target.heap import HeapBlock
 from redzone.wording import counted
 
@@ -29,47 +29,23 @@ class AddressFacts:
     hints: tuple[str, ...]
 
 
-class _SymbolizerOf(Symbolizer):
-    """A module with no build id is taken as rebuilt if its file is younger than the dump."""
-
-    def __init__(self, subject: Subject) -> None:
-        super().__init__()
-        self._taken_at = subject.taken_at
-        self._missing: set[str] = set()
-
-    def frames(self, path: str, build_id: str | None, offset: int) -> list[Frame]:
-        try:
-            is_younger = self._taken_at and Path(path).stat().st_mtime > self._taken_at
-        except OSError:
-            is_younger = False
-            self._missing |= {path} if path.startswith("/") else set()  # The vdso has no file.
-        if is_younger and not build_id:
-            self.rebuilt.add(path)
-            return [Frame(None, None, None, path, offset=offset)]
-        return super().frames(path, build_id, offset)
-
-    def missing_hints(self) -> list[str]:
-        return [
-            f"{path} cannot be read any more, so its frames have no names"
-            for path in sorted(self._missing)
-        ]
-
-
-def finding_of(subject: Subject) -> Finding | None:
+def finding_of(subject: Subject, builds: Builds | None = None) -> Finding | None:
     event = subject.event
     if event is None:
         return None
     subject.require_sound(event.address)
-    symbolizer = _SymbolizerOf(subject)
+    symbolizer = LateSymbolizer(subject, builds)
     findings = list(Diagnoser(Settings(), None, symbolizer).diagnose(event, subject.memory))
     subject.require_sound(event.other_address if event.trigger == Trigger.DAMAGE else event.address)
     hints = symbolizer.missing_hints()
     return next((each.changed(hints=(*each.hints, *hints)) for each in findings), None)
 
 
-def facts_at(subject: Subject, address: int, view_bytes: int = VIEW_BYTES) -> AddressFacts:
+def facts_at(
+    subject: Subject, address: int, view_bytes: int = VIEW_BYTES, builds: Builds | None = None
+) -> AddressFacts:
     subject.require_sound(address)
-    target, symbolizer = subject.target, _SymbolizerOf(subject)
+    target, symbolizer = subject.target, LateSymbolizer(subject, builds)
     evidence = Evidence(Event(), target, symbolizer)
     block = target.heap.block_at(address) or intended_block(target.heap, address)
     if block:

@@ -68,11 +68,11 @@ def subject_at(
     signpost = read_record(memory, Signpost, signpost_at)
     if signpost is None or signpost.magic != SIGNPOST_MAGIC:
         raise DamagedError("where its records begin")
-    if signpost.version != RECORD_VERSION:
+    if signpost.version > RECORD_VERSION:
         raise UsageError(
-            f"the records have format version {signpost.version}, "
-            f"and this redzone reads version {RECORD_VERSION}",
-            "use the redzone that checked the program",
+            f"a later redzone checked this program: its records have format version "
+            f"{signpost.version}, and this one reads up to version {RECORD_VERSION}",
+            "upgrade redzone",
         )
     view = _ProgramsView(memory, signpost.root)
     target = Target(view, signpost.root)

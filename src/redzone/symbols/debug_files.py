@@ -26,11 +26,15 @@ def find_debug_file(module: ElfFile, debug_directory: Path) -> ElfFile | None:
     return None
 
 
+def by_build_id(debug_directory: Path, build_id: str) -> Path:
+    return debug_directory / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+
+
 def _candidates(
     module: Path, build_id: str | None, linked_name: str | None, debug_directory: Path
 ) -> Iterator[Path]:
     if build_id:
-        yield debug_directory / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+        yield by_build_id(debug_directory, build_id)
     if linked_name:
         module = module.resolve()
         home = module.parent

@@ -4,18 +4,20 @@ pyelftools reads them too, but importing it and walking one symbol table would t
 time that a whole report may.
 """
 
+import contextlib
 import mmap
 import os
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-_MAGIC = b"\x7fELF\x02\x01"
+MAGIC = b"\x7fELF\x02\x01"
 FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
+SEGMENT_HEADER = struct.Struct("<IIQQQQQQ")
 _COMPRESSION_HEADER = struct.Struct("<IIQQ")
 NOTE_HEADER = struct.Struct("<III")
 _GNU_COMPRESSION_HEADER_SIZE = 12
@@ -59,7 +61,7 @@ class ElfFile:
         ident, _, machine, _, _, _, table, *_, count, names_index = FILE_HEADER.unpack_from(
             self.data
         )
-        if not ident.startswith(_MAGIC):
+        if not ident.startswith(MAGIC):
             raise ValueError(f"{path} is not a 64-bit little-endian ELF file")
         self.machine: int = machine
         table_data = self.data[table : table + count * SECTION_HEADER.size]
@@ -76,6 +78,9 @@ class ElfFile:
 
     def has_debug_info(self) -> bool:
         return ".debug_info" in self._headers or ".zdebug_info" in self._headers
+
+    def has_code(self) -> bool:
+        return ".text" in self._headers
 
     def section(self, name: str) -> Section:
         """The section, inflated where possible. An absent one is empty."""
@@ -99,28 +104,51 @@ class ElfFile:
         return b""
 
     def build_id(self) -> str | None:
-        for kind, owner, content in self._notes():
-            if (kind, owner) == (_NT_GNU_BUILD_ID, b"GNU\0"):
-                return content.hex()
-        return None
-
-    def _notes(self) -> Iterator[tuple[int, bytes, memoryview]]:
         for header in self._headers.values():
-            if header.type != _SHT_NOTE:
-                continue
-            notes, position = self._stored(header), 0
-            alignment = max(header.alignment, 4)
-            while position + NOTE_HEADER.size <= len(notes):
-                owner_size, size, kind = NOTE_HEADER.unpack_from(notes, position)
-                owner = position + NOTE_HEADER.size
-                start = round_up(owner + owner_size, alignment)
-                yield kind, bytes(notes[owner : owner + owner_size]), notes[start : start + size]
-                position = round_up(start + size, alignment)
+            is_note = header.type == _SHT_NOTE
+            if is_note and (found := build_id_in(self._stored(header), header.alignment)):
+                return found
+        is_supplement, _, checksum = self._standard_link()
+        return checksum if is_supplement else None
 
     def debug_link(self) -> tuple[str, int] | None:
         """The name and checksum of the separate debug file."""
         link = bytes(self.section(".gnu_debuglink").data)
         return (string_at(link, 0), int.from_bytes(link[-4:], "little")) if link else None
+
+    def supplement_link(self) -> tuple[str, str] | None:
+        """The name and build id of the file that holds a part of this one's debug information."""
+        if link := bytes(self.section(".gnu_debugaltlink").data):
+            name, _, build_id = link.partition(b"\0")
+            return os.fsdecode(name), build_id.hex()
+        _, path, checksum = self._standard_link()
+        return (path, checksum) if path else None
+
+    def _standard_link(self) -> tuple[bool, str, str]:
+        """DWARF 5 has a checksum for a build id, in the supplement and in the files that use it."""
+        link = bytes(self.section(".debug_sup").data)
+        name, _, checksum = link[3:].partition(b"\0")
+        return link[2:3] == b"\1", os.fsdecode(name), checksum[1:].hex()
+
+
+def open_build(path: Path, build_id: str | None) -> ElfFile | None:
+    """The file, if it is that build. Without an id, any will do."""
+    with contextlib.suppress(*UNREADABLE):
+        file = ElfFile(path)
+        return file if not build_id or file.build_id() == build_id else None
+    return None
+
+
+def build_id_in(notes: bytes | memoryview, alignment: int) -> str | None:
+    position, alignment = 0, max(alignment, 4)
+    while position + NOTE_HEADER.size <= len(notes):
+        owner_size, size, kind = NOTE_HEADER.unpack_from(notes, position)
+        owner = position + NOTE_HEADER.size
+        start = round_up(owner + owner_size, alignment)
+        if (kind, notes[owner : owner + owner_size]) == (_NT_GNU_BUILD_ID, b"GNU\0"):
+            return notes[start : start + size].hex()
+        position = round_up(start + size, alignment)
+    return None
 
 
 def string_at(table: bytes, offset: int) -> str:
@@ -150,7 +178,7 @@ def build_image(machine: int, sections: Mapping[str, Section]) -> tuple[bytearra
         headers.append(SECTION_HEADER.pack(*header))
         image += section.data
         image += bytes(-len(image) % 8)
-    identity = (_MAGIC + b"\x01", _ET_DYN, machine, 1)
+    identity = (MAGIC + b"\x01", _ET_DYN, machine, 1)
     tables = (0, 0, len(image), 0, FILE_HEADER.size, 0, 0, SECTION_HEADER.size)
     FILE_HEADER.pack_into(image, 0, *identity, *tables, len(headers), len(headers) - 1)
     image += b"".join(headers)

@@ -1,13 +1,15 @@
 """Which function or variable an address is in, by a module's symbol table."""
 
 import bisect
+import contextlib
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from redzone.symbols.elf import ElfFile, string_at
+from redzone.symbols.elf import UNREADABLE, ElfFile, string_at
 
 SYMBOL = struct.Struct("<IBxHQQ")
-_FUNCTIONS = (2, 10)  # STT_FUNC, STT_GNU_IFUNC
+FUNCTIONS = (2, 10)  # STT_FUNC, STT_GNU_IFUNC
 VARIABLES = (1,)  # STT_OBJECT
 
 
@@ -17,24 +19,16 @@ class Symbol(NamedTuple):
 
 
 class SymbolTable:
-    def __init__(self, *files: ElfFile, types: tuple[int, ...] = _FUNCTIONS) -> None:
-        """Read the first full table among `files`, or else the first table of exports."""
-        tables = [
-            (file, symbols, names)
-            for symbols, names in [(".symtab", ".strtab"), (".dynsym", ".dynstr")]
-            for file in files
-        ]
-        self._names = b""
-        self._functions: list[tuple[int, int, int]] = []
-        for file, symbols, names in tables:
-            if table := file.section(symbols).data:
-                self._names = bytes(file.section(names).data)
-                self._functions = sorted(
-                    (address, size, name)
-                    for name, info, section, address, size in SYMBOL.iter_unpack(table)
-                    if size and section and info & 0xF in types
-                )
-                break
+    def __init__(
+        self, table: bytes | memoryview, names: bytes, types: tuple[int, ...] = FUNCTIONS
+    ) -> None:
+        self._names = names
+        whole = table[: len(table) - len(table) % SYMBOL.size]
+        self._functions = sorted(
+            (address, size, name)
+            for name, info, section, address, size in SYMBOL.iter_unpack(whole)
+            if size and section and info & 0xF in types
+        )
 
     def covering(self, address: int) -> Symbol | None:
         """The function that holds `address`: never merely the nearest one before it."""
@@ -49,6 +43,16 @@ class SymbolTable:
             if address < start + size
         ]
         return Symbol(min(aliases, key=_obscurity), start) if aliases else None
+
+
+def best_table(files: Sequence[ElfFile], types: tuple[int, ...]) -> SymbolTable:
+    """The first full table among `files`, or else the first table of exports."""
+    for symbols, names in [(".symtab", ".strtab"), (".dynsym", ".dynstr")]:
+        for file in files:
+            with contextlib.suppress(*UNREADABLE):
+                if table := file.section(symbols).data:
+                    return SymbolTable(table, bytes(file.section(names).data), types)
+    return SymbolTable(b"", b"")
 
 
 def _obscurity(name: str) -> tuple[int, int, str]:

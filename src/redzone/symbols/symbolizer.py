@@ -1,26 +1,26 @@
 """Turns an address in a module into frames, from the best information that the module has."""
 
+import contextlib
 import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from redzone.model import Frame
-from redzone.symbols.debug_files import SYSTEM_DEBUG_DIRECTORY, find_debug_file
-from redzone.symbols.elf import UNREADABLE, ElfFile
+from redzone.symbols.builds import Builds
+from redzone.symbols.elf import UNREADABLE, ElfFile, open_build
 from redzone.symbols.location import Location
 from redzone.symbols.names import is_mangled, source_name
-from redzone.symbols.symbol_table import SymbolTable
+from redzone.symbols.symbol_table import FUNCTIONS, best_table
 
 if TYPE_CHECKING:
     from redzone.symbols.dwarf import Dwarf
 
 
 class _Module:
-    def __init__(self, file: ElfFile, debug_directory: Path) -> None:
-        separate = None if file.has_debug_info() else find_debug_file(file, debug_directory)
-        self._debug_file = separate or file
-        self._symbols = SymbolTable(self._debug_file, file)
+    def __init__(self, files: list[ElfFile], builds: Builds) -> None:
+        self._debug_file, self._builds = files[-1], builds
+        self._symbols = best_table(files[::-1], FUNCTIONS)
 
     @cached_property
     def _dwarf(self) -> "Dwarf | None":
@@ -45,9 +45,10 @@ class _Module:
 
 
 class Symbolizer:
-    def __init__(self, debug_directory: Path = SYSTEM_DEBUG_DIRECTORY) -> None:
+    def __init__(self, builds: Builds | None = None) -> None:
         self.rebuilt: set[str] = set()  # files that are no longer the build that was running
-        self._debug_directory = debug_directory
+        self.missing: set[str] = set()
+        self._builds = builds or Builds()
         self._modules: dict[tuple[str, str | None], _Module | None] = {}
         self._frames: dict[tuple[str, str | None, int], list[Frame]] = {}
 
@@ -77,15 +78,20 @@ class Symbolizer:
             for depth, location in enumerate(locations, 1)
         ]
 
+    def is_outdated(self, path: str, build_id: str | None) -> bool:
+        """Whether something other than its build id shows that the file has been replaced."""
+        return False
+
     def _open(self, path: str, build_id: str | None) -> _Module | None:
-        try:
-            file = ElfFile(Path(path))
-            if build_id and file.build_id() != build_id.lower():
-                self.rebuilt.add(path)
-                return None
-            return _Module(file, self._debug_directory)
-        except UNREADABLE:
-            return None
+        with contextlib.suppress(*UNREADABLE):
+            files = self._builds.with_symbols(path, build_id and build_id.lower())
+            if files and not self.is_outdated(path, build_id):
+                return _Module(files, self._builds)
+        if open_build(Path(path), None):
+            self.rebuilt.add(path)
+        elif path.startswith("/"):  # The vdso has no file.
+            self.missing.add(path)
+        return None
 
 
 def _plain_path(path: str) -> str:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from redzone.symbols.elf import UNREADABLE, ElfFile
 from redzone.symbols.names import source_name
-from redzone.symbols.symbol_table import VARIABLES, SymbolTable
+from redzone.symbols.symbol_table import VARIABLES, SymbolTable, best_table
 
 
 @cache
 def _table(path: str) -> SymbolTable:
     try:
-        return SymbolTable(ElfFile(Path(path)), types=VARIABLES)
+        return best_table([ElfFile(Path(path))], VARIABLES)
     except UNREADABLE:
-        return SymbolTable()
+        return SymbolTable(b"", b"")
 
 
 def variable_at(path: str, offset: int) -> str | None:
