@@ -1,8 +1,12 @@
-"""Findings: plain data, produced by diagnosis and shown by every report format."""
+"""Findings: plain data, produced by diagnosis and shown by every report format.
+
+The JSON report and its schema are made from these types, and the text in an annotation describes
+the field there. A new field needs a default, so that earlier reports still open.
+"""
 
 from dataclasses import dataclass, replace
-from enum import StrEnum
-from typing import Any, Literal
+from enum import Enum, StrEnum, auto
+from typing import Annotated, Any, Literal
 
 
 class Kind(StrEnum):
@@ -68,6 +72,36 @@ MISUSES = frozenset(
         Kind.LOCK_ORDER_INVERSION,
     }
 )
+# A read or a write of the wrong bytes.
+BAD_ACCESSES = frozenset(
+    {
+        Kind.HEAP_BUFFER_OVERFLOW,
+        Kind.HEAP_BUFFER_UNDERFLOW,
+        Kind.HEAP_USE_AFTER_FREE,
+        Kind.USE_AFTER_UNMAP,
+        Kind.OVERLAPPING_COPY,
+        Kind.STACK_BUFFER_OVERFLOW,
+        Kind.STACK_BUFFER_UNDERFLOW,
+        Kind.STACK_USE_AFTER_RETURN,
+        Kind.STACK_USE_AFTER_SCOPE,
+        Kind.GLOBAL_BUFFER_OVERFLOW,
+        Kind.CONTAINER_OVERFLOW,
+        Kind.USE_AFTER_POISON,
+        Kind.USE_AFTER_CLOSE,
+    }
+)
+
+
+class Saved(Enum):
+    """In an annotation: how a report holds the field."""
+
+    IN_HEX = auto()  # as text, because many parsers round integers beyond 53 bits
+    ONLY_IF_SET = auto()
+
+
+# A number lies between 0 and 2**63, unless its annotation has another range.
+Address = Annotated[int, Saved.IN_HEX]
+Size = Annotated[int, range(2**64 + 1)]
 
 
 @dataclass(frozen=True)
@@ -77,11 +111,48 @@ class Frame:
     line: int | None
     module: str | None
     language: Literal["native", "python"] = "native"
-    offset: int | None = None  # of the instruction, as the module's own addresses count
+    offset: Annotated[
+        Address | None, "Of the instruction in its module, as addr2line takes it."
+    ] = None
     build_id: str | None = None
-    inlined: bool = False  # into the next frame
-    source_digest: str | None = None  # of its file, when the report was saved
-    source_was_newer: bool = False  # than the module, even then
+    inlined: Annotated[bool, "Into the next frame."] = False
+    source_digest: Annotated[
+        str | None, Saved.ONLY_IF_SET, "Of its file when the report was saved, as in sources."
+    ] = None
+    source_was_newer: Annotated[
+        bool, Saved.ONLY_IF_SET, "Its file was newer than its module when the report was saved."
+    ] = False
+
+
+class Action(StrEnum):
+    """What was done at a stack."""
+
+    OPENED = "opened"
+    CLOSED = "closed"
+    MAPPED = "mapped"
+    UNMAPPED = "unmapped"
+    LOADED = "loaded"
+    UNLOADED = "unloaded"
+    CREATED = "created"
+    RELEASED = "released"
+    THROWN = "thrown"
+    RETHROWN = "rethrown"
+    TERMINATED = "terminated"
+    TAKEN = "taken"
+    TAKEN_SECOND = "taken-second"
+    AWAITED = "awaited"
+    MADE_TO_FAIL = "made-to-fail"
+    UNKNOWN = "unknown"  # A saved report has only words for it, which are the subject.
+
+
+@dataclass(frozen=True)
+class Role:
+    """What happened at a stack, where the stack's name does not say."""
+
+    action: Action
+    subject: Annotated[str | None, "What it was done to, such as the name of a lock."] = None
+    mode: Annotated[Literal["reading", "writing"] | None, "Of a rwlock."] = None
+    size: Annotated[Size | None, "Of an allocation that was made to fail."] = None
 
 
 @dataclass(frozen=True)
@@ -89,27 +160,44 @@ class Stack:
     frames: tuple[Frame, ...]  # innermost first; none of them is the runtime's
     thread: int | None = None  # 1 is the main thread, then in order of creation
     call: str | None = None  # the intercepted function that frames[0] called: "strcpy", "free"
-    role: str | None = None  # what happened there, if the stack's name does not say: "opened"
+    role: Role | None = None
+
+    def where(self, action: Action, **facts: Any) -> "Stack":
+        """With that role."""
+        return replace(self, role=Role(action, **facts))
+
+
+@dataclass(frozen=True)
+class Step:
+    """In a cycle of locks, a thread that holds one lock and asks for the next step's."""
+
+    held: Annotated[str | None, "The name of the stack at which it took its lock."]
+    wanted: Annotated[str | None, "Of the one at which it asks, unless the thread is gone."]
 
 
 @dataclass(frozen=True)
 class Block:
-    address: int
-    size: int
-    offset: int  # of the first bad byte from the block's start
+    address: Address
+    size: Size
+    offset: Annotated[int, range(-(2**64), 2**64 + 1), "Of the first bad byte from its start."]
     freed: bool = False
     guarded: bool = False
-    variable: str | None = None  # its name, if it is on the stack or global instead of in the heap
+    variable: Annotated[
+        str | None, "Its name, if it is a local or global one. It was declared at allocated."
+    ] = None
 
 
 @dataclass(frozen=True)
 class MemoryView:
     """The bytes around a bad access. Those inside the finding's block are valid while it lives."""
 
-    address: int  # of data[0]; a multiple of 16
-    data: tuple[int | None, ...]  # whole rows of 16; None where memory is inaccessible
-    fault_address: int
-    fault_size: int  # may reach beyond the data
+    address: Annotated[Address, "Of the first of the data; a multiple of 16."]
+    data: Annotated[
+        tuple[Annotated[int, range(256)] | None, ...],
+        "Whole rows of 16 bytes; null where memory is inaccessible.",
+    ]
+    fault_address: Address
+    fault_size: Annotated[Size, "It may reach beyond the data."]
 
 
 @dataclass(frozen=True)
@@ -131,10 +219,10 @@ class Site:
 class Held:
     """A block in a cycle or a chain of pointers."""
 
-    address: int
+    address: Address
     size: int
     type: str | None
-    offset: int  # of its pointer to the next
+    offset: Annotated[int, "Of its pointer to the next."]
     allocated: Stack
 
 
@@ -145,16 +233,29 @@ class Finding:
     stacks: dict[str, Stack]  # "error", "freed", "allocated": those that are known; or more
     block: Block | None = None
     memory: MemoryView | None = None
-    noticed_late: bool = False  # "error" is where the damage was noticed, not where it was done
+    noticed_late: Annotated[
+        bool, "The error stack is where the damage was noticed, not where it was done."
+    ] = False
     hints: tuple[str, ...] = ()
-    rerun: str | None = None  # a shell command that stops at the guilty instruction
-    suppression: str | None = None  # the line that would suppress it
+    rerun: Annotated[str | None, "A shell command that stops at the guilty instruction."] = None
+    suppression: Annotated[str | None, "The line that would suppress this finding."] = None
     process: Process | None = None
-    leaked: tuple[Site, ...] = ()  # of a leak: its own blocks, then those lost only through them
-    cycle: tuple[Held, ...] = ()
-    count: int = 1
-    is_fatal: bool = False  # like a crash, it leaves no instruction to go on with
-    statement_digest: str | None = None  # of the guilty line's text, to know it once it has moved
+    leaked: Annotated[
+        tuple[Site, ...], "Of a leak: its own blocks, then those lost only through them."
+    ] = ()
+    cycle: Annotated[tuple[Held, ...], "Leaked blocks that hold each other."] = ()
+    count: Annotated[int, range(1, 2**63)] = 1
+    is_fatal: Annotated[
+        bool, "Like a crash, it left no instruction to go on with, and cannot be suppressed."
+    ] = False
+    statement_digest: Annotated[
+        str | None, "Of the text of the guilty line, to know it once it has moved."
+    ] = None
+    steps: Annotated[tuple[Step, ...], "Of a cycle of locks, from the reporting thread's."] = ()
+    rerun_flags: Annotated[tuple[str, ...], "The flags of redzone run in rerun."] = ()
+    lost_modules: Annotated[
+        tuple[str, ...], "Rebuilt or removed since they were loaded: their frames have no names."
+    ] = ()
 
     @property
     def is_resumable(self) -> bool:
@@ -172,13 +273,15 @@ class Finding:
 
 @dataclass(frozen=True)
 class Growth:
+    """Reachable blocks that are new since the process was last asked."""
+
     site: Site
     type: str | None
-    root: str  # what keeps most of its bytes alive: "the global cache in server"
-    chain: tuple[Held, ...]  # from there to a sample, or its last part
+    root: Annotated[str, "What keeps most of its bytes alive: the global cache in server."]
+    chain: Annotated[tuple[Held, ...], "From the root to a sample, or the last part of that."]
     links_left_out: int
-    has_more_links: bool = False  # the chain was too long to count
-    bytes_held_elsewhere: int = 0  # by other roots
+    has_more_links: Annotated[bool, "The chain was too long to count to its end."] = False
+    bytes_held_elsewhere: Annotated[int, "Those of its bytes that other roots keep alive."] = 0
 
 
 @dataclass(frozen=True)

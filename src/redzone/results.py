@@ -1,7 +1,10 @@
-"""The result of a whole run. Clean runs load this, so it avoids the slow import of dataclasses."""
+"""The result of a whole run. Clean runs load this, so it avoids the slow import of dataclasses.
+
+As in model.py, the JSON report and its schema are made from these types.
+"""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 if TYPE_CHECKING:
     from redzone.model import Finding, Growth
@@ -10,17 +13,20 @@ if TYPE_CHECKING:
 class Unchecked(NamedTuple):
     program: str
     reason: str  # "it is statically linked"
+    is_report: Annotated[bool, "It is a saved report, of a run that checked nothing."] = False
 
 
 class CheckedCode(NamedTuple):
     """A module that was to have inserted checks."""
 
     module: str
-    instructions: int  # an estimate if it was not prepared
-    checked: int  # those that have their checks, or need none
-    # Why its blocks got guard pages instead: "too-large", "not-prepared", "not-mapped",
-    # "given-back", "mostly-left-alone".
-    left_alone: str | None = None
+    instructions: Annotated[int, "An estimate, if the module was not prepared."]
+    checked: Annotated[int, "The instructions that have their checks, or need none."]
+    left_alone: Annotated[
+        str | None,
+        "Why its blocks got guard pages instead: too-large, not-prepared, not-mapped, given-back,"
+        " mostly-left-alone.",
+    ] = None
 
 
 def one_for_each_module(entries: Iterable[CheckedCode]) -> tuple[CheckedCode, ...]:
@@ -41,33 +47,36 @@ class Unverified(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    processes: int
+    processes: Annotated[int, "0 means that nothing was checked."]
     allocations: int
     guarded: int
-    backend: str  # "move", "markers", "mprotect", or "none" when guarding is off
-    # Allocations that got no guard page, by cause: "not-chosen" (an option left them out),
-    # "memory-limit", "mapping-limit", "start-up" (pytest's own).
-    unguarded: Mapping[str, int] = {}
-    scratch_pages: int = 0  # guard pages given up so that the program could go on
+    backend: Annotated[str, "move, markers, mprotect, or none when guarding is off."]
+    unguarded: Annotated[
+        Mapping[str, int],
+        "Allocations without a guard page, by cause: not-chosen (an option left them out),"
+        " memory-limit, mapping-limit, start-up (pytest's own).",
+    ] = {}
+    scratch_pages: Annotated[int, "Guard pages given up so that the program could go on."] = 0
     unchecked: tuple[Unchecked, ...] = ()
-    built_in: tuple[str, ...] = ()  # the modules that were compiled with built-in checks
-    code: tuple[CheckedCode, ...] = ()
+    built_in: Annotated[tuple[str, ...], "The modules that were compiled with checks."] = ()
+    code: Annotated[tuple[CheckedCode, ...], "Empty when inserted checks are off."] = ()
     unverified: tuple[Unverified, ...] = ()
 
 
 class Run(NamedTuple):
+    """Its status, signal and refusal are all null if its end was not seen, or had not come."""
+
     command: tuple[str, ...]
-    started: str  # in UTC, as ISO 8601
+    started: Annotated[str, "In UTC, as ISO 8601."]
     seconds: float = 0.0
-    # All are None if it had not ended when the report was written, or nobody saw how it did.
-    status: int | None = None
-    signal: str | None = None  # "SIGTERM"
-    refusal: str | None = None  # why redzone did not run it, or failed
+    status: Annotated[int | None, "The command's own exit status."] = None
+    signal: Annotated[str | None, "The signal that it died by, such as SIGTERM."] = None
+    refusal: Annotated[str | None, "Why redzone did not run it, or did not finish."] = None
 
 
 class Hunt(NamedTuple):
     runs: int
-    replay: str | None  # the command for the run that went wrong
+    replay: Annotated[str | None, "The command for the run that went wrong."]
 
 
 class Live(NamedTuple):
@@ -76,17 +85,22 @@ class Live(NamedTuple):
 
 
 class Report(NamedTuple):
+    """What one run, or several merged, found and how much was checked."""
+
     findings: "tuple[Finding, ...]"
     coverage: Coverage
-    suppressed: Mapping[str, int] = {}  # times each rule matched; 0: unused
-    notes: tuple[str, ...] = ()  # sentences about the run as a whole
-    repositories: tuple[str, ...] = ()  # where the source was checked out, on each machine
-    unkept: int = 0  # findings for which a --report-dir had no room
-    hunt: Hunt | None = None
-    sources: tuple[str, ...] = ()  # digests of the source files that its stacks pass through
-    # From `redzone leaks`.
-    growth: "tuple[Growth, ...]" = ()
+    suppressed: Annotated[Mapping[str, int], "How often each rule matched; 0 means unused."] = {}
+    notes: Annotated[tuple[str, ...], "Sentences about the run as a whole."] = ()
+    repositories: Annotated[
+        tuple[str, ...], "Where the source was checked out, on each machine."
+    ] = ()
+    unkept: Annotated[int, "Findings for which a --report-dir had no room."] = 0
+    hunt: Annotated[Hunt | None, "From redzone hunt only."] = None
+    sources: Annotated[
+        tuple[str, ...], "Of each source file in a stack, the first 16 hex digits of its SHA-256."
+    ] = ()
+    growth: Annotated["tuple[Growth, ...]", "From redzone leaks only, like the next two."] = ()
     live: Live | None = None
     pause_seconds: float = 0.0
-    merged: int = 0  # how many reports `redzone report` made it from
-    runs: tuple[Run, ...] = ()
+    merged: Annotated[int, "From redzone report only: how many reports it was made from."] = 0
+    runs: Annotated[tuple[Run, ...], "A merged report has one for each of its runs."] = ()

@@ -35,7 +35,7 @@ def test_runs_share_a_folder(bugs, redzone, tmp_path, valid_json):
 def test_the_cap_holds_and_what_it_left_out_is_no_pass(bugs, redzone, tmp_path):
     folder = tmp_path / "kept"
     redzone("run", "--report-dir=kept", bugs, "overrun")
-    limit = sum(each.stat().st_size for each in folder.iterdir()) + 2000
+    limit = sum(each.stat().st_size for each in folder.iterdir()) + 3000
     (folder / "server.log").write_text("x" * 100_000)  # Not ours to count or to delete.
     flags = ("--report-dir=kept", f"--report-dir-limit={limit}")
     assert "no room" in redzone("run", *flags, bugs, "stale_read").stderr

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 
 from redzone.errors import UsageError
 from redzone.model import (
+    Action,
     Block,
     Finding,
     Frame,
@@ -20,6 +20,7 @@ from redzone.model import (
     Process,
     Site,
     Stack,
+    Step,
 )
 from redzone.reports.checkouts import quotable_files, with_local_source
 from redzone.reports.json_format import to_json
@@ -35,7 +36,11 @@ STACK = Stack((FRAME, Frame("test", "/src/t.py", 9, None, "python")), 2, "malloc
 FINDING = Finding(
     Kind.HEAP_BUFFER_UNDERFLOW,
     "message",
-    {"held": replace(STACK, role="taken"), "error": Stack(()), "allocated": STACK},
+    {
+        "held": STACK.where(Action.TAKEN, subject="rwlock 0x10", mode="reading"),
+        "error": Stack(()),
+        "allocated": STACK,
+    },
     Block(2**64 - 16, 48, -1, freed=True, guarded=True, variable="v"),
     MemoryView(0x7EF0, (None,) * 16 + (0xAA,) * 16, 0x7EFF, 1),
     noticed_late=True,
@@ -48,8 +53,11 @@ FINDING = Finding(
     count=5,
     is_fatal=True,
     statement_digest="12",
+    steps=(Step("held", "error"), Step(None, None)),
+    rerun_flags=("--guard", "all"),
+    lost_modules=("/app",),
 )
-COVERAGE = Coverage(1, 5, 4, "move", {"memory-limit": 1}, 1, (Unchecked("a", "static"),), ("/m",))
+COVERAGE = Coverage(1, 5, 4, "move", {"memory-limit": 1}, 1, (Unchecked("a", "x", True),), ("/m",))
 COVERAGE = COVERAGE._replace(unverified=(Unverified("a", 7, "killed"),))
 COVERAGE = COVERAGE._replace(code=(CheckedCode("/m", 9, 4, "given-back"),))
 GROWTH = Growth(FINDING.leaked[0], "node", "the global cache", FINDING.cycle, 3, True, 48)
@@ -110,9 +118,12 @@ BAD = {
     "too deeply nested": "[" * 200_000,
     "not a report": '{"version": "2.1.0", "runs": []}',
     "expected version 1, not 2": TEXT.replace('"version": 1', '"version": 2'),
-    '"findings" is missing': TEXT.replace('"findings"', '"found"'),
-    r'findings\[0\].stacks.allocated\[0\].line: .* not "3"': TEXT.replace('e": 3', 'e": "3"'),
-    'kind: .* not "novel"': TEXT.replace("heap-buffer-underflow", "novel"),
+    "missing required field `findings`": TEXT.replace('"findings"', '"found"'),
+    r"got `str` - at `..findings\[0\].stacks.*\.line`": TEXT.replace('e": 3', 'e": "3"'),
+    r"'novel' - at .*\.kind": TEXT.replace("heap-buffer-underflow", "novel"),
+    r"regex .*\.fault_address": TEXT.replace('"0x7eff"', '"7eff"'),
+    r"<= 255 .*\.data\[16\]": TEXT.replace("170", "256"),
+    "a size or an offset, got 9999": TEXT.replace('"fault_size": 1', f'"fault_size": {"9" * 4300}'),
 }
 
 
@@ -184,8 +195,9 @@ def test_findings_are_paired_one_to_one(reports, counts):
 
 def test_a_deadlock_is_the_same_whichever_thread_closed_it():
     one, other = (_at(1, function=name).findings[0].stacks["error"] for name in "fg")
+    steps = (Step(None, "error"), Step(None, "other"))
     findings = [
-        Finding(Kind.DEADLOCK, "m", {"error": first, "wanted_2": second})
+        Finding(Kind.DEADLOCK, "m", {"error": first, "other": second}, steps=steps)
         for first, second in ((one, other), (other, one))
     ]
     assert merged(Report((each,), COVERAGE) for each in findings).findings[0].count == 2

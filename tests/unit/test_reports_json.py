@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from importlib.resources import files
 
@@ -7,6 +9,7 @@ import pytest
 
 from redzone.model import Block, Finding, Frame, Kind, MemoryView, Process, Stack
 from redzone.reports.json_format import to_json
+from redzone.reports.json_schema import schema_text
 from redzone.results import Coverage, Report, Unchecked
 
 SCHEMA = json.loads(files("redzone.reports").joinpath("report.schema.json").read_text())
@@ -32,7 +35,9 @@ def validated(*findings):
 def test_a_clean_run():
     document = validated()
     assert (document["version"], document["findings"]) == (1, [])
-    assert document["coverage"]["unchecked"] == [{"program": "a", "reason": "it is static"}]
+    assert document["coverage"]["unchecked"] == [
+        {"program": "a", "reason": "it is static", "is_report": False}
+    ]
 
 
 def test_a_finding():
@@ -50,10 +55,19 @@ def test_a_finding_with_nothing_known():
     assert validated(unknown)["findings"][0]["block"] is None
 
 
-@pytest.mark.parametrize("record", [Finding, Frame, Block, Coverage])
-def test_the_schema_describes_the_whole_model(record):
-    described = SCHEMA["$defs"][record.__name__.lower()]["properties"]
-    assert set(record.__annotations__) <= set(described)
+def test_the_schema_is_that_of_the_model():
+    assert json.loads(schema_text()) == SCHEMA, "run: python -m redzone.reports.json_schema"
+
+
+def test_the_schema_allows_a_later_releases_kinds_and_fields():
+    document = validated(FINDING)
+    document["findings"][0] |= {"kind": "novel", "later": 1}
+    jsonschema.validate(document, SCHEMA)
+
+
+def test_writing_does_not_load_msgspec():
+    code = "import sys, redzone.reports.json_format; print('msgspec' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
 def test_every_described_field_of_a_finding_is_written():

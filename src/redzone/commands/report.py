@@ -12,19 +12,17 @@ from redzone.errors import FOUND, RedzoneError, UsageError
 from redzone.output_files import is_stream
 from redzone.reports.checkouts import quotable_files, with_local_source
 from redzone.reports.json_reader import read_report
-from redzone.reports.merging import merged, new_findings
+from redzone.reports.merging import marked_if_empty, merged, new_findings
 from redzone.reports.outputs import FILE_OPTIONS, is_report, require_files, write_files
 from redzone.reports.report_folder import is_lost_finding, reports_in
 from redzone.reports.summary import summary_text
 from redzone.reports.text import print_report
-from redzone.results import Coverage, Report, Unchecked
+from redzone.results import Coverage, Report
 from redzone.session.earlier_reports import EarlierReports
 from redzone.settings import sources
 from redzone.settings.layers import layer_of
 from redzone.source_files import reading_only
 from redzone.wording import counted
-
-_NOTHING_CHECKED = "the run that wrote it checked nothing"
 
 
 def _parser() -> Parser:
@@ -86,7 +84,7 @@ def main(words: list[str]) -> int:
         write_files(outputs, report)
     if report.findings or report.unkept:
         return status
-    lacks_a_run = any(each.reason == _NOTHING_CHECKED for each in report.coverage.unchecked)
+    lacks_a_run = any(each.is_report for each in report.coverage.unchecked)
     lacks_a_run |= any(run.refusal for run in report.runs)
     return RedzoneError.status if lacks_a_run else 0
 
@@ -141,13 +139,8 @@ def _read(paths: Sequence[Path]) -> Iterator[Report]:
     for path in paths:
         if is_lost_finding(path):
             yield Report((), Coverage(0, 0, 0, "none"), unkept=1)
-            continue
-        report = read_report(path)
-        coverage = report.coverage
-        if not coverage.processes and not report.findings:  # The others must not cover for it.
-            unchecked = (*coverage.unchecked, Unchecked(str(path), _NOTHING_CHECKED))
-            report = report._replace(coverage=coverage._replace(unchecked=unchecked))
-        yield report
+        else:
+            yield marked_if_empty(read_report(path), str(path))
 
 
 def _without(baseline: Report, report: Report) -> Report:

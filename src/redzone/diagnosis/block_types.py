@@ -28,6 +28,11 @@ def type_of(target: Target, block: HeapBlock) -> str | None:
     return f"{shared[1]} (make_shared)" if shared else name
 
 
+def is_from_make_shared(target: Target, block: HeapBlock) -> bool:
+    name = type_of_vtable(target.memory, read_word(target.memory, block.start))
+    return bool(re.match(_SHARED_IN_PLACE, name or ""))
+
+
 def _type_name(target: Target, address: int) -> str:
     return read_string(target.memory, read_word(target.memory, address + TYPE_NAME))
 

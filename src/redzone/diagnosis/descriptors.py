@@ -1,11 +1,10 @@
 """Descriptors that were closed twice, used afterwards, taken from a stream or never closed."""
 
 import os
-from dataclasses import replace
 
 from redzone.abi.handles import DescriptorRecord, Misuse
 from redzone.diagnosis.evidence import Evidence
-from redzone.model import Finding, Kind
+from redzone.model import Action, Finding, Kind
 from redzone.target.memory import read_record
 
 _NUMBER_IS_REUSED = (
@@ -30,10 +29,10 @@ def misuse(evidence: Evidence) -> Finding:
     stacks = {"error": evidence.recorded_stack(event.blamed_stack, event.thread)}
     if event.misuse in (Misuse.DOUBLE_CLOSE, Misuse.USE_AFTER_CLOSE) and record.closed_stack:
         closed = evidence.recorded_stack(record.closed_stack, record.closed_thread)
-        stacks["freed"] = replace(closed, role="closed")
+        stacks["freed"] = closed.where(Action.CLOSED)
     if record.opened_stack:
         opened = evidence.recorded_stack(record.opened_stack, record.opened_thread)
-        stacks["allocated"] = replace(opened, role="opened")
+        stacks["allocated"] = opened.where(Action.OPENED)
 
     match event.misuse:
         case Misuse.DOUBLE_CLOSE:

@@ -20,7 +20,7 @@ from redzone.diagnosis import (
     zombies,
 )
 from redzone.diagnosis.evidence import Evidence
-from redzone.diagnosis.rerun import rerun_command
+from redzone.diagnosis.rerun import with_rerun
 from redzone.diagnosis.unexamined import bare_finding
 from redzone.errors import RedzoneError
 from redzone.model import Finding, Process
@@ -139,18 +139,18 @@ class Diagnoser:
     def _completed(self, evidence: Evidence, finding: Finding, process: Process) -> Finding:
         finding = unmapped.as_callback(evidence, finding) or zombies.recognised(evidence, finding)
         finding = failed_allocations.with_latest(evidence, finding)
+        finding = with_rerun(evidence, finding, self._settings, self._command or process.command)
+        modules = {frame.module for stack in finding.stacks.values() for frame in stack.frames}
+        rebuilt = tuple(sorted(self._symbolizer.rebuilt & modules))
         return finding.changed(
             process=process,
-            hints=(*finding.hints, *self._caveats(evidence, finding)),
-            rerun=rerun_command(
-                evidence, finding, self._settings, self._command or process.command
-            ),
+            hints=(*finding.hints, *hints.for_rebuilt(rebuilt), *self._caveats(evidence, finding)),
+            lost_modules=rebuilt,
             suppression=suggest(finding),
         )
 
     def _caveats(self, evidence: Evidence, finding: Finding) -> list[str]:
-        modules = {frame.module for stack in finding.stacks.values() for frame in stack.frames}
-        caveats = hints.for_rebuilt(self._symbolizer.rebuilt & modules)
+        caveats = []
         if version := evidence.target.python.unreadable_version:
             caveats.append(unreadable_python(version))
         if self._settings.align < 16 and faults.may_be_misalignment(evidence.event, finding):

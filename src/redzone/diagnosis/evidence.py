@@ -102,7 +102,7 @@ class Evidence:
 
     def recorded_stack(self, stack_id: int, thread: int) -> Stack:
         stack = self.target.stacks.recorded(stack_id)
-        return Stack(self._mixed_frames(stack, stack_id), thread or None, stack.call)
+        return Stack(self._mixed_frames(stack, stack_id), thread or None, stack.call or None)
 
     def allocation(self, block: HeapBlock) -> Stack:
         return self.recorded_stack(block.allocated_stack, block.allocated_thread)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import users_frame
-from redzone.model import Finding, Kind, Stack
+from redzone.model import Action, Finding, Kind, Stack
 from redzone.target.cxx_types import type_and_bases
 from redzone.target.memory import Memory, read_string, read_word
 
@@ -26,10 +26,10 @@ def uncaught(evidence: Evidence) -> Finding | None:
         return None
     # Once the throwing frames are gone, the exception's own block tells where they were.
     thrown = beyond(now, THROWING) or _allocation(evidence)
-    stacks = {"error": replace(thrown, role="thrown")} if thrown else {}
+    stacks = {"error": thrown.where(Action.THROWN)} if thrown else {}
     if not thrown or users_frame(thrown.frames) != users_frame(ending.frames):
-        role = "rethrown" if beyond(now, RETHROWING) else "could go no further"
-        stacks["ended" if thrown else "error"] = replace(ending, role=role)
+        action = Action.RETHROWN if beyond(now, RETHROWING) else Action.TERMINATED
+        stacks["ended" if thrown else "error"] = ending.where(action)
     exception = "exception"  # A C++ library that is linked statically does not say which.
     if event.address:
         exception = described(

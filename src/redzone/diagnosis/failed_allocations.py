@@ -1,16 +1,13 @@
 """Ties what went wrong to the allocation that --fail-allocations refused before it."""
 
-from dataclasses import replace
-
 from redzone.diagnosis.evidence import Evidence
-from redzone.model import Finding, Stack
-from redzone.wording import sized
+from redzone.model import Action, Finding, Stack
 
 
 def _latest(evidence: Evidence) -> Stack:
     failure = evidence.target.failed_allocation
     stack = evidence.recorded_stack(failure.stack, failure.thread)
-    return replace(stack, role=f"{sized(failure.size)} allocation was made to fail, asked for")
+    return stack.where(Action.MADE_TO_FAIL, size=failure.size)
 
 
 def with_latest(evidence: Evidence, finding: Finding) -> Finding:

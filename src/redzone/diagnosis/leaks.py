@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from redzone.abi.leaks import Colour, SiteGroup
-from redzone.diagnosis.block_types import type_of
+from redzone.diagnosis.block_types import is_from_make_shared, type_of
 from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Block, Finding, Held, Kind, Site, Stack
@@ -159,7 +159,7 @@ def _finding(
         _message(site, sample, lost_with, len(cycle)),
         {"allocated": site.allocated},
         Block(sample.start, sample.size, 0, guarded=sample.is_guarded) if sample else None,
-        hints=tuple(_hints(links, bool(example.is_cyclic))),
+        hints=tuple(_hints(evidence, cycle, bool(example.is_cyclic))),
         leaked=(site, *lost_with),
         cycle=links,
     )
@@ -177,8 +177,8 @@ def _message(site: Site, sample: HeapBlock | None, lost_with: list[Site], cycle_
     return message
 
 
-def _hints(cycle: tuple[Held, ...], is_cyclic: bool) -> Iterable[str]:
-    if any("make_shared" in (link.type or "") for link in cycle):
+def _hints(evidence: Evidence, cycle: Iterable[Link], is_cyclic: bool) -> Iterable[str]:
+    if any(is_from_make_shared(evidence.target, link.block) for link in cycle):
         yield "these keep each other's counts above zero: make one of the pointers a weak_ptr"
     elif is_cyclic:
         yield "if these blocks count references to each other, break the cycle before letting go"

@@ -2,12 +2,11 @@
 
 import ctypes
 from collections.abc import Callable
-from dataclasses import replace
 
 from redzone.abi.handles import MOST_LOCK_STEPS, LockKind, LockStep, LockUse, Misuse
 from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import is_c_library
-from redzone.model import Finding, Kind, Stack
+from redzone.model import Action, Finding, Kind, Stack, Step
 from redzone.target.memory import read_record
 from redzone.wording import thread_name
 
@@ -17,7 +16,7 @@ _NOUNS: dict[int, str] = {
     LockKind.WRITE: "rwlock",
     LockKind.SPIN: "spin lock",
 }
-_MODES: dict[int, str] = {LockKind.READ: " for reading", LockKind.WRITE: " for writing"}
+_MODES: dict[int, str] = {LockKind.READ: "reading", LockKind.WRITE: "writing"}
 _ONE_ORDER = "take these locks in one order everywhere, or release one before taking the next"
 
 
@@ -48,25 +47,30 @@ class _Story:
             return f"{_NOUNS[use.kind]} {use.lock:#x} in '{variable}'"
         return f"{_NOUNS[use.kind]} " + (f"'{variable}'" if variable else hex(use.lock))
 
-    def stack(self, step: LockStep, use: LockUse, verb: str) -> Stack:
+    def stack(self, step: LockStep, use: LockUse, action: Action) -> Stack:
         stack = self.evidence.recorded_stack(use.stack, step.thread)
-        role = f"{self.name(use)} {verb}{_MODES.get(use.kind, '')}"
-        return replace(stack, call=stack.call or None, role=role)
+        return stack.where(action, subject=self.name(use), mode=_MODES.get(use.kind))
 
     def about_one_lock(self, kind: Kind, message: str, hint: str) -> Finding:
         stacks = {"error": self.evidence.error_stack}
         if self.first.held.stack:
-            stacks["held"] = self.stack(self.first, self.first.held, "taken")
+            stacks["held"] = self.stack(self.first, self.first.held, Action.TAKEN)
         return Finding(kind, message, stacks, hints=(hint,))
 
-    def about_cycle(self, kind: Kind, message: str, verb: str, hint: str) -> Finding:
+    def about_cycle(self, kind: Kind, message: str, action: Action, hint: str) -> Finding:
         """The first step is the reporting thread's."""
         finding = self.about_one_lock(kind, message, hint)
+        steps = [Step("held" if self.first.held.stack else None, "error")]
         for number, step in enumerate(self.steps[1:], 2):
+            held = wanted = None
             if step.wanted.stack and not step.thread_is_gone:
-                finding.stacks[f"wanted_{number}"] = self.stack(step, step.wanted, verb)
+                wanted = f"wanted_{number}"
+                finding.stacks[wanted] = self.stack(step, step.wanted, action)
             if step.held.stack:
-                finding.stacks[f"held_{number}"] = self.stack(step, step.held, "taken")
+                held = f"held_{number}"
+                finding.stacks[held] = self.stack(step, step.held, Action.TAKEN)
+            steps.append(Step(held, wanted))
+        finding = finding.changed(steps=tuple(steps))
         length = self.evidence.event.other_size
         if length > len(self.steps):
             cut = f"only the first {len(self.steps)} of the cycle's {length:,} steps are shown"
@@ -135,7 +139,7 @@ def _exit_holding(story: _Story) -> Finding:
     return Finding(
         Kind.EXIT_HOLDING_LOCK,
         f"{thread_name(story.first.thread)} ended while it held {story.lock}",
-        {"error": story.stack(story.first, story.first.held, "taken")},
+        {"error": story.stack(story.first, story.first.held, Action.TAKEN)},
         hints=("whoever wants it next waits for ever: unlock it on every way out of the thread",),
     )
 
@@ -149,7 +153,7 @@ def _order_cycle(story: _Story) -> Finding:
     return story.about_cycle(
         Kind.LOCK_ORDER_INVERSION,
         f"{wanted} was taken while holding {story.lock}, but elsewhere the order is {elsewhere}",
-        "taken second",
+        Action.TAKEN_SECOND,
         f"threads that do both at once will deadlock: {_ONE_ORDER}",
     )
 
@@ -176,7 +180,7 @@ def _wait_cycle(story: _Story) -> Finding:
         hint = "a thread that ends, or that a fork leaves behind, must have released its locks"
     elif any(step.wanted.kind == LockKind.THREAD for step in story.steps):
         hint = "release the lock before joining a thread that needs it"
-    finding = story.about_cycle(Kind.DEADLOCK, f"deadlock: {waits}", "awaited", hint)
+    finding = story.about_cycle(Kind.DEADLOCK, f"deadlock: {waits}", Action.AWAITED, hint)
     return finding.changed(is_fatal=True)
 
 

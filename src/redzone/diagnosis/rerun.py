@@ -12,9 +12,17 @@ from redzone.settings.options import Settings, as_flags
 _ALIGNING_CALLS = ("aligned_alloc", "memalign", "posix_memalign", "valloc")
 
 
-def rerun_command(
+def with_rerun(
     evidence: Evidence, finding: Finding, settings: Settings, command: Sequence[str]
-) -> str | None:
+) -> Finding:
+    flags = _flags(evidence, finding, settings)
+    if flags is None:
+        return finding
+    rerun = shlex.join(["redzone", "run", *flags, "--", *command])
+    return finding.changed(rerun=rerun, rerun_flags=flags)
+
+
+def _flags(evidence: Evidence, finding: Finding, settings: Settings) -> tuple[str, ...] | None:
     if not finding.noticed_late or finding.block is None:
         return None
     block = evidence.target.heap.block_at(finding.block.address)
@@ -44,9 +52,4 @@ def rerun_command(
         overrides += ["--guard-rate", "100"]
     if settings.guard_side == "before" and wanted.guard_side == "after":
         overrides += ["--guard-side", "after"]
-    return shlex.join(["redzone", "run", *overrides, *as_flags(wanted), "--", *command])
-
-
-def flags_in(rerun: str) -> list[str]:
-    words = shlex.split(rerun)
-    return words[2 : words.index("--")]
+    return (*overrides, *as_flags(wanted))

@@ -8,7 +8,7 @@ from pathlib import Path
 from redzone.abi.session import Access, Trigger
 from redzone.abi.unmapped import Region, RegionKind
 from redzone.diagnosis.evidence import Evidence
-from redzone.model import CRASHES, Finding, Frame, Kind, Stack
+from redzone.model import CRASHES, Action, Finding, Frame, Kind, Stack
 from redzone.target.heap import HeapBlock
 from redzone.target.memory import read_record, read_words
 
@@ -40,8 +40,8 @@ def at_fault(evidence: Evidence) -> Finding | None:
     return _finding(
         message,
         evidence.error_stack,
-        replace(mapped, role="mapped"),
-        replace(released, role="unmapped"),
+        mapped.where(Action.MAPPED),
+        released.where(Action.UNMAPPED),
         *_mapping_hints(released),
     )
 
@@ -90,8 +90,8 @@ def _callback_finding(error: Stack, made: Stack, released: Stack) -> Finding:
     return _finding(
         "call of a callback that was released",
         error,
-        replace(made, role="created"),
-        replace(released, role="released"),
+        made.where(Action.CREATED),
+        released.where(Action.RELEASED),
         _KEEP_CALLBACK.get(maker, "withdraw a callback from its callers before ffi_closure_free"),
     )
 
@@ -128,9 +128,9 @@ def _mapping_hints(released: Stack) -> Iterator[str]:
         yield "pointers into a mapping end with it: unmap it later, or copy the data out first"
 
 
-def _outside_loader(stack: Stack, call: str, role: str) -> Stack:
+def _outside_loader(stack: Stack, call: str, action: Action) -> Stack:
     frames = tuple(dropwhile(lambda each: _module_name(each).startswith(_LOADERS), stack.frames))
-    return Stack(frames or stack.frames, stack.thread, call, role)
+    return Stack(frames or stack.frames, stack.thread, call).where(action)
 
 
 def _in_library(evidence: Evidence, region: Region) -> Finding:
@@ -155,8 +155,8 @@ def _in_library(evidence: Evidence, region: Region) -> Finding:
     return _finding(
         f"{what} {library}, which was unloaded",
         error,
-        _outside_loader(loaded, "dlopen", "loaded"),
-        _outside_loader(unloaded, "dlclose", "unloaded"),
+        _outside_loader(loaded, "dlopen", Action.LOADED),
+        _outside_loader(unloaded, "dlclose", Action.UNLOADED),
         hint,
         "to keep a library for good, open it with RTLD_NODELETE or link it with -z nodelete",
     )

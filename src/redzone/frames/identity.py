@@ -26,7 +26,8 @@ def identifying_frames(finding: Finding) -> list[Frame]:
         recurring = [frame for frame, times in Counter(frames).items() if times > 1]
         frames = sorted(recurring, key=_in_lasting_order) or frames
     # Any thread of a cycle of locks may be the one that closes it.
-    others = [_telling(each.frames) for name, each in finding.stacks.items() if "wanted" in name]
+    waits = (finding.stacks.get(step.wanted or "") for step in finding.steps[1:])
+    others = [_telling(each.frames) for each in waits if each]
     sides = sorted([frames, *others], key=lambda side: list(map(_in_lasting_order, side[:1])))
     most = None if finding.leaked else _IDENTIFYING_FRAMES
     return [frame for side in sides for frame in side[:most]]

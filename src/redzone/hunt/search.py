@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from redzone.diagnosis.rerun import flags_in
 from redzone.hunt.dumps import TrialDumps
 from redzone.hunt.trials import Trial, run_trial
 from redzone.hunt.variations import Variations
@@ -75,11 +74,11 @@ class Search:
         return aligned
 
     async def _at_guilty_instruction(self, late: Trial) -> Trial:
-        rerun = late.findings[0].rerun if late.findings else None
+        rerun = late.findings[0].rerun_flags if late.findings else None
         if not rerun:
             return late
         # The later of two flags wins, but the rerun leaves out those that it wants at the default.
-        flags = [*late.flags, "--guard-side=after", *flags_in(rerun)]
+        flags = [*late.flags, "--guard-side=after", *rerun]
         for _ in range(_TRIES_FOR_GUILTY_INSTRUCTION):
             exact = await self._run_with(flags)
             if exact.findings and not exact.findings[0].noticed_late:

@@ -23,9 +23,8 @@ def _state(facts: AddressFacts) -> str:
 
 def _as_finding(facts: AddressFacts) -> Finding:
     label = cast(Kind, _state(facts) if facts.block else "no block")
-    return Finding(
-        label, facts.message, facts.stacks, facts.block, hints=facts.hints, process=facts.process
-    )
+    finding = Finding(label, facts.message, facts.stacks, facts.block, hints=facts.hints)
+    return finding.changed(process=facts.process, lost_modules=facts.lost_modules)
 
 
 def print_block(facts: AddressFacts, stream: TextIO) -> None:

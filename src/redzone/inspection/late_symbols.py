@@ -47,3 +47,7 @@ class LateSymbolizer(Symbolizer):
             f"{path} cannot be read any more, so its frames have no names"
             for path in sorted(self.missing)
         ]
+
+    @property
+    def lost_modules(self) -> tuple[str, ...]:
+        return tuple(sorted(self.rebuilt | self.missing))

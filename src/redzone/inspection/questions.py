@@ -27,6 +27,7 @@ class AddressFacts:
     stacks: dict[str, Stack]  # "freed" and "allocated", where they apply
     memory: MemoryView
     hints: tuple[str, ...]
+    lost_modules: tuple[str, ...]
 
 
 def finding_of(subject: Subject, builds: Builds | None = None) -> Finding | None:
@@ -37,8 +38,10 @@ def finding_of(subject: Subject, builds: Builds | None = None) -> Finding | None
     symbolizer = LateSymbolizer(subject, builds)
     findings = list(Diagnoser(Settings(), None, symbolizer).diagnose(event, subject.memory))
     subject.require_sound(event.other_address if event.trigger == Trigger.DAMAGE else event.address)
-    hints = symbolizer.missing_hints()
-    return next((each.changed(hints=(*each.hints, *hints)) for each in findings), None)
+    if not findings:
+        return None
+    hints = (*findings[0].hints, *symbolizer.missing_hints())
+    return findings[0].changed(hints=hints, lost_modules=symbolizer.lost_modules)
 
 
 def facts_at(
@@ -62,6 +65,7 @@ def facts_at(
         stacks,
         memory,
         (*hints, *symbolizer.missing_hints()),
+        symbolizer.lost_modules,
     )
 
 

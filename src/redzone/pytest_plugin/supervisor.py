@@ -178,11 +178,10 @@ class _Supervisor:
 
 def _texts(finding: Finding, activity: Activity, command: list[str]) -> tuple[str, str]:
     """For the terminal, and for the JUnit file, which CI services publish."""
-    from redzone.diagnosis.rerun import flags_in
     from redzone.reports.text import finding_text
 
     if finding.rerun:  # With --redzone in addopts, no flag of a `redzone run` reaches the tests.
-        flags = shlex.quote(shlex.join(flags_in(finding.rerun)))
+        flags = shlex.quote(shlex.join(finding.rerun_flags))
         finding = finding.changed(rerun=f"{sources.OPTIONS_VARIABLE}={flags} {shlex.join(command)}")
     if finding.noticed_late and not activity.heap_was_verified:
         finding = finding.changed(hints=(*finding.hints, _UNVERIFIED))

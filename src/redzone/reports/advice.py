@@ -9,8 +9,7 @@ from redzone.model import Finding, Frame
 
 def hints_for(finding: Finding, shown: Iterable[Frame]) -> list[str]:
     """Its own, and one about those of the `shown` frames that have no source line."""
-    said = " ".join(finding.hints)  # It may give another cause: that a module has been rebuilt.
-    unexplained = [frame for frame in shown if f"{frame.module} " not in said]
+    unexplained = [frame for frame in shown if frame.module not in finding.lost_modules]
     return [*finding.hints, *_symbol_hint(unexplained)]
 
 

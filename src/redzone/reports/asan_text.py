@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from redzone.frames.ownership import users_frame
 from redzone.model import Block, Finding, Frame, Kind, Stack
 from redzone.plain_text import printable
-from redzone.reports.text import stack_title
+from redzone.reports.stack_titles import stack_title
 from redzone.results import Report
 
 _RULE = "=" * 65
@@ -57,7 +57,7 @@ def _error(finding: Finding, start: str) -> Iterator[str]:
 def _title(role: str, stack: Stack, finding: Finding) -> str:
     block = finding.block
     if role not in ("freed", "allocated") or stack.role or not block or block.variable:
-        return stack_title(role, stack, finding)
+        return f"{stack_title(finding, role)}:"
     verb = "previously allocated" if role == "allocated" and block.freed else role
     return f"{verb} by thread T{stack.thread - 1 if stack.thread else '?'} here:"
 

@@ -1,18 +1,23 @@
-"""The JSON report, which report.schema.json describes."""
+"""Writes the JSON report. Clean runs load this, so it does without msgspec."""
 
 import json
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 from redzone.frames.identity import fingerprint, identifying_frames
-from redzone.model import Finding, Frame, Growth, HeapSurvey, Held, Site, Stack
+from redzone.model import Finding, Frame, HeapSurvey, Saved
+from redzone.reports.json_layout import (
+    REVISION,
+    VERSION,
+    Converter,
+    converter,
+    fields_of,
+    unwrapped,
+)
 from redzone.results import Report
 
-VERSION = 1
 _MOST_INDENTED = 100
-_STACK_NAMES = ("error", "allocated", "freed")
-_ONLY_IF_SET = ("source_digest", "source_was_newer")  # Most of a report is frames.
 
 
 def to_json(report: Report) -> str:
@@ -37,33 +42,12 @@ def _encoded(value: object, indent: int | None) -> str:
 
 
 def _document(report: Report) -> dict[str, Any]:
-    document: dict[str, Any] = {
-        "version": VERSION,
-        "coverage": report.coverage._asdict()
-        | {
-            "unchecked": [each._asdict() for each in report.coverage.unchecked],
-            "code": [each._asdict() for each in report.coverage.code],
-            "unverified": [each._asdict() for each in report.coverage.unverified],
-        },
-        "findings": [],
-        "runs": [each._asdict() for each in report.runs],
-        "suppressed": report.suppressed,
-        "notes": report.notes,
-        "repositories": report.repositories,
-        "sources": report.sources,
-        "unkept": report.unkept,
-    }
-    if report.merged:
-        document["merged"] = report.merged
-    if report.hunt:
-        document["hunt"] = report.hunt._asdict()
-    if report.live:
-        document |= {
-            "growth": list(map(_growth, report.growth)),
-            "live": report.live._asdict(),
-            "pause_seconds": report.pause_seconds,
-        }
-    return document
+    """Without its findings. Its start tells it from other programs' files."""
+    keys = _saver(Report)(report._replace(findings=()))
+    unused = [name for name in ("merged", "hunt") if not keys[name]]
+    unused += () if report.live else ("growth", "live", "pause_seconds")
+    start = {"version": VERSION, "coverage": None, "revision": REVISION}
+    return start | {name: value for name, value in keys.items() if name not in unused}
 
 
 def survey_to_json(survey: HeapSurvey) -> str:
@@ -74,66 +58,30 @@ def survey_to_json(survey: HeapSurvey) -> str:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    stacks = dict.fromkeys(_STACK_NAMES, Stack(())) | finding.stacks
-    return {
-        "kind": finding.kind,
-        "message": finding.message,
-        "fingerprint": fingerprint(finding.kind, identifying_frames(finding)),
-        "statement_digest": finding.statement_digest,
-        "block": _with_hex(finding.block, "address"),
-        "stacks": {name: list(map(_frame, stack.frames)) for name, stack in stacks.items()},
-        "stack_names": list(finding.stacks),
-        "threads": {name: stack.thread for name, stack in stacks.items()},
-        "calls": {name: stack.call for name, stack in stacks.items()},
-        "roles": {name: stack.role for name, stack in stacks.items() if stack.role},
-        "memory": _with_hex(finding.memory, "address", "fault_address"),
-        "noticed_late": finding.noticed_late,
-        "hints": finding.hints,
-        "rerun": finding.rerun,
-        "suppression": finding.suppression,
-        "process": finding.process and vars(finding.process),
-        "leaked": list(map(_site, finding.leaked)),
-        "cycle": list(map(_held, finding.cycle)),
-        "count": finding.count,
-        "is_fatal": finding.is_fatal,
-    }
+    keys = _saver(Finding)(finding)
+    return {**keys, "fingerprint": fingerprint(finding.kind, identifying_frames(finding))}
 
 
-def _site(site: Site) -> dict[str, Any]:
-    return {"blocks": site.blocks, "bytes": site.bytes} | _allocation(site.allocated)
+def _number_saver(marks: Sequence[object]) -> Converter | None:
+    return hex if Saved.IN_HEX in marks else None
 
 
-def _growth(growth: Growth) -> dict[str, Any]:
-    return _site(growth.site) | {
-        "type": growth.type,
-        "root": growth.root,
-        "chain": list(map(_held, growth.chain)),
-        "links_left_out": growth.links_left_out,
-        "has_more_links": growth.has_more_links,
-        "bytes_held_elsewhere": growth.bytes_held_elsewhere,
-    }
+@cache
+def _saver(record: type) -> Converter:
+    plan = [
+        (each, converter(each.annotation, _saver, _number_saver), unwrapped(each.annotation)[1])
+        for each in fields_of(record)
+    ]
 
+    def save(value: object) -> dict[str, Any]:
+        keys: dict[str, Any] = {}
+        for field, convert, marks in plan:
+            content = getattr(value, field.name)
+            if field.spread:
+                keys |= _saver(field.spread.record)(field.spread.split(content))
+            elif content or Saved.ONLY_IF_SET not in marks:
+                keys[field.name] = convert(content) if convert else content
+        return keys
 
-def _held(held: Held) -> dict[str, Any]:
-    return vars(held) | {"address": hex(held.address)} | _allocation(held.allocated)
-
-
-def _allocation(stack: Stack) -> dict[str, Any]:
-    frames = list(map(_frame, stack.frames))
-    return {"allocated": frames, "thread": stack.thread, "call": stack.call}
-
-
-@lru_cache(maxsize=2**10)
-def _frame(frame: Frame) -> dict[str, Any]:
-    fields = _with_hex(frame, "offset") or {}
-    return {name: value for name, value in fields.items() if value or name not in _ONLY_IF_SET}
-
-
-def _with_hex(record: Any, *addresses: str) -> dict[str, Any] | None:
-    """Addresses are strings, because many parsers round integers beyond 53 bits."""
-    if record is None:
-        return None
-    return {
-        name: hex(value) if name in addresses and value is not None else value
-        for name, value in vars(record).items()
-    }
+    # Most of a report is frames, and most of those have come before.
+    return lru_cache(maxsize=2**12)(save) if record is Frame else save

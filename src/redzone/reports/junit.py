@@ -9,7 +9,7 @@ from redzone.frames.function_names import short_name
 from redzone.frames.identity import identifying_frames
 from redzone.model import Finding
 from redzone.plain_text import printable
-from redzone.reports.summary import is_incomplete, run_lines, summary_lines, summary_text
+from redzone.reports.summary import is_incomplete, run_lines, summary_text, verdict
 from redzone.reports.text import finding_text
 from redzone.results import Report
 
@@ -26,7 +26,7 @@ def to_junit(report: Report) -> str:
         _add_case(suite, name, "failure", text, type=finding.kind.value, message=message)
     if not report.findings:  # Services take a file without cases for a mistake.
         outcome = "error" if is_incomplete(report) else None
-        _add_case(suite, "no findings", outcome, message=summary_lines(report)[-1])
+        _add_case(suite, "no findings", outcome, message=str(verdict(report)))
     suites.attrib = {name: suite.attrib[name] for name in ("tests", "failures", "errors", "time")}
     if report.runs:
         suite.set("timestamp", printable(report.runs[0].started.removesuffix("Z")))

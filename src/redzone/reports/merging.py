@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from redzone.frames.identity import fingerprint, identifying_frames, place_in_build
 from redzone.model import Finding, Growth, Site
-from redzone.results import Coverage, Live, Report, one_for_each_module
+from redzone.results import Coverage, Live, Report, Unchecked, one_for_each_module
 
 Item = TypeVar("Item")
 
@@ -102,6 +102,15 @@ def merged(reports: Iterable[Report]) -> Report:
         max((each.pause_seconds for each in rest), default=0),
         runs=_union(each.runs for each in rest),
     )
+
+
+def marked_if_empty(report: Report, name: str) -> Report:
+    """Once it is merged, the others must not cover for a run that checked nothing."""
+    coverage = report.coverage
+    if coverage.processes or report.findings:
+        return report
+    mark = Unchecked(name, "the run that wrote it checked nothing", is_report=True)
+    return report._replace(coverage=coverage._replace(unchecked=(*coverage.unchecked, mark)))
 
 
 def new_findings(report: Report, baseline: Report) -> tuple[Finding, ...]:

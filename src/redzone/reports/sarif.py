@@ -13,8 +13,8 @@ from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Finding, Frame, Kind
 from redzone.plain_text import printable
 from redzone.reports.checkouts import path_in_repository
-from redzone.reports.summary import is_incomplete, run_lines, summary_lines
-from redzone.reports.text import stack_title
+from redzone.reports.stack_titles import stack_title
+from redzone.reports.summary import background_lines, is_incomplete, verdict
 from redzone.results import Report
 
 _SCHEMA = (
@@ -41,11 +41,7 @@ def to_sarif(report: Report) -> str:
         )
     notifications = [
         {"level": "note", "message": _message(line)}
-        for line in (
-            *run_lines(report),
-            *summary_lines(report._replace(findings=()))[:-1],
-            summary_lines(report)[-1],
-        )
+        for line in (*background_lines(report), str(verdict(report)))
     ]
     driver = {"name": "redzone", "version": version("redzone"), "rules": list(map(_rule, kinds))}
     run = {
@@ -83,7 +79,7 @@ def _message(*lines: str) -> Object:
 
 def _result(finding: Finding, roots: Sequence[str]) -> Object:
     stacks = [
-        (stack_title(name, stack, finding).removesuffix(":"), stack)
+        (stack_title(finding, name), stack)
         for name, stack in finding.stacks.items()
         if stack.frames
     ]

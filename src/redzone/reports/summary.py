@@ -1,7 +1,7 @@
 """The lines that close every run. Clean runs print them too, so nothing slow is imported."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from redzone.abi.inserted import OTHERS_CODE_LIMIT
 from redzone.abi.launcher import ORIGINAL_SUFFIX
@@ -29,13 +29,25 @@ _LEFT_ALONE = {
 _MOST_LISTED = 5
 
 
+class Verdict(NamedTuple):
+    """The last line of a summary."""
+
+    result: str  # "no findings"
+    extent: str = ""  # how much was checked
+
+    def __str__(self) -> str:
+        return printable("; ".join(filter(None, self)))
+
+
 def summary_text(report: Report) -> str:
     """One or more lines, with no final newline. The last says how much was checked."""
-    return "\n".join(f"redzone: {line}" for line in summary_lines(report))
+    lines = (*map(printable, _details(report)), verdict(report))
+    return "\n".join(f"redzone: {line}" for line in lines)
 
 
-def summary_lines(report: Report) -> list[str]:
-    return [printable(line) for line in (*_details(report), _verdict(report))]
+def background_lines(report: Report) -> list[str]:
+    """All but the verdict, for a format that lists the findings with their counts."""
+    return [*run_lines(report), *map(printable, _details(report._replace(findings=())))]
 
 
 def run_lines(report: Report) -> list[str]:
@@ -119,21 +131,23 @@ def _repeats(finding: "Finding") -> str:
     return f"{finding.kind}{where} happened {finding.count:,} times"
 
 
-def _verdict(report: Report) -> str:
+def verdict(report: Report) -> Verdict:
     coverage = report.coverage
     found = counted(len(report.findings), "finding") if report.findings else "no findings"
     if report.unkept:
         found += " kept"
     if coverage.processes == 0:
         if report.merged and not coverage.unchecked:  # Only a --report-dir's files of findings.
-            return f"{found}; these files do not say how much was checked"
-        return f"{found}; nothing else was checked" if report.findings else "nothing was checked"
+            return Verdict(found, "these files do not say how much was checked")
+        if report.findings:
+            return Verdict(found, "nothing else was checked")
+        return Verdict("nothing was checked")
     if suppressed := sum(report.suppressed.values()):
         found += f" ({suppressed:,} suppressed)"
     allocations = counted(coverage.allocations, "allocation")
     processes = counted(coverage.processes, "process", "processes")
     guarding = "" if report.live else _guarding(coverage)  # A survey does not count guards.
-    parts = [found, f"checked {allocations} in {processes}{guarding}"]
+    parts = [f"checked {allocations} in {processes}{guarding}"]
     if checked := sum(each.checked for each in coverage.code):
         share = 100 * checked // sum(each.instructions for each in coverage.code)
         parts.append(f"inserted checks in {share}% of the code")
@@ -150,7 +164,7 @@ def _verdict(report: Report) -> str:
         )
     if any(run.refusal for run in report.runs):
         parts.append("redzone did not finish its work")
-    return "; ".join(parts)
+    return Verdict(found, "; ".join(parts))
 
 
 def _guarding(coverage: Coverage) -> str:

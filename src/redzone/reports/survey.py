@@ -7,6 +7,7 @@ from redzone.model import HeapSurvey
 from redzone.reports.checkouts import tied_to_source
 from redzone.reports.leak_lines import growth_lines
 from redzone.reports.styled import HEADING, Span, render
+from redzone.reports.summary import Verdict
 from redzone.reports.text import print_finding
 from redzone.results import Coverage, Live, Report
 from redzone.wording import amount, counted
@@ -35,13 +36,14 @@ def growth_title(survey: HeapSurvey) -> str:
     return f"allocated since {'the start' if survey.is_first else 'the last time'}, and still alive"
 
 
-def closing(survey: HeapSurvey) -> str:
+def closing(survey: HeapSurvey) -> Verdict:
     found = counted(len(survey.leaks), "leak") if survey.leaks else "no leaks"
     if survey.others_blocks:
         found += f" ({counted(survey.others_blocks, 'block')} that others' code lost left out)"
-    return (
-        f"{found}; {amount(survey.live_blocks, survey.live_bytes)} are live; "
-        f"process {survey.process.pid} was paused for {survey.pause_seconds * 1000:.0f} ms"
+    return Verdict(
+        found,
+        f"{amount(survey.live_blocks, survey.live_bytes)} are live; "
+        f"process {survey.process.pid} was paused for {survey.pause_seconds * 1000:.0f} ms",
     )
 
 

@@ -3,26 +3,25 @@
 import io
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TextIO
 
 from redzone.frames.folding import Omitted, Row, Shown, fold
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import is_standard_library, users_frame, users_python_frame
-from redzone.model import Finding, Frame, Kind, Stack
+from redzone.model import Finding, Frame
 from redzone.plain_text import printable
 from redzone.reports import source
 from redzone.reports.advice import hints_for
 from redzone.reports.leak_lines import SAVED_GROWTH, growth_lines, leak_lines
 from redzone.reports.memory_view import memory_lines
+from redzone.reports.stack_titles import stack_title
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
 from redzone.reports.summary import run_lines, summary_text
 from redzone.results import Report
-from redzone.wording import counted, more_frames, place, thread_name
+from redzone.wording import counted, more_frames, place
 
 _MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
 _MOST_OTHER_ROWS = 4
-_OBJECT_VERBS = {"freed": "destroyed", "allocated": "created"}
 _WIDEST_NAME_COLUMN = 48
 
 
@@ -77,12 +76,8 @@ def finding_text(finding: Finding) -> str:
 def _headline(finding: Finding) -> Iterator[Line]:
     yield [Span("redzone: ", ERROR), Span(finding.message, HEADING), Span(f" [{finding.kind}]")]
     if process := finding.process:
-        yield [
-            Span(
-                f"  in process {process.pid}: {shlex.join(process.command)}".removesuffix(": "),
-                QUIET,
-            )
-        ]
+        command = f": {shlex.join(process.command)}" if process.command else ""
+        yield [Span(f"  in process {process.pid}{command}", QUIET)]
 
 
 def _faulting_source(finding: Finding) -> Iterator[Line]:
@@ -97,7 +92,7 @@ def _faulting_source(finding: Finding) -> Iterator[Line]:
 
 def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Iterator[Line]:
     stack = finding.stacks[name]
-    yield [Span(stack_title(name, stack, finding), HEADING)]
+    yield [Span(f"{stack_title(finding, name)}:", HEADING)]
     if not rows:
         yield [Span("  (no stack was recorded)", QUIET)]
     own = users_frame(stack.frames)
@@ -112,21 +107,6 @@ def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Ite
         if row.frame in to_quote:
             yield from source.statement(row.frame)
             to_quote.discard(row.frame)
-
-
-def stack_title(name: str, stack: Stack, finding: Finding) -> str:
-    if name == "allocated" and finding.block and finding.block.variable:
-        return "declared:"
-    verb, preposition = name, "by"
-    if finding.kind is Kind.ZOMBIE and name in _OBJECT_VERBS:
-        verb, stack = _OBJECT_VERBS[name], replace(stack, call=None)
-    if name == "error":
-        verb, preposition = "noticed" if finding.noticed_late else "happened", "in"
-    if stack.role:
-        verb, preposition = stack.role, "by"
-    call = f" {preposition} {stack.call}" if stack.call else ""
-    thread = f" on {thread_name(stack.thread)}" if stack.thread else ""
-    return f"{verb}{call}{thread}:"
 
 
 def _function(frame: Frame) -> str:

@@ -10,14 +10,12 @@ from redzone.arguments import suggestion
 from redzone.errors import UsageError
 from redzone.frames.folding import without_start_up
 from redzone.frames.ownership import is_standard_library
-from redzone.model import Finding, Frame, Kind
+from redzone.model import BAD_ACCESSES, Finding, Frame, Kind
 from redzone.settings.user_files import read_text
 
 _INTERCEPTOR_RULES = ("interceptor_name", "interceptor_via_fun", "interceptor_via_lib")
 _KINDS = (*Kind, *_INTERCEPTOR_RULES, "odr_violation", "*")
 
-# ASan's interceptor rules cover what a libc function reads or writes, never a wrong release.
-_ACCESS_KINDS = r".*-buffer-.*|.*-use-after-.*|use-after-.*|container-overflow|overlapping-copy"
 _COMMENT = r"(^|\s)#.*"  # Only after a space: `{lambda()#1}` is a name.
 _ENDS_IN_POSITION = r"(:\d+|\+0x[0-9a-f]+)\$?$"
 _LONGEST_SUGGESTED_NAME = 80
@@ -99,7 +97,8 @@ def _interceptor_texts(rule_kind: str, finding: Finding) -> Iterator[str | None]
     stack = finding.stacks.get("error")
     if not stack or not stack.call or finding.noticed_late:
         return
-    if not re.fullmatch(_ACCESS_KINDS, finding.kind):
+    # ASan's rules cover what a libc function reads or writes, never a wrong release.
+    if finding.kind not in BAD_ACCESSES:
         return
     if rule_kind == "interceptor_via_lib":
         yield from map(_module, stack.frames)

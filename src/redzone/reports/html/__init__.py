@@ -9,22 +9,18 @@ from redzone.reports.html.findings import finding_view, growth_view
 from redzone.reports.html.links import finding_links
 from redzone.reports.html.stacks import StackTable
 from redzone.reports.leak_lines import SAVED_GROWTH
-from redzone.reports.summary import is_incomplete, run_lines, summary_lines
+from redzone.reports.summary import Verdict, background_lines, is_incomplete, verdict
 from redzone.reports.survey import ASK_AGAIN, as_report, closing, growth_title
 from redzone.results import Report
 
 
 def to_html(report: Report) -> str:
-    verdict = summary_lines(report)[-1]
-    # Without findings, as the list already says how often each happened.
-    notes = run_lines(report) + summary_lines(report._replace(findings=()))[:-1]
     was_killed = report.coverage.unverified or any(run.signal for run in report.runs)
     tone = "warning" if was_killed or is_incomplete(report) else "good"
     if report.findings or report.unkept:
         tone = "error"
-    return _page(
-        "report", tone, verdict, notes, _document(report, SAVED_GROWTH if report.growth else None)
-    )
+    document = _document(report, SAVED_GROWTH if report.growth else None)
+    return _page("report", tone, verdict(report), background_lines(report), document)
 
 
 def survey_to_html(survey: HeapSurvey) -> str:
@@ -46,17 +42,16 @@ def _document(
 
 
 def _page(
-    subject: str, tone: str, verdict: str, notes: Sequence[str], document: Mapping[str, object]
+    subject: str, tone: str, outcome: Verdict, notes: Sequence[str], document: Mapping[str, object]
 ) -> str:
-    result, _, extent = verdict.partition("; ")
     return render_page(
         __name__,
         "viewer/report.html",
         document=_printable_throughout(document),
         subject=subject,
         tone=tone,
-        result=result,
-        extent=extent,
+        result=printable(outcome.result),
+        extent=printable(outcome.extent),
         notes=list(map(printable, notes)),
     )
 

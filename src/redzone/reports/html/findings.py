@@ -14,7 +14,7 @@ from redzone.reports.html.graphs import MOST_NODES, chain, ring
 from redzone.reports.html.links import site_links
 from redzone.reports.html.stacks import StackTable
 from redzone.reports.leak_lines import allocation_place, keeping
-from redzone.reports.text import stack_title
+from redzone.reports.stack_titles import stack_title, stack_verb
 from redzone.wording import amount, counted
 
 _FIRST_STACKS = ("error", "allocated", "freed")
@@ -94,12 +94,13 @@ def _bar(site: Site) -> dict[str, Any]:
 
 def _tab(finding: Finding, name: str, table: StackTable) -> dict[str, Any]:
     stack = finding.stacks[name]
-    title = stack_title(name, stack, finding).removesuffix(":")
-    label = stack.role or title.partition(" ")[0].capitalize()
+    label = stack_verb(finding, name)
+    if not stack.role:
+        label = "Error" if name == "error" and not finding.noticed_late else label.capitalize()
     return {
         "name": name,
-        "label": "Error" if label == "Happened" else label,
-        "title": title,
+        "label": label,
+        "title": stack_title(finding, name),
         "stack": table.add(stack),
         "isMain": True,
         # The line that noticed the damage is innocent.

@@ -1,18 +1,16 @@
 """Cycles of blocks or locks, and chains of blocks: nodes that each have an arrow to the next."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
 from redzone.model import Finding, Growth, Held, Kind, Stack
 from redzone.reports.leak_lines import links_left_out
+from redzone.reports.stack_titles import mode_words
 from redzone.wording import brief_place, counted, thread_name
 
 MOST_NODES = 8
-_ROLE = r"(?P<lock>.+) (taken second|taken|awaited)(?P<mode> for \w+)?"
 
 
 @dataclass(frozen=True)
@@ -74,8 +72,8 @@ def _where(stack: Stack | None) -> str:
 class _Step:
     """A thread that has one lock and asks for the next step's. Either stack may be unknown."""
 
-    held_name: str
-    wanted_name: str
+    held_name: str | None
+    wanted_name: str | None
     held: Stack | None
     wanted: Stack | None
 
@@ -86,23 +84,20 @@ class _Step:
 
 
 def _steps(finding: Finding) -> Iterator[_Step]:
-    if finding.kind not in (Kind.DEADLOCK, Kind.LOCK_ORDER_INVERSION):
-        return
-    for number in count(1):
-        names = ("held", "error") if number == 1 else (f"held_{number}", f"wanted_{number}")
-        held, wanted = map(finding.stacks.get, names)
+    for step in finding.steps:
+        held, wanted = (finding.stacks.get(name or "") for name in (step.held, step.wanted))
         if not held and not wanted:
             return
-        yield _Step(*names, held, wanted)
+        yield _Step(step.held, step.wanted, held, wanted)
 
 
-def _role(stack: Stack | None, part: str) -> str:
-    match = re.fullmatch(_ROLE, stack.role or "", re.DOTALL) if stack else None
-    return (match[part] or "") if match else ""
+def _mode(stack: Stack | None) -> str:
+    return mode_words(stack.role if stack else None)
 
 
 def _lock_node(step: _Step) -> Node:
-    name = _role(step.held, "lock") or "a lock"
+    role = step.held.role if step.held else None
+    name = (role and role.subject) or "a lock"
     return Node("lock", name, f"taken at {_where(step.held)}", step.held_name)
 
 
@@ -110,7 +105,7 @@ def _orders(steps: list[_Step]) -> Iterator[Node]:
     for step in steps:
         yield replace(
             _lock_node(step),
-            arrow=f"then {step.thread} took{_role(step.wanted, 'mode')}",
+            arrow=f"then {step.thread} took{_mode(step.wanted)}",
             arrow_detail=f"at {_where(step.wanted)}",
             arrow_stack=step.wanted_name,
         )
@@ -119,11 +114,11 @@ def _orders(steps: list[_Step]) -> Iterator[Node]:
 def _waits(steps: list[_Step]) -> Iterator[Node]:
     for step, following in zip(steps, [*steps[1:], steps[0]], strict=True):
         if step.held:
-            held_by = f"held{_role(step.held, 'mode')} by"
+            held_by = f"held{_mode(step.held)} by"
             yield replace(_lock_node(step), arrow=held_by, arrow_stack=step.held_name)
         if step.wanted is None:
             yield Node("thread", step.thread, "is gone, and cannot release it")
             continue
-        awaits = f"awaits{_role(step.wanted, 'mode')}" if following.held else "awaits the end of"
+        awaits = f"awaits{_mode(step.wanted)}" if following.held else "awaits the end of"
         where = f"waits at {_where(step.wanted)}"
         yield Node("thread", step.thread, where, step.wanted_name, awaits, "", step.wanted_name)
