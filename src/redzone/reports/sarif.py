@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
@@ -23,17 +24,20 @@ _SCHEMA = (
 _ROOT = "%SRCROOT%"
 _INSTALLED = ("/site-packages/", "/dist-packages/")
 
+# In SARIF's plain text, braces make placeholders and square brackets make links.
+_ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": r"\[", "]": r"\]", "\\": r"\\"})
+
 Object = dict[str, Any]
 
 
 def to_sarif(report: Report) -> str:
     kinds = sorted({finding.kind for finding in report.findings})
-    results, seen = [], Counter[str]()
+    results, seen, places = [], Counter[str](), _Places(report.repositories)
     for finding in report.findings:
         shared = fingerprint(finding.kind, identifying_frames(finding))
         seen[shared] += 1
         results.append(
-            _result(finding, report.repositories)
+            _result(finding, places)
             | {
                 "ruleIndex": kinds.index(finding.kind),
                 "partialFingerprints": {"redzone/v1": f"{shared}:{seen[shared]}"},
@@ -53,6 +57,7 @@ def to_sarif(report: Report) -> str:
             }
         ],
         "results": results,
+        "addresses": [{"kind": "module", "name": printable(each)} for each in places.modules],
     }
     if len(report.repositories) == 1:
         run["originalUriBaseIds"] = {_ROOT: {"uri": _uri(f"{report.repositories[0]}/")}}
@@ -71,13 +76,15 @@ def _rule(kind: Kind) -> Object:
     }
 
 
-def _message(*lines: str) -> Object:
-    """In SARIF's plain text, braces make placeholders and square brackets make links."""
-    escapes = str.maketrans({"{": "{{", "}": "}}", "[": r"\[", "]": r"\]"})
-    return {"text": "\n".join(map(printable, lines)).translate(escapes)}
+def _escaped(text: str) -> str:
+    return printable(text).translate(_ESCAPES)
 
 
-def _result(finding: Finding, roots: Sequence[str]) -> Object:
+def _message(text: str) -> Object:
+    return {"text": _escaped(text)}
+
+
+def _result(finding: Finding, places: "_Places") -> Object:
     stacks = [
         (stack_title(finding, name), stack)
         for name, stack in finding.stacks.items()
@@ -86,6 +93,8 @@ def _result(finding: Finding, roots: Sequence[str]) -> Object:
     hints = [f"hint: {hint}" for hint in finding.hints]
     if finding.rerun:
         hints.append(f"to stop at the guilty instruction: {finding.rerun}")
+    # GitHub shows a related location only where the message links to it.
+    links = [f"[{_escaped(title)}]({number})" for number, (title, _) in enumerate(stacks, 1)]
     # Damage that was noticed late is shown where its block came from.
     guilty = finding.stacks.get("allocated" if finding.noticed_late else "error")
     frames = [*(guilty.frames if guilty else ()), *(f for _, s in stacks for f in s.frames)]
@@ -95,17 +104,16 @@ def _result(finding: Finding, roots: Sequence[str]) -> Object:
     return {
         "ruleId": finding.kind,
         "level": "error",
-        "message": _message(finding.message, *hints),
-        "locations": [_location(_first_to_look_at(frames, roots), roots)],
+        "message": {"text": "\n".join([_escaped(finding.message), *links, *map(_escaped, hints)])},
+        "locations": [places.first_to_look_at(frames)],
         "relatedLocations": [
-            _location(_first_to_look_at(stack.frames, roots), roots)
-            | {"id": number, "message": _message(title)}
+            places.first_to_look_at(stack.frames) | {"id": number, "message": _message(title)}
             for number, (title, stack) in enumerate(stacks, 1)
         ],
         "stacks": [
             {
                 "message": _message(title),
-                "frames": [_stack_frame(frame, roots) for frame in stack.frames],
+                "frames": list(map(places.stack_frame, stack.frames)),
                 "properties": {"relatedLocation": number},  # The schema forbids two alike.
             }
             for number, (title, stack) in enumerate(stacks, 1)
@@ -114,48 +122,58 @@ def _result(finding: Finding, roots: Sequence[str]) -> Object:
     }
 
 
-def _first_to_look_at(frames: Sequence[Frame], roots: Sequence[str]) -> Frame:
-    """Only a line of the repository can be annotated."""
-    own = (
-        frame
-        for frame in frames
-        if frame.file
-        and _relative(frame.file, frame, roots)
-        and not is_standard_library(frame)
-        and not any(folder in frame.file for folder in _INSTALLED)
-    )
-    return next(own, None) or users_frame(frames) or frames[0]
-
-
-def _relative(path: str, frame: Frame, roots: Sequence[str]) -> str | None:
-    if path.startswith("/"):
-        return path_in_repository(path, roots)
-    # -ffile-prefix-map has made it relative already, as it has the C library's own.
-    path = os.path.normpath(path)
-    return path if users_frame([frame]) and not path.startswith(("../", "<")) else None
-
-
 def _uri(path: str) -> str:
     return ("file://" if path.startswith("/") else "") + quote(path, errors="replace")
 
 
-def _location(frame: Frame, roots: Sequence[str]) -> Object:
-    path = frame.file or frame.module or "unknown"
-    artifact = {"uri": _uri(os.path.normpath(path))}
-    if relative := _relative(path, frame, roots):
-        artifact = {"uri": _uri(relative), "uriBaseId": _ROOT}
-    physical: Object = {"artifactLocation": artifact}
-    if frame.file and frame.line:
-        physical["region"] = {"startLine": frame.line}
-    elif frame.offset is not None:
-        physical["address"] = {"relativeAddress": frame.offset}
-    location: Object = {"physicalLocation": physical}
-    if frame.function:
-        name = printable(frame.function)
-        location["logicalLocations"] = [{"fullyQualifiedName": name, "kind": "function"}]
-    return location
+class _Places:
+    """Makes each frame's location once."""
 
+    def __init__(self, roots: Sequence[str]) -> None:
+        self._roots = roots
+        self.modules: dict[str, int] = {}  # the index of each in the run's addresses
+        self.stack_frame = cache(self._stack_frame)
 
-def _stack_frame(frame: Frame, roots: Sequence[str]) -> Object:
-    module = {"module": printable(frame.module.rpartition("/")[2])} if frame.module else {}
-    return {"location": _location(frame, roots)} | module
+    def first_to_look_at(self, frames: Sequence[Frame]) -> Object:
+        """Only a line of the repository can be annotated."""
+        own = (
+            frame
+            for frame in frames
+            if frame.file
+            and self._relative(frame.file, frame)
+            and not is_standard_library(frame)
+            and not any(folder in frame.file for folder in _INSTALLED)
+        )
+        frame = next(own, None) or users_frame(frames) or frames[0]
+        location: Object = self.stack_frame(frame)["location"]
+        return location
+
+    def _stack_frame(self, frame: Frame) -> Object:
+        module = {"module": printable(frame.module.rpartition("/")[2])} if frame.module else {}
+        location: Object = {"physicalLocation": self._physical(frame)}
+        if frame.function:
+            name = printable(frame.function)
+            location["logicalLocations"] = [{"fullyQualifiedName": name, "kind": "function"}]
+        return {"location": location, **module}
+
+    def _physical(self, frame: Frame) -> Object:
+        path = frame.file or frame.module or "unknown"
+        artifact = {"uri": _uri(os.path.normpath(path))}
+        if relative := self._relative(path, frame):
+            artifact = {"uri": _uri(relative), "uriBaseId": _ROOT}
+        physical: Object = {"artifactLocation": artifact}
+        if frame.file and frame.line:
+            physical["region"] = {"startLine": frame.line}
+        elif frame.offset is not None and frame.module:
+            parent = self.modules.setdefault(frame.module, len(self.modules))
+            physical["address"] = {"relativeAddress": frame.offset, "parentIndex": parent}
+        elif frame.offset is not None:
+            physical["address"] = {"absoluteAddress": frame.offset}
+        return physical
+
+    def _relative(self, path: str, frame: Frame) -> str | None:
+        if path.startswith("/"):
+            return path_in_repository(path, self._roots)
+        # -ffile-prefix-map has made it relative already, as it has the C library's own.
+        path = os.path.normpath(path)
+        return path if users_frame([frame]) and not path.startswith(("../", "<")) else None
