@@ -156,6 +156,19 @@ def test_the_suggestion_names_the_innermost_function_outside_the_standard_librar
     assert suggest(at(strlen, DECODE, MAIN)) == "heap-buffer-overflow:^vendor::decode(char*)$"
 
 
+def test_a_zombie_is_suppressed_by_its_native_function_for_any_caller(load):
+    def zombie(caller, *releaser):
+        python = Frame(caller, "/src/test_it.py", 3, None, "python")
+        evaluator = Frame("_PyEval_EvalFrameDefault", None, None, "/usr/bin/python3.11")
+        stacks = {"error": (evaluator, python, MAIN), "freed": (*releaser, evaluator, python, MAIN)}
+        return Finding(Kind.ZOMBIE, "m", {name: Stack(each) for name, each in stacks.items()})
+
+    line = suggest(zombie("test_one", DECODE))
+    assert line == "zombie:^vendor::decode(char*)$"
+    assert load(line).match(zombie("test_other", DECODE)) == line
+    assert suggest(zombie("test_one")) == "zombie:^test_one$"
+
+
 def test_start_up_frames_are_never_suggested():
     names = ("fflush", "exit", "__libc_start_main")
     in_libc = [Frame(name, None, None, "/lib/libc.so.6") for name in names]

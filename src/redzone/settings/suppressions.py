@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse, takewhile
 from pathlib import Path
 
 from redzone.abi.launcher import ORIGINAL_SUFFIX
@@ -165,8 +166,19 @@ def suggest(finding: Finding) -> str | None:
     order = ("allocated", "error") if finding.noticed_late else ("error", "allocated")
     stacks = [finding.stacks[name] for name in (*order, "freed") if name in finding.stacks]
     frames = [frame for stack in stacks for frame in without_start_up(stack.frames)]
-    patterns = map(_narrowest_pattern, sorted(frames, key=is_standard_library))
+    frames.sort(key=is_standard_library)
+    if finding.kind is Kind.ZOMBIE:
+        frames = [*_miscounters(finding), *frames]
+    patterns = map(_narrowest_pattern, frames)
     return next((f"{finding.kind}:{pattern}" for pattern in patterns if pattern), None)
+
+
+def _miscounters(zombie: Finding) -> Iterator[Frame]:
+    """Only native code can get a count of references wrong, whichever Python line calls it."""
+    for name in ("freed", "error", "allocated"):
+        frames = without_start_up(zombie.stacks[name].frames) if name in zombie.stacks else ()
+        native = takewhile(lambda frame: frame.language == "native", frames)
+        yield from filterfalse(is_standard_library, native)
 
 
 def _narrowest_pattern(frame: Frame) -> str | None:
