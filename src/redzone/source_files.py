@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import os
+import stat
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from functools import lru_cache
@@ -28,34 +30,41 @@ def is_new_to_report(file: str) -> bool:
     return (_readable.get() or {}).get(file, False)
 
 
-def _may_read(file: str) -> bool:
+def _version_of(file: str) -> object:
+    """It changes with the file. None if that may not be read."""
     readable = _readable.get()
-    # A pipe or a terminal would wait for input.
-    return (readable is None or file in readable) and Path(file).is_file()
+    if readable is not None and file not in readable:
+        return None
+    try:
+        status = os.stat(file)  # noqa: PTH116 - a Path for each quoted line would be slow
+    except (OSError, ValueError):
+        return None
+    is_plain = stat.S_ISREG(status.st_mode)  # A pipe or a terminal would wait for input.
+    return (status.st_ino, status.st_ctime_ns, status.st_size) if is_plain else None
 
 
-def read_source(file: str) -> bytes:
-    with contextlib.suppress(OSError, ValueError):
-        if _may_read(file):
-            with Path(file).open("rb") as stream:
-                return stream.read(_SIZE_LIMIT)
+def _content(file: str) -> bytes:
+    with contextlib.suppress(OSError), Path(file).open("rb") as stream:
+        return stream.read(min(os.fstat(stream.fileno()).st_size, _SIZE_LIMIT))
     return b""
 
 
 def digest_of(file: str) -> str | None:
-    with contextlib.suppress(OSError, ValueError):
-        if _may_read(file):
-            status = Path(file).stat()
-            return _digest_of_version(file, (status.st_ino, status.st_ctime_ns, status.st_size))
-    return None
+    version = _version_of(file)
+    return _digest(file, version) if version else None
 
 
 @lru_cache(maxsize=4096)
-def _digest_of_version(file: str, _version: object) -> str | None:
-    return hashlib.sha256(data).hexdigest()[:16] if (data := read_source(file)) else None
+def _digest(file: str, _version: object) -> str | None:
+    return hashlib.sha256(data).hexdigest()[:16] if (data := _content(file)) else None
 
 
 def read_lines(file: str, first: int, last: int) -> list[str]:
-    data = read_source(file)
-    wanted = data.split(b"\n", last)[first - 1 : last] if data else []
+    version = _version_of(file)
+    wanted = _lines(file, version)[first - 1 : last] if version else []
     return [line.decode("utf-8-sig", "replace").rstrip().expandtabs(4) for line in wanted]
+
+
+@lru_cache(maxsize=16)
+def _lines(file: str, _version: object) -> list[bytes]:
+    return data.split(b"\n") if (data := _content(file)) else []

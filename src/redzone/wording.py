@@ -1,6 +1,6 @@
 """Small pieces of wording that the text formats share."""
 
-import contextlib
+import os
 import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -50,10 +50,10 @@ def thread_name(number: int) -> str:
 
 def short_path(path: str) -> str:
     """Relative to the current directory, if it is below that."""
-    with contextlib.suppress(ValueError, OSError):  # OSError: the directory has been removed.
-        if (here := Path.cwd()) != here.parent:
-            return str(Path(path).relative_to(here))
-    return path
+    try:
+        return path.removeprefix(f"{os.getcwd()}/")  # noqa: PTH109 - Path is slow, for every frame
+    except OSError:  # The directory has been removed.
+        return path
 
 
 def place(frame: "Frame") -> str:

@@ -1,5 +1,7 @@
 """Draws the bytes around a bad access."""
 
+from collections.abc import Iterable
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from redzone.model import Block, MemoryView
@@ -25,21 +27,20 @@ def memory_lines(view: MemoryView, block: Block | None) -> list[Line]:
     rows = _rows_to_show(view)
     if not rows:
         return []
-    states = {
-        address: byte_state(address, view, block) for row in rows for address in _addresses(row)
-    }
+    states = {row: row_states(row, view, block) for row in rows}
+    data = {row: view.data[row - view.address :][:ROW_SIZE] for row in rows}
     legend = [
         f"{state.mark} {state.meaning}"
         for state in (_VALID, _FREED, _OUTSIDE, _FAULT)
-        if state in states.values()
+        if any(state in each for each in states.values())
     ]
-    if any(view.data[address - view.address] is None for address in states):
+    if any(None in each for each in data.values()):
         legend.append("-- inaccessible")
     title = (
         f"memory of {block.variable or 'the block'} at {block.address:#x}" if block else "memory"
     )
     heading = [Span(title, HEADING), Span(f" ({', '.join(legend)})", QUIET), Span(":", HEADING)]
-    return [heading, *(_row(row, view, states) for row in rows)]
+    return [heading, *(_row(row, data[row], states[row]) for row in rows)]
 
 
 def _rows_to_show(view: MemoryView) -> range:
@@ -49,28 +50,27 @@ def _rows_to_show(view: MemoryView) -> range:
     return rows[first : first + _MOST_ROWS]
 
 
-def _addresses(row: int) -> range:
-    return range(row, row + ROW_SIZE)
+def row_states(row: int, view: MemoryView, block: Block | None) -> list[ByteState]:
+    fault = range(view.fault_address, view.fault_address + max(view.fault_size, 1))
+    extent = range(block.address, block.address + block.size) if block else ()
+    inside = _FREED if block and block.freed else _VALID
+    return [
+        _FAULT if address in fault else inside if address in extent else _OUTSIDE
+        for address in range(row, row + ROW_SIZE)
+    ]
 
 
-def byte_state(address: int, view: MemoryView, block: Block | None) -> ByteState:
-    if 0 <= address - view.fault_address < max(view.fault_size, 1):
-        return _FAULT
-    if block and 0 <= address - block.address < block.size:
-        return _FREED if block.freed else _VALID
-    return _OUTSIDE
+def byte_digits(data: Iterable[int | None]) -> list[str]:
+    return ["--" if byte is None else f"{byte:02x}" for byte in data]
 
 
-def _row(row: int, view: MemoryView, states: dict[int, ByteState]) -> Line:
-    line = [Span(f"  {row:#x} ", QUIET)]
-    in_fault = False
-    for address in _addresses(row):
-        state, byte = states[address], view.data[address - view.address]
-        if in_fault == (state is _FAULT):
-            line.append(Span(" "))
-        else:
-            line.append(Span("]" if in_fault else "[", ERROR))
+def _row(row: int, data: Iterable[int | None], states: list[ByteState]) -> Line:
+    line, marks = [Span(f"  {row:#x} ", QUIET)], []
+    digits, in_fault = iter(byte_digits(data)), False
+    for state, run in groupby(states):
+        length = len(list(run))
+        line.append(Span("[" if state is _FAULT else "]" if in_fault else " ", ERROR))
+        line.append(Span(" ".join(islice(digits, length)), state.style))
+        marks.append(Span(state.mark * length, state.style))
         in_fault = state is _FAULT
-        line.append(Span("--" if byte is None else f"{byte:02x}", state.style))
-    line.append(Span("] ", ERROR) if in_fault else Span("  "))
-    return line + [Span(states[address].mark, states[address].style) for address in _addresses(row)]
+    return [*line, Span("] " if in_fault else "  ", ERROR), *marks]

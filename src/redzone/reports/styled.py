@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple, TextIO
 
-from rich.style import Style
-
 from redzone.plain_text import printable
 
 ERROR = "bold red"
@@ -28,8 +26,15 @@ def render(lines: Iterable[Line], stream: TextIO) -> str:
     """Text is never read as markup, wrapped or cut, and its control characters are escaped."""
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
 
-    def shown(span: Span) -> str:
-        text = printable(span.text)
-        return Style.parse(span.style).render(text) if coloured else text
+    shown = _coloured if coloured else _plain
+    return "".join(shown(line).rstrip(" ") + "\n" for line in lines)
 
-    return "".join("".join(map(shown, line)).rstrip(" ") + "\n" for line in lines)
+
+def _plain(line: Line) -> str:
+    return printable("".join([span.text for span in line]))
+
+
+def _coloured(line: Line) -> str:
+    from rich.style import Style  # It is slow to import.
+
+    return "".join(Style.parse(span.style).render(printable(span.text)) for span in line)

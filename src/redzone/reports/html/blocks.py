@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from redzone.model import Block, Finding, Kind, MemoryView
-from redzone.reports.memory_view import ROW_SIZE, byte_state
+from redzone.reports.memory_view import ROW_SIZE, byte_digits, row_states
 from redzone.wording import counted
 
 
@@ -35,7 +35,7 @@ def memory_rows(view: MemoryView, block: Block | None) -> list[dict[str, Any]]:
     rows = []
     for at in range(0, len(view.data), ROW_SIZE):
         address, data = view.address + at, view.data[at : at + ROW_SIZE]
-        marks = (byte_state(address + column, view, block).mark for column in range(len(data)))
-        digits = "".join("--" if byte is None else f"{byte:02x}" for byte in data)
+        marks = [state.mark for state in row_states(address, view, block)][: len(data)]
+        digits = "".join(byte_digits(data))
         rows.append({"address": hex(address), "digits": digits, "marks": "".join(marks)})
     return rows
