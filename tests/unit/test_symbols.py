@@ -205,6 +205,46 @@ def test_a_debug_file_is_found_by_build_id(build, tmp_path):
     assert built.places(Symbolizer(Builds(debug_directory=tmp_path / "debug"))) == INLINED
 
 
+SHARED_HEADER = """extern "C" void probe();
+extern volatile int sink;
+namespace shop {
+struct Cart { void add_to_the_cart(int count) { probe(); sink = count; } };
+}
+static inline void helper_from_header(int count) { shop::Cart().add_to_the_cart(count); sink = 2; }
+"""
+USES_HEADER = """#include "shop.h"
+volatile int sink;
+int main(int count, char **) {
+    struct Local { __attribute__((noinline)) static void run(int n) { helper_from_header(n); } };
+    Local::run(count);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "dwz_flags"), [("5", []), ("4", ["--relative"]), ("5", ["--dwarf-5"])]
+)
+def test_inlined_frames_survive_dwz(tmp_path, probe_object, version, dwz_flags):
+    (tmp_path / "shop.h").write_text(SHARED_HEADER)
+    (tmp_path / "main.cpp").write_text(USES_HEADER)
+    flags = ("-O2", f"-gdwarf-{version}", "-fno-exceptions", "-Wl,--build-id")
+    run(tmp_path, "gcc", *flags, "main.cpp", probe_object, "-o", "program")
+    run(tmp_path, "cp", "program", "sibling")
+    built = Built(tmp_path / "program")
+    whole = built.frames()
+    assert [frame.function for frame in whole[:2]] == [
+        "shop::Cart::add_to_the_cart(int)",
+        "helper_from_header",
+    ]
+    run(tmp_path, "dwz", "-m", tmp_path / "common", *dwz_flags, "program", "sibling")
+    assert built.frames() == whole
+
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "common").rename(tmp_path / "elsewhere" / "renamed")
+    assert built.places()[:2] == [(None, 4, True), (None, 6, True)]
+    assert built.frames(Symbolizer(Builds([tmp_path / "elsewhere"]))) == whole
+
+
 def test_libc_functions_have_their_public_names():
     maps = [line.split() for line in Path("/proc/self/maps").read_text().splitlines()]
     start, *_, path = next(fields for fields in maps if fields[-1].endswith("/libc.so.6"))

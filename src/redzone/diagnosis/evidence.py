@@ -11,8 +11,8 @@ from redzone.abi.session import ERROR_FRAMES, Access, Event
 from redzone.frames.cython import with_cython_source
 from redzone.model import Block, Finding, Frame, Kind, MemoryView, Stack
 from redzone.settings.owners import is_mine
+from redzone.symbols.elf import ElfFile
 from redzone.symbols.symbolizer import Symbolizer
-from redzone.symbols.variables import variable_at
 from redzone.target.heap import HeapBlock
 from redzone.target.process import Target
 from redzone.target.stacks import NOW, Module, RecordedStack
@@ -53,9 +53,15 @@ class Evidence:
         module = self.target.stacks.module_at(address)
         return self.variable_in(module, address) if module else None
 
-    @staticmethod
-    def variable_in(module: Module, address: int) -> str | None:
-        return variable_at(module.path, address - module.bias)
+    def variable_in(self, module: Module, address: int) -> str | None:
+        return self._symbolizer.variable(module.path, module.build_id, address - module.bias)
+
+    def declaration_in(self, module: Module, address: int, source: str) -> tuple[str, int] | None:
+        offset = address - module.bias
+        return self._symbolizer.declaration(module.path, module.build_id, offset, source)
+
+    def binary_of(self, module: Module) -> ElfFile | None:
+        return self._symbolizer.binary(module.path, module.build_id)
 
     def frames_in(self, module: Module, address: int) -> tuple[Frame, ...]:
         return tuple(self._symbolizer.frames(module.path, module.build_id, address - module.bias))

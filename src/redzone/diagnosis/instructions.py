@@ -1,13 +1,10 @@
 """What the faulting instruction did. A signal tells no size, and at times no address."""
 
-import contextlib
 import os
-from pathlib import Path
 from typing import NamedTuple
 
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.operands import Operands, of_aarch64, of_x86
-from redzone.symbols.elf import UNREADABLE, ElfFile
 from redzone.target.memory import read_word
 
 _LONGEST_INSTRUCTION = 15
@@ -43,11 +40,8 @@ def _pc(evidence: Evidence) -> int:
 def _original_code(evidence: Evidence, pc: int) -> bytes:
     """Under inserted checks, only the file has it."""
     module = evidence.target.stacks.module_at(pc)
-    if module and evidence.event.inserts_checks:
-        with contextlib.suppress(*UNREADABLE):
-            file = ElfFile(Path(module.path))
-            if file.build_id() == module.build_id:
-                return file.loaded_at(pc - module.bias, _LONGEST_INSTRUCTION)
+    if module and evidence.event.inserts_checks and (file := evidence.binary_of(module)):
+        return file.loaded_at(pc - module.bias, _LONGEST_INSTRUCTION)
     return b""
 
 

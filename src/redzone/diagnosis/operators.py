@@ -27,7 +27,9 @@ def bypasses_our_operators(evidence: Evidence, block: HeapBlock) -> bool:
 
 
 def _bypasses(evidence: Evidence, module: Module) -> bool:
-    operators = operators_of(module.path)
+    if not (binary := evidence.binary_of(module)):
+        return False
+    operators = operators_of(str(binary.path))
     bound_to = (
         read_word(evidence.target.memory, module.bias + at) for at in operators.import_slots
     )

@@ -4,12 +4,13 @@ symbolic converts all of a file before it answers anything, which takes seconds 
 So it is handed a copy of the debug sections in which the other units look empty.
 """
 
+import mmap
 import os
 import re
+import weakref
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from symbolic._lowlevel import ffi
 from symbolic.debuginfo import Archive
 from symbolic.exceptions import SymbolicError
 from symbolic.symcache import SymCache
@@ -19,7 +20,7 @@ from redzone.symbols.location import Location
 from redzone.symbols.units import BLANK_ABBREVIATIONS, UnitIndex
 
 if TYPE_CHECKING:
-    from redzone.symbols.line_tables import LineTables
+    from redzone.symbols.details import Details
 
 _INFO = ".debug_info"
 _ABBREVIATIONS = ".debug_abbrev"
@@ -40,13 +41,13 @@ _NO_NAME = ("", "?", "<unknown>", "<unnamed>")
 class _Patch(NamedTuple):
     unit: int
     place: slice  # in the image
-    original: bytearray
+    original: bytes
     blank: bytes
 
 
 class Dwarf:
-    def __init__(self, file: ElfFile) -> None:
-        self._file = file
+    def __init__(self, file: ElfFile, supplement: ElfFile | None = None) -> None:
+        self._file, self._supplement = file, supplement
         self._converted: dict[frozenset[int] | None, Any] = {}
         self._index = None
         self._patches = []
@@ -56,7 +57,13 @@ class Dwarf:
         if not any(section.compressed for section in (*indexed, abbreviations)):
             self._index = UnitIndex(*(section.data for section in indexed))
             sections[_ABBREVIATIONS] = Section(b"".join([abbreviations.data, BLANK_ABBREVIATIONS]))
-        self._image, starts = build_image(file.machine, sections)
+        parts, starts = build_image(file.machine, sections)
+        # symbolic maps a file by its path, so a change to this one costs no copy.
+        self._descriptor = os.memfd_create("debug sections")
+        weakref.finalize(self, os.close, self._descriptor)
+        with open(self._descriptor, "wb", closefd=False) as image:
+            image.writelines(parts)
+        self._image = mmap.mmap(self._descriptor, 0)
         blanks = self._index.blank_headers(len(abbreviations.data)) if self._index else ()
         for unit, offset, blank in blanks:
             place = slice(starts[_INFO] + offset, starts[_INFO] + offset + len(blank))
@@ -68,6 +75,8 @@ class Dwarf:
             return self._look_up(address, None) or []
         units = self._index.candidates(address, function_start)
         found = self._look_up(address, units) if units else []
+        if found and self._supplement:
+            return self._completed(found, address, units)
         if found is None or any(location.symbol is None for location in found):
             # Link-time optimisation leaves a function's name in another unit than its code.
             found = self._look_up(address, units | self._index.unlisted) or found
@@ -75,17 +84,35 @@ class Dwarf:
             return found or []
         if not units and self._is_split:
             units = self._index.unlisted_before_v5()
-        return self._line_tables.locations(address, units) if units else []
+        return self.details.locations(address, units) if units else []
+
+    def _completed(
+        self, found: list[Location], address: int, units: frozenset[int]
+    ) -> list[Location]:
+        """With the names and the folder that are in the supplement."""
+        if any(each.symbol is None for each in found):
+            names = self.details.function_names(address, units)
+            if len(names) == len(found):
+                found = [
+                    each._replace(symbol=name) for each, name in zip(found, names, strict=True)
+                ]
+        if any(each.file and not each.file.startswith("/") for each in found):
+            for folder in sorted(self.details.folders_in_supplement(units))[:1]:
+                found = [
+                    each._replace(file=each.file and os.path.join(folder, each.file))  # noqa: PTH118
+                    for each in found
+                ]
+        return found
 
     @cached_property
     def _is_split(self) -> bool:
-        return bool(self._file.section(".debug_addr").data) and b".dwo\0" in self._image
+        return bool(self._file.section(".debug_addr").data) and self._image.find(b".dwo\0") >= 0
 
     @cached_property
-    def _line_tables(self) -> "LineTables":
-        from redzone.symbols.line_tables import LineTables  # pyelftools is slow to import.
+    def details(self) -> "Details":
+        from redzone.symbols.details import Details  # pyelftools is slow to import.
 
-        return LineTables(self._file)
+        return Details(self._file, self._supplement)
 
     def _look_up(self, address: int, units: frozenset[int] | None) -> list[Location] | None:
         """Look in these units, or in all. None if they cannot be decoded."""
@@ -108,7 +135,7 @@ class Dwarf:
         repeated = re.match(r"([^/].*/)\1", plain)
         if not repeated or not units:
             return path
-        files, shorter = self._line_tables.files(units), plain.removeprefix(repeated[1])
+        files, shorter = self.details.files(units), plain.removeprefix(repeated[1])
         return shorter if shorter in files and plain not in files else path
 
     def _convert(self, units: frozenset[int] | None) -> SymCache | None:
@@ -116,7 +143,7 @@ class Dwarf:
             wanted = units is None or patch.unit in units
             self._image[patch.place] = patch.original if wanted else patch.blank
         try:
-            archive = Archive.from_bytes(ffi.from_buffer(self._image))
+            archive = Archive.open(f"/proc/self/fd/{self._descriptor}")
             return next(archive.iter_objects()).make_symcache()
         except SymbolicError:
             return None

@@ -159,27 +159,29 @@ def round_up(value: int, multiple: int) -> int:
     return value + -value % multiple
 
 
-def build_image(machine: int, sections: Mapping[str, Section]) -> tuple[bytearray, dict[str, int]]:
-    """An ELF file that holds just these sections, and where in it each one starts."""
+def build_image(
+    machine: int, sections: Mapping[str, Section]
+) -> tuple[list[bytes | memoryview], dict[str, int]]:
+    """The parts of an ELF file that holds just these sections, and where each section starts."""
     names = "".join(f"\0{name}" for name in [*sections, ".shstrtab"]).encode() + b"\0"
-    image = bytearray(FILE_HEADER.size)
+    parts: list[bytes | memoryview] = []
+    size = FILE_HEADER.size
     headers = [bytes(SECTION_HEADER.size)]
     starts = {}
     for name, section in {**sections, ".shstrtab": Section(names)}.items():
-        starts[name] = len(image)
+        starts[name] = size
         header = _SectionHeader(
             name=names.index(f"\0{name}\0".encode()) + 1,
             type=_SHT_STRTAB if section.data is names else _SHT_PROGBITS,
             flags=_SHF_COMPRESSED if section.compressed else 0,
             address=0,
-            offset=len(image),
+            offset=size,
             size=len(section.data),
         )
         headers.append(SECTION_HEADER.pack(*header))
-        image += section.data
-        image += bytes(-len(image) % 8)
+        parts += (section.data, bytes(-len(section.data) % 8))
+        size += round_up(len(section.data), 8)
     identity = (MAGIC + b"\x01", _ET_DYN, machine, 1)
-    tables = (0, 0, len(image), 0, FILE_HEADER.size, 0, 0, SECTION_HEADER.size)
-    FILE_HEADER.pack_into(image, 0, *identity, *tables, len(headers), len(headers) - 1)
-    image += b"".join(headers)
-    return image, starts
+    tables = (0, 0, size, 0, FILE_HEADER.size, 0, 0, SECTION_HEADER.size)
+    start = FILE_HEADER.pack(*identity, *tables, len(headers), len(headers) - 1)
+    return [start, *parts, *headers], starts

@@ -10,9 +10,12 @@ def file_path(unit: Any, number: int) -> str:
     is_zero_based = program["version"] >= 5  # Before that, entry 0 was implicit.
     file = program["file_entry"][number - (not is_zero_based)]
     folders = [b"", *program["include_directory"][is_zero_based:]]  # Folder 0 is the base itself.
+    return str(Path(folder_of(unit), os.fsdecode(folders[file.dir_index]), os.fsdecode(file.name)))
+
+
+def folder_of(unit: Any) -> str:
     base = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
-    parts = (base.value if base else b"", folders[file.dir_index], file.name)
-    return str(Path(*map(os.fsdecode, parts)))
+    return os.fsdecode(base.value) if base else ""
 
 
 def file_paths(unit: Any) -> list[str]:

@@ -11,7 +11,7 @@ from redzone.symbols.builds import Builds
 from redzone.symbols.elf import UNREADABLE, ElfFile, open_build
 from redzone.symbols.location import Location
 from redzone.symbols.names import is_mangled, source_name
-from redzone.symbols.symbol_table import FUNCTIONS, best_table
+from redzone.symbols.symbol_table import FUNCTIONS, VARIABLES, SymbolTable, best_table
 
 if TYPE_CHECKING:
     from redzone.symbols.dwarf import Dwarf
@@ -19,8 +19,20 @@ if TYPE_CHECKING:
 
 class _Module:
     def __init__(self, files: list[ElfFile], builds: Builds) -> None:
-        self._debug_file, self._builds = files[-1], builds
-        self._symbols = best_table(files[::-1], FUNCTIONS)
+        self._files, self._debug_file, self._builds = files[::-1], files[-1], builds
+
+    @cached_property
+    def _symbols(self) -> SymbolTable:
+        return best_table(self._files, FUNCTIONS)
+
+    @cached_property
+    def variables(self) -> SymbolTable:
+        return best_table(self._files, VARIABLES)
+
+    def declaration(self, source_file: str, address: int) -> tuple[str, int] | None:
+        with contextlib.suppress(*UNREADABLE):
+            return self._dwarf.details.declaration(source_file, address) if self._dwarf else None
+        return None
 
     @cached_property
     def _dwarf(self) -> "Dwarf | None":
@@ -28,7 +40,7 @@ class _Module:
             return None
         from redzone.symbols.dwarf import Dwarf  # symbolic is slow to import.
 
-        return Dwarf(self._debug_file)
+        return Dwarf(self._debug_file, self._builds.supplement(self._debug_file))
 
     def locations(self, address: int) -> list[Location]:
         symbol = self._symbols.covering(address)
@@ -60,10 +72,29 @@ class Symbolizer:
             self._frames[key] = self._look_up(*key)
         return list(self._frames[key])
 
-    def _look_up(self, path: str, build_id: str | None, offset: int) -> list[Frame]:
+    def variable(self, path: str, build_id: str | None, offset: int) -> str | None:
+        """The global one that holds `offset`."""
+        module = self._module(path, build_id)
+        symbol = module.variables.covering(offset) if module else None
+        return source_name(symbol.name) if symbol else None
+
+    def declaration(
+        self, path: str, build_id: str | None, offset: int, source_file: str
+    ) -> tuple[str, int] | None:
+        """The file and line of the variable at `offset`, which `source_file` defines."""
+        module = self._module(path, build_id)
+        return module.declaration(source_file, offset) if module else None
+
+    def binary(self, path: str, build_id: str | None) -> ElfFile | None:
+        return None if self.is_outdated(path, build_id) else self._builds.binary(path, build_id)
+
+    def _module(self, path: str, build_id: str | None) -> _Module | None:
         if (path, build_id) not in self._modules:
             self._modules[path, build_id] = self._open(path, build_id)
-        module = self._modules[path, build_id]
+        return self._modules[path, build_id]
+
+    def _look_up(self, path: str, build_id: str | None, offset: int) -> list[Frame]:
+        module = self._module(path, build_id)
         locations = module.locations(offset) if module else [Location(None)]
         return [
             Frame(
