@@ -21,6 +21,8 @@ list(FILTER runtime_sources EXCLUDE REGEX "/runtime/programs/[^/]+$")
 add_library(redzone SHARED ${runtime_sources} ${generated}/abi.h ${generated}/libc_interceptors.c)
 set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden
     INTERPROCEDURAL_OPTIMIZATION ON)
+option(CHECKING "Assert the runtime's own invariants" OFF)
+target_compile_definitions(redzone PRIVATE $<$<BOOL:${CHECKING}>:CHECKING_BUILD>)
 target_compile_options(redzone PRIVATE
     -Wall -Wextra
     # So that nothing is reached past the layers without its header.

@@ -14,7 +14,8 @@ enum { MOST_LISTENERS = 6 };
 
 extern const struct hooks {
     HOOK(thread_begins, struct thread *);
-    HOOK(thread_ends, void);                 // Not for the main thread.
+    HOOK(thread_ends, void);  // Not for the main thread.
+    HOOK(thread_has_run_destructors, void);
     HOOK(child_begins, void);                // of any fork
     HOOK(child_begins_with_handlers, void);  // of libc's fork, which shares no descriptors
     HOOK(process_exits, void);               // by exit(), after every destructor

@@ -39,9 +39,24 @@ static void sleep_until_acquired(enum lock_name name)
     }
 }
 
+bool lock_is_held(enum lock_name name)
+{
+    return load_acquire(&locks[name].owner) == &self;
+}
+
+static bool holds_any_from(int first)
+{
+    for (int name = first; name < LOCK_COUNT; name++) {
+        if (lock_is_held(name))
+            return true;
+    }
+    return false;
+}
+
 void lock_acquire(enum lock_name name)
 {
     enum { SPINS = 400, YIELDS = 20 };
+    ASSERT(lock_is_held(name) || !holds_any_from(name));
     for (unsigned attempt = 0; attempt < SPINS + YIELDS; attempt++) {
         if (lock_try(name))
             return;
@@ -53,6 +68,7 @@ void lock_acquire(enum lock_name name)
 
 void lock_release(enum lock_name name)
 {
+    ASSERT(lock_is_held(name));
     if (locks[name].reentries) {
         locks[name].reentries--;
         return;
@@ -66,11 +82,7 @@ void lock_release(enum lock_name name)
 
 bool locks_are_held(void)
 {
-    for (int name = 0; name < LOCK_COUNT; name++) {
-        if (load_acquire(&locks[name].owner) == &self)
-            return true;
-    }
-    return false;
+    return holds_any_from(0);
 }
 
 void locks_acquire_all(void)

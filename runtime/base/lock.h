@@ -3,7 +3,7 @@
 // report, and fork handlers that run after ours can still allocate.
 #pragma once
 
-#include "base/common.h"
+#include "base/assertions.h"
 
 enum lock_name {
     LOCK_GRAPHS,
@@ -22,7 +22,8 @@ enum lock_name {
 void lock_acquire(enum lock_name name);
 bool lock_try(enum lock_name name);
 void lock_release(enum lock_name name);
-// Any of them, by this thread.
+// By this thread.
+bool lock_is_held(enum lock_name name);
 bool locks_are_held(void);
 
 // Around fork, so that the child inherits consistent state.

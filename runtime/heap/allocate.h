@@ -20,6 +20,10 @@ INLINE void *hand_out(struct thread *thread, stack_id stack, struct request requ
     bool is_fresh = slot.span->kind == SPAN_KIND_GUARDED ? place.has_fresh_pages
                                                          : block->state == BLOCK_STATE_UNUSED;
     bool is_zero = request.zeroed && request.size > root.page_bytes && is_fresh;
+    ASSERT(thread->is_busy && block->state != BLOCK_STATE_LIVE &&
+           block->state != BLOCK_STATE_CHANGING);
+    ASSERT(slot_at(start).block == block && start + request.size <= slot_data_end(slot));
+    ASSERT(!request.alignment || start % request.alignment == 0);
     store_release(&block->state, BLOCK_STATE_CHANGING);
     block->extent = request.size << OFFSET_BITS | (start - slot.address);
     block->allocated_stack = stack;

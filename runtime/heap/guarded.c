@@ -111,6 +111,7 @@ static enum outcome claim_budget(struct thread *thread, stack_id stack, size_t b
 
 static void return_budget(size_t bytes)
 {
+    ASSERT(open_bytes >= bytes);
     add_atomically(&open_bytes, -bytes);
     mappings_return(mappings_per_block());
 }

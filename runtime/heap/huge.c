@@ -12,9 +12,6 @@
 
 enum { MAPPINGS_PER_FENCE = 2, REDZONE_BYTES = 512 };
 
-// In a huge span, size_class says whether the pages around the data are inaccessible.
-enum { UNFENCED, FENCED };
-
 // Faulting pages in costs far more than moving them, so those of a few freed blocks are kept.
 // LOCK_SPANS covers these.
 static struct span_record *spares[4];
@@ -35,7 +32,7 @@ static struct span_record *new_span(size_t data_bytes, size_t alignment)
            PROT_READ | PROT_WRITE) == 0) {
         span = span_add(&(struct span_record){
             .kind = SPAN_KIND_HUGE,
-            .size_class = fenced ? FENCED : UNFENCED,
+            .is_fenced = fenced,
             .mapping = mapping,
             .mapping_bytes = bytes,
             .first_slot = mapping + lead,
@@ -54,8 +51,8 @@ static struct span_record *new_span(size_t data_bytes, size_t alignment)
 
 static void return_fence(struct span_record *span)
 {
-    mappings_return(span->size_class == FENCED ? MAPPINGS_PER_FENCE : 0);
-    span->size_class = UNFENCED;
+    mappings_return(span->is_fenced ? MAPPINGS_PER_FENCE : 0);
+    span->is_fenced = false;
 }
 
 static void delete_span(struct span_record *span)
@@ -106,7 +103,7 @@ uintptr_t huge_take(size_t room, size_t alignment, bool needs_zeros, enum outcom
         delete_span(span);
         return 0;
     }
-    if (*outcome == OUTCOME_GUARDED && span->size_class == UNFENCED)
+    if (*outcome == OUTCOME_GUARDED && !span->is_fenced)
         *outcome = OUTCOME_MAPPING_LIMIT;
     span->has_guards = *outcome == OUTCOME_GUARDED;
     if (redzone || alignment > page)

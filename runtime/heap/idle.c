@@ -31,6 +31,11 @@ INLINE void set_bit(uint64_t *words, size_t number)
     words[number / 64] |= (uint64_t)1 << number % 64;
 }
 
+INLINE bool has_bit(const uint64_t *words, size_t number)
+{
+    return words[number / 64] >> number % 64 & 1;
+}
+
 void idle_add(struct idle_slots *idle, const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
@@ -40,6 +45,7 @@ void idle_add(struct idle_slots *idle, const struct batch *batch)
         struct span_record *span = slot.span;
         idle->count++;
         size_t number = batch->slots[i].block - (struct block_record *)span->blocks;
+        ASSERT(!has_bit(bits_of(span), number));
         set_bit(bits_of(span), number);
         set_bit(summary_of(span), number / 64);
         if (!span->idle_count++) {
@@ -69,7 +75,7 @@ static void take_lowest(struct span_record *span, struct packed_slot *slots, siz
 
 void idle_take(struct idle_slots *idle, struct batch *batch)
 {
-    size_t left = batch->count = smaller(batch->limit, idle->count);
+    size_t left = batch->count = smaller(batch->capacity, idle->count);
     idle->count -= left;
     while (left) {
         struct span_record *span = idle->spans;
@@ -106,10 +112,26 @@ void idle_drop_pages(const struct idle_slots *idle)
 {
     for (struct span_record *span = idle->spans; span; span = (void *)span->next_with_idle) {
         for (size_t number = 0, first = 0; number <= span->slots_carved; number++) {
-            if (!(bits_of(span)[number / 64] >> number % 64 & 1)) {
+            if (!has_bit(bits_of(span), number)) {
                 drop_pages(span, first, number);
                 first = number + 1;
             }
         }
     }
+}
+
+void idle_assert_sound(const struct idle_slots *idle)
+{
+    size_t total = 0;
+    for (struct span_record *span = idle->spans; span; span = (void *)span->next_with_idle) {
+        size_t before = total;
+        for (size_t number = 0; number < span->slots_carved; number++) {
+            bool is_idle = has_bit(bits_of(span), number);
+            ASSERT(!is_idle || has_bit(summary_of(span), number / 64));
+            ASSERT(!is_idle || slot_number(span, number).block->state != BLOCK_STATE_LIVE);
+            total += is_idle;
+        }
+        ASSERT(span->idle_count && span->idle_count == total - before);
+    }
+    ASSERT(total == idle->count);
 }

@@ -14,8 +14,9 @@ struct idle_slots {
 // The room that a span needs at `idle_bits`.
 size_t idle_bits_bytes(size_t slot_count);
 void idle_add(struct idle_slots *idle, const struct batch *batch);
-// Fills an empty batch as far as it can.
 void idle_forget(struct idle_slots *idle, struct span_record *span);
+// Fills an empty batch as far as it can.
 void idle_take(struct idle_slots *idle, struct batch *batch);
 // Gives the pages between light slots back to the kernel.
 void idle_drop_pages(const struct idle_slots *idle);
+void idle_assert_sound(const struct idle_slots *idle);

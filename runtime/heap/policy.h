@@ -1,4 +1,15 @@
-// Which allocations are given a guard page.
+// Which allocations are given a guard page. A guard costs a system call or two, far more than
+// a light block does, so `auto` spends them by four rules:
+//
+// 1. By site. Bugs survive in code that runs rarely, so a site's first allocations are guarded, and
+//    then ever fewer.
+// 2. By thread. A program with very many sites, such as a compiler, would still guard too much.
+//    Once a thread has, each site gets only two for sure.
+// 3. The opening. A process's first blocks are all guarded. That takes a few milliseconds, and
+// gives
+//    a short test program as much as `--guard all` would.
+// 4. Sparing. A build starts hundreds of the system's tools, and would pay for rules 1 and 3 in
+//    each. So once a run has had many processes, such a tool begins without guards.
 #pragma once
 
 #include "lookup/slots.h"
@@ -15,15 +26,14 @@ enum {
     FREE_GUARDS = 2048,           // once it has had these
 };
 
-// Guards that cost too little to be worth saving: a short program gets them for every block.
+// What is left of rule 3.
 extern int policy_opening_guards;
-
-// Under inserted checks, a short-lived tool of the system's gets none for so many allocations.
+// The allocations that rule 4 still spares. It applies only under inserted checks.
 extern int policy_spared_allocations;
 
 // Settles `options.guard`, and how large blocks are quarantined.
 void policy_start(bool has_built_in_checks);
-// A run that starts hundreds of the system's tools would pay for opening guards in each.
+// Rule 4.
 void policy_decide_opening(void);
 
 // With built-in or inserted checks, a large block is quarantined without its memory: it lives in a
@@ -36,7 +46,7 @@ INLINE bool one_in_two_to_the(struct thread *thread, unsigned shift)
     return thread_random(thread) <= UINT32_MAX >> shift;
 }
 
-// Spends guards by site: bugs survive in code that runs rarely.
+// Rules 1 and 2.
 INLINE bool policy_site_is_due(struct thread *thread, stack_id stack)
 {
     struct stack_record *site = stack_record(stack_record(stack)->site);

@@ -30,7 +30,7 @@ struct batch *batch_new(void)
     if (!batch && !(batch = metadata_allocate(sizeof *batch)))
         return NULL;
     batch->next = NULL;
-    batch->count = batch->limit = 0;
+    batch->weight = batch->count = batch->capacity = 0;
     return batch;
 }
 
@@ -58,7 +58,7 @@ static struct batch *new_batch_for(enum pool pool, unsigned size_class)
     size_t unit = pool == POOL_LIGHT ? LIGHT_UNIT : root.page_bytes;
     struct batch *batch = batch_new();
     if (batch)
-        batch->limit = smaller(BATCH_CAPACITY, 1 + 256 * KB / (class_units(size_class) * unit));
+        batch->capacity = smaller(BATCH_CAPACITY, 1 + 256 * KB / (class_units(size_class) * unit));
     return batch;
 }
 
@@ -90,7 +90,7 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
             shared[pool][size_class].first_span = span;
         *newest = span;
     }
-    batch->count = smaller(batch->limit, span->slot_count - span->slots_carved);
+    batch->count = smaller(batch->capacity, span->slot_count - span->slots_carved);
     if (pool == POOL_LIGHT)
         batch->count = light_prepare_unused(span, batch->count);
     for (size_t i = 0; i < batch->count; i++)
@@ -145,7 +145,7 @@ void pool_spill_and_put(struct slot_cache *cache, enum pool pool, struct packed_
     struct shared_pool *to = &shared[pool][size_class];
     struct batch **batch = &cache->batches[pool][size_class];
     lock_acquire(LOCK_POOLS);
-    if (*batch && pool != POOL_OPEN && to->slots >= WARM_BATCHES * (*batch)->limit) {
+    if (*batch && pool != POOL_OPEN && to->slots >= WARM_BATCHES * (*batch)->capacity) {
         idle_add(&to->idle, *batch);
         (*batch)->count = 0;
     } else {
@@ -159,4 +159,26 @@ void pool_spill_and_put(struct slot_cache *cache, enum pool pool, struct packed_
     lock_release(LOCK_POOLS);
     if (*batch)
         (*batch)->slots[(*batch)->count++] = slot;
+}
+
+static void assert_pool_sound(const struct shared_pool *pool, unsigned size_class)
+{
+    size_t slots = 0;
+    for (const struct batch *batch = pool->batches; batch; batch = batch->next) {
+        ASSERT(batch->count <= batch->capacity && batch->capacity <= BATCH_CAPACITY);
+        slots += batch->count;
+        for (const struct packed_slot *slot = batch->slots; slot < &batch->slots[batch->count];
+             slot++)
+            ASSERT(class_of(*slot) == size_class && slot->block->state != BLOCK_STATE_LIVE);
+    }
+    ASSERT(slots == pool->slots);
+    idle_assert_sound(&pool->idle);
+}
+
+void pools_assert_sound(void)
+{
+    for (enum pool pool = 0; pool < POOL_COUNT; pool++) {
+        for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)
+            assert_pool_sound(&shared[pool][size_class], size_class);
+    }
 }

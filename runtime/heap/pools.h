@@ -1,6 +1,7 @@
 // Free slots. A thread keeps a batch of each kind and size, and trades whole batches with the rest.
 #pragma once
 
+#include "base/assertions.h"
 #include "heap/spans.h"
 
 // A slot in two words. Keeping it whole spares the allocator a lookup by address.
@@ -15,9 +16,10 @@ struct thread;
 
 struct batch {
     struct batch *next;
-    struct thread *freer;  // of a quarantine's batch
-    size_t count;
-    size_t limit;  // a pool's batch: most slots; a quarantine's: the weight of those it has
+    uint32_t count;
+    uint32_t capacity;     // in a pool
+    struct thread *freer;  // in a quarantine
+    size_t weight;         // in a quarantine
     struct packed_slot slots[BATCH_CAPACITY];
 };
 
@@ -75,8 +77,9 @@ INLINE struct packed_slot pool_peek(const struct slot_cache *cache, enum pool po
 
 INLINE void pool_put(struct slot_cache *cache, enum pool pool, struct packed_slot slot)
 {
+    ASSERT(slot.block->state != BLOCK_STATE_LIVE && class_of(slot) < CLASS_COUNT);
     struct batch *batch = cache->batches[pool][class_of(slot)];
-    if (likely(batch && batch->count < batch->limit))
+    if (likely(batch && batch->count < batch->capacity))
         batch->slots[batch->count++] = slot;
     else
         pool_spill_and_put(cache, pool, slot);
@@ -87,3 +90,5 @@ void pools_forget_span(struct span_record *span);
 
 // How many slots wait outside the threads' caches.
 size_t pool_shared_slots(enum pool pool, unsigned size_class);
+
+void pools_assert_sound(void);

@@ -7,6 +7,7 @@
 #include "heap/huge.h"
 #include "heap/light.h"
 #include "heap/limits.h"
+#include "heap/soundness.h"
 #include "session/session.h"
 
 static struct {
@@ -51,9 +52,9 @@ static bool return_to_freer(struct thread *thread, enum queue queue, struct batc
     enum { MOST_RETURNED = 256 * KB };  // its freer may never come back for them
     struct thread *freer = batch->freer;
     if (freer == thread || queue > QUEUE_LIGHT_LARGE ||
-        heap_of(freer)->returned_weight + batch->limit > MOST_RETURNED)
+        heap_of(freer)->returned_weight + batch->weight > MOST_RETURNED)
         return false;
-    heap_of(freer)->returned_weight += batch->limit;
+    heap_of(freer)->returned_weight += batch->weight;
     batch->next = heap_of(freer)->returned;
     heap_of(freer)->returned = batch;
     return true;
@@ -65,16 +66,16 @@ static struct batch *take_oldest_beyond(struct thread *thread, enum queue queue,
     lock_acquire(LOCK_QUARANTINE);
     if (queue <= QUEUE_LIGHT_LARGE && (oldest = heap_of(thread)->returned)) {
         heap_of(thread)->returned = oldest->next;
-        heap_of(thread)->returned_weight -= oldest->limit;
+        heap_of(thread)->returned_weight -= oldest->weight;
     } else {
         do {
             oldest = queues[queue].oldest;
-            if (!oldest || queues[queue].weight - oldest->limit < limit) {
+            if (!oldest || queues[queue].weight - oldest->weight < limit) {
                 oldest = NULL;
                 break;
             }
             queues[queue].oldest = oldest->next;
-            queues[queue].weight -= oldest->limit;
+            queues[queue].weight -= oldest->weight;
         } while (return_to_freer(thread, queue, oldest));
     }
     lock_release(LOCK_QUARANTINE);
@@ -104,9 +105,11 @@ void quarantine_rotate(struct thread *thread, enum queue queue)
     lock_acquire(LOCK_QUARANTINE);
     *(queues[queue].oldest ? &queues[queue].newest->next : &queues[queue].oldest) = full;
     queues[queue].newest = full;
-    queues[queue].weight += full->limit;
+    queues[queue].weight += full->weight;
     lock_release(LOCK_QUARANTINE);
     release_beyond(thread, queue, queues[queue].limit);
+    if (IS_CHECKING_BUILD)
+        soundness_assert_now_and_then();
 }
 
 bool quarantine_release_all(struct thread *thread, enum queue queue)
@@ -115,4 +118,21 @@ bool quarantine_release_all(struct thread *thread, enum queue queue)
     if (has_own)
         quarantine_rotate(thread, queue);
     return release_beyond(thread, queue, 0) || has_own;
+}
+
+void quarantine_assert_sound(void)
+{
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+        size_t weight = 0;
+        for (const struct batch *batch = queues[queue].oldest; batch; batch = batch->next) {
+            weight += batch->weight;
+            ASSERT(batch->next || batch == queues[queue].newest);
+            for (size_t i = 0; i < batch->count; i++) {
+                struct slot slot = slot_at(address_of(batch->slots[i]));
+                ASSERT(slot.block == batch->slots[i].block &&
+                       slot.block->state == BLOCK_STATE_FREED);
+            }
+        }
+        ASSERT(weight == queues[queue].weight);
+    }
 }

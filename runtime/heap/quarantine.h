@@ -26,3 +26,4 @@ void quarantine_set_limits(void);
 NOINLINE void quarantine_rotate(struct thread *thread, enum queue queue);
 // When memory has run out. False if the queue had nothing to give back.
 bool quarantine_release_all(struct thread *thread, enum queue queue);
+void quarantine_assert_sound(void);

@@ -53,6 +53,7 @@ INLINE enum stack_length stack_length_for(struct slot slot)
 
 INLINE void retire(struct thread *thread, stack_id stack, struct slot slot)
 {
+    ASSERT(thread->is_busy && slot.block->state == BLOCK_STATE_CHANGING);
     slot.block->freed_stack = stack;
     slot.block->freed_thread = thread->number;
     if (likely(slot.span->kind == SPAN_KIND_LIGHT))

@@ -4,8 +4,9 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "heap/idle.h"
+#include "stacks/depot.h"
 
-static struct span_record *idle_spans;  // linked through `mapping`
+static struct span_record *unused_spans;  // huge ones, by `next_unused`
 
 static bool make_leaves(const struct span_record *span)
 {
@@ -28,9 +29,9 @@ static void map_granules(const struct span_record *span, struct span_record *val
 
 static struct span_record *new_record(const struct span_record *layout)
 {
-    struct span_record *span = idle_spans;
+    struct span_record *span = unused_spans;
     if (span && layout->kind == SPAN_KIND_HUGE) {
-        idle_spans = (struct span_record *)span->mapping;
+        unused_spans = (struct span_record *)span->next_unused;
         return span;
     }
     // Small spans' blocks would each touch a page of their own if the record were not beside them.
@@ -47,6 +48,7 @@ static struct span_record *new_record(const struct span_record *layout)
 
 struct span_record *span_add(const struct span_record *layout)
 {
+    ASSERT(layout->mapping % GRANULE_BYTES == 0 && !span_at(layout->mapping));
     lock_acquire(LOCK_SPANS);
     struct span_record *span = make_leaves(layout) ? new_record(layout) : NULL;
     if (span) {
@@ -66,17 +68,42 @@ struct span_record *span_add(const struct span_record *layout)
 
 void span_remove(struct span_record *span)
 {
+    ASSERT(span->kind != SPAN_KIND_LIGHT && span_at(span->mapping) == span);
     lock_acquire(LOCK_SPANS);
     map_granules(span, NULL);
     span->slot_count = span->slots_carved = 0;
     *(struct block_record *)span->blocks = (struct block_record){0};
+    span->mapping_bytes = 0;
     if (span->kind == SPAN_KIND_HUGE) {
-        span->mapping = (uintptr_t)idle_spans;
-        idle_spans = span;
-    } else {
-        span->mapping_bytes = 0;
+        span->next_unused = (uintptr_t)unused_spans;
+        unused_spans = span;
     }
     lock_release(LOCK_SPANS);
+}
+
+static void assert_blocks_fit(struct span_record *span)
+{
+    for (size_t number = 0; number < span->slots_carved; number++) {
+        struct slot slot = slot_number(span, number);
+        struct block_record block = *slot.block;  // Its thread may be changing it.
+        slot.block = &block;
+        ASSERT(block.state <= BLOCK_STATE_RECYCLED);
+        ASSERT(block_start(slot) + block_size(slot) <= slot_data_end(slot));
+        ASSERT(larger(block.allocated_stack, block.freed_stack) < depot_next_id());
+    }
+}
+
+void spans_assert_sound(void)
+{
+    FOR_EACH_SPAN (span) {
+        uintptr_t end = span->mapping + span->mapping_bytes;
+        for (uintptr_t at = span->mapping; at < end; at += GRANULE_BYTES)
+            ASSERT(span_at(at) == span);
+        ASSERT(span->slots_carved <= span->slot_count);
+        ASSERT(!span->slot_count || slot_number(span, span->slot_count).address <= end);
+        ASSERT(slot_number(span, span->slot_count).block->state == BLOCK_STATE_UNUSED);
+        assert_blocks_fit(span);
+    }
 }
 
 static long mappings_claimed;

@@ -34,6 +34,8 @@ INLINE size_t class_units(unsigned size_class)
 struct span_record *span_add(const struct span_record *layout);
 // Not for light spans. The caller then unmaps it.
 void span_remove(struct span_record *span);
+void spans_assert_sound(void);
+
 // Mappings are limited by vm.max_map_count, and a quarter of them is left to the program.
 bool mappings_claim(int count);
 void mappings_return(int count);

@@ -19,11 +19,12 @@ INLINE struct thread_heap *heap_of(struct thread *thread)
 
 INLINE void quarantine_put(struct thread *thread, enum queue queue, struct slot slot, size_t weight)
 {
+    ASSERT(slot.block->state == BLOCK_STATE_FREED);
     struct batch *batch = heap_of(thread)->quarantined[queue];
     if (unlikely(!batch) && !(batch = heap_of(thread)->quarantined[queue] = batch_new()))
         return;
     batch->slots[batch->count++] = pack(slot);
-    batch->limit += weight;
-    if (unlikely(batch->count == BATCH_CAPACITY || batch->limit >= quarantine_batch_weight[queue]))
+    batch->weight += weight;
+    if (unlikely(batch->count == BATCH_CAPACITY || batch->weight >= quarantine_batch_weight[queue]))
         quarantine_rotate(thread, queue);
 }

@@ -69,7 +69,7 @@ static struct start *prepare_thread(void *function, void *argument)
     struct start *start = runtime_start() ? new_start(function, argument) : NULL;
     if (start) {
         loads_notice_new();
-        holder_watch_for_exit();
+        thread_watch_for_exit();
         start->number = thread_next_number();
         schedule_expect_thread(start->number, true);
     }

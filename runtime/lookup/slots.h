@@ -92,7 +92,7 @@ INLINE size_t heap_room_at(const void *pointer)
     return likely(slot.block->state == BLOCK_STATE_LIVE && offset < size) ? size - offset : 0;
 }
 
-// Newest first, by `next`. Records are reused but stay listed: an idle one has no slots.
+// Newest first, by `next`. Records are reused but stay listed: an unused one has no slots.
 extern struct span_record *all_spans;
 
 #define FOR_EACH_SPAN(span)                                         \

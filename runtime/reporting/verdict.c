@@ -36,6 +36,7 @@ static bool start_late_session(void)
 
 bool reporter_ask(const struct event *event, struct answer *answer)
 {
+    ASSERT(lock_is_held(LOCK_REPORT));
     if (reporting_session()->magic && mailbox_ask(&reporting_session()->mailbox, event, answer))
         return true;
     return event->trigger != TRIGGER_FINISH && start_late_session() &&

@@ -168,6 +168,7 @@ static void classify(stack_id id, const uint64_t *frames, unsigned count)
 
 static stack_id append(struct stack_record header, const uint64_t *frames)
 {
+    ASSERT(lock_is_held(LOCK_STACKS) && header.count <= STACK_DEPTH + 1);
     size_t words = HEADER_WORDS + header.count;
     if (!metadata_grow(&depot, (used_words + words) * sizeof(uint64_t)))
         return 0;
@@ -339,6 +340,7 @@ stack_id depot_next_id(void)
 
 void depot_forget(stack_id first, uintptr_t start, uintptr_t end)
 {
+    ASSERT(lock_is_held(LOCK_STACKS));
     for (stack_id id = first; id < used_words; id += HEADER_WORDS + stack_record(id)->count) {
         struct stack_record *record = stack_record(id);
         for (unsigned i = 0; i < record->count && record->shared != MIXED_STACK; i++) {
@@ -346,4 +348,25 @@ void depot_forget(stack_id first, uintptr_t start, uintptr_t end)
                 record->entry |= ENTRY_IS_STALE;
         }
     }
+}
+
+void depot_assert_sound(void)
+{
+    stack_id id = FIRST_STACK;
+    for (; id < used_words; id += HEADER_WORDS + stack_record(id)->count) {
+        struct stack_record *record = stack_record(id);
+        const uint64_t *frames = frames_of(record);
+        ASSERT(record->parent < id && record->site <= id);
+        if (record->shared == MIXED_STACK) {
+            ASSERT(((const struct mixed_stack *)frames)->native_stack < id);
+            continue;
+        }
+        ASSERT(record->shared < record->count && !record->parent == !record->shared);
+        for (unsigned i = 0; i < record->shared; i++)
+            ASSERT(are_same_frame(frames[i], frames_of(stack_record(record->parent))[i]));
+        uintptr_t pc = frames[record->shared] & ADDRESS_MASK;
+        ASSERT(record->entry & ENTRY_IS_STALE ||
+               find_branch(record->entry, record->parent, record->shared, pc) == id);
+    }
+    ASSERT(id == used_words);
 }

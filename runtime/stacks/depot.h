@@ -35,6 +35,8 @@ stack_id depot_next_id(void);
 // Stacks through this range, none of them older than `first`, get new ids from now on.
 void depot_forget(stack_id first, uintptr_t start, uintptr_t end);
 
+void depot_assert_sound(void);
+
 INLINE struct stack_record *stack_record(stack_id id)
 {
     return (struct stack_record *)(root.depot + (size_t)id * sizeof(uint64_t));

@@ -112,6 +112,7 @@ struct segments module_describe(struct module_record *module, const struct dl_fi
 
 static struct module_record *remember(const struct dl_find_object *found)
 {
+    ASSERT(lock_is_held(LOCK_STACKS));
     struct loaded_module *entry = metadata_allocate(sizeof *entry);
     if (!entry)
         return NULL;

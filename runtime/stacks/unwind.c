@@ -47,6 +47,7 @@ static enum unwind_step leave_signal_handler(struct unwinder *unwinder)
 
 enum unwind_step unwind_step(struct unwinder *unwinder)
 {
+    ASSERT(lock_is_held(LOCK_STACKS));
     struct registers *frame = &unwinder->frame;
     struct unwind_rule rule = rule_at(frame->pc - !unwinder->was_interrupted);
     bool in_link_register = rule.return_at == SAVED_NOWHERE && unwinder->was_interrupted;

@@ -12,16 +12,18 @@
 #include "checkers/unmapped/regions.h"
 #include "heap/backend.h"
 #include "heap/patterns.h"
+#include "heap/soundness.h"
 #include "heap/thread_heap.h"
 #include "signals/actions.h"
 
 const struct hooks hooks = {
     .thread_begins = {signals_begin_thread},
     .thread_ends = {stack_clear_thread, roots_note_thread_exit},
+    .thread_has_run_destructors = {holder_end},
     .child_begins = {leaks_after_fork, threads_after_fork, holders_after_fork, userfault_recover},
     .child_begins_with_handlers = {descriptors_adopt_process},
     .process_exits = {closes_settle_process, descriptors_report_leaks, patterns_check_at_exit,
-                      leaks_check_at_exit},
+                      leaks_check_at_exit, soundness_assert},
     .process_leaves = {closes_settle_before_leaving, patterns_check_before_leaving},
 
     .module_is_met = {python_notice_module},

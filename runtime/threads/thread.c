@@ -6,6 +6,7 @@
 #include "session/session.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -28,13 +29,36 @@ static void add_retired(struct thread *thread)
     newest_retired = thread;
 }
 
-static void retire(void *thread)
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+// libc calls this in each round of the thread's destructors, for as long as the key is set again.
+static void at_thread_exit(void *thread)
 {
-    CALL_HOOKS(thread_ends);
-    lock_acquire(LOCK_THREADS);
-    add_retired(thread);
-    running--;
-    lock_release(LOCK_THREADS);
+    static THREAD_LOCAL unsigned rounds;
+    if (++rounds == 1 && thread_number() > 1) {
+        CALL_HOOKS(thread_ends);
+        lock_acquire(LOCK_THREADS);
+        add_retired(thread);
+        running--;
+        lock_release(LOCK_THREADS);
+    }
+    if (rounds < PTHREAD_DESTRUCTOR_ITERATIONS)
+        pthread_setspecific(exit_key, thread);
+    else
+        CALL_HOOKS(thread_has_run_destructors);
+}
+
+static void create_exit_key(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
+}
+
+void thread_watch_for_exit(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (this_thread && pthread_once(&once, create_exit_key) == 0 && has_exit_key)
+        pthread_setspecific(exit_key, this_thread);
 }
 
 static struct thread *reuse_retired(void)
@@ -89,16 +113,11 @@ struct stack_bounds thread_own_stack(void)
 
 void thread_begin(unsigned number)
 {
-    static pthread_key_t at_thread_exit;
-    static bool has_key;
     if (this_thread || !runtime_start())  // a signal handler got there first
         return;
     lock_acquire(LOCK_THREADS);
     struct thread *thread = reuse_retired();
     running++;
-    // The main thread needs none, and the program may count on the first key being its own.
-    if (number > 1 && !has_key)
-        has_key = pthread_key_create(&at_thread_exit, retire) == 0;
     lock_release(LOCK_THREADS);
 
     thread = thread ? thread : new_record();
@@ -111,8 +130,8 @@ void thread_begin(unsigned number)
     this_thread = thread;
     CALL_HOOKS(thread_begins, thread);
     thread->stack = find_stack(number == 1);
-    if (number > 1 && has_key)
-        pthread_setspecific(at_thread_exit, thread);
+    if (number > 1)
+        thread_watch_for_exit();
 }
 
 struct thread *thread_enter_slowly(void)

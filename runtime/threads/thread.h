@@ -1,7 +1,7 @@
 // What the runtime keeps for each thread. A record outlives its thread and serves a later one.
 #pragma once
 
-#include "base/common.h"
+#include "base/assertions.h"
 
 typedef uint32_t stack_id;  // 0: unknown
 
@@ -54,6 +54,7 @@ INLINE struct thread *thread_enter(void)
 
 INLINE void thread_leave(struct thread *thread)
 {
+    ASSERT(thread->is_busy);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     thread->is_busy = false;
 }
@@ -67,6 +68,8 @@ INLINE uint32_t thread_random(struct thread *thread)
 // Taken by the creator, so that numbers follow the order of creation.
 unsigned thread_next_number(void);
 void thread_begin(unsigned number);
+// The main thread waits for a second: a program without threads may count on the first key.
+void thread_watch_for_exit(void);
 unsigned thread_number(void);
 // Empty for a thread that the runtime has not met.
 struct stack_bounds thread_own_stack(void);

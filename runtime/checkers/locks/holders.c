@@ -5,16 +5,11 @@
 #include "lookup/slots.h"
 #include "threads/thread.h"
 
-#include <limits.h>
-#include <sys/single_threaded.h>
-
 THREAD_LOCAL struct holder *this_holder;
 struct holder *holders;
 uint32_t outside_serials[4096];
 
 static THREAD_LOCAL bool has_ended;
-static pthread_key_t exit_key;
-static bool has_exit_key;
 static uint16_t last_seat;
 
 uint32_t serial_assign(uint32_t *word)
@@ -53,23 +48,15 @@ static void depart(struct holder *holder)
     store_release(&holder->state, holds_any ? HOLDER_IS_GONE : HOLDER_VACANT);
 }
 
-static void at_thread_exit(void *record)
+void holder_end(void)
 {
-    struct holder *holder = record;
-    // The program's own destructors may still unlock.
-    if (++holder->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
-        pthread_setspecific(exit_key, holder);
+    struct holder *holder = this_holder;
+    if (!holder)
         return;
-    }
     has_ended = true;
     locks_check_thread_exit(holder);
     this_holder = NULL;
     depart(holder);
-}
-
-static void create_exit_key(void)
-{
-    has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
 }
 
 static struct holder *claim_record(void)
@@ -88,27 +75,19 @@ static struct holder *claim_record(void)
     return holder;
 }
 
-void holder_watch_for_exit(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (this_holder && pthread_once(&once, create_exit_key) == 0 && has_exit_key)
-        pthread_setspecific(exit_key, this_holder);
-}
-
 struct holder *holder_begin(void)
 {
     struct holder *holder = has_ended ? NULL : claim_record();
     if (!holder)
         return NULL;
-    holder->used = holder->exit_rounds = 0;
+    holder->used = 0;
     holder->end_is_excused = false;
+    if (!this_thread)  // libc has started it, and its end must be seen too.
+        thread_begin(thread_next_number());
     holder->thread = thread_number();
     holder->seat = add_atomically(&last_seat, 1);
     holder->handle = pthread_self();
     this_holder = holder;
-    // A program without threads may count on the first key being its own.
-    if (!__libc_single_threaded)
-        holder_watch_for_exit();
     return holder;
 }
 

@@ -30,7 +30,6 @@ struct holder {
     uint16_t thread;
     uint16_t seat;  // see takers.h
     uint8_t state;
-    uint8_t exit_rounds;
     bool end_is_excused;  // it left locks behind, which nobody has missed so far
     bool is_in_graph;     // against signal handlers
     pthread_t handle;
@@ -145,6 +144,6 @@ INLINE void hold_revoke(struct hold *hold, void *lock)
     replace_atomically(&hold->of.lock, &lock, NULL);
 }
 
-// For a thread that may have taken its first lock while it was the only one.
-void holder_watch_for_exit(void);
+// After the program's own destructors, which may still unlock.
+void holder_end(void);
 void holders_after_fork(void);

@@ -58,9 +58,11 @@ class SpanRecord(Structure):
         ("size_class", c_uint8),
         ("has_guards", c_uint8),
         ("opens_as_carved", c_uint8),
+        ("is_fenced", c_uint8),  # a huge span: the pages around its data are inaccessible
         ("mapping", c_uint64),
         ("mapping_bytes", c_uint64),
         ("next", c_uint64),
+        ("next_unused", c_uint64),
         # For runtime/heap/idle.c alone.
         ("idle_bits", c_uint64),
         ("idle_count", c_uint64),
