@@ -40,7 +40,7 @@ static void report_damage(struct slot slot, uintptr_t damage, const char *call)
         return;
     struct event *event = report_begin(TRIGGER_DAMAGE, call, damage);
     event->access = ACCESS_WRITE;
-    event->other_address = block_start(slot);
+    event->facts.damaged_block = block_start(slot);
     report_send(NULL, slot.block->allocated_stack);
     block_set_flag(slot.block, BLOCK_WAS_EXCUSED);
 }

@@ -16,9 +16,8 @@ void report_release(enum trigger trigger, const char *call, uintptr_t address, e
         !asan_detects.mismatches)
         return;
     struct event *event = report_begin(trigger, call, address);
-    event->family = family;
     event->size = size;
-    event->alignment = alignment;
+    event->facts.release = (struct release_facts){.alignment = alignment, .family = family};
     report_send(NULL, 0);
 }
 

@@ -23,8 +23,7 @@ void report_overlap(const char *call, const void *to, size_t to_bytes, const voi
 {
     struct event *event = report_begin(TRIGGER_OVERLAP, call, (uintptr_t)to);
     event->size = to_bytes;
-    event->other_address = (uintptr_t)from;
-    event->other_size = from_bytes;
+    event->facts.overlap = (struct overlap_facts){(uintptr_t)from, from_bytes};
     report_send(NULL, 0);
 }
 

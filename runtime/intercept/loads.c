@@ -30,7 +30,8 @@ static void offer_to_tracer(const struct link_map *module)
     permitting_pid = os_getpid();
     struct stat namespace = {0};
     os(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &namespace);
-    log_send(LOG_SUBJECT_MODULE, (uintptr_t)module->l_name, 0, namespace.st_ino);
+    log_send((uintptr_t)module->l_name, 0,
+             (struct log_facts){.pid_namespace = namespace.st_ino, .subject = LOG_SUBJECT_MODULE});
 }
 
 static void notice(const struct link_map *module)

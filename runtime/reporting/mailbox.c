@@ -178,7 +178,7 @@ static bool serve_until_answered(struct mailbox *mailbox, struct conversation *c
 static struct nearest_block block_nearest_to(const struct event *event)
 {
     struct slot slot =
-        slot_at(event->trigger == TRIGGER_DAMAGE ? event->other_address : event->address);
+        slot_at(event->trigger == TRIGGER_DAMAGE ? event->facts.damaged_block : event->address);
     if (!slot.span || slot.block->state == BLOCK_STATE_UNUSED)
         return (struct nearest_block){0};
     return (struct nearest_block){block_start(slot), block_size(slot),

@@ -19,10 +19,10 @@ void misuse_report(const struct misuse_facts *facts)
     }
     enum trigger trigger = facts->misuse <= MISUSE_NEVER_CLOSED ? TRIGGER_DESCRIPTOR : TRIGGER_LOCK;
     struct event *event = report_begin(trigger, facts->call, facts->subject);
-    event->misuse = facts->misuse;
+    event->facts.misuse.kind = facts->misuse;
     event->blamed_stack = facts->blamed;
     event->thread = facts->thread;
-    event->other_address = (uintptr_t)facts->records;
-    event->other_size = facts->record_count;
+    event->facts.misuse.records = (uintptr_t)facts->records;
+    event->facts.misuse.record_count = facts->record_count;
     report_send(NULL, hash_combine(hash_combine(facts->misuse, facts->blamed), facts->history));
 }

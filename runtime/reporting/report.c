@@ -80,8 +80,9 @@ static uint64_t hash_of_block(uintptr_t address)
 static uint64_t key_of_event(uint32_t detail)
 {
     uint64_t hash = hash_combine(hash_combine(event.trigger + 1, detail), event.python_stack);
-    hash = hash_combine(
-        hash, hash_of_block(event.trigger == TRIGGER_POISON ? event.other_address : event.address));
+    hash = hash_combine(hash,
+                        hash_of_block(event.trigger == TRIGGER_POISON ? event.facts.first_poisoned
+                                                                      : event.address));
     for (size_t i = 0; i < smaller(event.frame_count, STACK_DEPTH); i++)
         hash = hash_combine(hash, event.frames[i]);
     return hash_combine(hash, times_forgotten);

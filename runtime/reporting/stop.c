@@ -51,7 +51,8 @@ void stop_when_handler_returns(ucontext_t *context)
 
 void stop_prepare_kernel_core(void)
 {
-    uintptr_t address = finding.trigger == TRIGGER_POISON ? finding.other_address : finding.address;
+    uintptr_t address =
+        finding.trigger == TRIGGER_POISON ? finding.facts.first_poisoned : finding.address;
     if (!root.shadow_offset || address >= root.shadowed_end)
         return;
     uintptr_t shadow = root.shadow_offset + address / SHADOW_GRANULE;

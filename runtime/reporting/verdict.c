@@ -60,7 +60,7 @@ static int close_owned_session(int own_status)
     static struct event finish = {.trigger = TRIGGER_FINISH};
     finish.pid = os_getpid();
     finish.root = (uintptr_t)&root;
-    finish.signal_code = own_status;
+    finish.facts.exit_status = own_status;
     if (reporter_ask(&finish, &answer))
         return answer.exit_status;
     // It may have missed a child's finding.

@@ -69,13 +69,14 @@ static void report_crash(struct crash crash, uint32_t circumstances)
 
     uintptr_t address = crash.info->si_code > 0 ? (uintptr_t)crash.info->si_addr : thrown.object;
     struct event *event = report_begin(TRIGGER_SIGNAL, NULL, address);
-    event->other_address = thrown.type;
-    event->size = thrown.what;
-    event->other_size = last_words && *last_words ? *last_words + sizeof(unsigned) : 0;
+    event->facts.death = (struct death_facts){
+        .thrown = {thrown.type, thrown.what},
+        .last_words = last_words && *last_words ? *last_words + sizeof(unsigned) : 0,
+        .sender = sender,
+    };
     event->signal = crash.info->si_signo;
     event->signal_code = crash.info->si_code;
-    event->family = sender;
-    event->misuse = circumstances | (process_is_fork_child ? CIRCUMSTANCE_FORK_CHILD : 0);
+    event->circumstances = circumstances | (process_is_fork_child ? CIRCUMSTANCE_FORK_CHILD : 0);
     event->access = arch_describe_fault(crash.context, event->registers);
     // The kernel leaves the description of an earlier fault in every context.
     if (crash.info->si_code <= 0 || (event->signal != SIGSEGV && event->signal != SIGBUS))

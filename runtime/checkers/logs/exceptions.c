@@ -90,7 +90,8 @@ static _Unwind_Reason_Code log_and_raise(struct _Unwind_Exception *exception)
     bool is_new = !(uint32_t)safe_load((uintptr_t)exception - HANDLER_COUNT);  // else `throw;`
     struct thrown thrown = is_new ? describe((uintptr_t)exception) : (struct thrown){0};
     if (thrown.object)
-        log_send(LOG_SUBJECT_THROWN, thrown.object, thrown.type, thrown.what);
+        log_send(thrown.object, 0,
+                 (struct log_facts){{thrown.type, thrown.what}, .subject = LOG_SUBJECT_THROWN});
     return (caller->raise ? caller : watched)->raise(exception);
 }
 

@@ -40,7 +40,8 @@ static object (*list_item)(object, long);
 static object send(object self, object bytes)
 {
     (void)self;
-    log_send(LOG_SUBJECT_PYTHON, field_at(bytes, BYTES_DATA), 0, field_of(bytes, OBJECT_LENGTH));
+    log_send(field_at(bytes, BYTES_DATA), field_of(bytes, OBJECT_LENGTH),
+             (struct log_facts){.subject = LOG_SUBJECT_PYTHON});
     add_reference(bytes);
     return bytes;
 }
@@ -115,7 +116,7 @@ static object start(void)
 {
     if (!run_probe()) {
         CALL(PyErr_Clear, 0);
-        log_send(LOG_SUBJECT_PYTHON, 0, 0, 0);
+        log_send(0, 0, (struct log_facts){.subject = LOG_SUBJECT_PYTHON});
     }
     return initialize_marshal();
 }

@@ -4,4 +4,4 @@
 #include "base/common.h"
 
 // See LogSubject for what the three words mean.
-void log_send(enum log_subject subject, uintptr_t address, uintptr_t other_address, size_t size);
+void log_send(uintptr_t address, size_t size, struct log_facts facts);

@@ -52,7 +52,7 @@ void report_poison(const char *call, enum access access, uintptr_t start, size_t
     struct event *event = report_begin(TRIGGER_POISON, call, start);
     event->access = access;
     event->size = bytes;
-    event->other_address = first;
+    event->facts.first_poisoned = first;
     report_send(NULL, (uint8_t)*shadow_of(first));
     struct slot slot = slot_at(first);
     if (slot.span && access == ACCESS_WRITE)

@@ -43,7 +43,7 @@ static struct callback *live_entry(const void *closure)
 static void report_call(void *signature, uint64_t *result, void **arguments, struct region *region)
 {
     (void)signature, (void)arguments;
-    report_begin(TRIGGER_CALLBACK, NULL, region->start)->other_address = (uintptr_t)region;
+    report_begin(TRIGGER_CALLBACK, NULL, region->start)->facts.region = (uintptr_t)region;
     report_send(NULL, region->released_stack);
     *result = 0;
 }

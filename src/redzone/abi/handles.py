@@ -7,12 +7,12 @@ MOST_LOCK_STEPS = 32
 
 
 class Misuse(IntEnum):
-    # The event's `other_address` is a DescriptorRecord.
+    # The event's `records` is a DescriptorRecord.
     DOUBLE_CLOSE = 0
     USE_AFTER_CLOSE = 1
     FOREIGN_CLOSE = 2
     NEVER_CLOSED = 3
-    # It is an array of LockStep: `other_size` of them, cut off at MOST_LOCK_STEPS.
+    # It is an array of LockStep: `record_count` of them, cut off at MOST_LOCK_STEPS.
     UNLOCK_NOT_HELD = 4
     REFUSED_RELOCK = 5
     DESTROY_HELD = 6

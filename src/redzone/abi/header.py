@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Any
 
 from redzone.abi import (
+    events,
     handles,
     inserted,
     launcher,
@@ -21,16 +22,26 @@ from redzone.abi import (
 )
 from redzone.errors import FOUND, RedzoneError
 
+# Each after those whose records it embeds.
+_MODULES = (
+    *(inserted, logs, events, session, process, python),
+    *(shadow, leaks, handles, launcher, unmapped),
+)
+
 
 def _snake(name: str) -> str:
     return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
 
 
+def _tag(record: Any) -> str:
+    return f"{'union' if issubclass(record, ctypes.Union) else 'struct'} {_snake(record.__name__)}"
+
+
 def _declaration(name: str, ctype: Any) -> str:
     if issubclass(ctype, ctypes.Array):
         return _declaration(f"{name}[{ctype._length_}]", ctype._type_)
-    if issubclass(ctype, ctypes.Structure):
-        return f"struct {_snake(ctype.__name__)} {name}"
+    if issubclass(ctype, ctypes.Structure | ctypes.Union):
+        return f"{_tag(ctype)} {name}"
     if ctype is ctypes.c_char:
         return f"char {name}"
     sign = "" if ctype(-1).value < 0 else "u"
@@ -38,7 +49,7 @@ def _declaration(name: str, ctype: Any) -> str:
 
 
 def _structure(record: Any) -> Iterator[str]:
-    tag = f"struct {_snake(record.__name__)}"
+    tag = _tag(record)
     yield f"{tag} {{"
     yield from (f"    {_declaration(*field)};" for field in record._fields_)
     yield "};"
@@ -65,8 +76,7 @@ def render() -> str:
     lines = ["// Generated from redzone.abi.", "#pragma once"]
     lines += ["#include <stddef.h>", "#include <stdint.h>"]
     lines += [f"#define FOUND_STATUS {FOUND}", f"#define FAILED_STATUS {RedzoneError.status}"]
-    modules = (inserted, logs, session, process, python, shadow, leaks, handles, launcher, unmapped)
-    for module in modules:
+    for module in _MODULES:
         for name, value in vars(module).items():
             if name.isupper():
                 lines.append(f"#define {name} {_literal(value)}")

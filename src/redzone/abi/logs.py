@@ -14,10 +14,6 @@ class LogOptions(Structure):
 
 
 class LogSubject(IntEnum):
-    """An event's `misuse`."""
-
-    # The path at `address`, empty for the program, is about to run. `size` names the PID namespace.
-    MODULE = 0
+    MODULE = 0  # the path at `address`, empty for the program, is about to run
     PYTHON = 1  # the probe has `size` bytes to say, at `address`
-    # `address` is a C++ exception, `other_address` its type_info and `size` its what(), or 0.
     THROWN = 2

@@ -3,6 +3,7 @@
 from ctypes import Structure, c_char, c_int32, c_uint8, c_uint32, c_uint64
 from enum import IntEnum
 
+from redzone.abi.events import Event
 from redzone.abi.inserted import TALLIED_MODULES, CodeOptions, CodeRequest, ModuleTally
 from redzone.abi.logs import LogOptions
 
@@ -11,7 +12,6 @@ START_UP_VARIABLE = "REDZONE_PYTEST_IS_STARTING"
 # What a reporter that a checked process starts keeps of the environment, besides options.
 REPORTER_VARIABLES = ("HOME", "XDG_CACHE_HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL")
 SESSION_MAGIC = 0x03_53_53_45_53_5A_52_7F  # the top byte is the layout's version
-ERROR_FRAMES = 256
 COUNTER_CELLS = 4096
 LAUNCH_SLOTS = 2048
 REPEAT_COUNTERS = 8192
@@ -62,45 +62,6 @@ class Executable(IntEnum):
     OTHER_PROCESSOR = 3
     OTHER_LIBC = 4
     HAS_SANITIZER = 5
-
-
-class Trigger(IntEnum):
-    """What the runtime saw. Which kind of finding that is, diagnosis decides."""
-
-    FAULT = 0  # a signal at `address`; `other_address` is 0, or the Region that was there
-    RANGE = (
-        1  # a call or an instruction would use `size` bytes at `address`, which no live block holds
-    )
-    OVERLAP = 2  # a copy's ranges meet
-    INVALID_RELEASE = 3  # `address` is not the start of a live block
-    MISMATCHED_RELEASE = 4  # the wrong family, `size` or `alignment` for the block at `address`
-    DAMAGE = 5  # the pattern byte at `address` changed; `other_address` is its block
-    POISON = 6  # shadow memory forbids `size` bytes at `address`, from `other_address` on
-    LEAKS = 8  # `address` is a ScanResult
-    DESCRIPTOR = 9  # a `misuse` of the descriptor `address`
-    LOCK = 10  # a `misuse` of the lock at `address`
-    FAILED_ALLOCATION = 11  # it will be made to fail, if `blamed_stack` is the user's
-    # A `signal` from the process `family`, or from the processor, ends the program. `other_size`
-    # points at libc's last words, and the thread's exception is as for LogSubject.THROWN.
-    SIGNAL = 12
-    LOG = 13  # something to print, which is no finding
-    PREPARE = 14  # `address` is the number of a RequestSlot; CONTINUE is yes
-    CALLBACK = 15  # a released one was called; `other_address` is its Region
-    FINISH = 7  # the process that owns the session is ending, with the status `signal_code`
-
-
-class Circumstance(IntEnum):
-    """The bits of `misuse`, for a FAULT or a SIGNAL."""
-
-    FORK_CHILD = 1
-    HANDLED = 2  # the program's handler is ending the process with a status of its own
-
-
-class Access(IntEnum):
-    UNKNOWN = 0
-    READ = 1
-    WRITE = 2
-    EXECUTE = 3
 
 
 class Verdict(IntEnum):
@@ -203,35 +164,6 @@ class NearestBlock(Structure):
 
 class ModuleName(Structure):
     _fields_ = (("hash", c_uint64), ("path", c_char * 248))
-
-
-class Event(Structure):
-    _fields_ = (
-        ("trigger", c_uint32),
-        ("access", c_uint32),
-        ("address", c_uint64),
-        ("size", c_uint64),
-        ("other_address", c_uint64),
-        ("other_size", c_uint64),
-        ("alignment", c_uint64),
-        ("family", c_uint32),
-        ("misuse", c_uint32),
-        ("blamed_stack", c_uint32),  # if not 0, the event counts only if this is the user's code
-        ("signal", c_int32),
-        ("signal_code", c_int32),
-        ("pid", c_int32),
-        ("thread", c_uint32),
-        ("frame_count", c_uint32),
-        ("root", c_uint64),  # address of the process's Root
-        ("stack_pointer", c_uint64),
-        ("call", c_char * 32),
-        ("registers", c_uint64 * 32),  # in the order that instructions number them
-        ("frames", c_uint64 * ERROR_FRAMES),  # each is one past a byte of its instruction
-        ("evaluators", c_uint32 * (ERROR_FRAMES // 32)),  # a bit for each frame that runs Python
-        ("python_stack", c_uint32),
-        # Freed memory has the redzones' pattern. This was padding, so dumps of old have 0.
-        ("inserts_checks", c_uint32),
-    )
 
 
 class Mailbox(Structure):

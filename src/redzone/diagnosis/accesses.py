@@ -83,7 +83,7 @@ def bad_range(evidence: Evidence) -> Finding:
 def damage(evidence: Evidence) -> Finding:
     """A pattern byte has changed, so the write is in the past."""
     address = evidence.event.address
-    block = evidence.target.heap.block_at(evidence.event.other_address)
+    block = evidence.target.heap.block_at(evidence.event.facts.damaged_block)
     if block is None:
         message = f"write at {address:#x}, outside any live block"
         return evidence.finding(Kind.HEAP_BUFFER_OVERFLOW, message).changed(noticed_late=True)
@@ -104,8 +104,14 @@ def overlapping_copy(evidence: Evidence) -> Finding:
     event = evidence.event
     if remark := negative_size(evidence):
         return evidence.finding(Kind.OVERLAPPING_COPY, f"source and destination overlap{remark}")
-    first = max(event.address, event.other_address)
-    shared = min(event.address + event.size, event.other_address + event.other_size) - first
+    first = max(event.address, event.facts.overlap.source)
+    shared = (
+        min(
+            event.address + event.size,
+            event.facts.overlap.source + event.facts.overlap.source_bytes,
+        )
+        - first
+    )
     return evidence.finding(
         Kind.OVERLAPPING_COPY,
         f"{evidence.call}'s source and destination overlap by {counted(shared, 'byte')}",

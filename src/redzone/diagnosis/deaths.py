@@ -3,7 +3,7 @@
 import re
 import signal
 
-from redzone.abi.session import Event
+from redzone.abi.events import Event
 from redzone.diagnosis import exceptions, faults
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Kind
@@ -43,9 +43,9 @@ def death(evidence: Evidence) -> Finding:
         return faults.fault(evidence)
     if event.signal_code > 0:
         return _from_processor(evidence, kind)
-    if event.family != event.pid:
+    if event.facts.death.sender != event.pid:
         hint = "the stack shows only what the thread was doing when the signal came"
-        return evidence.finding(kind, f"process {event.family} sent {name}", hint)
+        return evidence.finding(kind, f"process {event.facts.death.sender} sent {name}", hint)
     if event.signal != signal.SIGABRT:
         return evidence.finding(kind, f"the program raised {name}")
     return exceptions.uncaught(evidence) or evidence.finding(kind, _last_words(evidence))
@@ -65,7 +65,7 @@ def _from_processor(evidence: Evidence, kind: Kind) -> Finding:
 
 def _last_words(evidence: Evidence) -> str:
     """glibc keeps what it printed for an assertion, or for a check of its own."""
-    address = evidence.event.other_size
+    address = evidence.event.facts.death.last_words
     text = read_string(evidence.target.memory, address, _LONGEST_TEXT).strip() if address else ""
     if assertion := re.search(r"Assertion [`'](.*)' failed\.$", text, re.S):
         return f"assertion failed: {assertion[1]}"

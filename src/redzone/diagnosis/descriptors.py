@@ -23,18 +23,21 @@ def _described(number: int, record: DescriptorRecord) -> str:
 
 def misuse(evidence: Evidence) -> Finding:
     event = evidence.event
-    record = read_record(evidence.target.memory, DescriptorRecord, event.other_address)
+    record = read_record(evidence.target.memory, DescriptorRecord, event.facts.misuse.records)
     record = record or DescriptorRecord()
     descriptor = _described(event.address, record)
     stacks = {"error": evidence.recorded_stack(event.blamed_stack, event.thread)}
-    if event.misuse in (Misuse.DOUBLE_CLOSE, Misuse.USE_AFTER_CLOSE) and record.closed_stack:
+    if (
+        event.facts.misuse.kind in (Misuse.DOUBLE_CLOSE, Misuse.USE_AFTER_CLOSE)
+        and record.closed_stack
+    ):
         closed = evidence.recorded_stack(record.closed_stack, record.closed_thread)
         stacks["freed"] = closed.where(Action.CLOSED)
     if record.opened_stack:
         opened = evidence.recorded_stack(record.opened_stack, record.opened_thread)
         stacks["allocated"] = opened.where(Action.OPENED)
 
-    match event.misuse:
+    match event.facts.misuse.kind:
         case Misuse.DOUBLE_CLOSE:
             kind, hint = Kind.DOUBLE_CLOSE, _NUMBER_IS_REUSED
             message = f"close of {descriptor}, which was already closed"

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from redzone.abi.session import Event, NearestBlock, Trigger
+from redzone.abi.events import Event, Trigger
+from redzone.abi.session import NearestBlock
 from redzone.diagnosis import (
     accesses,
     deaths,

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from redzone.abi import interceptors, libc_table
-from redzone.abi.session import ERROR_FRAMES, Access, Event
+from redzone.abi.events import ERROR_FRAMES, Access, Event
 from redzone.frames.cython import with_cython_source
 from redzone.model import Block, Finding, Frame, Kind, MemoryView, Stack
 from redzone.settings.owners import is_mine

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from redzone.abi.events import ExceptionFacts
 from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import users_frame
 from redzone.model import Action, Finding, Kind, Stack
@@ -32,9 +33,7 @@ def uncaught(evidence: Evidence) -> Finding | None:
         stacks["ended" if thrown else "error"] = ending.where(action)
     exception = "exception"  # A C++ library that is linked statically does not say which.
     if event.address:
-        exception = described(
-            evidence.target.memory, event.address, event.other_address, event.size
-        )
+        exception = described(evidence.target.memory, event.address, event.facts.death.thrown)
     return Finding(Kind.ABORT, f"uncaught {exception}", stacks)
 
 
@@ -55,9 +54,10 @@ def _allocation(evidence: Evidence) -> Stack | None:
     return beyond(stack, {"__cxa_allocate_exception"})
 
 
-def described(memory: Memory, thrown: int, type_info: int, what: int) -> str:
+def described(memory: Memory, thrown: int, facts: ExceptionFacts) -> str:
     """Its type, and its message or value."""
-    name = next(type_and_bases(memory, type_info))
+    name = next(type_and_bases(memory, facts.type_info))
+    what = facts.what
     name = "std::string" if name.startswith(_STRING) and name.endswith(">") else name
     if name in ("char const*", "char*", "std::string"):
         what = read_word(memory, thrown)

@@ -3,8 +3,8 @@
 import re
 import signal
 
+from redzone.abi.events import Access, Event, Trigger
 from redzone.abi.process import ADDRESS_BITS, FREED_BYTE, NEW_BYTE, REDZONE_BYTE
-from redzone.abi.session import Access, Event, Trigger
 from redzone.abi.shadow import SHADOW_GRANULE
 from redzone.diagnosis import accesses, hints, unmapped
 from redzone.diagnosis.access_words import access_at

@@ -6,7 +6,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from redzone.abi.session import Circumstance, Event
+from redzone.abi.events import Circumstance, Event
 from redzone.model import CRASHES, Finding
 
 # Text that each framework has in its code, even when stripped: GoogleTest, Check, Catch2, doctest.
@@ -23,7 +23,7 @@ def is_death_test(event: Event, finding: Finding) -> bool:
         if _DEATH_TEST_FLAG in Path(f"/proc/{event.pid}/cmdline").read_bytes():
             return True
     modules = {frame.module for frame in finding.stacks["error"].frames}
-    return bool(event.misuse & Circumstance.FORK_CHILD) and any(map(_has_framework, modules))
+    return bool(event.circumstances & Circumstance.FORK_CHILD) and any(map(_has_framework, modules))
 
 
 @cache

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from redzone.abi.session import Access
+from redzone.abi.events import Access
 from redzone.frames.ownership import users_frame
 from redzone.model import Finding, Kind, Stack
 from redzone.source_files import read_lines

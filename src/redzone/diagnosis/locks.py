@@ -26,8 +26,8 @@ class _Story:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, event = evidence, evidence.event
         addresses = (
-            event.other_address + index * ctypes.sizeof(LockStep)
-            for index in range(min(event.other_size, MOST_LOCK_STEPS))
+            event.facts.misuse.records + index * ctypes.sizeof(LockStep)
+            for index in range(min(event.facts.misuse.record_count, MOST_LOCK_STEPS))
         )
         memory = evidence.target.memory
         self.steps = [read_record(memory, LockStep, each) or LockStep() for each in addresses]
@@ -71,7 +71,7 @@ class _Story:
                 finding.stacks[held] = self.stack(step, step.held, Action.TAKEN)
             steps.append(Step(held, wanted))
         finding = finding.changed(steps=tuple(steps))
-        length = self.evidence.event.other_size
+        length = self.evidence.event.facts.misuse.record_count
         if length > len(self.steps):
             cut = f"only the first {len(self.steps)} of the cycle's {length:,} steps are shown"
             return finding.changed(hints=(*finding.hints, cut))
@@ -147,7 +147,7 @@ def _exit_holding(story: _Story) -> Finding:
 def _order_cycle(story: _Story) -> Finding:
     wanted = story.name(story.first.wanted)
     between = [story.name(step.wanted) for step in story.steps[1:-1]][:3]
-    if story.evidence.event.other_size > len(between) + 2:
+    if story.evidence.event.facts.misuse.record_count > len(between) + 2:
         between.append("more")
     elsewhere = " then ".join([wanted, *between, story.lock])
     return story.about_cycle(
@@ -196,4 +196,4 @@ _DIAGNOSES: dict[int, Callable[[_Story], Finding | None]] = {
 
 
 def misuse(evidence: Evidence) -> Finding | None:
-    return _DIAGNOSES[evidence.event.misuse](_Story(evidence))
+    return _DIAGNOSES[evidence.event.facts.misuse.kind](_Story(evidence))

@@ -39,7 +39,7 @@ _ENDED = {
 
 
 def poisoned_access(evidence: Evidence) -> Finding | None:
-    address = evidence.event.other_address
+    address = evidence.event.facts.first_poisoned
     shadow = evidence.target.shadow
     poison = shadow.poison_at(address)
     block = evidence.target.heap.block_at(address)
@@ -73,7 +73,7 @@ def poisoned_access(evidence: Evidence) -> Finding | None:
 
 def _bad_bytes(evidence: Evidence) -> int:
     event = evidence.event
-    return max(int(event.address + event.size - event.other_address), 1)
+    return max(int(event.address + event.size - event.facts.first_poisoned), 1)
 
 
 def _nearest(variables: Iterable[Variable], address: int) -> Variable | None:
@@ -104,7 +104,7 @@ def _described(variable: Variable | None) -> str:
 
 
 def _in_frame(evidence: Evidence, variable: Variable | None, poison: int) -> Finding:
-    address = evidence.event.other_address
+    address = evidence.event.facts.first_poisoned
     if poison in _ENDED:
         kind, when, hint = _ENDED[Poison(poison)]
         return _about(
@@ -132,7 +132,7 @@ def _about(
     finding = evidence.finding(kind, message, *hints)
     if variable is None:
         return finding
-    address = evidence.event.other_address
+    address = evidence.event.facts.first_poisoned
     has_ended = kind in (Kind.STACK_USE_AFTER_RETURN, Kind.STACK_USE_AFTER_SCOPE)
     name = _name(variable) or "the array"
     declared = _declaration(evidence, variable)
@@ -167,7 +167,7 @@ def _declaration(evidence: Evidence, variable: Variable) -> Frame | None:
 
 
 def _in_container(evidence: Evidence, block: HeapBlock | None) -> Finding:
-    address = evidence.event.other_address
+    address = evidence.event.facts.first_poisoned
     return evidence.finding(
         Kind.CONTAINER_OVERFLOW,
         f"{evidence.verb} past a container's size, though within its capacity",

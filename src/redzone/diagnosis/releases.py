@@ -21,7 +21,7 @@ _STACK_REACH = 8 * 1024 * 1024
 
 
 def _call(evidence: Evidence) -> str:
-    return evidence.call or _RELEASES.get(evidence.event.family, "free")
+    return evidence.call or _RELEASES.get(evidence.event.facts.release.family, "free")
 
 
 def invalid_release(evidence: Evidence) -> Finding:
@@ -55,7 +55,7 @@ def _is_after_array_count(evidence: Evidence, block: HeapBlock, offset: int) -> 
     if block.is_freed or abs(offset) not in (8, 16, 32, 64):
         return False
     is_array, released_as_array = (
-        family == Family.NEW_ARRAY for family in (block.family, evidence.event.family)
+        family == Family.NEW_ARRAY for family in (block.family, evidence.event.facts.release.family)
     )
     return is_array != released_as_array and is_array == (offset > 0)
 
@@ -83,14 +83,13 @@ def mismatched_release(evidence: Evidence) -> Finding | None:
         return evidence.finding(Kind.ALLOC_DEALLOC_MISMATCH, message)
     if bypasses_our_operators(evidence, block):
         return None
-    if block.family != event.family:
+    if block.family != event.facts.release.family:
         return _wrong_family(evidence, block)
     if event.size not in (_SIZE_UNKNOWN, block.size):
         belief = f"as if it had {counted(event.size, 'byte')}"
     else:
-        belief = (
-            f"with alignment {event.alignment or 'default'}, not {block.alignment or 'default'}"
-        )
+        given = event.facts.release.alignment or "default"
+        belief = f"with alignment {given}, not {block.alignment or 'default'}"
     return evidence.finding(
         Kind.NEW_DELETE_TYPE_MISMATCH,
         f"{_call(evidence)} of {accesses.a_block(block)} {belief}",

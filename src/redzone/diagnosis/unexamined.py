@@ -1,6 +1,7 @@
 """Names an event by what came with it, for when its process cannot be read or diagnosis fails."""
 
-from redzone.abi.session import Event, NearestBlock, Trigger
+from redzone.abi.events import Event, Trigger
+from redzone.abi.session import NearestBlock
 from redzone.diagnosis import deaths, faults
 from redzone.model import Block, Finding, Kind, Process, Stack
 from redzone.wording import signal_name, sized
@@ -44,6 +45,6 @@ def _kind(event: Event, nearest: NearestBlock) -> Kind | None:
         case Trigger.INVALID_RELEASE:
             return Kind.DOUBLE_FREE if event.address == nearest.start else Kind.BAD_FREE
         case Trigger.MISMATCHED_RELEASE if nearest.start:
-            is_same = event.family == nearest.family
+            is_same = event.facts.release.family == nearest.family
             return Kind.NEW_DELETE_TYPE_MISMATCH if is_same else Kind.ALLOC_DEALLOC_MISMATCH
     return None

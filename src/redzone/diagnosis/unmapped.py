@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import dropwhile, pairwise
 from pathlib import Path
 
-from redzone.abi.session import Access, Trigger
+from redzone.abi.events import Access, Trigger
 from redzone.abi.unmapped import Region, RegionKind
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import CRASHES, Action, Finding, Frame, Kind, Stack
@@ -27,7 +27,7 @@ def at_fault(evidence: Evidence) -> Finding | None:
     event = evidence.event
     if event.trigger != Trigger.FAULT:
         return None
-    region = read_record(evidence.target.memory, Region, event.other_address)
+    region = read_record(evidence.target.memory, Region, event.facts.region)
     if region is None:
         return None
     if region.kind == RegionKind.LIBRARY:
@@ -47,7 +47,7 @@ def at_fault(evidence: Evidence) -> Finding | None:
 
 
 def released_callback(evidence: Evidence) -> Finding:
-    region = read_record(evidence.target.memory, Region, evidence.event.other_address) or Region()
+    region = read_record(evidence.target.memory, Region, evidence.event.facts.region) or Region()
     made, released = _history(evidence, region)
     return _callback_finding(evidence.error_stack, made, released)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from redzone.abi.session import Trigger
+from redzone.abi.events import Trigger
 from redzone.diagnosis.block_types import OBJECT_OFFSETS
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Kind

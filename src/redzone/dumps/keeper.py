@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from redzone.abi.session import Event
+from redzone.abi.events import Event
 from redzone.dumps.writer import write_core
 from redzone.errors import RedzoneError, UsageError
 from redzone.output_files import require_writable

@@ -5,7 +5,8 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from redzone.abi.session import WINDOW_BYTES, Event
+from redzone.abi.events import Event
+from redzone.abi.session import WINDOW_BYTES
 from redzone.target.mailbox import ReporterMailbox
 
 ReadAt = Callable[[int, int], bytes]  # offset and size

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
 
-from redzone.abi.session import WINDOW_BYTES, WINDOW_RANGES, Event, Trigger
+from redzone.abi.events import Event, Trigger
+from redzone.abi.session import WINDOW_BYTES, WINDOW_RANGES
 from redzone.dumps import elf_core, registers
 from redzone.dumps.elf_core import Note, note
 from redzone.dumps.proc_files import ProcFiles

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from redzone.abi.session import Event, Trigger
+from redzone.abi.events import Event, Trigger
 from redzone.diagnosis.accesses import a_block, intended_block
 from redzone.diagnosis.diagnoser import Diagnoser
 from redzone.diagnosis.evidence import Evidence
@@ -37,7 +37,9 @@ def finding_of(subject: Subject, builds: Builds | None = None) -> Finding | None
     subject.require_sound(event.address)
     symbolizer = LateSymbolizer(subject, builds)
     findings = list(Diagnoser(Settings(), None, symbolizer).diagnose(event, subject.memory))
-    subject.require_sound(event.other_address if event.trigger == Trigger.DAMAGE else event.address)
+    subject.require_sound(
+        event.facts.damaged_block if event.trigger == Trigger.DAMAGE else event.address
+    )
     if not findings:
         return None
     hints = (*findings[0].hints, *symbolizer.missing_hints())

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
+from redzone.abi.events import Event, Trigger
 from redzone.abi.process import RECORD_VERSION, SIGNPOST_MAGIC, Root, Signpost
-from redzone.abi.session import Event, Trigger
 from redzone.errors import RedzoneError, UsageError
 from redzone.target.heap import Heap
 from redzone.target.mappings import Mapping

@@ -1,6 +1,6 @@
 """Describes each C++ exception as it is thrown."""
 
-from redzone.abi.session import Event
+from redzone.abi.events import Event
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.exceptions import RETHROWING, THROWING, beyond, described
 from redzone.frames.function_names import short_name
@@ -27,7 +27,7 @@ class CxxExceptions:
             if frame == thrower
             else f" (in {_function(thrower) if thrower.function else place(thrower)})"
         )
-        exception = described(memory, event.address, event.other_address, event.size)
+        exception = described(memory, event.address, event.facts.log.thrown)
         return f"{place(frame)}: {_function(frame)} {verb} {exception}{inside}"
 
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from redzone.abi.events import Event
 from redzone.abi.logs import LogOptions, LogSubject
-from redzone.abi.session import Event
 from redzone.errors import UsageError
 from redzone.plain_text import printable
 from redzone.settings.options import Settings
@@ -84,9 +84,13 @@ class LogListener:
             self._notes[f"redzone failed to log something ({error!r}); please report that"] = None
 
     def _hear(self, event: Event, memory: Memory) -> None:
-        match event.misuse:
+        match event.facts.log.subject:
             case LogSubject.MODULE:
-                self._tracers.offer(event.pid, event.size, read_string(memory, event.address, 4096))
+                self._tracers.offer(
+                    event.pid,
+                    event.facts.log.pid_namespace,
+                    read_string(memory, event.address, 4096),
+                )
             case LogSubject.PYTHON if not event.size:
                 self._notes["a Python process could not run the code that logs for it"] = None
             case LogSubject.PYTHON:

@@ -14,8 +14,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from redzone.abi.events import Event
 from redzone.abi.leaks import SCAN_REQUEST
-from redzone.abi.session import ONLY_READS, ONLY_TELLS, ONLY_VERIFY, Event, Verdict
+from redzone.abi.session import ONLY_READS, ONLY_TELLS, ONLY_VERIFY, Verdict
 from redzone.errors import RedzoneError
 from redzone.session.process_status import Status
 from redzone.session.shared_file import SharedFile

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
+from redzone.abi.events import Event
 from redzone.abi.inserted import CodeRequest
-from redzone.abi.session import WINDOW_BYTES, Event
+from redzone.abi.session import WINDOW_BYTES
 from redzone.inserted import cache
 from redzone.plain_text import printable
 from redzone.session.installation import own_command

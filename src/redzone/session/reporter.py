@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from redzone.abi.session import NOT_MINE_COUNTER, Circumstance, Event, Trigger, Verdict
+from redzone.abi.events import Circumstance, Event, Trigger
+from redzone.abi.session import NOT_MINE_COUNTER, Verdict
 from redzone.errors import FOUND, RedzoneError
 from redzone.logs.listener import LogListener
 from redzone.reports.outputs import (
@@ -138,7 +139,7 @@ class Reporter:
                     if not self._is_closing.is_set():
                         self.file.content.memory_is_low = self._memory.now() < self._least_free
                 elif event.trigger == Trigger.FINISH:
-                    self.owners_status = event.signal_code
+                    self.owners_status = event.facts.exit_status
                     self.owner_is_finishing.set()
                     self._is_closing.wait(_MEMORY_WATCH_SECONDS)
                 else:
@@ -247,7 +248,7 @@ class Reporter:
 
         if event.trigger == Trigger.SIGNAL:
             is_child = not self._is_commands_process(event.pid)
-            may_be = is_child or bool(event.misuse & Circumstance.HANDLED)
+            may_be = is_child or bool(event.circumstances & Circumstance.HANDLED)
         else:
             may_be = event.trigger == Trigger.FAULT and is_death_test(event, finding)
         return may_be and not self._ledger.suppresses(finding)

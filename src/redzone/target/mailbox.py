@@ -4,16 +4,9 @@ import ctypes
 import time
 from collections.abc import Sequence
 
+from redzone.abi.events import Event
 from redzone.abi.process import ThreadState
-from redzone.abi.session import (
-    WINDOW_BYTES,
-    WINDOW_RANGES,
-    Event,
-    Mailbox,
-    NearestBlock,
-    Service,
-    Verdict,
-)
+from redzone.abi.session import WINDOW_BYTES, WINDOW_RANGES, Mailbox, NearestBlock, Service, Verdict
 from redzone.target.memory import read_record
 
 _CLOCK_MONOTONIC = 1
