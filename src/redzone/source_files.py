@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import stat
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from functools import lru_cache
@@ -62,9 +63,9 @@ def _digest(file: str, _version: object) -> str | None:
 def read_lines(file: str, first: int, last: int) -> list[str]:
     version = _version_of(file)
     wanted = _lines(file, version)[first - 1 : last] if version else []
-    return [line.decode("utf-8-sig", "replace").rstrip().expandtabs(4) for line in wanted]
+    return [line.decode(errors="replace").rstrip().expandtabs(4) for line in wanted]
 
 
 @lru_cache(maxsize=16)
 def _lines(file: str, _version: object) -> list[bytes]:
-    return data.split(b"\n") if (data := _content(file)) else []
+    return data.removeprefix(BOM_UTF8).split(b"\n") if (data := _content(file)) else []

@@ -3,8 +3,14 @@
 import contextlib
 import os
 import signal
+import time
 
+import pytest
+from hand_built import COVERAGE, finding, stack
 from harness import CANNOT_CHECK, FOUND, checked_command, finish, read_until, started
+
+from redzone.reports.report_folder import ReportFolder
+from redzone.results import Report
 
 
 def test_a_finding_is_kept_though_all_is_killed(bugs, redzone, tmp_path):
@@ -70,3 +76,13 @@ def test_a_folder_that_is_removed_meanwhile_comes_back(bugs, redzone, tmp_path):
     script = f"rmdir kept && {bugs} overrun"
     assert redzone("run", "--report-dir=kept", "sh", "-c", script).status == FOUND
     assert len(list(tmp_path.glob("kept/*.json"))) == 1
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_the_cap_holds_for_a_burst_of_findings(runs, tmp_path):
+    folders = [ReportFolder(tmp_path, 20_000) for _ in range(runs)]
+    for line in range(1, 41):
+        folders[line % runs].add(Report((finding(error=stack("f", line=line)),), COVERAGE))
+        time.sleep(0.011 * (runs - 1))  # A file's clock may tick only 100 times a second.
+    assert 15_000 < sum(each.stat().st_size for each in tmp_path.iterdir()) <= 20_000
+    assert len(list(tmp_path.glob("*.json"))) + sum(each.unkept for each in folders) == 40

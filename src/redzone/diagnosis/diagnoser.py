@@ -77,13 +77,13 @@ class Diagnoser:
     ) -> Iterator[Finding]:
         """Nothing if all is well. The last two are as for `find_leaks`."""
         try:
+            # Each read of a running process is a round trip to it.
+            evidence = self._evidence(event, PageCache(memory))
             if event.trigger == Trigger.LEAKS:
-                yield from self._leaks(
-                    self._evidence(event, PageCache(memory)), is_hurried, has_enough
-                )
+                yield from self._leaks(evidence, is_hurried, has_enough)
                 found = None
             else:
-                found = self._finding(self._evidence(event, memory))
+                found = self._finding(evidence)
             cause = None if Target(memory, event.root).is_readable else _GONE
         except Exception as error:  # A fault of ours must not lose the program's.
             found = None

@@ -32,6 +32,7 @@ _BYTES_FOR_COVERAGE = 1024  # kept free for that file
 _BYTES_FOR_COUNTS = 32  # by which any file may grow
 _MOST_UNVERIFIED = 100
 _SECONDS_TO_WAIT = 5  # The program waits too, and the lock's holder may have been stopped.
+_SECONDS_BETWEEN_LISTINGS = 1  # at most, as a coarse clock can hide another run's change
 _NOTHING = Coverage(0, 0, 0, "none")
 
 
@@ -67,6 +68,9 @@ class ReportFolder:
         self._unkept: set[str] = set()
         self._unkept_added = 0
         self._sizes: dict[str, int] = {}
+        self._used = 0
+        self._left_at = 0  # the folder's time of change, when this run last wrote in it
+        self._listed_at = 0.0
 
     @property
     def unkept(self) -> int:
@@ -76,8 +80,10 @@ class ReportFolder:
         try:
             self._path.mkdir(exist_ok=True)  # It may have been cleared away since the start.
             with self._locked():
+                self._measure()
                 self._keep(report.findings, report.runs)
                 self._add_coverage(report)
+                self._left_at = self._path.stat().st_ctime_ns
         except OSError as error:
             raise RedzoneError(f"cannot write in {self._path}: {error.strerror}") from error
 
@@ -153,8 +159,18 @@ class ReportFolder:
 
     def _write(self, name: str, data: bytes) -> None:
         replace_file(self._path / name, data, _MODE)
+        size = len(data) + _BYTES_FOR_COUNTS
+        self._used += size - self._sizes.get(name, 0)
+        self._sizes[name] = size
 
     def _room(self, apart_from: str = "") -> int:
+        return self._limit - self._used + self._sizes.get(apart_from, 0)
+
+    def _measure(self) -> None:
+        """A listing for each of thousands of findings would take longer than all else."""
+        is_recent = time.monotonic() - self._listed_at < _SECONDS_BETWEEN_LISTINGS
+        if is_recent and self._path.stat().st_ctime_ns == self._left_at:
+            return
         # A finding's file keeps its size, so only the names need to be read each time.
         known, self._sizes = self._sizes, {}
         for name in os.listdir(self._path):  # noqa: PTH208 - a Path for each would be slow
@@ -163,7 +179,7 @@ class ReportFolder:
             elif re.fullmatch(_OWN_NAMES, name):
                 with contextlib.suppress(FileNotFoundError):
                     self._sizes[name] = (self._path / name).lstat().st_size + _BYTES_FOR_COUNTS
-        return self._limit - sum(self._sizes.values()) + self._sizes.get(apart_from, 0)
+        self._used, self._listed_at = sum(self._sizes.values()), time.monotonic()
 
 
 def _try_lock(descriptor: int) -> bool:

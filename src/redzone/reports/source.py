@@ -1,7 +1,7 @@
 """Quotes lines of the checked program's source."""
 
 import textwrap
-from pathlib import Path
+from os.path import getmtime
 
 from redzone.model import Frame
 from redzone.reports.styled import ERROR, HEADING, QUIET, Line, Span
@@ -52,7 +52,7 @@ def is_newer_than_module(frame: Frame) -> bool:
     if not frame.file or not frame.module or frame.language != "native":
         return False
     try:
-        return Path(frame.file).stat().st_mtime > Path(frame.module).stat().st_mtime
+        return getmtime(frame.file) > getmtime(frame.module)  # noqa: PTH204 - Path is slow
     except (OSError, ValueError):
         return False
 
