@@ -13,6 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from redzone.abi.events import ExceptionFacts
 from redzone.diagnosis.exceptions import described
 from redzone.errors import RedzoneError
 from redzone.frames.function_names import short_name
@@ -127,7 +128,7 @@ def _is_of_type(subject: Subject, type_info: int, globs: list[str]) -> bool:
 
 
 def _exception(subject: Subject, thrown: int, type_info: int, message: int) -> str:
-    return printable(described(subject.memory, thrown, type_info, message))
+    return printable(described(subject.memory, thrown, ExceptionFacts(type_info, message)))
 
 
 _QUESTIONS: dict[str, Callable[..., object]] = {
