@@ -27,6 +27,7 @@ from redzone.reports.json_format import to_json
 from redzone.reports.json_reader import SIZE_LIMIT, read_report
 from redzone.reports.merging import merged
 from redzone.reports.outputs import write_files
+from redzone.reports.source_map import SourceMap
 from redzone.results import CheckedCode, Coverage, Hunt, Live, Report, Run, Unchecked, Unverified
 
 FRAME = Frame(
@@ -163,8 +164,8 @@ def test_whatever_is_accepted_can_be_written_in_every_format(data, read, tmp_pat
     holder, key = data.draw(st.sampled_from(list(_slots(document))))
     holder[key] = data.draw(st.sampled_from(ODD))
     with contextlib.suppress(UsageError):
-        report = with_local_source(merged([read(json.dumps(document))]))
-        assert quotable_files(report) == {}
+        report = with_local_source(merged([read(json.dumps(document))]), SourceMap())
+        assert quotable_files(report, SourceMap(), set()) == {}
         names = ("json", "html", "sarif", "junit", "text", "asan")
         write_files({name: tmp_path / name for name in names}, report)
         assert len(read_report(tmp_path / "json").findings) == len(report.findings)

@@ -66,14 +66,7 @@ def test_a_folder_is_read_and_added_to(stored, plain, checked, converted, tmp_pa
 
 
 def test_a_baseline_hides_its_own_findings_alone(stored, plain, native, converted):
-    command = (
-        "--no-inserted-checks",
-        "--keep-going",
-        "--leaks=mine",
-        "--json=now.json",
-        plain,
-        *MISTAKES,
-    )
+    command = ("--keep-going", "--leaks=mine", "--json=now.json", plain, *MISTAKES)
     assert native(REDZONE, "run", *command).status == FOUND
     assert len(converted("now.json")[1]["findings"]) == len(MISTAKES)
     for baseline in ("reports/many.json", "folder"):

@@ -1,9 +1,12 @@
 """The options of `report` and `inspect` for what ran on another machine."""
 
 import argparse
+import contextlib
 import os
+import sys
 from pathlib import Path
 
+from redzone.plain_text import printable
 from redzone.symbols.builds import Builds
 
 
@@ -11,6 +14,13 @@ def _existing(text: str) -> Path:
     if not text or not os.access(text, os.R_OK):
         raise argparse.ArgumentTypeError(f"cannot read '{text}'")
     return Path(text).absolute()
+
+
+def _move(text: str) -> tuple[str, str]:
+    old, equals, new = text.rpartition("=")  # as gcc's -ffile-prefix-map does
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected OLD=NEW, as in /build/app=., not '{text}'")
+    return old, str(_existing(new))
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +32,20 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="look for binaries and debug files in this, by build id",
     )
+    parser.add_argument(
+        "--source-map",
+        action="append",
+        default=[],
+        type=_move,
+        metavar="OLD=NEW",
+        help="the source that was in the folder OLD is now in NEW",
+    )
+
+
+def show_failures(builds: Builds) -> None:
+    for failure in builds.failures if sys.stderr else ():
+        with contextlib.suppress(OSError):
+            print(f"redzone: {printable(failure)}", file=sys.stderr)
 
 
 def builds_of(flags: argparse.Namespace) -> Builds:

@@ -5,6 +5,7 @@ import contextlib
 import re
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from redzone.arguments import Parser
@@ -13,6 +14,7 @@ from redzone.errors import FOUND, UsageError
 from redzone.inspection import answers, opening, questions
 from redzone.inspection.subject import Subject
 from redzone.output_files import require_writable, write_atomically
+from redzone.reports.source_map import SourceMap
 from redzone.reports.text import print_finding
 from redzone.symbols.builds import Builds
 
@@ -77,14 +79,19 @@ def main(words: list[str]) -> int:
 def _answer(
     subject: Subject, flags: argparse.Namespace, builds: Builds, why_no_finding: str
 ) -> int:
+    moves = SourceMap(flags.source_map)
     if flags.address is not None:
         facts = questions.facts_at(subject, flags.address, builds=builds)
+        facts = replace(facts, stacks=moves.in_stacks(facts.stacks))
+        _elsewhere.show_failures(builds)
         if flags.json:
             write_atomically(flags.json, answers.facts_to_json(facts), is_private=True)
         answers.print_block(facts, sys.stderr)
         answers.print_memory(facts, sys.stderr)
         return 0
     finding = questions.finding_of(subject, builds)
+    finding = finding and finding.changed(stacks=moves.in_stacks(finding.stacks))
+    _elsewhere.show_failures(builds)
     if flags.json:
         write_atomically(flags.json, answers.finding_to_json(finding), is_private=True)
     if finding:

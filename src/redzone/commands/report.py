@@ -8,13 +8,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from redzone.arguments import Parser
+from redzone.commands import _elsewhere
 from redzone.errors import FOUND, RedzoneError, UsageError
+from redzone.inspection.saved_stacks import Namer
 from redzone.output_files import is_stream
 from redzone.reports.checkouts import quotable_files, with_local_source
 from redzone.reports.json_reader import read_report
 from redzone.reports.merging import marked_if_empty, merged, new_findings
 from redzone.reports.outputs import FILE_OPTIONS, is_report, require_files, write_files
 from redzone.reports.report_folder import is_lost_finding, reports_in
+from redzone.reports.source_map import SourceMap
 from redzone.reports.summary import summary_text
 from redzone.reports.text import print_report
 from redzone.results import Coverage, Report
@@ -46,6 +49,7 @@ def _parser() -> Parser:
     sources.add_flags(parser, (*FILE_OPTIONS, "error-exitcode"))
     parser.add_argument("--text", metavar="FILE", help="write the text there, not to stderr")
     parser.add_argument("--asan", metavar="FILE", help="write it as AddressSanitizer's text")
+    _elsewhere.add_flags(parser)
     return parser
 
 
@@ -60,6 +64,8 @@ def main(words: list[str]) -> int:
     found = given["error-exitcode"] or str(FOUND)
     status: int = layer_of("error-exitcode", found, "--error-exitcode")["error_exitcode"]
     require_files(outputs)
+    builds, moves = _elsewhere.builds_of(flags), SourceMap(flags.source_map)
+    namer = Namer(builds)
     known = [each for each in _files(flags.baseline, []) if not is_lost_finding(each)]
     is_own_baseline = flags.baseline == flags.reports
     _refuse_overwriting(known, outputs, flags.reports)
@@ -75,11 +81,13 @@ def main(words: list[str]) -> int:
         gc.disable()  # Reading makes millions of objects, and no cycles.
         # One that is added to in place is such a record, so it is not marked as a merge.
         grows = "json" in outputs and _is_among(outputs["json"], inputs)
-        report = merged(_read(inputs))._replace(merged=0 if grows else len(inputs))
+        report = merged(map(namer.named, _read(inputs)))
+        report = report._replace(merged=0 if grows else len(inputs))
         if flags.baseline:
-            report = _without(merged(map(read_report, known)), report)
-    report = with_local_source(report)
-    with reading_only(quotable_files(report)):
+            report = _without(merged(map(namer.named, map(read_report, known))), report, namer)
+    _elsewhere.show_failures(builds)
+    report = with_local_source(report, moves)
+    with reading_only(quotable_files(report, moves, namer.source_files)):
         _show(report, in_full="text" not in outputs)
         write_files(outputs, report)
     if report.findings or report.unkept:
@@ -143,8 +151,9 @@ def _read(paths: Sequence[Path]) -> Iterator[Report]:
             yield marked_if_empty(read_report(path), str(path))
 
 
-def _without(baseline: Report, report: Report) -> Report:
-    new = new_findings(report, baseline)
+def _without(baseline: Report, report: Report, namer: Namer) -> Report:
+    # The baseline may be of a build whose symbols are gone. More names must not make a bug new.
+    new = new_findings(report, baseline, *([namer.as_saved] if namer.has_named else []))
     known = len(report.findings) - len(new)
     note = f"left out {counted(known, 'finding')} that the baseline has"
     if gone := len(baseline.findings) - known:

@@ -71,3 +71,9 @@ def for_rebuilt(modules: Iterable[str]) -> list[str]:
         f"{path} has been rebuilt since it was loaded, so its frames have no names"
         for path in sorted(modules)
     ]
+
+
+def for_missing(modules: Iterable[str]) -> list[str]:
+    return [
+        f"{path} cannot be read any more, so its frames have no names" for path in sorted(modules)
+    ]

@@ -42,12 +42,6 @@ class LateSymbolizer(Symbolizer):
     def _runtime_exports(self) -> SymbolTable:
         return exports_of(self._subject.memory.read, self._subject.target.runtime.start)
 
-    def missing_hints(self) -> list[str]:
-        return [
-            f"{path} cannot be read any more, so its frames have no names"
-            for path in sorted(self.missing)
-        ]
-
     @property
     def lost_modules(self) -> tuple[str, ...]:
         return tuple(sorted(self.rebuilt | self.missing))

@@ -6,7 +6,7 @@ from redzone.abi.events import Event, Trigger
 from redzone.diagnosis.accesses import a_block, intended_block
 from redzone.diagnosis.diagnoser import Diagnoser
 from redzone.diagnosis.evidence import Evidence
-from redzone.diagnosis.hints import for_rebuilt
+from redzone.diagnosis.hints import for_missing, for_rebuilt
 from redzone.inspection.late_symbols import LateSymbolizer
 from redzone.inspection.subject import Subject
 from redzone.model import Block, Finding, MemoryView, Process, Stack
@@ -42,7 +42,7 @@ def finding_of(subject: Subject, builds: Builds | None = None) -> Finding | None
     )
     if not findings:
         return None
-    hints = (*findings[0].hints, *symbolizer.missing_hints())
+    hints = (*findings[0].hints, *for_missing(symbolizer.missing))
     return findings[0].changed(hints=hints, lost_modules=symbolizer.lost_modules)
 
 
@@ -66,7 +66,7 @@ def facts_at(
         evidence.described(block, address) if block else None,
         stacks,
         memory,
-        (*hints, *symbolizer.missing_hints()),
+        (*hints, *for_missing(symbolizer.missing)),
         symbolizer.lost_modules,
     )
 

@@ -26,4 +26,7 @@ def _symbol_hint(shown: list[Frame]) -> Iterator[str]:
             Path(module).name + (f" (build id {build_id})" if build_id else "")
             for module, build_id in modules.items()
         )
-        yield f"no source lines for {names}: build with -g and do not strip, or install debug files"
+        yield (
+            f"no source lines for {names}: build with -g and do not strip, install debug files, "
+            "or give `redzone report` the --symbols"
+        )

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -14,6 +14,7 @@ from redzone.frames.ownership import users_frame
 from redzone.model import Finding, Frame, Growth, Held, Site, Stack
 from redzone.reports.languages import language_of
 from redzone.reports.source import is_newer_than_module
+from redzone.reports.source_map import SourceMap
 from redzone.results import Report
 from redzone.source_files import digest_of, read_lines
 
@@ -35,20 +36,25 @@ def tied_to_source(report: Report) -> Report:
     )
 
 
-def quotable_files(report: Report) -> dict[str, bool]:
+def quotable_files(report: Report, moves: SourceMap, from_symbols: Set[str]) -> dict[str, bool]:
     """A saved report can name any file. It gets those that its writer had, and the checkout's.
 
-    With each comes whether its content is new to the report.
+    With each comes whether its content is new to the report. It says nothing of `from_symbols`.
     """
-    root, known = _repository_here() or _here(), set(report.sources)
+    roots = list(
+        map(os.path.realpath, filter(None, (_repository_here() or _here(), *moves.folders)))
+    )
+    known = set(report.sources)
+    unknown = {*from_symbols, *map(moves.moved, from_symbols)}
 
     def is_source_here(file: str) -> bool:
         real = os.path.realpath(file)
-        return bool(root and Path(real).is_relative_to(root) and language_of(real))
+        is_named = file in unknown or any(map(Path(real).is_relative_to, roots))
+        return is_named and bool(language_of(real))
 
     was_had = {file: digest_of(file) in known for file in filter(os.path.isfile, _files_of(report))}
     return {
-        file: bool(known) and not had
+        file: bool(known) and not had and file not in unknown
         for file, had in was_had.items()
         if had or is_source_here(file)
     }
@@ -115,12 +121,15 @@ def path_in_repository(file: str, repositories: Sequence[str]) -> str | None:
     return None
 
 
-def with_local_source(report: Report) -> Report:
-    """Points at this checkout's copy of each file that was in another machine's."""
+def with_local_source(report: Report, moves: SourceMap) -> Report:
+    """Points at each file where `moves` has it, or else at this checkout's copy of one that was in
+    another machine's."""
     root = _repository_here() or _here()
 
     @cache
     def local_frame(frame: Frame) -> Frame:
+        if frame.file and (moved := moves.moved(frame.file)):
+            return replace(frame, file=moved)
         relative = frame.file and path_in_repository(frame.file, report.repositories)
         exists = os.path.exists  # Path.exists raises for a name that is too long.
         if frame.file and relative and not exists(frame.file) and exists(f"{root}/{relative}"):
@@ -130,13 +139,18 @@ def with_local_source(report: Report) -> Report:
     local = _with_frames(report, local_frame)
     if root is None or local == report:
         return report
-    return local._replace(repositories=tuple(dict.fromkeys([*report.repositories, str(root)])))
+    moved = filter(None, map(moves.moved, report.repositories))
+    roots = dict.fromkeys([*report.repositories, *moved, str(root)])
+    return local._replace(repositories=tuple(roots))
 
 
 def _with_frames(report: Report, changed: Callable[[Frame], Frame]) -> Report:
-    def in_stack(stack: Stack) -> Stack:
-        return replace(stack, frames=tuple(map(changed, stack.frames)))
+    return with_stacks(
+        report, lambda stack: replace(stack, frames=tuple(map(changed, stack.frames)))
+    )
 
+
+def with_stacks(report: Report, in_stack: Callable[[Stack], Stack]) -> Report:
     def in_sites(sites: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(replace(each, allocated=in_stack(each.allocated)) for each in sites)
 

@@ -6,7 +6,7 @@ one report, two instructions of one build, or two different statements are diffe
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import TypeVar
@@ -16,6 +16,8 @@ from redzone.model import Finding, Growth, Site
 from redzone.results import Coverage, Live, Report, Unchecked, one_for_each_module
 
 Item = TypeVar("Item")
+Findings = tuple[Finding, ...]
+View = Callable[[Finding], Finding]
 
 
 class _Sighting:
@@ -113,14 +115,32 @@ def marked_if_empty(report: Report, name: str) -> Report:
     return report._replace(coverage=coverage._replace(unchecked=(*coverage.unchecked, mark)))
 
 
-def new_findings(report: Report, baseline: Report) -> tuple[Finding, ...]:
-    known = _Bugs()
-    known.add(baseline.findings)
+def new_findings(report: Report, baseline: Report, *other_views: View) -> tuple[Finding, ...]:
+    """Those that are left over are compared again, as each of `other_views` shows both sides."""
+    new, known = report.findings, baseline.findings
+    for view in (lambda finding: finding, *other_views):
+        new, known = _left_over(new, known, view)
+    # Damage that was once noticed late may now be caught at the write.
+    late = tuple(each for each in known if each.noticed_late)
+    return _left_over(new, late, _as_noticed_late)[0] if late else new
+
+
+def _as_noticed_late(finding: Finding) -> Finding:
+    return finding.changed(noticed_late=True, statement_digest=None)
+
+
+def _left_over(new: Findings, known: Findings, view: View) -> tuple[Findings, Findings]:
+    bugs = _Bugs()
+    bugs.add(list(map(view, known)))
     # One without a stack may stand for anything.
-    return tuple(
-        each.finding
-        for each, bug in known.paired(report.findings)
-        if bug is None or not any(stack.frames for stack in each.finding.stacks.values())
+    partners = [
+        bug if any(stack.frames for stack in each.finding.stacks.values()) else None
+        for each, bug in bugs.paired(list(map(view, new)))
+    ]
+    taken = set(partners)
+    return (
+        tuple(each for each, bug in zip(new, partners, strict=True) if bug is None),
+        tuple(each for each, bug in zip(known, bugs.all, strict=True) if bug not in taken),
     )
 
 

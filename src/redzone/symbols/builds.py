@@ -29,6 +29,11 @@ class Builds:
         self._fetched: dict[tuple[str, str], Path | None] = {}
 
     @property
+    def has_more_places(self) -> bool:
+        """Than a run has looked in."""
+        return bool(self._folders or self._servers)
+
+    @property
     def failures(self) -> list[str]:
         return self._servers.failures if self._servers else []
 
