@@ -1,11 +1,12 @@
 """Turns a compiler's arguments into those of a build with built-in checks."""
 
 # Importing pathlib would be a third of the time that a call may take.
-# ruff: noqa: PTH100, PTH113, PTH118, PTH120, SIM905
+# ruff: noqa: PTH100, PTH118, PTH120, SIM905
 
 import os
 
 from redzone.compiled_parts import LIBRARIES
+from redzone.compiler.clang_runtimes import runtimes
 from redzone.compiler.words import expanded, grouped, inputs_of, linker_words, own_words
 from redzone.errors import UsageError
 
@@ -15,9 +16,9 @@ _COLD_REPORTS = os.path.join(_PACKAGE, "compiler", "cold_reports.h")
 _FOR_CCACHE = os.path.join(_PACKAGE, "compiler", "for_ccache.h")
 
 _STOPS_BEFORE_LINKING = frozenset("-c -S -E -M -MM -r -fsyntax-only --precompile --analyze".split())
-# These would bring back the compiler's own runtime, or strip the lines that reports show.
+# These would bring back ASan's runtime, hide UBSan's, or strip the lines that reports show.
 _DROPPED = frozenset(
-    "-lasan -static-libasan -shared-libasan -static-libsan -shared-libsan -s".split()
+    "-lasan -static-libasan -shared-libasan -static-libsan -shared-libsan -static-libubsan -s".split()
 )
 _DROPPED_FROM_LINKER = frozenset("-lasan -s -S --strip-all --strip-debug".split())
 
@@ -69,22 +70,6 @@ def _link_flags(arguments: list[str]) -> list[str]:
     return [each for word in words for each in ("-Xlinker", word)]
 
 
-def _undefined_behaviour_runtime(clang: list[str], arguments: list[str]) -> list[str]:
-    """clang keeps it inside ASan's runtime, which is left out."""
-    lists = (word.partition("=")[2] for word in arguments if word.startswith("-fsanitize="))
-    if {name for each in lists for name in each.split(",")} <= {"address", "leak"}:
-        return []
-    import subprocess
-
-    name = "libclang_rt.ubsan_standalone"
-    for file in (f"{name}.so", f"{name}-{os.uname().machine}.so"):
-        answer = subprocess.run([*clang, f"-print-file-name={file}"], stdout=subprocess.PIPE)
-        if os.path.isfile(path := os.fsdecode(answer.stdout.strip())):
-            # After libc, so that its sigaction does not come between the runtime and libc's.
-            return ["-lc", "-Xlinker", path, "-Xlinker", f"-rpath={os.path.dirname(path)}"]
-    return []
-
-
 def with_checks(
     compiler: list[str], arguments: list[str], *, is_clang: bool, identity: str | None = None
 ) -> list[str]:
@@ -102,8 +87,10 @@ def with_checks(
     last = [_RECOVERY] if _keeps_lines(flags) else [_RECOVERY, "-g"]
     stops = _STOPS_BEFORE_LINKING.intersection(flags)
     if any(inputs) and not stops:
-        first += _link_flags(flags)
-        last += _undefined_behaviour_runtime(compiler, flags) if is_clang else []
+        before, after = runtimes(compiler, arguments, flags) if is_clang else ([], [])
+        first += _link_flags(flags) + before
+        last += after
+        words = before + words
     if any(inputs) and stops <= {"-r"}:
         from redzone.compiler.unchecked_cxx import marking_flags
 

@@ -38,8 +38,8 @@ def _is_unchecked_object(data: mmap.mmap, start: int, end: int) -> bool:
     if mentions(".gnu.lto_"):
         has_checks = mentions("-fsanitize=address") and not mentions("-fno-sanitize=address")
         return mentions("\0_Z") and not has_checks
-    # Nothing grows a container without operator new.
-    return mentions("_Znwm") and not mentions("__asan_init")
+    # Nothing grows a container without operator new. libFuzzer may have containers all its own.
+    return mentions("_Znwm") and not mentions("__asan_init") and not mentions("St8__Fuzzer")
 
 
 def _has_unchecked_member(path: str, data: mmap.mmap) -> bool:

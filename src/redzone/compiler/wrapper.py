@@ -26,6 +26,19 @@ def _executable(compiler: list[str]) -> str:
     return next((os.path.realpath(path) for path in paths if os.path.isfile(path)), name)
 
 
+def _is_clang(compiler: list[str], executable: str) -> bool:
+    names = [os.path.basename(word) for word in (*compiler, executable) if word[0] != "-"]
+    if any("clang" in name for name in names):
+        return True
+    if any("gcc" in name or "g++" in name for name in names):
+        return False
+    import subprocess
+
+    # Somebody else's wrapper, such as afl-cc or mpicc.
+    question = [*compiler, "-dM", "-E", "-xc", os.devnull]
+    return b"__clang__" in subprocess.run(question, capture_output=True).stdout
+
+
 def _identity_for_ccache(compiler: list[str], executable: str) -> str | None:
     if "CCACHE_DISABLE" not in os.environ:  # which ccache sets for the compiler that it runs
         return None
@@ -49,7 +62,7 @@ def compile_with_checks(language: str, arguments: list[str]) -> int:
         if library_path := environment.get(b"LD_LIBRARY_PATH"):
             os.environb[b"LD_LIBRARY_PATH"] = library_path
         executable = _executable(compiler)
-        is_clang = any("clang" in os.path.basename(word) for word in (*compiler, executable))
+        is_clang = _is_clang(compiler, executable)
         identity = _identity_for_ccache(compiler, executable)
         command = with_checks(compiler, arguments, is_clang=is_clang, identity=identity)
         inherited.restore_signals()
