@@ -3,6 +3,7 @@
 
 #include "heap/heap.h"
 #include "heap/light.h"
+#include "heap/observers.h"
 #include "heap/policy.h"
 
 INLINE void scribble_new(uintptr_t start, size_t bytes)
@@ -39,6 +40,8 @@ INLINE void *hand_out(struct thread *thread, stack_id stack, struct request requ
         fill(start, request.size, 0);
     store_release(&block->state, BLOCK_STATE_LIVE);
     thread->counters->outcomes[outcome]++;
+    if (unlikely(heap_is_observed))
+        observers_tell_allocated(start, request.size);
     return (void *)start;
 }
 

@@ -175,6 +175,8 @@ static bool hand_pages_on(struct thread *thread, struct slot slot)
         return false;
     struct packed_slot heir = take_mapped(thread, POOL_CLOSED, size_class);
     bool moved = heir.block && backend->move(slot.address, address_of(heir), slot.span->data_bytes);
+    if (moved && shadow_is_kept)
+        shadow_fill(address_of(heir), slot.span->data_bytes, POISON_SPARE_PAGES);
     if (heir.block)
         pool_put(&heap_of(thread)->cache, moved ? POOL_OPEN : POOL_CLOSED, heir);
     return moved;

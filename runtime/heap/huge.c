@@ -75,11 +75,18 @@ static struct span_record *take_spare(size_t data_bytes)
         }
     }
     lock_release(LOCK_SPANS);
+    if (found && shadow_is_kept &&
+        os(mprotect, found->first_slot, data_bytes, PROT_READ | PROT_WRITE) < 0) {
+        delete_span(found);
+        return NULL;
+    }
     return found;
 }
 
 static void add_spare(struct span_record *span)
 {
+    if (shadow_is_kept)  // A far overrun may land here.
+        os(mprotect, span->first_slot, span->data_bytes, PROT_NONE);
     lock_acquire(LOCK_SPANS);
     for (size_t i = 0; i < COUNT_OF(spares) && span; i++) {
         struct span_record *older = spares[i];

@@ -17,8 +17,9 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     size_t slot_bytes = class_units(size_class) * LIGHT_UNIT;
     size_t most = round_up(smaller(16 * MB, os_mapping_limit / 128 + 1), GRANULE_BYTES);
     size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), most);
-    uintptr_t mapping = os_map_aligned(
-        bytes, GRANULE_BYTES, 0, limits_count_writable ? PROT_NONE : PROT_READ | PROT_WRITE, 0);
+    bool is_closed = limits_count_writable || shadow_is_kept;
+    uintptr_t mapping =
+        os_map_aligned(bytes, GRANULE_BYTES, 0, is_closed ? PROT_NONE : PROT_READ | PROT_WRITE, 0);
     if (!mapping)
         return NULL;
     bool is_dense = previous_bytes && light_fills_pages(slot_bytes);
@@ -26,7 +27,7 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     struct span_record layout = {
         .kind = SPAN_KIND_LIGHT,
         .size_class = size_class,
-        .opens_as_carved = limits_count_writable,
+        .opens_as_carved = is_closed,
         .mapping = mapping,
         .mapping_bytes = bytes,
         .first_slot = mapping + LIGHT_MARGIN,
@@ -39,9 +40,32 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     struct span_record *span = span_add(&layout);
     if (!span)
         os(munmap, mapping, bytes);
-    else if (shadow_is_kept)
-        shadow_fill(mapping, LIGHT_MARGIN, POISON_HEAP);
     return span;
+}
+
+// With built-in checks, what has never been handed out is either poisoned or inaccessible. This is
+// where the one ends, once `end` is needed. A span that may have huge pages opens by whole ones.
+static uintptr_t poisoned_end(const struct span_record *span, uintptr_t end)
+{
+    size_t step = span->mapping == light_classes[span->size_class].mapping
+                      ? SHADOW_GRANULE * root.page_bytes
+                      : GRANULE_BYTES;
+    while (step < smaller(end - span->mapping, GRANULE_BYTES))
+        step *= 2;
+    return round_up(end, step);
+}
+
+static bool open_unused(const struct span_record *span, uintptr_t start, uintptr_t end)
+{
+    if (shadow_is_kept) {
+        start = span->slots_carved ? poisoned_end(span, start + LIGHT_MARGIN) : start;
+        end = poisoned_end(span, end);
+        if (start == end)
+            return true;
+        shadow_fill(start, end - start, POISON_HEAP);
+    }
+    start = round_down(start, root.page_bytes);
+    return os(mprotect, start, end - start, PROT_READ | PROT_WRITE) == 0;
 }
 
 size_t light_prepare_unused(struct span_record *span, size_t count)
@@ -51,9 +75,7 @@ size_t light_prepare_unused(struct span_record *span, size_t count)
     count = smaller(count, larger(larger(used, 2 * KB) / span->slot_bytes, 1));
     uintptr_t start = used ? span->first_slot + used : span->mapping;
     uintptr_t end = span->first_slot + used + count * span->slot_bytes + LIGHT_MARGIN;
-    if ((span->opens_as_carved &&
-         os(mprotect, round_down(start, root.page_bytes), end - round_down(start, root.page_bytes),
-            PROT_READ | PROT_WRITE) < 0) ||
+    if ((span->opens_as_carved && !open_unused(span, start, end)) ||
         !locking_admit(start, end - start))
         return 0;
     // calloc trusts larger unused slots to hold zeros.

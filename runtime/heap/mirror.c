@@ -33,9 +33,24 @@ static void mirror_existing_slot(struct slot slot)
     }
 }
 
+static void mirror_unused_parts(struct span_record *span)
+{
+    uintptr_t unused = slot_number(span, span->slots_carved).address;
+    shadow_fill(span->mapping, span->first_slot - span->mapping, POISON_HEAP);
+    shadow_fill(unused, span->mapping + span->mapping_bytes - unused, POISON_HEAP);
+    if (span->opens_as_carved)
+        os(mprotect, span->mapping, span->mapping_bytes, PROT_READ | PROT_WRITE);
+}
+
 void mirror_existing_heap(void)
 {
+    lock_acquire(LOCK_POOLS);
     shadow_is_kept = true;
+    FOR_EACH_SPAN (span) {
+        if (span->kind == SPAN_KIND_LIGHT)
+            mirror_unused_parts(span);
+    }
+    lock_release(LOCK_POOLS);
     // An allocation that has not seen that has, by now, at least marked its block as changing.
     if (!__libc_single_threaded)
         os(nanosleep, &(struct timespec){.tv_nsec = 1000000});
@@ -55,6 +70,13 @@ static void drop_shadow(uintptr_t start, uintptr_t end)
         os(madvise, first, last - first, MADV_DONTNEED);
 }
 
+static bool needs_shadow(struct slot slot)
+{
+    uint8_t state = slot.block->state;
+    return state == BLOCK_STATE_LIVE ||
+           (state != BLOCK_STATE_FREED && (uint8_t)*shadow_of(slot.address) == POISON_SPARE_PAGES);
+}
+
 // A race with an allocation can only lose the poison on that block's slack.
 void mirror_sweep_guarded(size_t freed_bytes)
 {
@@ -68,7 +90,7 @@ void mirror_sweep_guarded(size_t freed_bytes)
         size_t count = span->kind == SPAN_KIND_GUARDED ? load_acquire(&span->slots_carved) : 0;
         for (size_t number = 0; number <= count; number++) {
             struct slot slot = slot_number(span, number);
-            if (number == count || slot.block->state == BLOCK_STATE_LIVE) {
+            if (number == count || needs_shadow(slot)) {
                 drop_shadow(dead_from, slot.address);
                 dead_from = slot.address + span->slot_bytes;
             }

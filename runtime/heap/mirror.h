@@ -1,5 +1,6 @@
 // Keeps the heap's shadow in step with its blocks. A light slot is poisoned whenever no block is in
-// it. Guarded and huge blocks need only their slack poisoned: the rest faults.
+// it. Guarded and huge blocks need only their slack poisoned, and pages that wait for a block: the
+// rest faults.
 #pragma once
 
 #include "lookup/shadow.h"

@@ -95,9 +95,6 @@ static void carve(struct batch *batch, enum pool pool, unsigned size_class)
         batch->count = light_prepare_unused(span, batch->count);
     for (size_t i = 0; i < batch->count; i++)
         batch->slots[batch->count - 1 - i] = pack(slot_number(span, span->slots_carved + i));
-    // One more, so that an overrun of the last does not find unpoisoned memory straight away.
-    mirror_empty_slots(slot_number(span, span->slots_carved),
-                       smaller(batch->count + 1, span->slot_count - span->slots_carved));
     store_release(&span->slots_carved, span->slots_carved + batch->count);
 }
 

@@ -5,6 +5,7 @@
 #include "heap/heap.h"
 #include "heap/huge.h"
 #include "heap/light.h"
+#include "heap/observers.h"
 #include "heap/policy.h"
 
 #include <sys/single_threaded.h>
@@ -29,6 +30,8 @@ INLINE bool take_from_program(struct block_record *block)
 // False if there is no live block to release, and the program is to go on regardless.
 INLINE bool claim(struct slot slot, const char *call, uintptr_t address, struct request believed)
 {
+    if (unlikely(heap_is_observed))
+        observers_tell_released(address);
     if (unlikely(!slot.span || block_start(slot) != address || !take_from_program(slot.block))) {
         report_release(TRIGGER_INVALID_RELEASE, call, address, believed.family, believed.size,
                        believed.alignment);

@@ -16,6 +16,14 @@ static void copy_sparsely(uintptr_t to, uintptr_t from, size_t bytes)
     }
 }
 
+// The program keeps the block that it was taken from.
+static void give_back(struct slot slot)
+{
+    store_release(&slot.block->state, BLOCK_STATE_LIVE);
+    if (heap_is_observed)
+        observers_tell_allocated(block_start(slot), block_size(slot));
+}
+
 static void resize_in_place(struct thread *thread, stack_id stack, struct slot slot, size_t size)
 {
     uintptr_t start = block_start(slot);
@@ -32,7 +40,7 @@ static void resize_in_place(struct thread *thread, stack_id stack, struct slot s
                     POISON_HEAP);
         shadow_allow(changed, start + size - changed);
     }
-    store_release(&slot.block->state, BLOCK_STATE_LIVE);
+    give_back(slot);
 }
 
 void *heap_resize(struct thread *thread, struct caller caller, void *pointer, size_t size)
@@ -59,7 +67,7 @@ void *heap_resize(struct thread *thread, struct caller caller, void *pointer, si
 
     void *moved = allocate(thread, caller, stack, request);
     if (!moved) {
-        store_release(&slot.block->state, BLOCK_STATE_LIVE);
+        give_back(slot);
         return NULL;
     }
     if (steps)

@@ -4,7 +4,8 @@
 #include "base/text.h"
 #include "lookup/shadow.h"
 
-struct asan_switches asan_detects = {true, true, true};
+struct asan_switches asan_detects = {
+    .use_after_return = true, .containers = true, .mismatches = true};
 
 const char *asan_default_options(void)
 {
@@ -16,9 +17,9 @@ const char *asan_default_options(void)
     return text ? text : "";
 }
 
-bool asan_switch_is_on(const char *key_and_equals, const char *const *texts, size_t count)
+static bool last_word_on(bool is_on, const char *key_and_equals, const char *const *texts,
+                         size_t count)
 {
-    bool is_on = true;
     for (size_t i = 0; i < count; i++) {
         for (const char *at = texts[i]; at && *(at = text_after(at, key_and_equals));) {
             char first = at[*at == '"' || *at == '\''];
@@ -28,6 +29,16 @@ bool asan_switch_is_on(const char *key_and_equals, const char *const *texts, siz
     return is_on;
 }
 
+bool asan_switch_is_on(const char *key_and_equals, const char *const *texts, size_t count)
+{
+    return last_word_on(true, key_and_equals, texts, count);
+}
+
+bool asan_switch_is_asked_for(const char *key_and_equals, const char *const *texts, size_t count)
+{
+    return last_word_on(false, key_and_equals, texts, count);
+}
+
 void asan_read_switches(char *const *environment)
 {
     const char *texts[] = {asan_default_options(), environment_value(environment, "ASAN_OPTIONS")};
@@ -35,6 +46,8 @@ void asan_read_switches(char *const *environment)
         asan_switch_is_on("detect_stack_use_after_return=", texts, COUNT_OF(texts)),
         asan_switch_is_on("detect_container_overflow=", texts, COUNT_OF(texts)),
         asan_switch_is_on("alloc_dealloc_mismatch=", texts, COUNT_OF(texts)),
+        asan_switch_is_asked_for("check_initialization_order=", texts, COUNT_OF(texts)),
+        asan_switch_is_asked_for("strict_init_order=", texts, COUNT_OF(texts)),
     };
 }
 

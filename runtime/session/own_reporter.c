@@ -11,6 +11,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+int own_reporter_text_fd;
+
 // Static, because this may run on a small signal stack.
 static struct reporter_command command;
 static char script[PATH_MAX];
@@ -33,7 +35,7 @@ static bool find_script(void)
 bool own_reporter_start(char *const *environment, enum attendance attendance, char *path)
 {
     bool is_whole_run = attendance == ATTEND_WHOLE_RUN;
-    command = (struct reporter_command){0};
+    command = (struct reporter_command){.text_fd = own_reporter_text_fd};
     if (run_options->reporter_launch[0]) {
         reporter_unpack(&command, (const char *)run_options->reporter_launch);
     } else if (find_script()) {

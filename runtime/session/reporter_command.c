@@ -66,6 +66,8 @@ void reporter_unpack(struct reporter_command *command, const char *packed)
 static int become_reporter(void *argument)
 {
     const struct reporter_command *command = argument;
+    if (command->text_fd)
+        os(dup3, command->text_fd, STDERR_FILENO, 0);
     if (launch.pipe[1] != STDOUT_FILENO)
         os(dup3, launch.pipe[1], STDOUT_FILENO, 0);
     os(fcntl, STDOUT_FILENO, F_SETFD, 0);

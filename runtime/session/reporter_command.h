@@ -9,6 +9,7 @@ enum { REPORTER_WORDS = 32 };
 struct reporter_command {
     const char *arguments[REPORTER_WORDS], *environment[REPORTER_WORDS];
     size_t argument_count, variable_count;
+    int text_fd;  // its stderr, unless this is 0
 };
 
 void reporter_add_argument(struct reporter_command *command, const char *argument);

@@ -120,7 +120,8 @@ static bool handle_heap_fault(struct fault fault)
 {
     uintptr_t address = (uintptr_t)fault.info->si_addr;
     struct slot slot = slot_at(address);
-    if (!slot.span || slot.span->kind == SPAN_KIND_LIGHT)
+    if (!slot.span ||
+        (slot.span->kind == SPAN_KIND_LIGHT && slot.block->state != BLOCK_STATE_UNUSED))
         return false;
     uint8_t state = load_acquire(&slot.block->state);
     if ((state == BLOCK_STATE_LIVE || state == BLOCK_STATE_CHANGING) &&

@@ -33,6 +33,7 @@ class Kind(StrEnum):
     GLOBAL_BUFFER_OVERFLOW = "global-buffer-overflow"
     CONTAINER_OVERFLOW = "container-overflow"
     USE_AFTER_POISON = "use-after-poison"
+    INITIALIZATION_ORDER_FIASCO = "initialization-order-fiasco"
     LEAK = "leak"
     ZOMBIE = "zombie"
     DOUBLE_CLOSE = "double-close"
@@ -87,6 +88,7 @@ BAD_ACCESSES = frozenset(
         Kind.GLOBAL_BUFFER_OVERFLOW,
         Kind.CONTAINER_OVERFLOW,
         Kind.USE_AFTER_POISON,
+        Kind.INITIALIZATION_ORDER_FIASCO,
         Kind.USE_AFTER_CLOSE,
     }
 )

@@ -11,6 +11,7 @@ ROOT = Path(__file__).parents[2]
 SOURCE = Path(__file__).with_name("programs") / "interface.c"
 MANUAL = ROOT / "docs" / "built-in-checks.md"
 HEADERS = ("asan_interface", "common_interface_defs", "lsan_interface", "allocator_interface")
+HEADERS += ("coverage_interface",)
 # A program defines these, for the runtime to call.
 HOOKS = r"_hook|_default_|_on_error|_is_turned_off"
 

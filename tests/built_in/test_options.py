@@ -95,10 +95,10 @@ def test_allocator_may_return_null(start):
 def test_key_without_effect_is_named_once(rebuild, checked, start):
     twice = ["sh", "-c", '"$0" overflow --fixed && "$0" overflow --fixed', rebuild(SOURCE)]
     for outcome in (
-        start("strict_init_order=1", "overflow", "--fixed"),
-        checked(*twice, env={"ASAN_OPTIONS": "strict_init_order=1"}),
+        start("detect_odr_violation=1", "overflow", "--fixed"),
+        checked(*twice, env={"ASAN_OPTIONS": "detect_odr_violation=1"}),
     ):
-        assert (outcome.status, outcome.stderr.count("strict_init_order")) == (0, 1)
+        assert (outcome.status, outcome.stderr.count("detect_odr_violation")) == (0, 1)
 
 
 def test_default_options_give_way_to_the_environment(start):

@@ -73,7 +73,7 @@ static bool check(const char *call, uintptr_t sp)
     bool has_found = is_scanned && scan_found_candidates(&result);
     if (has_found) {
         report_begin(TRIGGER_LEAKS, call, (uintptr_t)&result);
-        report_send(NULL, ++checks);
+        has_found = report_send(NULL, ++checks) != NOT_MINE_COUNTER;
     } else if (!is_scanned) {
         add_atomically(&session->leak_scans_failed, 1);
     } else if (result.group_count) {

@@ -2,10 +2,12 @@
 #include "base/entry.h"
 #include "base/symbols.h"
 #include "checkers/shadow/accesses.h"
+#include "heap/observers.h"
 #include "lookup/shadow.h"
 #include "lookup/slots.h"
 #include "reporting/report.h"
 #include "reporting/verdict.h"
+#include "session/own_reporter.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -79,6 +81,17 @@ ENTRY(void, __sanitizer_set_death_callback, void (*callback)(void))
     report_before_stopping = callback;
 }
 ENTRY_ALIAS(__asan_set_death_callback, __sanitizer_set_death_callback);
+
+ENTRY(void, __sanitizer_set_report_fd, uintptr_t fd)
+{
+    own_reporter_text_fd = (int)fd;
+}
+
+ENTRY(int, __sanitizer_install_malloc_and_free_hooks, void (*allocated)(uintptr_t, size_t),
+      void (*released)(uintptr_t))
+{
+    return allocated && released ? observers_add(allocated, released) : 0;
+}
 
 ENTRY(int, __sanitizer_acquire_crash_state, void)
 {

@@ -1,6 +1,7 @@
 // The redzone that the compiler has left after each global.
 #include "base/entry.h"
 #include "base/os.h"
+#include "checkers/shadow/initialisers.h"
 #include "lookup/shadow.h"
 
 static struct global_table *idle_tables;
@@ -13,6 +14,7 @@ ENTRY(void, __asan_register_globals, const struct global_record *records, size_t
         shadow_fill(each->start + whole, each->size_with_redzone - whole, POISON_GLOBAL);
         shadow_allow(each->start + whole, each->size - whole);
     }
+    initialisers_add(records, count);
     struct global_table *table = idle_tables ? idle_tables : metadata_allocate(sizeof *table);
     if (!table)
         return;
@@ -25,6 +27,7 @@ ENTRY(void, __asan_unregister_globals, const struct global_record *records, size
 {
     for (const struct global_record *each = records; each < records + count; each++)
         shadow_clear(each->start, each->size_with_redzone);
+    initialisers_remove(records);
     for (uint64_t *link = &root.globals; *link; link = &((struct global_table *)*link)->next) {
         struct global_table *table = (struct global_table *)*link;
         if (table->records == (uintptr_t)records) {

@@ -8,6 +8,7 @@
 #include "base/symbols.h"
 #include "base/text.h"
 #include "heap/mirror.h"
+#include "heap/observers.h"
 #include "session/asan_options.h"
 #include "session/session.h"
 #include "stacks/modules.h"
@@ -54,6 +55,10 @@ static void restore_stack_limit(void)
     *environment_entry(environment, STACK_LIMIT_VARIABLE) = NULL;  // It is the last.
 }
 
+// A program that defines these gets them exported, because this library mentions them.
+extern EXPORT void __sanitizer_malloc_hook(uintptr_t start, size_t size) __attribute__((weak));
+extern EXPORT void __sanitizer_free_hook(uintptr_t start) __attribute__((weak));
+
 void shadow_start(void)
 {
     if (root.shadow_offset)
@@ -74,6 +79,8 @@ void shadow_start(void)
     root.shadow_offset = ARCH_SHADOW_OFFSET;
     mirror_existing_heap();
     shadow_is_read = true;
+    if (__sanitizer_malloc_hook || __sanitizer_free_hook)
+        observers_add(__sanitizer_malloc_hook, __sanitizer_free_hook);
 }
 
 // Each object file's constructor calls this. Returns whether it should use fake stacks.

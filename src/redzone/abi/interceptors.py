@@ -46,7 +46,9 @@ class Function:
     is_hot: bool = False  # it has no `after`, and each rule has a quick test
     # When it does nothing to its `fd`, and so may be how a program asks whether that is open.
     only_asks: str | bool = False
-    deadline: str | None = None  # when it gives up waiting; see leaks/deadlines.h
+    deadline: str | None = None  # when it gives up waiting; see pausing/deadlines.h
+    # The NAME in __sanitizer_weak_hook_NAME, through which a fuzzer sees what was compared.
+    shown_as: str | None = None
 
     @cached_property
     def signature(self) -> Signature:
@@ -102,11 +104,15 @@ def _wrapper(function: Function, form: Signature) -> Iterator[str]:
     real = f"(({returns} (*)({', '.join(types)}))REAL_ADDRESS({target}))"
     heading = f"INTERCEPTOR({returns}, {name}, {', '.join(parameters)})"
     before = [rule.statement() for rule in function.before]
+    hook = function.shown_as and f"__sanitizer_weak_hook_{function.shown_as}"
+    if hook:
+        taken = ", ".join(["uintptr_t", *parameters, returns])
+        yield f"extern EXPORT void {hook}({taken}) __attribute__((weak));"
     if function.is_hot:
         assert not function.after, name
         # With nothing to do after a failed test but jump, the common case saves no registers.
         checked, passed = f"checked_{name}({', '.join(parameters)})", ", ".join(names)
-        quick = _all_pass(function.before, "is_plainly_usable")
+        quick = _all_pass(function.before, "is_plainly_usable") + (f" && !{hook}" if hook else "")
         before = [f"if (!({_all_pass(function.before, 'seems_usable')})) {{ {' '.join(before)} }}"]
         yield f"static NOINLINE {returns} {checked};"
         yield f"{heading}\n{{\n    if (likely(real_{name} && {quick}))"
@@ -125,8 +131,12 @@ def _wrapper(function: Function, form: Signature) -> Iterator[str]:
     invocation = function.answer or f"{real}({', '.join(names)})"
     if function.deadline:
         invocation = f"WITH_DEADLINE({function.deadline}, {invocation})"
+    if hook and not function.after:  # It stays a jump.
+        body.append(f"if (likely(!{hook})) return {invocation};")
     body.append(f"{invocation};" if returns == "void" else f"{returns} result = {invocation};")
     body += [rule.statement() for rule in function.after]
+    if hook:
+        body.append(f"if ({hook}) {hook}(RETURN_ADDRESS, {', '.join(names)}, result);")
     if variadic:
         body.append("va_end(arguments);")
     if returns != "void":

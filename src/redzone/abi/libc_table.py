@@ -64,6 +64,7 @@ def _memory(w: str, unit: str, element: str) -> Iterator[Function]:
         (reads("a", n), reads("b", n)),
         also=() if w else ("bcmp", "__memcmpeq"),
         is_hot=True,
+        shown_as=None if w else "memcmp",
     )
     yield Function(
         f"{unit} *{w}memchr(const {element} *text, int c, size_t n)",
@@ -118,19 +119,24 @@ def _strings(s: str, p: str, char: str) -> Iterator[Function]:
     )
     for case in ("", "case"):
         limited = f"{s}n{case}cmp"
-        yield Function(f"int {limited}({a_b}, size_t n)", (compares("n", bounded=limited),))
-        yield Function(f"int {s}{case}cmp({a_b})", (compares(bounded=limited),))
+        for name, extra, limit in ((limited, ", size_t n", "n"), (f"{s}{case}cmp", "", "SIZE_MAX")):
+            yield Function(
+                f"int {name}({a_b}{extra})",
+                (compares(limit, bounded=limited),),
+                shown_as=name if s == "str" else None,
+            )
     yield Function(f"int {s}coll({a_b})", (string("a"), string("b")))
     yield Function(f"{char} *{s}dup({text})", (string("text"),))
     yield Function(f"{char} *{s}rchr({text}, int c)", (string("text"),))
     searched = (When("result", reads("text", THROUGH_RESULT)), When("!result", string("text")))
     yield Function(f"{char} *{s}chr({text}, int c)", after=searched, also=(f"{s}chrnul",))
-    yield Function(
-        f"{char} *{s}pbrk({text}, const {char} *wanted)",
-        (string("wanted"),),
-        searched,
-        also=(f"{s}str",) if s == "wcs" else ("strstr", "strcasestr"),
-    )
+    for name in (f"{s}pbrk", f"{s}str", *(["strcasestr"] if s == "str" else [])):
+        yield Function(
+            f"{char} *{name}({text}, const {char} *wanted)",
+            (string("wanted"),),
+            searched,
+            shown_as=name if name in ("strstr", "strcasestr") else None,
+        )
     yield Function(
         f"size_t {s}spn({text}, const {char} *set)",
         (string("set"),),
@@ -158,6 +164,7 @@ def _other_memory_and_strings() -> Iterator[Function]:
         "char *memmem(const char *text, size_t n, const void *wanted, size_t wanted_bytes)",
         (reads("wanted", "wanted_bytes"),),
         (reads("text", "result ? (size_t)(result - text) + wanted_bytes : n"),),
+        shown_as="memmem",
     )
     yield Function("char *strndup(const char *text, size_t n)", (string("text", "n"),))
     # Only the token is read, and it has a terminator afterwards.

@@ -15,6 +15,8 @@ ASAN_SWITCHES = (
     "detect_stack_use_after_return",
     "detect_container_overflow",
     "alloc_dealloc_mismatch",
+    "check_initialization_order",
+    "strict_init_order",
 )
 # With only those, and defaults spelled out, a clean program never starts Python.
 ASAN_ENTRIES_WITHOUT_REPORTER = "\n".join(
@@ -34,10 +36,12 @@ class Poison(IntEnum):
     STACK_MIDDLE = 0xF2
     STACK_RIGHT = 0xF3
     AFTER_RETURN = 0xF5
+    NOT_INITIALISED = 0xF6
     BY_PROGRAM = 0xF7
     AFTER_SCOPE = 0xF8
     GLOBAL = 0xF9
     HEAP = 0xFA
+    SPARE_PAGES = 0xFB  # those of a freed block, in the slot of a later one
     CONTAINER = 0xFC
 
 

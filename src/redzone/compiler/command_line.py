@@ -18,7 +18,8 @@ _FOR_CCACHE = os.path.join(_PACKAGE, "compiler", "for_ccache.h")
 _STOPS_BEFORE_LINKING = frozenset("-c -S -E -M -MM -r -fsyntax-only --precompile --analyze".split())
 # These would bring back ASan's runtime, hide UBSan's, or strip the lines that reports show.
 _DROPPED = frozenset(
-    "-lasan -static-libasan -shared-libasan -static-libsan -shared-libsan -static-libubsan -s".split()
+    "-lasan -static-libasan -shared-libasan -static-libsan -shared-libsan -static-libubsan "
+    "-s".split()
 )
 _DROPPED_FROM_LINKER = frozenset("-lasan -s -S --strip-all --strip-debug".split())
 

@@ -12,6 +12,7 @@ from redzone.target.memory import read_words
 from redzone.wording import counted, sized
 
 _SLOTS_SEARCHED = 64
+_FAR_BYTES = 1024
 
 
 def a_block(block: HeapBlock) -> str:
@@ -32,7 +33,10 @@ def intended_block(heap: Heap, address: int, pointers: Collection[int] = ()) -> 
             weight /= 2
         return block.distance(address) * weight
 
-    return min(heap.blocks_around(address, _SLOTS_SEARCHED), key=implausibility, default=None)
+    blocks = list(heap.blocks_around(address, _SLOTS_SEARCHED))
+    if not any(block.distance(address) < _FAR_BYTES for block in blocks):
+        blocks += filter(None, map(heap.block_at, pointers))
+    return min(blocks, key=implausibility, default=None)
 
 
 def pointers_at_hand(evidence: Evidence) -> set[int]:

@@ -53,6 +53,14 @@ def poisoned_access(evidence: Evidence) -> Finding | None:
     if poison == Poison.CONTAINER or (is_inside_block and poison != Poison.BY_PROGRAM):
         return _in_container(evidence, block)
     variable = _nearest(shadow.globals_around(address), address)
+    if poison == Poison.NOT_INITIALISED:
+        return _about(
+            evidence,
+            Kind.INITIALIZATION_ORDER_FIASCO,
+            f"{evidence.verb} of {_described(variable)}, by the initialiser of another file",
+            variable,
+            "files are initialised in no fixed order: make it constinit, or a function's static",
+        )
     if poison == Poison.GLOBAL and not (variable and variable.distance(address) == 0):
         return _outside(evidence, Kind.GLOBAL_BUFFER_OVERFLOW, variable)
     message = f"{evidence.verb} of memory that the program has poisoned"

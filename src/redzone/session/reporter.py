@@ -199,12 +199,14 @@ class Reporter:
             return new >= _ENOUGH_LEAKS
 
         self._is_hurried.clear()
-        new = 0
+        new, has_found = 0, False
         with many_lasting_objects():
             for finding in self._diagnoser.diagnose(
                 event, self._mailbox, None, is_hurried, has_enough
             ):
-                new += self._enter(finding, is_printed=new < _MOST_LEAKS_PRINTED).is_new
+                entry = self._enter(finding, is_printed=new < _MOST_LEAKS_PRINTED)
+                new += entry.is_new
+                has_found |= not entry.is_suppressed
         if new > _MOST_LEAKS_PRINTED and not self._on_finding:
             rest = counted(new - _MOST_LEAKS_PRINTED, "smaller leak")
             self._notes.append(f"did not print {rest} of process {event.pid}; --json has them")
@@ -213,7 +215,7 @@ class Reporter:
                 f"interrupted, so process {event.pid} may have more leaks than these"
             )
         self.file.content.others_leaked |= self._diagnoser.has_left_out_leaks
-        self._mailbox.answer(Verdict.CONTINUE, 0, UNCOUNTED)
+        self._mailbox.answer(Verdict.CONTINUE, 0, UNCOUNTED if has_found else NOT_MINE_COUNTER)
 
     def _hear_mistake(self, event: Event) -> None:
         status, mailbox = self._settings.error_exitcode, self._mailbox

@@ -7,6 +7,8 @@
 int __sanitizer_get_ownership(const volatile void *block);
 size_t __sanitizer_get_allocated_size(const volatile void *block);
 size_t __sanitizer_get_current_allocated_bytes(void);
+int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t),
+                                              void (*)(const volatile void *));
 
 SCENARIO(poisoning)
 {
@@ -92,6 +94,28 @@ SCENARIO(module_of_code)
     CHECK(__sanitizer_get_module_and_offset_for_pc((char *)churn + 1, cut, sizeof cut, &next));
     CHECK(next == (char *)offset + 1 && strlen(cut) == 3);
     CHECK(!__sanitizer_get_module_and_offset_for_pc(NULL, path, sizeof path, &offset));
+}
+
+static volatile long live_bytes;
+
+static void count_allocation(const volatile void *block, size_t size)
+{
+    live_bytes += size;
+}
+
+static void count_release(const volatile void *block)
+{
+    live_bytes -= __sanitizer_get_allocated_size(block);
+}
+
+SCENARIO(allocation_hooks)
+{
+    CHECK(__sanitizer_install_malloc_and_free_hooks(count_allocation, count_release));
+    char *block = realloc(calloc(5, 2), 100000);
+    CHECK(live_bytes == 100000);
+    CHECK(!realloc(block, (size_t)1 << 60) && live_bytes == 100000);
+    free(block);
+    CHECK(live_bytes == 0);
 }
 
 // A caller will print these.

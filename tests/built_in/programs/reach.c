@@ -1,9 +1,10 @@
-// Stale pointers that are used only after much else has happened.
+// Pointers that are used long after their block has gone, or far from it.
 #include "scenario.h"
 
 #include <sanitizer/asan_interface.h>
 #include <setjmp.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 static void use_after(size_t size, long count)
 {
@@ -36,6 +37,44 @@ SCENARIO(reuse)
     } while (block != first && ++count < 200000);
     free(block);
     printf("%ld\n", count);
+}
+
+// SIZE DISTANCE, and then how many blocks of that size to free first.
+SCENARIO(far_overrun)
+{
+    size_t size = atol(arguments[2]);
+    volatile char *block = malloc(size);  // <- far allocated
+    for (long i = 0; i < atol(arguments[4]); i++) {
+        char *other = malloc(size);
+        KEEP(other);
+        free(other);
+    }
+    block[WRONG_OR_RIGHT(atol(arguments[3]), 0)] = 1;  // <- far error
+    free((void *)block);
+}
+
+__attribute__((no_sanitize_address)) static NOINLINE int is_marked(uintptr_t shadow)
+{
+    return *(char *)shadow;
+}
+
+// Whatever a size's blocks have not used is poisoned or inaccessible, however many they are.
+SCENARIO(unused_space)
+{
+    int pair[2];
+    CHECK(pipe(pair) == 0);
+    size_t scale, offset;
+    __asan_get_shadow_mapping(&scale, &offset);
+    for (long count = 1; count <= 1 << 13; count++) {
+        char *block = malloc(700);
+        block[0] = block[699] = 1;
+        if (count & (count - 1) && count % 1001)
+            continue;
+        for (char *at = block + 700; (uintptr_t)at >> 21 == (uintptr_t)block >> 21; at += 4000) {
+            CHECK(is_marked(((uintptr_t)at >> scale) + offset) ||
+                  syscall(SYS_write, pair[1], at, 1) < 0);
+        }
+    }
 }
 
 static jmp_buf landing;
