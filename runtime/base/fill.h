@@ -76,3 +76,13 @@ INLINE size_t length_within(const void *text, size_t limit, size_t unit)
     void *function = unit == 1 ? REAL_ADDRESS(strnlen) : REAL_ADDRESS(wcsnlen);
     return ((size_t(*)(const void *, size_t))function)(text, smaller(limit, SIZE_MAX / 16));
 }
+
+// Pages that the program never touched stay free in the copy too.
+static inline void copy_sparsely(uintptr_t to, uintptr_t from, size_t bytes)
+{
+    for (size_t done = 0, part; done < bytes; done += part) {
+        part = smaller(bytes - done, 4 * KB);
+        if (!is_filled(from + done, part, 0) || !is_filled(to + done, part, 0))
+            REAL(memcpy)((void *)(to + done), (void *)(from + done), part);
+    }
+}

@@ -182,12 +182,20 @@ static bool hand_pages_on(struct thread *thread, struct slot slot)
     return moved;
 }
 
+static void close_slot(struct slot slot, size_t bytes)
+{
+    if (likely(slot.span->has_guards))
+        backend->close(slot.address, bytes);
+    else
+        os(madvise, slot.address, bytes, MADV_DONTNEED);
+}
+
 void guarded_retire(struct thread *thread, struct slot slot)
 {
     // Record first: another thread can fault the moment the pages are gone.
     store_release(&slot.block->state, BLOCK_STATE_FREED);
     if (!hand_pages_on(thread, slot)) {
-        backend->close(slot.address, slot.span->data_bytes);
+        close_slot(slot, slot.span->data_bytes);
         return_budget(slot.span->data_bytes);
     }
     if (shadow_is_kept)
@@ -203,7 +211,7 @@ void guarded_recycle(struct thread *thread, const struct batch *batch)
     for (size_t i = 0; i < batch->count; i++) {
         struct slot slot = slot_of(address_of(batch->slots[i]));
         if (unlikely(slot.block->flags & BLOCK_WAS_EXCUSED))
-            backend->close(slot.address, slot.span->slot_bytes);
+            close_slot(slot, slot.span->slot_bytes);
         slot.block->state = BLOCK_STATE_RECYCLED;
         pool_put(&heap_of(thread)->cache, POOL_CLOSED, batch->slots[i]);
     }

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "heap/guarded.h"
 #include "heap/locking.h"
+#include "heap/unguarding.h"
 
 #include <sys/resource.h>
 
@@ -41,7 +42,8 @@ bool limits_give_way(struct thread *thread)
     limits_notice();  // Another process may have changed them.
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
         has_given |= quarantine_release_all(thread, queue);
-    return guarded_unmap_empty_spans() || has_given;
+    has_given |= guarded_unmap_empty_spans();
+    return unguard_if_out_of_mappings(thread) || has_given;
 }
 
 bool limits_give_way_to_program(void)

@@ -50,7 +50,7 @@ INLINE bool one_in_two_to_the(struct thread *thread, unsigned shift)
 INLINE bool policy_site_is_due(struct thread *thread, stack_id stack)
 {
     struct stack_record *site = stack_record(stack_record(stack)->site);
-    const uint64_t *outcomes = thread->counters->outcomes;
+    const int64_t *outcomes = thread->counters->outcomes;
     unsigned spent = site->guards_spent;
     unsigned shift = spent < FIRST_GUARDS ? 0 : 1 + (spent - FIRST_GUARDS) / 2;
     bool is_short = outcomes[OUTCOME_GUARDED] >

@@ -6,16 +6,6 @@
 // resized in place. Its guard is then no longer at its end.
 enum { CREEPING_STEPS = 3, CREEPING_LEAST_BYTES = 64 * KB, CREEPING_ALLOWANCE = GB };
 
-// Pages that the program never touched stay free in the copy too.
-static void copy_sparsely(uintptr_t to, uintptr_t from, size_t bytes)
-{
-    for (size_t done = 0, part; done < bytes; done += part) {
-        part = smaller(bytes - done, done ? 4 * KB : SCRIBBLE_LIMIT);
-        if (!is_filled(from + done, part, 0) || !is_filled(to + done, part, 0))
-            REAL(memcpy)((void *)(to + done), (void *)(from + done), part);
-    }
-}
-
 // The program keeps the block that it was taken from.
 static void give_back(struct slot slot)
 {

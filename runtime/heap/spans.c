@@ -135,6 +135,11 @@ void mappings_return(int count)
     add_atomically(&mappings_claimed, -count);
 }
 
+void mappings_refuse_more(void)
+{
+    add_atomically(&mappings_claimed, 2 * mappings_allowed());
+}
+
 bool mappings_are_scarce(void)
 {
     return mappings_claimed && mappings_claimed > mappings_allowed() / 8 * 7;

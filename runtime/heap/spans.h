@@ -39,4 +39,5 @@ void spans_assert_sound(void);
 // Mappings are limited by vm.max_map_count, and a quarter of them is left to the program.
 bool mappings_claim(int count);
 void mappings_return(int count);
+void mappings_refuse_more(void);
 bool mappings_are_scarce(void);

@@ -6,6 +6,7 @@
 #include "checkers/unmapped/regions.h"
 #include "heap/backend.h"
 #include "heap/heap.h"
+#include "heap/limits.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -26,7 +27,7 @@ int pages_protect(void *address, size_t bytes, int protection)
     int saved_errno = errno, result = REAL(mprotect)(address, bytes, protection);
     // A probe of vacant addresses fails in the same way as a split at the limit on mappings.
     if (result && errno == ENOMEM && os(msync, address, bytes, MS_ASYNC) == 0 &&
-        regions_give_way()) {
+        limits_give_way_to_program()) {
         errno = saved_errno;
         result = REAL(mprotect)(address, bytes, protection);
     }

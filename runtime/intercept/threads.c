@@ -6,6 +6,7 @@
 #include "checkers/hostile/schedule.h"
 #include "checkers/locks/holders.h"
 #include "checkers/shadow/stack.h"
+#include "heap/limits.h"
 #include "intercept/loads.h"
 #include "signals/actions.h"
 #include "stacks/callers.h"
@@ -93,6 +94,8 @@ INTERCEPTOR(int, pthread_create, pthread_t *thread, const pthread_attr_t *attrib
     if (!start)
         return REAL(pthread_create)(thread, attributes, function, argument);
     int error = REAL(pthread_create)(thread, attributes, run_thread, start);
+    if (error == EAGAIN && limits_give_way_to_program())  // Its stack may have been refused.
+        error = REAL(pthread_create)(thread, attributes, run_thread, start);
     after_creating(start, error, RETURN_ADDRESS);
     return error;
 }
@@ -105,6 +108,8 @@ INTERCEPTOR(int, thrd_create, thrd_t *thread, thrd_start_t function, void *argum
     if (!start)
         return REAL(thrd_create)(thread, function, argument);
     int result = REAL(thrd_create)(thread, (thrd_start_t)(void *)run_thread, start);
+    if (result != thrd_success && limits_give_way_to_program())
+        result = REAL(thrd_create)(thread, (thrd_start_t)(void *)run_thread, start);
     after_creating(start, result != thrd_success, RETURN_ADDRESS);
     return result;
 }

@@ -39,6 +39,17 @@ def test_last_of_200000_live_blocks_is_overrun(backend, many_blocks, checked):
         assert outcome.coverage["unguarded"]["mapping-limit"] >= 200_000 - mapping_limit // 2
 
 
+@pytest.mark.parametrize("call", ["mmap", "mprotect"])
+def test_guards_give_way_when_the_program_needs_the_mappings(call, build, checked):
+    limit = int(Path("/proc/sys/vm/max_map_count").read_text())
+    if limit > 100_000:
+        pytest.skip("this system allows too many mappings")
+    program = build(PROGRAMS / "many_mappings.c")
+    outcome = checked(program, limit - 2000, call, options="--guard all --guard-backend mprotect")
+    outcome.assert_clean()
+    assert outcome.coverage["unguarded"]["mapping-limit"] >= 30_000
+
+
 def test_blocks_past_the_memory_limit_are_light_but_checked(backend, many_blocks, checked):
     options = f"--guard all --guard-backend {backend} --memory-limit 16M"
     outcome = checked(many_blocks, 50_000, 24, options=options)

@@ -45,9 +45,7 @@ def test_a_released_python_callback_gets_a_hint_that_fits(binding, checked):
     if binding == "cffi":
         pytest.importorskip("_cffi_backend")
     command = (sys.executable, PROGRAMS / "callback.py", binding)
-    outcome = checked(*command, "bug")
-    (finding,) = outcome.findings
-    assert outcome.status != 0  # What cffi leaves of the closure may die by SIGILL.
+    finding = checked(*command, "bug").only_finding()
     assert finding["kind"] == "use-after-unmap"
     (hint,) = finding["hints"]
     assert hint.startswith(f"{binding} releases a callback")

@@ -25,7 +25,7 @@ INTERCEPTOR(void, redzone_end_start_up, void)
         return;
     is_starting_up = false;
     options.guard = GUARD_ALL;
-    uint64_t *outcomes = this_thread->counters->outcomes;
+    int64_t *outcomes = this_thread->counters->outcomes;
     outcomes[OUTCOME_START_UP] += outcomes[OUTCOME_NOT_CHOSEN];
     outcomes[OUTCOME_NOT_CHOSEN] = 0;
 }

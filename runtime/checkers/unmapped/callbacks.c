@@ -30,17 +30,24 @@ struct callback {
 };
 
 static struct {
-    struct callback live[4096];  // by a hash; one that loses its place goes unchecked
-    struct callback released[1024];
+    struct callback live[16384];  // When it is nearly full, some go unchecked.
+    struct callback released[CALLBACKS_HELD];
     size_t released_count;
 } * tables;
 
-static struct callback *live_entry(const void *closure)
+// The entry near the closure's place that holds `held`, or else the last of them.
+static struct callback *live_entry(const void *closure, const void *held)
 {
-    return &tables->live[(uintptr_t)closure / sizeof(void *) % COUNT_OF(tables->live)];
+    enum { NEAR = 32 };
+    struct callback *entry =
+        &tables->live[hash_combine(0, (uintptr_t)closure) % (COUNT_OF(tables->live) - NEAR)];
+    for (int tries = 0; tries < NEAR && entry->closure != held; tries++)
+        entry++;
+    return entry;
 }
 
-static void report_call(void *signature, uint64_t *result, void **arguments, struct region *region)
+void callbacks_report_call(void *signature, uint64_t *result, void **arguments,
+                           struct region *region)
 {
     (void)signature, (void)arguments;
     report_begin(TRIGGER_CALLBACK, NULL, region->start)->facts.region = (uintptr_t)region;
@@ -61,7 +68,7 @@ static void *allocate_closure(size_t bytes, void **code)
         .mapped_thread = thread_number(),
     };
     lock_acquire(LOCK_QUARANTINE);
-    *live_entry(closure) = (struct callback){bytes < CLOSURE_BYTES ? NULL : closure, region};
+    *live_entry(closure, NULL) = (struct callback){bytes < CLOSURE_BYTES ? NULL : closure, region};
     lock_release(LOCK_QUARANTINE);
     return closure;
 }
@@ -69,9 +76,10 @@ static void *allocate_closure(size_t bytes, void **code)
 static void free_closure(void *closure)
 {
     stack_id stack = caller_stack(CALLER("ffi_closure_free"), WHOLE_STACK);
-    struct callback *waiting = NULL, *live = live_entry(closure);
+    struct callback *waiting = NULL;
     void *due = closure;
     lock_acquire(LOCK_QUARANTINE);
+    struct callback *live = live_entry(closure, closure);
     if (closure && live->closure == closure) {
         waiting = &tables->released[tables->released_count++ % COUNT_OF(tables->released)];
         due = waiting->closure;
@@ -84,7 +92,7 @@ static void free_closure(void *closure)
     lock_release(LOCK_QUARANTINE);
     // libffi takes a lock of its own, under which it maps memory.
     if (waiting) {
-        libffi.prepare(closure, libffi.signature, report_call, &waiting->region, code);
+        libffi.prepare(closure, libffi.signature, callbacks_report_call, &waiting->region, code);
         store_release(&waiting->closure, closure);
     }
     if (due)

@@ -6,6 +6,12 @@
 
 #include <link.h>
 
+enum { CALLBACKS_HELD = 1024 };
+
 // Before the module runs.
 void callbacks_watch_module(const struct link_map *module);
 void callbacks_forget_library(const struct module_record *unloaded, const struct slot *link_map);
+
+// What a released closure is pointed at, with its Region for data.
+void callbacks_report_call(void *signature, uint64_t *result, void **arguments,
+                           struct region *region);

@@ -1,6 +1,6 @@
 """The session file: one per run, mapped by the reporter and by every checked process."""
 
-from ctypes import Structure, c_char, c_int32, c_uint8, c_uint32, c_uint64
+from ctypes import Structure, c_char, c_int32, c_int64, c_uint8, c_uint32, c_uint64
 from enum import IntEnum
 
 from redzone.abi.events import Event
@@ -124,9 +124,9 @@ class RuntimeOptions(Structure):
 
 
 class Counters(Structure):
-    """One thread's allocations by Outcome, on a cache line of their own."""
+    """One thread's allocations by Outcome, on a cache line of their own. It may recount others'."""
 
-    _fields_ = (("outcomes", c_uint64 * 8),)
+    _fields_ = (("outcomes", c_int64 * 8),)
 
 
 class Launch(Structure):

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import dropwhile, pairwise
+from itertools import dropwhile
 from pathlib import Path
 
 from redzone.abi.events import Access, Trigger
 from redzone.abi.unmapped import Region, RegionKind
 from redzone.diagnosis.evidence import Evidence
-from redzone.model import CRASHES, Action, Finding, Frame, Kind, Stack
+from redzone.model import Action, Finding, Frame, Kind, Stack
 from redzone.target.heap import HeapBlock
-from redzone.target.memory import read_record, read_words
+from redzone.target.memory import read_record
 
-_CLOSURE_WORDS = 7
 _LOADERS = ("ld-linux", "libc.so", "libdl.so")
 _THREAD_ENDS = ("__nptl_deallocate_tsd", "__GI___nptl_deallocate_tsd")
 _KEEP_CALLBACK = {
@@ -53,11 +52,10 @@ def released_callback(evidence: Evidence) -> Finding:
 
 
 def as_callback(evidence: Evidence, finding: Finding) -> Finding | None:
-    """A binding with a libffi of its own is not watched, but its callback's object was freed."""
-    if finding.kind is Kind.HEAP_USE_AFTER_FREE and finding.block:
-        block = _ctypes_thunk(evidence, finding.block.address)
-    else:
-        block = _cffi_callee(evidence) if finding.kind in CRASHES else None
+    """A ctypes with a libffi of its own is not watched, but its callback's object was freed."""
+    if finding.kind is not Kind.HEAP_USE_AFTER_FREE or finding.block is None:
+        return None
+    block = _ctypes_thunk(evidence, finding.block.address)
     if block is None:
         return None
     made, released = (replace(each, call=None) for each in evidence.history(block).values())
@@ -70,19 +68,6 @@ def _ctypes_thunk(evidence: Evidence, address: int) -> HeapBlock | None:
     destroyed = target.stacks.recorded(block.freed_stack).destroyed_type if block else 0
     is_thunk = destroyed and target.python.type_name(destroyed) == "_ctypes.CThunkObject"
     return block if is_thunk else None
-
-
-def _cffi_callee(evidence: Evidence) -> HeapBlock | None:
-    """cffi overwrites a released closure's first instructions. Its function and data stay."""
-    target, instruction = evidence.target, next(iter(evidence.error_addresses), 1) - 1
-    if target.stacks.module_at(instruction):
-        return None
-    words = read_words(target.memory, instruction - instruction % 8, _CLOSURE_WORDS)
-    for function, data in reversed(list(pairwise(words))):
-        module, block = target.stacks.module_at(function), target.heap.block_at(data)
-        if module and Path(module.path).name.startswith("_cffi_backend.") and block:
-            return block if block.is_freed else None
-    return None
 
 
 def _callback_finding(error: Stack, made: Stack, released: Stack) -> Finding:
