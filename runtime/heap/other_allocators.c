@@ -4,7 +4,9 @@
 #include "base/symbols.h"
 #include "base/text.h"
 #include "lookup/slots.h"
+#include "stacks/imports.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -43,18 +45,57 @@ static bool defines_an_operator(const struct symbols *symbols)
     return false;
 }
 
+// An allocator's own gives way with its malloc.
+static bool replaces_operators(const struct link_map *module)
+{
+    struct symbols symbols = symbols_of(module);
+    return defines_an_operator(&symbols) &&
+           (!module->l_prev || !(symbols_find(&symbols, "malloc") ||
+                                 symbols_find(&symbols, "_ZSt15set_new_handlerPFvvE") ||
+                                 matches_any_glob("libc++.so*", base_name(module->l_name))));
+}
+
+static void *first_definition(const struct link_map *module, const char *name)
+{
+    for (; module; module = module->l_next) {
+        struct symbols symbols = symbols_of(module);
+        void *address = symbols_address(&symbols, name);
+        if (address && !in_runtime((uintptr_t)address))
+            return address;
+    }
+    return NULL;
+}
+
+void restore_replaced_operators(const struct link_map *loaded)
+{
+    const struct link_map *definer = link_map_holding(first_definition(loaded, "_Znwm"));
+    if (!definer || !replaces_operators(definer))
+        return;
+    // A C++ library in the global scope comes first natively too.
+    void *global = dlsym(RTLD_NEXT, "_Znwm");
+    dlerror();
+    if (global && link_map_holding(global) != definer)
+        return;
+    for (const struct link_map *module = loaded; module; module = module->l_next) {
+        struct import import;
+        for (size_t i = 0;
+             (import = imports_find(module, "_Znwm*\n_Znam*\n_ZdlPv*\n_ZdaPv*", i)).slot; i++) {
+            void *function = first_definition(loaded, import.name);
+            function = function ? function : first_definition(link_map_first(), import.name);
+            if (function)
+                imports_redirect(import.slot, function);
+        }
+    }
+}
+
 bool other_allocator_is_called(void)
 {
     for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
         struct symbols symbols = symbols_of(module);
-        bool is_executable = !module->l_prev, is_allocator = symbols_find(&symbols, "malloc");
-        bool is_cxx_library = symbols_find(&symbols, "_ZSt15set_new_handlerPFvvE") ||
-                              matches_any_glob("libc++.so*", base_name(module->l_name));
-        if (is_allocator && !symbols_find(&symbols, "gnu_get_libc_version") &&
+        if (symbols_find(&symbols, "malloc") && !symbols_find(&symbols, "gnu_get_libc_version") &&
             module != link_map_holding(&root) && is_called_by_name(&symbols))
             return true;
-        if ((is_executable || !(is_allocator || is_cxx_library)) && defines_an_operator(&symbols))
-            program_replaces_operators = true;
+        program_replaces_operators |= replaces_operators(module);
     }
     return false;
 }

@@ -9,6 +9,7 @@
 #include "checkers/logs/exceptions.h"
 #include "checkers/logs/send.h"
 #include "checkers/unmapped/callbacks.h"
+#include "heap/other_allocators.h"
 #include "session/session.h"
 #include "stacks/callers.h"
 #include "stacks/modules.h"
@@ -60,12 +61,13 @@ void loads_notice_new(void)
         loads_notice_all();
 }
 
-// Once it has been unloaded, it is too late to learn what it was.
-static void remember_if_unloadable(const struct link_map *module)
+static void notice_if_opened(const struct link_map *module)
 {
     if (!span_at((uintptr_t)module))
         return;
     int saved_errno = errno;
+    restore_replaced_operators(module);
+    // Once it has been unloaded, it is too late to learn what it was.
     lock_acquire(LOCK_STACKS);
     module_at((uintptr_t)module->l_ld);
     lock_release(LOCK_STACKS);
@@ -80,7 +82,7 @@ INTERCEPTOR(void, __gmon_start__, void)
     const struct link_map *module = link_map_holding((void *)RETURN_ADDRESS);
     if (module) {
         notice(module);
-        remember_if_unloadable(module);
+        notice_if_opened(module);
         callbacks_watch_module(module);
     }
     loads_notice_new();

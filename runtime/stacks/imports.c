@@ -1,6 +1,7 @@
 #include "stacks/imports.h"
 
 #include "base/os.h"
+#include "base/text.h"
 #include "stacks/modules.h"
 
 #include <sys/mman.h>
@@ -14,7 +15,7 @@ static uintptr_t dynamic_value(const struct link_map *module, int tag)
     return 0;
 }
 
-void **imports_slot(const struct link_map *module, const char *name, size_t skipped)
+struct import imports_find(const struct link_map *module, const char *globs, size_t skipped)
 {
     static const int TAGS[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     struct symbols symbols = symbols_of(module);
@@ -23,12 +24,12 @@ void **imports_slot(const struct link_map *module, const char *name, size_t skip
         const Elf64_Rela *table = (void *)(address + (address < symbols.bias ? symbols.bias : 0));
         size_t count = dynamic_value(module, TAGS[which][1]) / sizeof *table;
         for (size_t i = 0; table && i < count; i++) {
-            const Elf64_Sym *symbol = &symbols.table[ELF64_R_SYM(table[i].r_info)];
-            if (__builtin_strcmp(symbols.names + symbol->st_name, name) == 0 && !skipped--)
-                return (void **)(symbols.bias + table[i].r_offset);
+            const char *name = symbols.names + symbols.table[ELF64_R_SYM(table[i].r_info)].st_name;
+            if (*name && matches_any_glob(globs, name) && !skipped--)
+                return (struct import){(void **)(symbols.bias + table[i].r_offset), name};
         }
     }
-    return NULL;
+    return (struct import){0};
 }
 
 static bool is_read_only(uintptr_t page)

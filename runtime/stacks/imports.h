@@ -3,7 +3,12 @@
 
 #include "base/symbols.h"
 
-// A module may have several for one name. NULL if it has no more than `skipped`.
-void **imports_slot(const struct link_map *module, const char *name, size_t skipped);
+struct import {
+    void **slot;
+    const char *name;
+};
+
+// A module may have several for one name. The slot is NULL if no more than `skipped` match.
+struct import imports_find(const struct link_map *module, const char *globs, size_t skipped);
 // Leaves the slot's page as protected as it was.
 void imports_redirect(void **slot, void *function);

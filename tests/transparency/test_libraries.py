@@ -27,6 +27,13 @@ def test_cxx_plugin_of_a_c_program_throws_and_catches(flags, host, build, twins)
     assert_overrun(twins(host, "run", plugin).only_finding())
 
 
+@pytest.mark.parametrize("flags", [(), ("-Wl,--no-as-needed", "-lstdc++")], ids=["c", "c++"])
+def test_plugin_gets_the_operator_new_that_it_natively_does(flags, build, twins):
+    plugin = build(PROGRAMS / "counting_plugin.cpp", *SHARED)
+    outcome = twins(build(PROGRAMS / "host.c", *flags), "run", plugin)
+    assert_overrun(outcome.only_finding())
+
+
 def test_library_finds_a_bare_name_through_its_own_runpath(host, build, twins):
     neighbour = build(PLUGIN, *SHARED, name="libneighbour.so")
     plugin = build(PLUGIN, *SHARED, f"-Wl,--enable-new-dtags,-rpath,{neighbour.parent}")

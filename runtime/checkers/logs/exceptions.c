@@ -118,6 +118,6 @@ void exceptions_watch_module(const struct link_map *module)
     if (!symbols_import(&symbols, RAISE))
         return;
     void **slot;
-    for (size_t i = 0; (slot = imports_slot(module, RAISE, i)); i++)
+    for (size_t i = 0; (slot = imports_find(module, RAISE, i).slot); i++)
         redirect(module, slot);
 }

@@ -145,7 +145,8 @@ void callbacks_watch_module(const struct link_map *module)
 {
     if (!needs_libffi(module))
         return;
-    void **allocates = imports_slot(module, ALLOCATE, 0), **frees = imports_slot(module, FREE, 0);
+    void **allocates = imports_find(module, ALLOCATE, 0).slot,
+         **frees = imports_find(module, FREE, 0).slot;
     const struct link_map *library = allocates && frees ? provider(module, frees, FREE) : NULL;
     if (library && library == provider(module, allocates, ALLOCATE) && adopt(library)) {
         imports_redirect(allocates, allocate_closure);
