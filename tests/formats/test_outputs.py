@@ -108,7 +108,7 @@ def test_the_programs_text_stays_text(native, redzone, tmp_path, valid_sarif, ju
         (case,) = junit_cases(tmp_path / file)
         assert r"<b>&]]>\x1b[2J\x01" in case.result[0].message
     (result,) = valid_sarif(tmp_path / "r.sarif")["results"]
-    assert r"<b>&\]\]>\x1b\[2J\x01{{0}}" in result["message"]["text"]
+    assert r"<b>&\]\]>\\x1b\[2J\\x01{{0}}" in result["message"]["text"]
     uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
     assert unquote(uri).startswith("<b>&]]>\x1b[2J\x01{0}")
 
