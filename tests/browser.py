@@ -1,64 +1,54 @@
 """Opens generated pages in the system's browsers, and fails on script errors or network use."""
 
 import contextlib
+import functools
 import importlib.util
 import shutil
 from pathlib import Path
 
 from needs import require, require_tool
 
-BROWSERS = ("chromium", "firefox")
 LAPTOP, PHONE = (1280, 720), (420, 800)
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 _FIREFOX_SCHEMES = {"dark": 0, "light": 1}
 
 
-class Browser:
-    def __init__(self, name, playwright, cleanup):
-        self.name, self._playwright, self._cleanup = name, playwright, cleanup
-        self._instances = {}
-
-    def showing(self, color_scheme):
-        """Firefox takes its colour scheme only as it starts, so it has an instance for each."""
-        key = color_scheme if self.name == "firefox" else None
-        if key not in self._instances:
-            instance = self._firefox(color_scheme) if key else self._chromium()
-            self._instances[key] = self._cleanup.enter_context(contextlib.closing(instance))
-        return self._instances[key]
-
-    def _chromium(self):
-        executable = require_tool("chromium")
-        return self._playwright.chromium.launch(executable_path=executable, args=_QUIET)
-
-    def _firefox(self, color_scheme):
-        # This channel drives an ordinary Firefox, by WebDriver BiDi.
-        return self._playwright.firefox.launch(
-            channel="moz-firefox",
-            executable_path=shutil.which("firefox-esr") or require_tool("firefox"),
-            firefox_user_prefs={
-                "layout.css.prefers-color-scheme.content-override": _FIREFOX_SCHEMES[color_scheme]
-            },
-        )
+# Browsers are slow to start, so each stays until conftest.py closes this, after the last test.
+running = contextlib.ExitStack()
 
 
-@contextlib.contextmanager
-def launched(name):
-    """One of BROWSERS. It is slow to start, so share one through a fixture."""
+@functools.cache
+def _playwright():
     require("playwright", importlib.util.find_spec("playwright") is not None)
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright, contextlib.ExitStack() as cleanup:
-        yield Browser(name, playwright, cleanup)
+    return running.enter_context(sync_playwright())
 
 
-def chromium():
-    return launched("chromium")
+@functools.cache
+def _chromium():
+    instance = _playwright().chromium.launch(executable_path=require_tool("chromium"), args=_QUIET)
+    return running.enter_context(contextlib.closing(instance))
+
+
+@functools.cache
+def _firefox(color_scheme):
+    """Firefox takes its colour scheme only as it starts, so it has an instance for each."""
+    instance = _playwright().firefox.launch(
+        channel="moz-firefox",  # This drives an ordinary Firefox, by WebDriver BiDi.
+        executable_path=shutil.which("firefox-esr") or require_tool("firefox"),
+        firefox_user_prefs={
+            "layout.css.prefers-color-scheme.content-override": _FIREFOX_SCHEMES[color_scheme]
+        },
+    )
+    return running.enter_context(contextlib.closing(instance))
 
 
 @contextlib.contextmanager
 def open_page(browser, path, color_scheme="light", size=(1400, 820), fragment=""):
-    context = browser.showing(color_scheme).new_context(
+    instance = {"chromium": _chromium, "firefox": lambda: _firefox(color_scheme)}[browser]()
+    context = instance.new_context(
         viewport={"width": size[0], "height": size[1]}, color_scheme=color_scheme, offline=True
     )
     with contextlib.closing(context):

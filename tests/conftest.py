@@ -11,8 +11,14 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+from browser import running as running_browsers  # noqa: E402
 
 BACKENDS = ["move", "markers", "mprotect"]
+# The tests run redzone as it is shipped, whatever the caller has set, and however make was called.
+NOT_INHERITED = ["REDZONE_OPTIONS", "ASAN_OPTIONS", "LSAN_OPTIONS", "LD_PRELOAD"]
+NOT_INHERITED += ["NO_COLOR", "FORCE_COLOR", "MAKEFLAGS", "MAKELEVEL"]
+# With this, each pytest that a test starts would compile its plugins again.
+NOT_INHERITED += ["PYTHONDONTWRITEBYTECODE"]
 
 
 def pytest_addoption(parser):
@@ -26,12 +32,20 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: slow, or one more variant; runs only with --long")
+    for name in NOT_INHERITED:
+        os.environ.pop(name, None)
     # The user's own cache is not for the tests' programs.
     os.environ["XDG_CACHE_HOME"] = str(config.rootpath / "build" / "cache")
     # Neither redzone nor gdb may ask a real server for symbols.
     os.environ.pop("DEBUGINFOD_URLS", None)
-    # A background job inherits it ignored, and would pass that on to every program under test.
+    # A background job may inherit these ignored, and would pass that on to every program.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
+
+
+def pytest_sessionfinish():
+    running_browsers.close()
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -55,8 +69,8 @@ def build(request, tmp_path_factory):
 
 
 @pytest.fixture
-def with_leak_checks(monkeypatch):
-    monkeypatch.setenv("TESTS_LSAN_OPTIONS", "")
+def with_leak_checks():
+    """They are on by default, so this does nothing. It goes once no test names it."""
 
 
 @pytest.fixture
@@ -72,6 +86,11 @@ def checked(tmp_path):
 @pytest.fixture
 def twins(tmp_path):
     return functools.partial(harness.compare_twins, cwd=tmp_path)
+
+
+@pytest.fixture(scope="module", params=["chromium", *harness.long("firefox")])
+def browser(request):
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,7 +35,6 @@ SHARED = ("-shared", "-fPIC")
 # Calls stay calls, with their callers on the stack, so that a marked line is there to be found.
 _FLAGS = ("-g", "-O0", "-w", "-pthread", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", f"-I{INCLUDE}")
 _FLAGS += ("-fno-builtin", "-fno-optimize-sibling-calls")
-_NOT_INHERITED = {"REDZONE_OPTIONS", "ASAN_OPTIONS", "LD_PRELOAD", "NO_COLOR", "FORCE_COLOR"}
 _NOT_POSSIBLE_HERE = 77  # See NEED in testing.h.
 
 
@@ -70,14 +70,11 @@ class Outcome:
 @contextmanager
 def started(command, *, cwd, env=None, **streams):
     """Start `command` in a process group of its own, and end that group afterwards."""
-    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
-    # Most test programs are brief about freeing. The tests of leaks say otherwise.
-    inherited["LSAN_OPTIONS"] = os.environ.get("TESTS_LSAN_OPTIONS", "detect_leaks=0")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(
         [str(word) for word in command],
         cwd=cwd,
-        env=inherited | {name: str(value) for name, value in (env or {}).items()},
+        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
         start_new_session=True,
         bufsize=0,
         **pipes | streams,
@@ -105,6 +102,13 @@ def read_until(stream, expected):
         assert byte, f"ended without {expected!r}: {seen!r}"
         seen += byte
     return seen
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def _run(*command, stdin=b"", timeout=TIMEOUT, **settings):

@@ -1,10 +1,25 @@
 // bugs WHICH: makes that mistake. Given any other words, it prints them and exits with 3.
+#include "moments.h"
 #include "planted.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
-#include <time.h>
+
+static int wake_up[2];
+static struct pollfd awaited;
+
+// Sends a Ctrl-C, which gdb keeps to itself, and ends the sleep once that has been taken up again.
+static void *interrupt_sleep(void *unused)
+{
+    AWAIT(is_blocked_on(getpid(), (uintptr_t)&awaited));
+    long before = times_blocked(getpid());
+    tgkill(getpid(), getpid(), SIGINT);
+    AWAIT(times_blocked(getpid()) > before && task_fact(getpid(), "stat", ") S ") > 0 &&
+          is_blocked_on(getpid(), (uintptr_t)&awaited));
+    write(wake_up[1], "", 1);
+    return NULL;
+}
 
 static NOINLINE void lose_blocks(void)
 {
@@ -21,7 +36,7 @@ static void *stale_read_in_thread(void *unused)
 int main(int argc, char **argv)
 {
     const char *which = argv[1];
-    char *text = strdup("alive");
+    char *text = keep_until_exit(strdup("alive"));
     if (strcmp(which, "stale") == 0) {
         lose_blocks();
         pthread_t thread;
@@ -41,11 +56,11 @@ int main(int argc, char **argv)
             stale_read();
         wait(&status);
         printf("child exited with %d\n", WEXITSTATUS(status));
-    } else if (strcmp(which, "sleep") == 0) {  // with a Ctrl-C, which gdb keeps to itself
-        timer_t timer;
-        timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGINT}, &timer);
-        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 200000000}, NULL);
-        puts(poll(NULL, 0, 500) == 0 ? "slept on" : "woken");
+    } else if (strcmp(which, "sleep") == 0) {
+        CHECK(pipe(wake_up) == 0);
+        awaited = (struct pollfd){wake_up[0], POLLIN};
+        pthread_detach(start_thread(interrupt_sleep, NULL));
+        puts(poll(&awaited, 1, 100000) == 1 ? "slept on" : "woken");
     } else {
         for (int i = 1; i < argc; i++)
             printf("[%s]", argv[i]);

@@ -1,18 +1,11 @@
 import contextlib
 
 import pytest
-from browser import BROWSERS, launched, open_page
+from browser import open_page
 from hand_built import COVERAGE
 
 from redzone.reports.html import to_html
 from redzone.results import Report
-
-
-# Playwright allows one instance at a time, and other folders start their own.
-@pytest.fixture(scope="module", params=BROWSERS)
-def browser(request):
-    with launched(request.param) as started:
-        yield started
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 // Each LEAK loses what it says, unless given --fixed. Each KEPT holds a block in an awkward place.
-#include "testing.h"
+#include "moments.h"
 
 #include <map>
 #include <memory>
@@ -90,21 +90,20 @@ LEAK(only_pointer_is_in_a_freed_block, 1, 72)
     free(holder);
 }
 
-static int ready[2];
+static volatile pid_t ready;  // the thread that was started last, once it holds its block
 
 static void signal_and_wait_for_ever()
 {
-    CHECK(write(ready[1], "", 1) == 1);
+    ready = gettid();
     for (;;)
         CHECK(sleep(1000) == 0);  // Being held still must not show as an interruption.
 }
 
-static void start_and_await(void *(*work)(void *))
+static void start_and_await(void *(*work)(void *), long blocked_in = 0)
 {
-    char byte;
-    CHECK(pipe(ready) == 0);
+    ready = 0;
     start_thread(work, nullptr);
-    CHECK(read(ready[0], &byte, 1) == 1);
+    AWAIT(blocked_in ? is_blocked_in(ready, blocked_in) : ready);
 }
 
 static void *hold_on_stack(void *)
@@ -119,14 +118,14 @@ static void *hold_on_stack(void *)
 
 LEAK(while_another_thread_runs, 1, 24)
 {
-    start_and_await(hold_on_stack);
+    start_and_await(hold_on_stack, SYS_clock_nanosleep);
     drop(make(24));
 }
 
 static void *hold_in_register(void *)
 {
     void *block = make(40);
-    CHECK(write(ready[1], "", 1) == 1);
+    ready = gettid();
     for (;;)
         KEEP(block);
 }
@@ -139,7 +138,7 @@ KEPT(in_a_register_of_a_running_thread)
 static void *churn_for_ever(void *)
 {
     void *grown = make(8);
-    CHECK(write(ready[1], "", 1) == 1);
+    ready = gettid();
     for (size_t size = 8;; size = 8 + size % 999)
         grown = realloc(grown, size);
 }
@@ -164,7 +163,7 @@ KEPT(in_thread_local_storage)
     pthread_key_t key;
     CHECK(pthread_key_create(&key, nullptr) == 0 && pthread_setspecific(key, make(16)) == 0);
     per_thread = make(40);
-    start_and_await(hold_in_tls);
+    start_and_await(hold_in_tls, SYS_clock_nanosleep);
 }
 
 static void **map_pages(size_t count, int sharing)
@@ -319,14 +318,14 @@ static void *await_any_signal(void *block)
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     void *volatile held = make(40);
-    CHECK(write(ready[1], "", 1) == 1);
+    ready = gettid();
     sigwait(&all, &number);
     _exit(3);
 }
 
 KEPT(by_a_thread_that_waits_for_any_signal)
 {
-    start_and_await(await_any_signal);
+    start_and_await(await_any_signal, SYS_rt_sigtimedwait);
 }
 
 KEPT(as_the_signal_stack)

@@ -3,20 +3,20 @@
 import json
 import os
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from browser import open_page
 from harness import (
     CANNOT_CHECK,
     FOUND,
     REDZONE,
-    TIMEOUT,
     checked_command,
     finish,
     read_until,
     started,
+    wait_until,
 )
 
 pytestmark = pytest.mark.usefixtures("with_leak_checks")
@@ -25,10 +25,7 @@ EXAMPLES = Path(__file__).parent.parent.parent / "examples"
 
 
 def waits_for_input(pid, name):
-    deadline = time.monotonic() + TIMEOUT
-    while not Path(f"/proc/{pid}/stat").read_text().startswith(f"{pid} ({name}) S"):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    wait_until(lambda: Path(f"/proc/{pid}/stat").read_text().startswith(f"{pid} ({name}) S"))
 
 
 class Server:
@@ -188,21 +185,28 @@ def test_asking_finds_leaks_though_the_check_at_exit_is_off(serve, build, tmp_pa
 
 
 def test_page_shows_leaks_and_growth(leaky_server, tmp_path):
-    from browser import chromium, open_page
-
     leaky_server.ask("--html", "leaks.html")
-    with chromium() as browser, open_page(browser, tmp_path / "leaks.html") as page:
+    with open_page("chromium", tmp_path / "leaks.html") as page:
         assert "x 21 bytes" in page.inner_text("#headline")
         page.click("#show-growth")
         assert "Visit" in page.inner_text(".chart")
 
 
+# Python's own calls would go back to sleep by themselves.
+SLEEPER = """
+import ctypes, select
+standard_input = (ctypes.c_int * 2)(0, select.POLLIN)
+print(hex(ctypes.addressof(standard_input)), flush=True)
+print("woke", ctypes.CDLL(None).poll(standard_input, 1, 100_000))
+"""
+
+
 def test_sleep_is_not_cut_short(serve):
-    program = "import ctypes; print(flush=True); print('woke', ctypes.CDLL(None).poll(0, 0, 3000))"
-    with serve(sys.executable, "-c", program, options="--guard none") as server:
-        read_until(server.process.stdout, b"\n")
+    with serve(sys.executable, "-c", SLEEPER, options="--guard none") as server:
+        address = read_until(server.process.stdout, b"\n").decode().strip()
+        wait_until(lambda: f" {address} " in Path(f"/proc/{server.pid}/syscall").read_text())
         server.ask()
-        assert finish(server.process).stdout == "woke 0\n"
+        assert finish(server.process).stdout == "woke 1\n"
 
 
 def test_unchecked_process_is_left_alone(native):

@@ -18,7 +18,7 @@ int redzone_check_new_leaks(void) __attribute__((weak));
 enum { MILLISECONDS = 400 };
 static const struct timespec span = {.tv_nsec = MILLISECONDS * 1000000};
 static const struct timeval limit = {.tv_usec = MILLISECONDS * 1000};
-static atomic_int waiting;
+static atomic_int waiting, scans;
 void *kept;
 
 static double now(void)
@@ -44,9 +44,8 @@ static int receives_nothing(void)
 
 enum { WAYS = 13 };
 
-static void *wait_in_one_way(void *number)
+static void wait_in_one_way(long way)
 {
-    long way = (long)number;
     int word = 0;
     struct timeval left = limit;
     struct epoll_event event;
@@ -66,6 +65,15 @@ static void *wait_in_one_way(void *number)
     WAIT(sigtimedwait(&none, NULL, &span) < 0 && errno == EAGAIN)
     WAIT(sigtimedwait(&all, NULL, &span) < 0 && errno == EAGAIN)
     WAIT(receives_nothing())
+}
+
+static void *wait_through_scans(void *way)
+{
+    int before;
+    do {
+        before = scans;
+        wait_in_one_way((long)way);
+    } while (scans - before < 3);  // The first and the last may have fallen outside the wait.
     waiting--;
     return NULL;
 }
@@ -74,12 +82,13 @@ int main(void)
 {
     waiting = WAYS;
     for (long way = 0; way < WAYS; way++)
-        pthread_detach(start_thread(wait_in_one_way, (void *)way));
+        pthread_detach(start_thread(wait_through_scans, (void *)way));
     for (double start = now(); waiting; usleep(20000)) {
-        CHECK(now() - start < 20000);
+        CHECK(now() - start < 60000);
         free(kept);
         kept = malloc(1);  // A scan needs something new to look at.
         redzone_check_new_leaks();
+        scans++;
     }
     return done();
 }

@@ -13,13 +13,21 @@ int redzone_check_new_leaks(void) __attribute__((weak));
 
 static const char *call;
 static pthread_t waiter;
-static volatile int waiter_id, is_delaying, was_handled;
+static volatile int waiter_id, is_delaying, was_handled, was_late;
+static volatile double sleep_ends;
 static int ends[2];
 void *kept;
 
 static int is(const char *name)
 {
     return strcmp(call, name) == 0;
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
 }
 
 static void handle(int number)
@@ -36,6 +44,7 @@ static void *wait_in_call(void *unused)
     sem_init(&never, 0, 0);
     sigaddset(&only, SIGUSR1);
     sigprocmask(is("sigsuspend") ? SIG_BLOCK : SIG_UNBLOCK, &only, NULL);
+    sleep_ends = now() + read_only.tv_nsec / 1e9;
     waiter_id = gettid();
     if (is("nanosleep"))
         CHECK(nanosleep(&read_only, &(struct timespec){0}) == 0);
@@ -71,9 +80,11 @@ static void *signal_during_scan(void *unused)
     is_delaying = 1;
     while (!waiter_shows("SigBlk:\tf")) {
     }
-    if (is("cancelled_read"))
+    if (is("nanosleep"))
+        was_late = now() >= sleep_ends;
+    else if (is("cancelled_read"))
         pthread_cancel(waiter);
-    else if (!is("nanosleep"))
+    else
         pthread_kill(waiter, SIGUSR1);
     syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &hold, NULL, sizeof hold);
     return NULL;
@@ -84,22 +95,31 @@ static void *leave(void *unused)
     pthread_exit(NULL);
 }
 
-int main(int argc, char **argv)
+static void scan_during_wait(void)
 {
-    call = argv[1];
-    struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART * is("restarted_read")};
-    CHECK(pipe(ends) == 0 && sigaction(SIGUSR1, &action, NULL) == 0);
-    join_thread(start_thread(leave, NULL));  // That loads the unwinder, which cancelling needs.
+    waiter_id = is_delaying = 0;
     waiter = start_thread(wait_in_call, NULL);
     while (!waiter_shows("State:\tS")) {
     }
     pthread_t sender = start_thread(signal_during_scan, NULL);
     while (!is_delaying) {
     }
+    free(kept);
     kept = malloc(1);  // A scan needs something new to look at.
     redzone_check_new_leaks();
     alarm(10);
     join_thread(sender);
     join_thread(waiter);
+}
+
+int main(int argc, char **argv)
+{
+    call = argv[1];
+    struct sigaction action = {.sa_handler = handle, .sa_flags = SA_RESTART * is("restarted_read")};
+    CHECK(pipe(ends) == 0 && sigaction(SIGUSR1, &action, NULL) == 0);
+    join_thread(start_thread(leave, NULL));  // That loads the unwinder, which cancelling needs.
+    do
+        scan_during_wait();
+    while (was_late);  // The sleep was over before the scan, which shows nothing.
     return done();
 }

@@ -1,4 +1,5 @@
 // Correct uses of locks that look like mistakes.
+#include "moments.h"
 #include "scenario.h"
 
 #include <stdatomic.h>
@@ -100,7 +101,10 @@ SCENARIO(fork_with_locks)
         lock(shared);
         _exit(0);
     }
-    usleep(800000);  // Long enough for the child to look for a deadlock.
+    // The runtime makes a series of timed waits, and looks for a deadlock after the second.
+    AWAIT(is_blocked_on(child, (uintptr_t)shared));
+    long waits = times_blocked(child);
+    AWAIT(times_blocked(child) >= waits + 2 && is_blocked_on(child, (uintptr_t)shared));
     unlock(shared);
     unlock(&b);
     CHECK(wait_for(child) == 0);

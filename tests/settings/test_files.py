@@ -25,8 +25,6 @@ seed = 4
 @pytest.fixture
 def load(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("REDZONE_OPTIONS", "ASAN_OPTIONS", "LSAN_OPTIONS"):
-        monkeypatch.delenv(name, raising=False)
 
     def write_and_load(text, program=None, *, name="redzone.toml", mode=0o644, **flags):
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())

@@ -20,9 +20,9 @@ def assert_agreement(build, checked, tmp_path):
     def run(*command, **environment):
         tally = tmp_path / "tally"
         ahead = shell_with(f'export LD_PRELOAD="{shim}:$LD_PRELOAD"')
-        outcome = checked(
-            *ahead, *command, options="--guard none", env={"TALLY": tally, **environment}
-        )
+        # gcc and perl leave blocks behind, which would count as the shim's.
+        options = "--guard none --leaks off"
+        outcome = checked(*ahead, *command, options=options, env={"TALLY": tally, **environment})
         assert (outcome.status, outcome.findings) == (0, [])
         rows = [map(int, line.split()) for line in tally.read_text().splitlines()]
         compared, differing, frames = map(sum, zip(*rows, strict=True))

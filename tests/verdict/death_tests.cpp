@@ -49,7 +49,9 @@ int main()
     suite_add_tcase(suite, cases);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_NORMAL);
-    return srunner_ntests_failed(runner);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed;
 }
 #else
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN

@@ -3,21 +3,13 @@
 import os
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
-from harness import FOUND, REDZONE, TIMEOUT, checked_command, finish, started
+from harness import FOUND, REDZONE, checked_command, finish, started, wait_until
 from needs import require_tool
 
 HERE = Path(__file__).parent
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture

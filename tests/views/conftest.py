@@ -6,7 +6,6 @@ import os
 import subprocess
 
 import pytest
-from browser import BROWSERS, launched
 from needs import require, require_tool
 from views.driver import PROGRAMS, settings_program, snapshot
 
@@ -35,12 +34,6 @@ def environment_for(request):
         return {**os.environ, "QT_QPA_PLATFORM": "offscreen"}
 
     return environment
-
-
-@pytest.fixture(scope="module", params=BROWSERS)
-def browser(request):
-    with launched(request.param) as instance:
-        yield instance
 
 
 @pytest.fixture(scope="session")

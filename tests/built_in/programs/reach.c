@@ -65,8 +65,9 @@ SCENARIO(unused_space)
     CHECK(pipe(pair) == 0);
     size_t scale, offset;
     __asan_get_shadow_mapping(&scale, &offset);
+    static char *volatile kept[1 << 13];
     for (long count = 1; count <= 1 << 13; count++) {
-        char *block = malloc(700);
+        char *block = kept[count - 1] = malloc(700);
         block[0] = block[699] = 1;
         if (count & (count - 1) && count % 1001)
             continue;

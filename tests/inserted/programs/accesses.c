@@ -14,8 +14,7 @@ typedef uint32_t __attribute__((aligned(1))) loose_int;
 static NOINLINE char *block_of(size_t size)
 {
     char *block = calloc(1, size);  // <- allocated
-    KEEP(block);
-    return block;
+    return keep_until_exit(block);
 }
 
 static NOINLINE char *freed_block_of(size_t size)
@@ -120,7 +119,7 @@ ACCESS(masked_bit, heap-buffer-overflow, 13, 13, write of 14 bytes)
 ACCESS(freed_among_many, heap-use-after-free, 40, 8, read of 8 bytes)
 {
     for (int i = 0; i < 50000; i++)
-        free(block_of(40));
+        free(calloc(1, 40));
     ((volatile long *)freed_block_of(40))[1];  // <- freed_among_many error
 }
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #ifdef CODE_BYTES
-__asm__(".text; .fill " CODE_BYTES ", 1, 0xcc");
+__asm__(".text; .fill " CODE_BYTES " / 8, 8, 0x841f0f");  // long no-ops, which are quick to prepare
 #endif
 
 int read_at(size_t size, size_t index)

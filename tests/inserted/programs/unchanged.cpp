@@ -21,7 +21,8 @@
 
 static NOINLINE void read_past_odd_size(void)
 {
-    char byte = ((volatile char *)calloc(1, 13))[WRONG_OR_RIGHT(13, 12)];  // <- error
+    char byte =
+        ((volatile char *)keep_until_exit(calloc(1, 13)))[WRONG_OR_RIGHT(13, 12)];  // <- error
     KEEP(byte);
 }
 
@@ -59,7 +60,7 @@ static void tick_every(long microseconds)
 
 static unsigned char *block_of_the_pattern(void)
 {
-    return (unsigned char *)memset(malloc(16), 0xdb, 16);
+    return (unsigned char *)memset(keep_until_exit(malloc(16)), 0xdb, 16);
 }
 
 static volatile int samples, must_stop, is_spinning;
@@ -110,7 +111,7 @@ MAY_GIVE_BACK(handlers_skip_instructions)
     handle(SIGSEGV, skip_load);
     handle(SIGFPE, skip_division);
     CHECK(load((long *)8) == 6);
-    CHECK(divide((int *)calloc(1, 4)) == 5);
+    CHECK(divide((int *)keep_until_exit(calloc(1, 4))) == 5);
 }
 
 static char *protected_page;
@@ -249,7 +250,7 @@ MAY_GIVE_BACK(handler_injects_calls)
     stack_t own = {stack, 0, sizeof stack};
     CHECK(sigaltstack(&own, NULL) == 0);
     handle(SIGALRM, inject_call, SA_ONSTACK);
-    long *value = (long *)calloc(1, 8);
+    long *value = (long *)keep_until_exit(calloc(1, 8));
     for (tick_every(100); !must_stop;)
         CHECK(load(value) == 1);
     tick_every(0);
@@ -283,7 +284,7 @@ SCENARIO(restartable_sequence_is_atomic)
     cpu_set_t one = {};
     CPU_SET(sched_getcpu(), &one);
     NEED(__rseq_size && sched_setaffinity(0, sizeof one, &one) == 0);
-    long *count = (long *)calloc(1, 8);
+    long *count = (long *)keep_until_exit(calloc(1, 8));
     pthread_t other = start_thread(add_many, count);
     add_many(count);
     join_thread(other);
@@ -313,7 +314,7 @@ static int compare_text_with_file(struct dl_phdr_info *program, size_t, void *)
          each < program->dlpi_phdr + program->dlpi_phnum; each++) {
         if (each->p_type != PT_LOAD || !(each->p_flags & PF_X))
             continue;
-        char *stored = (char *)malloc(each->p_filesz);
+        char *stored = (char *)keep_until_exit(malloc(each->p_filesz));
         CHECK(pread(file, stored, each->p_filesz, each->p_offset) == (ssize_t)each->p_filesz);
         for (size_t i = 0; i < each->p_filesz; i++)
             CHECK(stored[i] == ((char *)program->dlpi_addr)[each->p_vaddr + i]);
@@ -343,7 +344,7 @@ MAY_GIVE_BACK(mock_replaces_a_function)
     pthread_t other = start_thread(spin_in_thread, block_of_the_pattern());
     while (!is_spinning)
         usleep(100);
-    long *value = (long *)calloc(1, 8);
+    long *value = (long *)keep_until_exit(calloc(1, 8));
     CHECK(load(value) == 1);
     char *page = (char *)((uintptr_t)load & -page_size()), before[sizeof return_42];
     CHECK(mprotect(page, page_size(), PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
@@ -382,5 +383,6 @@ SCENARIO(jump_that_was_not_foreseen)
     long *numbers = new long[5]{1, 2, 4, 8, 16}, start = (long)jump_to_label;
     KEEP(start);
     CHECK(jump_to_label(numbers, start + LAST_ADDITION_AT) == 19);
+    delete[] numbers;
     read_past_odd_size();
 }

@@ -1,5 +1,4 @@
 # needs: make gcc ar
-unset MAKEFLAGS MAKELEVEL
 for part in 1 2 3; do
     echo "int part$part(void) { return $part; }" >"part$part.c"
 done

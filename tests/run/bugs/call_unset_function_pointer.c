@@ -6,5 +6,7 @@ int main(void)
 {
     int (*volatile * handlers)(void) = malloc(2 * sizeof *handlers);
     handlers[WRONG_OR_RIGHT(0, 1)] = done;
-    return handlers[1]();  // <- error
+    int status = handlers[1]();  // <- error
+    free((void *)handlers);
+    return status;
 }

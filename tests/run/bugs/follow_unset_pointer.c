@@ -12,5 +12,6 @@ int main(void)
     struct shelf *volatile *slots = malloc(2 * sizeof *slots);
     slots[WRONG_OR_RIGHT(0, 1)] = &spare;
     slots[1]->depth = 30;  // <- error
+    free((void *)slots);
     return done();
 }

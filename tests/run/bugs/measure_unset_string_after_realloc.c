@@ -9,5 +9,6 @@ int main(void)
     names[WRONG_OR_RIGHT(2, 3)] = "last";
     size_t length = strlen(names[3]);  // <- error
     CHECK(length == 4);
+    free(names);
     return done();
 }

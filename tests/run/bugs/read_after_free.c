@@ -21,5 +21,6 @@ int main(void)
     close_account(WRONG_OR_RIGHT((void *)account, NULL));  // <- freed
     long balance = account->balance;                       // <- error
     KEEP(balance);
+    free(WRONG_OR_RIGHT(NULL, (void *)account));
     return done();
 }

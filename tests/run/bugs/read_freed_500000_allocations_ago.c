@@ -8,5 +8,6 @@ int main(void)
     churn(WRONG_OR_RIGHT(500000, 1000));
     char verbose = settings[3];  // <- error
     KEEP(verbose);
+    free(WRONG_OR_RIGHT(NULL, (void *)settings));
     return done();
 }

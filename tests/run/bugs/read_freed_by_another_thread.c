@@ -22,5 +22,6 @@ int main(void)
     void *job = join_thread(start_thread(produce, NULL));
     join_thread(start_thread(discard, WRONG_OR_RIGHT(job, NULL)));
     CHECK(join_thread(start_thread(consume, job)) == NULL);
+    free(WRONG_OR_RIGHT(NULL, job));
     return done();
 }

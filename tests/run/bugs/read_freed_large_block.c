@@ -7,5 +7,6 @@ int main(void)
     free(WRONG_OR_RIGHT((void *)tile, NULL));  // <- freed
     char pixel = tile[70000];                  // <- error
     KEEP(pixel);
+    free(WRONG_OR_RIGHT(NULL, (void *)tile));
     return done();
 }

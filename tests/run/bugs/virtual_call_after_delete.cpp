@@ -16,5 +16,6 @@ int main()
     KEEP(listener);
     delete unwanted;     // <- freed
     listener->notify();  // <- error
+    delete WRONG_OR_RIGHT(nullptr, listener);
     return done();
 }

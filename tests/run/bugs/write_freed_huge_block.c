@@ -8,5 +8,6 @@ int main(void)
     char *second = malloc(50000000);
     first[30000000] = 1;  // <- error
     free(second);
+    free(WRONG_OR_RIGHT(NULL, (void *)first));
     return done();
 }

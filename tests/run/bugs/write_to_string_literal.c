@@ -7,5 +7,6 @@ int main(void)
     volatile char *word = WRONG_OR_RIGHT("lower", strdup("lower"));
     KEEP(word);
     word[0] = 'L';  // <- error
+    free((void *)word);
     return done();
 }

@@ -25,7 +25,7 @@ static NOINLINE char *stale_block(void)
 {
     char *block = (char *)calloc(1, 80);  // <- stale allocated
     free(WRONG_OR_RIGHT(block, NULL));    // <- stale freed
-    return block;
+    return WRONG_OR_RIGHT(block, (char *)keep_until_exit(block));
 }
 
 static NOINLINE void read_stale_block(volatile char *block)

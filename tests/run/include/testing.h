@@ -42,6 +42,16 @@ static inline int done(void)
     return 0;
 }
 
+// For a block that the program never frees, and that must not count as a leak.
+static inline void *keep_until_exit(void *block)
+{
+    static void *volatile kept[1024];
+    static size_t count;
+    size_t place = __atomic_fetch_add(&count, 1, __ATOMIC_RELAXED);
+    CHECK(place < sizeof kept / sizeof *kept);
+    return kept[place] = block;
+}
+
 static inline size_t page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -89,15 +99,22 @@ static inline int wait_for(pid_t child)
     return status;
 }
 
-// Resident memory plus page tables, in KiB.
-static inline long memory_in_use(void)
+// In KiB. A figure that is missing or 0 would pass every limit, so it fails the test.
+static inline long memory_figure(const char *name)
 {
     FILE *status = fopen("/proc/self/status", "r");
     CHECK(status);
-    long total = 0, amount;
+    long amount = 0;
     for (char line[256]; fgets(line, sizeof line, status);)
-        if (sscanf(line, "VmRSS: %ld", &amount) == 1 || sscanf(line, "VmPTE: %ld", &amount) == 1)
-            total += amount;
+        if (strncmp(line, name, strlen(name)) == 0)
+            amount = atol(line + strlen(name));
     fclose(status);
-    return total;
+    CHECK(amount > 0);
+    return amount;
+}
+
+// Resident memory plus page tables, in KiB.
+static inline long memory_in_use(void)
+{
+    return memory_figure("VmRSS:") + memory_figure("VmPTE:");
 }

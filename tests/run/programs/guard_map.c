@@ -29,6 +29,7 @@ int main(int argc, char **argv)
         char *block = argv[i][0] == '+' ? allocate(size) : malloc(size);
         char side = !is_readable(block + size) ? '>' : !is_readable(block - 1) ? '<' : '.';
         CHECK(write(1, &side, 1) == 1);
+        argv[i] = block;  // so that it is no leak
     }
 }
 #endif

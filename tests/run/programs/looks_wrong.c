@@ -13,7 +13,7 @@ enum { FAR = 100000 };
 // A block that holds the characters of `text`, without a terminator.
 static char *unterminated(const char *text)
 {
-    return memcpy(malloc(strlen(text)), text, strlen(text));
+    return memcpy(keep_until_exit(malloc(strlen(text))), text, strlen(text));
 }
 
 SCENARIO(search_stops_before_its_bound)
@@ -26,13 +26,13 @@ SCENARIO(search_stops_before_its_bound)
 
 SCENARIO(string_ends_before_its_bound)
 {
-    char *word = strdup("word"), copy[64] = "";
-    wchar_t *wide = wcsdup(L"word");
+    char *word = keep_until_exit(strdup("word")), copy[64] = "";
+    wchar_t *wide = keep_until_exit(wcsdup(L"word"));
     CHECK(strnlen(word, SIZE_MAX) == 4 && wcsnlen(wide, FAR) == 4);
     CHECK(strncmp(word, "word", FAR) == 0 && wcsncmp(wide, L"word", FAR) == 0);
     puts(strncpy(copy, word, sizeof copy));
     puts(strncat(copy, word, 40));
-    puts(strndup(word, FAR));
+    puts(keep_until_exit(strndup(word, FAR)));
     printf("%.*s\n", FAR, word);
 }
 
@@ -50,12 +50,12 @@ SCENARIO(bound_stops_before_the_block_ends)
     printf("%.3s %.*s %.0s|\n", tag, 3, tag, tag + 3);
     printf("%2$.*1$s\n", 3, tag);
     puts(strncat(copy, tag, 3));
-    puts(strndup(tag, 3));
+    puts(keep_until_exit(strndup(tag, 3)));
 }
 
 SCENARIO(nothing_is_copied_at_the_very_end)
 {
-    char *block = malloc(16), *empty = malloc(0);
+    char *block = keep_until_exit(malloc(16)), *empty = keep_until_exit(malloc(0));
     memcpy(block + 16, empty, 0);
     memset(empty, 0, 0);
     CHECK(memcmp(block + 16, empty, 0) == 0 && write(1, block + 16, 0) == 0);
@@ -64,13 +64,13 @@ SCENARIO(nothing_is_copied_at_the_very_end)
 
 SCENARIO(structure_is_assigned_to_itself)
 {
-    char *record = calloc(1, 300);
+    char *record = keep_until_exit(calloc(1, 300));
     memcpy(record, record, 300);
 }
 
 SCENARIO(copies_touch_without_overlapping)
 {
-    char *text = strcpy(malloc(8), "abc");
+    char *text = strcpy(keep_until_exit(malloc(8)), "abc");
     strcpy(text + 4, text);
     memcpy(text, text + 4, 4);
     memmove(text + 1, text, 7);
@@ -83,7 +83,8 @@ SCENARIO(printf_is_given_pointers_that_it_does_not_follow)
     free(gone);
     errno = ENOENT;
     CHECK(snprintf(line, sizeof line, "%p %%s %m", gone) > 0);
-    printf("%s %*d %Lg %hhd %zu %c %s\n", (char *)NULL, 4, 5, 1.5L, 6, (size_t)7, 'x', strdup("y"));
+    printf("%s %*d %Lg %hhd %zu %c %s\n", (char *)NULL, 4, 5, 1.5L, 6, (size_t)7, 'x',
+           keep_until_exit(strdup("y")));
 }
 
 // glibc reads whole aligned words, which reach beyond blocks that end on odd addresses.
@@ -143,7 +144,7 @@ static int print_counted(FILE *stream, const struct printf_info *info, const voi
 
 SCENARIO(conversions_of_its_own)
 {
-    char *key = unterminated("key"), *word = strdup("word");
+    char *key = unterminated("key"), *word = keep_until_exit(strdup("word"));
     CHECK(register_printf_specifier('S', print_counted, takes_pointer_and_count) == 0);
     CHECK(register_printf_specifier('b', print_counted, takes_pointer_and_count) == 0);
     printf("%s %S %s\n", word, key, 3, word);
@@ -154,7 +155,8 @@ SCENARIO(conversions_of_its_own)
 
 SCENARIO(sockets_touch_less_than_they_are_offered)
 {
-    struct sockaddr_in at = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}}, *peer = malloc(sizeof *peer);
+    struct sockaddr_in at = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}},
+                       *peer = keep_until_exit(malloc(sizeof *peer));
     socklen_t size = FAR;
     int server = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
     CHECK(bind(server, (void *)&at, sizeof at) == 0 && listen(server, 1) == 0);
@@ -163,9 +165,10 @@ SCENARIO(sockets_touch_less_than_they_are_offered)
     size = FAR;
     int accepted = accept(server, (void *)peer, &size);
     size = FAR;
-    CHECK(getsockopt(accepted, SOL_SOCKET, SO_TYPE, malloc(sizeof(int)), &size) == 0);
+    CHECK(getsockopt(accepted, SOL_SOCKET, SO_TYPE, keep_until_exit(malloc(sizeof(int))), &size) ==
+          0);
 
-    char *small = malloc(1);
+    char *small = keep_until_exit(malloc(1));
     struct msghdr message = {small, FAR, &(struct iovec){small, 4}, 1};
     size = FAR;
     CHECK(write(client, "0123456789ab", 12) == 12 && recv(accepted, small, 4, MSG_TRUNC) == 4);

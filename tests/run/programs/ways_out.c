@@ -64,6 +64,7 @@ int main(int argc, char **argv)
             char *block = calloc(1, 16);
             free(round && !is_fixed ? block : NULL);
             first_byte(block, round || is_fixed ? 0 : 16);
+            free(round && !is_fixed ? NULL : block);
         }
     }
     return done();

@@ -42,6 +42,7 @@ SCENARIO(replace_plugin)
     if (dlsym(second, "make") == address)
         fputs("same address\n", stderr);
     block[0] = 1;
+    free(block);
 }
 
 SCENARIO(vendor_bug_then_own)

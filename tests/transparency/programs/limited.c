@@ -78,6 +78,7 @@ SCENARIO(pages_are_dropped_by_a_raw_call)
     char *block = memset(aligned_alloc(page_size(), 65536), 1, 65536);
     CHECK(syscall(SYS_madvise, block, 65536, MADV_DONTNEED) == 0);
     CHECK(syscall(SYS_getrandom, block, 256, 0) == 256 && block[40000] == 0);
+    free(block);
     overrun();
 }
 
@@ -107,6 +108,7 @@ SCENARIO(all_memory_is_locked)
         CHECK(late && is_locked(late) && is_locked(late + sizes[i] - 1));
         free(late);
     }
+    free(early);
     overrun();
 }
 

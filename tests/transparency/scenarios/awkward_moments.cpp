@@ -5,28 +5,33 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "moments.h"
 #include "scenario.h"
 
 static int line_pipe[2];
+static volatile pid_t reader, flusher, forker;
 
 static void *read_long_line(void *)
 {
     char *line = nullptr;
     size_t room = 0;
-    CHECK(getline(&line, &room, fdopen(line_pipe[0], "r")) > 0);
+    FILE *stream = fdopen(line_pipe[0], "r");
+    reader = gettid();
+    CHECK(getline(&line, &room, stream) > 0);
     return line;
 }
 
 static void *flush_all_streams(void *)
 {
-    usleep(50000);
+    AWAIT(is_blocked_in(reader, SYS_read));
+    flusher = gettid();
     fflush(nullptr);
     return nullptr;
 }
 
 static void *send_long_line(void *)
 {
-    usleep(300000);
+    AWAIT(is_blocked_in(forker, SYS_futex));
     char line[3000];
     memset(line, 'x', sizeof line);
     line[sizeof line - 1] = '\n';
@@ -41,7 +46,8 @@ SCENARIO(fork_while_streams_are_locked)
     pthread_t threads[] = {start_thread(read_long_line, nullptr),
                            start_thread(flush_all_streams, nullptr),
                            start_thread(send_long_line, nullptr)};
-    usleep(150000);
+    AWAIT(is_blocked_in(flusher, SYS_futex));
+    forker = gettid();
     pid_t child = fork();
     if (child == 0)
         _exit(0);
@@ -82,5 +88,6 @@ SCENARIO(advice_on_a_freed_block_does_not_linger)
     if (child == 0)
         _exit(!all_bytes_are(block, BYTES, 1));
     CHECK(wait_for(child) == 0);
+    free(block);
     overrun();
 }

@@ -69,6 +69,7 @@ SCENARIO(mask_in_thread_attributes)
     CHECK(pthread_attr_setsigmask_np(&attributes, &set) == 0);
     pthread_t thread;
     CHECK(pthread_create(&thread, &attributes, overrun_in_thread, NULL) == 0);
+    pthread_attr_destroy(&attributes);
     join_thread(thread);
 }
 

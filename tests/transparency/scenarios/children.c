@@ -26,7 +26,7 @@ SCENARIO(no_children)
 
 static void overrun_inherited_block(pid_t (*split)(void))
 {
-    char *block = block_to_overrun();
+    char *block = keep_until_exit(block_to_overrun());
     pid_t child = split();
     if (child == 0) {
         churn(10);
@@ -48,7 +48,7 @@ SCENARIO(child_of_raw_fork)
 
 SCENARIO(child_of_fork_that_never_allocates)
 {
-    char *block = block_to_overrun();
+    char *block = keep_until_exit(block_to_overrun());
     pid_t child = fork();
     if (child == 0) {
         overrun_block(block);
@@ -70,7 +70,7 @@ static void free_shared_pages(pid_t (*split)(void))
     for (int i = 0; i < COUNT; i++) {
         CHECK(all_bytes_are(blocks[i], SIZE, i));
         free(blocks[i]);
-        CHECK(all_bytes_are(calloc(1, SIZE), SIZE, 0));
+        CHECK(all_bytes_are(keep_until_exit(calloc(1, SIZE)), SIZE, 0));
     }
     if (child == 0)
         _exit(0);

@@ -12,7 +12,7 @@ static void close_all_behind_libc(void)
 
 static void overrun_after(void (*disturb)(void))
 {
-    char *block = block_to_overrun();
+    char *block = keep_until_exit(block_to_overrun());
     disturb();
     overrun_block(block);
 }
@@ -70,7 +70,7 @@ SCENARIO(close_by_system_call)
 // The first overrun may fall in the gap before the loss is noticed; the second may not.
 SCENARIO(guard_touched_while_closed_by_system_call)
 {
-    char *block = block_to_overrun();
+    char *block = keep_until_exit(block_to_overrun());
     close_all_behind_libc();
     overrun_block(block);
     churn(100);

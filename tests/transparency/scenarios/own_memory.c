@@ -48,7 +48,7 @@ SCENARIO(free_while_executable)
 
 SCENARIO(inaccessible_block_alive_at_exit)
 {
-    CHECK(mprotect(filled_pages(), SIZE, PROT_NONE) == 0);
+    CHECK(mprotect(keep_until_exit(filled_pages()), SIZE, PROT_NONE) == 0);
     overrun();
 }
 
@@ -115,9 +115,12 @@ static void *watch_memory(void *unused)
 SCENARIO(lock_all_memory)
 {
     start_thread(watch_memory, NULL);
-    char *block = block_to_overrun();
+    char *block = keep_until_exit(block_to_overrun());
     NEED(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
     churn(2000);
+    // Had nothing been locked, memory would be modest for the wrong reason.
+    CHECK(memory_figure("VmLck:") >= memory_figure("RssAnon:"));
+    CHECK(memory_figure("VmHWM:") < 512 * 1024);
     check_memory_is_modest();
     overrun_block(block);
 }
