@@ -4,8 +4,10 @@
 #include "base/process.h"
 #include "base/real.h"
 #include "base/text.h"
+#include "intercept/own_libraries.h"
 #include "session/session.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,10 +16,19 @@
 #include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD"
+#define DISARMED_VARIABLE "REDZONE_IGNORED"
 
-enum { MOST_ADDED = 3 };
+enum { MOST_ADDED = 4 };
 
 static bool checks_one_executable;
+
+size_t environment_count(char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
+}
 
 static void remove_entry(char **entry)
 {
@@ -40,6 +51,26 @@ static bool remove_runtime(char *entry)
 
 extern void *real_setenv;
 
+// Their text stays in /proc/self/environ, from which some programs take a child's environment. So
+// this entry and the next become one, which means nothing.
+static void disarm(char *entry, const char *next)
+{
+    _Static_assert(sizeof DISARMED_VARIABLE == sizeof LIBRARY_PATH, "it takes that one's place");
+    memmove(entry, DISARMED_VARIABLE "=", sizeof LIBRARY_PATH);
+    char *end = entry + strlen(entry);
+    if (end + 1 == next)
+        *end = ' ';
+}
+
+// Some runtimes look for the auxiliary vector after the environment. Pairs of words that have been
+// vacated can lead them on to it. After an odd number they find it empty.
+static void bridge_gap(size_t former_count)
+{
+    size_t count = environment_count(environ);
+    for (; count < former_count && (former_count - count) % 2 == 0; count += 2)
+        environ[count + 1] = (char *)AT_IGNORE;
+}
+
 void environment_settle(void)
 {
     const char *name = environment_value(environ, NAME_VARIABLE);
@@ -49,36 +80,37 @@ void environment_settle(void)
     }
     const char *added = environment_value(environ, ADDED_VARIABLE);
     if (added) {
+        size_t former_count = environment_count(environ);
         checks_one_executable = strchr(added, 'O');
+        char **list = environment_entry(environ, ADDED_VARIABLE);
+        if (strchr(added, 'L') && list > environ && own_libraries_recognise(list[-1])) {
+            disarm(list[-1], *list);
+            remove_entry(list - 1);
+        }
         char **preload = environment_entry(environ, PRELOAD);
         if (preload && strchr(added, 'P') && !remove_runtime(*preload))
             remove_entry(preload);
         if (strchr(added, 'S'))
             remove_entry(environment_entry(environ, SESSION_VARIABLE));
-        // A runtime that looks for the auxiliary vector after the environment now finds it empty.
         remove_entry(environment_entry(environ, ADDED_VARIABLE));
+        bridge_gap(former_count);
     } else if (session_is_joined() && !environment_entry(environ, SESSION_VARIABLE)) {
         REAL(setenv)(SESSION_VARIABLE, session_path, true);
     }
 }
 
-static size_t count_entries(char *const *environment)
-{
-    size_t count = 0;
-    while (environment && environment[count])
-        count++;
-    return count;
-}
-
 static size_t text_room(char *const *environment)
 {
     const char *preload = environment_value(environment, PRELOAD);
-    return (preload ? strlen(preload) : 0) + strlen(runtime_path) + strlen(session_path) + 80;
+    const char *folders = environment_value(environment, LIBRARY_PATH);
+    return (preload ? strlen(preload) : 0) + (folders ? strlen(folders) : 0) +
+           2 * strlen(runtime_path) + strlen(session_path) + 100;
 }
 
 size_t environment_room_in_words(char *const *environment)
 {
-    return count_entries(environment) + MOST_ADDED + 2 + text_room(environment) / sizeof(char *);
+    return environment_count(environment) + MOST_ADDED + 2 +
+           text_room(environment) / sizeof(char *);
 }
 
 static char *add_entry(struct text *text, const char *first, const char *second, const char *third)
@@ -100,11 +132,16 @@ char *const *environment_for_child(char *const *environment, enum environment_ch
     const char *preload = environment_value(environment, PRELOAD);
     bool has_runtime = preload && strstr(preload, base_name(runtime_path));
     bool has_session = environment_entry(environment, SESSION_VARIABLE);
+    // Another installation's runtime would not hide our folder, and an inner run adds its own.
+    bool adds_folder = change == ENVIRONMENT_ADD_RUNTIME_AND_FOLDER &&
+                       (!has_runtime || strstr(preload, runtime_path)) &&
+                       !environment_entry(environment, ADDED_VARIABLE);
+    bool is_complete = has_runtime && has_session && !adds_folder;
     if (change == ENVIRONMENT_KEEP ||
-        (change == ENVIRONMENT_ADD_RUNTIME ? has_runtime && has_session : !has_runtime))
+        (change == ENVIRONMENT_REMOVE_RUNTIME ? !has_runtime : is_complete))
         return environment;
 
-    size_t count = count_entries(environment);
+    size_t count = environment_count(environment);
     for (size_t i = 0; i <= count + MOST_ADDED; i++)
         room[i] = i < count ? environment[i] : NULL;
     char *strings = (char *)&room[count + MOST_ADDED + 1];
@@ -120,8 +157,14 @@ char *const *environment_for_child(char *const *environment, enum environment_ch
         *entry = add_entry(&text, PRELOAD "=", runtime_path, preload);
     if (!has_session)
         room[count++] = add_entry(&text, SESSION_VARIABLE "=", session_path, NULL);
+    if (adds_folder) {
+        room[count++] = text.next;
+        own_libraries_add_entry(&text, environment_value(environment, LIBRARY_PATH));
+        text.next++;
+    }
     room[count] = text.next;
     text_add(&text, checks_one_executable ? ADDED_VARIABLE "=O" : ADDED_VARIABLE "=");
+    text_add(&text, adds_folder ? "L" : "");
     add_entry(&text, has_runtime ? "" : "P", has_session ? "" : "S", NULL);
     return room;
 }

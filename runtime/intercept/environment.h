@@ -8,11 +8,14 @@
 enum environment_change {
     ENVIRONMENT_KEEP,
     ENVIRONMENT_ADD_RUNTIME,
+    ENVIRONMENT_ADD_RUNTIME_AND_FOLDER,  // see own_libraries.h
     ENVIRONMENT_REMOVE_RUNTIME,  // the child could not load it, and its loader would complain
 };
 
 // At start-up: hides what the parent put back, or publishes a session that this process began.
 void environment_settle(void);
+
+size_t environment_count(char *const *environment);
 
 // The caller's stack provides the room: vfork children cannot allocate.
 size_t environment_room_in_words(char *const *environment);

@@ -6,6 +6,7 @@
 #include "intercept/checks.h"
 #include "intercept/environment.h"
 #include "intercept/executable.h"
+#include "intercept/own_libraries.h"
 #include "reporting/verdict.h"
 #include "session/launches.h"
 #include "session/roster.h"
@@ -35,13 +36,17 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
     check_range("exec", ACCESS_READ, arguments, sizeof *arguments);
     if (!hands_over_verdict && environment_leaves_alone(path))
         return (struct child){.environment = environment, .is_left_alone = true};
-    enum executable executable = path ? executable_inspect(path) : EXECUTABLE_UNKNOWN;
+    bool may_need_checks = environment_entry(environment, LIBRARY_PATH);
+    enum executable executable =
+        path ? executable_examine(path, &may_need_checks) : EXECUTABLE_UNKNOWN;
     enum environment_change change = ENVIRONMENT_ADD_RUNTIME;
     // After a chroot or a change of user, the library itself may be out of reach.
     if (executable > EXECUTABLE_STATIC || os(faccessat, AT_FDCWD, runtime_path, R_OK) < 0)
         change = ENVIRONMENT_REMOVE_RUNTIME;
     else if (executable == EXECUTABLE_STATIC || !session_is_joined())
         change = ENVIRONMENT_KEEP;
+    else if (executable == EXECUTABLE_LOADS_RUNTIME && may_need_checks)
+        change = ENVIRONMENT_ADD_RUNTIME_AND_FOLDER;
     bool is_expected =
         executable != EXECUTABLE_UNKNOWN && environment_is_for_this_session(environment);
     return (struct child){.environment = environment_for_child(environment, change, room),

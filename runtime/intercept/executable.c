@@ -14,30 +14,41 @@ static bool read_at(long fd, void *to, size_t bytes, size_t offset)
     return os(pread64, fd, to, bytes, offset) == (long)bytes;
 }
 
-static bool names_at(long fd, size_t offset, const char *globs)
+struct name {
+    char text[256];
+};
+
+static struct name name_at(long fd, size_t offset)
 {
-    char name[256] = "";
-    os(pread64, fd, name, sizeof name - 1, offset);
-    return matches_any_glob(globs, base_name(name));
+    struct name name = {""};
+    os(pread64, fd, name.text, sizeof name.text - 1, offset);
+    return name;
 }
 
 // A sanitizer's runtime is the first library needed, and refuses to run behind another.
-static bool needs_sanitizer(long fd, const Elf64_Phdr *dynamic, const Elf64_Phdr *first_load)
+static enum executable inspect_needs(long fd, const Elf64_Phdr *dynamic,
+                                     const Elf64_Phdr *first_load, bool *may_need_checks)
 {
     Elf64_Dyn entries[48] = {0};
     size_t count = smaller(COUNT_OF(entries), dynamic->p_filesz / sizeof *entries);
     if (!read_at(fd, entries, count * sizeof *entries, dynamic->p_offset) || !count ||
         entries[0].d_tag != DT_NEEDED)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (entries[i].d_tag == DT_STRTAB)
-            return names_at(fd, entries[i].d_un.d_ptr - first_load->p_vaddr + entries[0].d_un.d_val,
-                            "lib?san.so*\nlibhwasan.so*\nlibclang_rt.?san*");
+        return EXECUTABLE_LOADS_RUNTIME;
+    struct name first = {""};
+    for (const Elf64_Dyn *each = entries; each < entries + count; each++) {
+        *may_need_checks |= each->d_tag == DT_RUNPATH || each->d_tag == DT_RPATH;
+        if (each->d_tag == DT_STRTAB)
+            first = name_at(fd, each->d_un.d_ptr - first_load->p_vaddr + entries[0].d_un.d_val);
     }
-    return false;
+    const char *library = base_name(first.text);
+    // With so many libraries that none was read, it may well have a run path.
+    *may_need_checks |= matches_any_glob("libredzone.so", library) || !*library;
+    return matches_any_glob("lib?san.so*\nlibhwasan.so*\nlibclang_rt.?san*", library)
+               ? EXECUTABLE_HAS_SANITIZER
+               : EXECUTABLE_LOADS_RUNTIME;
 }
 
-static enum executable inspect_elf(long fd, const Elf64_Ehdr *header)
+static enum executable inspect_elf(long fd, const Elf64_Ehdr *header, bool *may_need_checks)
 {
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ARCH_ELF_MACHINE)
         return EXECUTABLE_OTHER_PROCESSOR;
@@ -52,15 +63,15 @@ static enum executable inspect_elf(long fd, const Elf64_Ehdr *header)
     }
     if (!first[PT_INTERP])
         return EXECUTABLE_STATIC;
-    if (!names_at(fd, first[PT_INTERP]->p_offset, "ld-linux*\nld-lsb*"))
+    struct name loader = name_at(fd, first[PT_INTERP]->p_offset);
+    if (!matches_any_glob("ld-linux*\nld-lsb*", base_name(loader.text)))
         return EXECUTABLE_OTHER_LIBC;
-    if (first[PT_DYNAMIC] && first[PT_LOAD] &&
-        needs_sanitizer(fd, first[PT_DYNAMIC], first[PT_LOAD]))
-        return EXECUTABLE_HAS_SANITIZER;
+    if (first[PT_DYNAMIC] && first[PT_LOAD])
+        return inspect_needs(fd, first[PT_DYNAMIC], first[PT_LOAD], may_need_checks);
     return EXECUTABLE_LOADS_RUNTIME;
 }
 
-enum executable executable_inspect(const char *path)
+enum executable executable_examine(const char *path, bool *may_need_checks)
 {
     enum { MOST_INTERPRETERS = 4 };
     union {
@@ -73,7 +84,8 @@ enum executable executable_inspect(const char *path)
             return EXECUTABLE_UNKNOWN;
         long length = os(pread64, fd, start.line, sizeof start.line - 1, 0);
         bool is_elf = length >= (long)sizeof start.elf && memcmp(start.line, ELFMAG, SELFMAG) == 0;
-        enum executable result = is_elf ? inspect_elf(fd, &start.elf) : EXECUTABLE_UNKNOWN;
+        enum executable result =
+            is_elf ? inspect_elf(fd, &start.elf, may_need_checks) : EXECUTABLE_UNKNOWN;
         os(close, fd);
         if (length < 3 || memcmp(start.line, "#!", 2) != 0)
             return result;
@@ -83,6 +95,11 @@ enum executable executable_inspect(const char *path)
         path = interpreter;
     }
     return EXECUTABLE_UNKNOWN;
+}
+
+enum executable executable_inspect(const char *path)
+{
+    return executable_examine(path, &(bool){false});
 }
 
 const char *executable_find(const char *name, char *room)

@@ -9,6 +9,7 @@ import os
 
 _SET_ASIDE_PREFIX = b"REDZONE_INHERITED_"
 _SIGNALS_VARIABLE = b"REDZONE_IGNORED_SIGNALS"  # a bit for each
+_DISARMED_VARIABLE = b"REDZONE_IGNORED"  # what /proc keeps of entries that the runtime has hidden
 
 
 def _as_python_started() -> dict[bytes, bytes]:
@@ -23,6 +24,7 @@ def _as_python_started() -> dict[bytes, bytes]:
 
 def environment() -> dict[bytes, bytes]:
     ours = _as_python_started()
+    ours.pop(_DISARMED_VARIABLE, None)
     if ours.pop(_SIGNALS_VARIABLE, None) is None:
         return ours
     ours.pop(b"LD_LIBRARY_PATH", None)

@@ -81,3 +81,9 @@ def test_a_checked_binary_reports_by_itself(stored, native, tmp_path):
     assert (correct.status, correct.stdout, correct.stderr) == (0, "done\n", "")
     wrong = native(program, "local")
     assert (wrong.status, "[stack-buffer-overflow]" in wrong.stderr) == (FOUND, True)
+
+
+def test_a_checked_binary_runs_when_its_installation_is_gone(stored, checked):
+    command = (stored / "built_in", "local", "global", "stale")
+    checked(*command, "--fixed").assert_clean()
+    assert facts(checked(*command).only_finding()) == ("stack-buffer-overflow", 16, 16)

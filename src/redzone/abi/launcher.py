@@ -11,5 +11,6 @@ LAUNCHER_RECORD_BYTES = 32 * 1024
 ORIGINAL_SUFFIX = ".redzone-original"
 NAME_VARIABLE = "REDZONE_NAME"  # what `ps` would call the process, had it not been enabled
 # Lists what the runtime must hide at start-up: P for itself in LD_PRELOAD, S for the session's
-# variable. O says that only this executable is to be checked, and not those that it starts.
+# variable, L for the LD_LIBRARY_PATH just before this entry. O says that only this executable is to
+# be checked, and not those that it starts.
 ADDED_VARIABLE = "REDZONE_ADDED"

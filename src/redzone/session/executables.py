@@ -49,6 +49,13 @@ def obstacle(path: str) -> Obstacle | None:
     return found or (_PRIVILEGED if _gains_privileges(path) else None)
 
 
+def may_need_checks(path: str) -> bool:
+    """Whether it has built-in checks, or a run path for libraries that may."""
+    probe, answer = ctypes.CDLL(str(library("libredzone_probe.so"))), ctypes.c_bool()
+    probe.executable_examine(os.fsencode(path), ctypes.byref(answer))
+    return answer.value
+
+
 def _gains_privileges(path: str) -> bool:
     try:
         status = os.stat(path)  # noqa: PTH116 - the name stays as the user gave it

@@ -9,9 +9,10 @@ import shutil
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from redzone import inherited
+from redzone.abi.launcher import ADDED_VARIABLE
 from redzone.abi.session import SESSION_VARIABLE
 from redzone.errors import CommandNotFoundError, NotExecutableError, RedzoneError
 from redzone.session import executables
@@ -33,6 +34,7 @@ _RELAYED = {
 }
 _INTERRUPTING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 _SET_PARENT_DEATH_SIGNAL = 1
+_CHECKS = "libredzone_checks.so"
 
 
 def find(name: str) -> str:
@@ -62,11 +64,23 @@ def checked_environment(session_file: Path) -> dict[bytes, bytes]:
                 "set TMPDIR to a folder with neither",
             )
         link.symlink_to(runtime)
+        link.with_name(_CHECKS).symlink_to(library(_CHECKS))
         runtime = link
     others = environment.get(b"LD_PRELOAD")
     environment[b"LD_PRELOAD"] = bytes(runtime) + (b":" + others if others else b"")
     environment[SESSION_VARIABLE.encode()] = bytes(session_file)
     return environment
+
+
+def _with_own_libraries(path: str, environment: dict[bytes, bytes]) -> dict[Any, bytes]:
+    """As runtime/intercept/own_libraries.h says. Text and bytes make two keys of one name."""
+    entries: dict[Any, bytes] = dict(environment)
+    others = environment.get(b"LD_LIBRARY_PATH")
+    if SESSION_VARIABLE.encode() in environment and (others or executables.may_need_checks(path)):
+        folder = environment[b"LD_PRELOAD"].partition(b":")[0].rpartition(b"/")[0]
+        entries["LD_LIBRARY_PATH"] = others + b":" + folder if others else folder
+        entries[ADDED_VARIABLE] = b"L"
+    return entries
 
 
 @contextlib.contextmanager
@@ -139,7 +153,7 @@ class Program:
                 os.close(go_writing)
                 os.read(go_reading, 1)
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-                _execute(path, command, environment)
+                _execute(path, command, _with_own_libraries(path, environment))
             except OSError as error:
                 os.write(error_writing, bytes([error.errno or errno.EINVAL]))
             finally:
@@ -182,7 +196,7 @@ class Program:
                 os.kill(self.pid, info.si_signo)
 
 
-def _execute(path: str, command: Sequence[str], environment: dict[bytes, bytes]) -> NoReturn:
+def _execute(path: str, command: Sequence[str], environment: dict[Any, bytes]) -> NoReturn:
     try:
         os.execve(path, list(command), environment)
     except OSError as error:
