@@ -1,7 +1,7 @@
 #include "base/process.h"
 
-#include <dlfcn.h>
-#include <link.h>
+#include "base/glibc.h"
+
 #include <sys/auxv.h>
 
 struct root root;
@@ -15,13 +15,14 @@ extern void *__libc_stack_end;
 
 void process_describe(void)
 {
-    struct dl_find_object self;
-    _dl_find_object(&root, &self);
-    runtime_path = self.dlfo_link_map->l_name;
+    glibc_start();
+    struct loaded_object self;
+    glibc_find_object((uintptr_t)&root, &self);
+    runtime_path = self.link_map->l_name;
     root = (struct root){
         .magic = ROOT_MAGIC,
-        .runtime_start = (uintptr_t)self.dlfo_map_start,
-        .runtime_end = (uintptr_t)self.dlfo_map_end,
+        .runtime_start = self.start,
+        .runtime_end = self.end,
         .arguments = (uintptr_t)((char **)__libc_stack_end + 1),
         .page_bytes = getauxval(AT_PAGESZ),
     };

@@ -9,5 +9,6 @@ void *real_resolve(void **address, const char *name)
 
 bool in_libc(uintptr_t pc)
 {
-    return link_map_holding((void *)pc) == link_map_holding(REAL_ADDRESS(memcpy));
+    const struct link_map *module = link_map_holding((void *)pc);
+    return module && module_is_glibc(module);
 }

@@ -1,12 +1,14 @@
 #include "base/symbols.h"
 
-#include <dlfcn.h>
+#include "base/glibc.h"
+#include "base/text.h"
+
 #include <sys/auxv.h>
 
 const struct link_map *link_map_holding(const void *address)
 {
-    struct dl_find_object found;
-    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+    struct loaded_object found;
+    return glibc_find_object((uintptr_t)address, &found) ? found.link_map : NULL;
 }
 
 const struct link_map *link_map_first(void)
@@ -45,9 +47,10 @@ static bool are_equal(const char *a, const char *b)
     return *a == *b;
 }
 
-Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name)
+enum { NO_VERSION = 0, OLD_VERSION = 0x8000 };
+
+static Elf64_Sym *find_except(const struct symbols *symbols, const char *name, unsigned unwanted)
 {
-    enum { OLD_VERSION = 0x8000 };
     const struct gnu_hash *table = symbols->hash;
     if (!table || !symbols->table)
         return NULL;
@@ -59,11 +62,16 @@ Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name)
     for (uint32_t i = buckets[hash % table->bucket_count]; i; i = chains[i] & 1 ? 0 : i + 1) {
         Elf64_Sym *symbol = &symbols->table[i];
         if ((chains[i] | 1) == (hash | 1) && symbol->st_shndx != SHN_UNDEF &&
-            !(symbols->versions && symbols->versions[i] & OLD_VERSION) &&
+            !(symbols->versions && symbols->versions[i] & unwanted) &&
             are_equal(symbols->names + symbol->st_name, name))
             return symbol;
     }
     return NULL;
+}
+
+Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name)
+{
+    return find_except(symbols, name, OLD_VERSION);
 }
 
 bool symbols_import(const struct symbols *symbols, const char *name)
@@ -89,6 +97,9 @@ void *symbols_next_definition(const char *name)
          module = module->l_next) {
         struct symbols symbols = symbols_of(module);
         const Elf64_Sym *symbol = symbols_find(&symbols, name);
+        // glibc keeps some functions only for the programs that were built with an older one.
+        if (!symbol && module_is_glibc(module))
+            symbol = find_except(&symbols, name, NO_VERSION);
         if (!symbol)
             continue;
         void *address = (void *)(symbols.bias + symbol->st_value);
@@ -97,6 +108,11 @@ void *symbols_next_definition(const char *name)
                               : address;
     }
     return NULL;
+}
+
+bool module_is_glibc(const struct link_map *module)
+{
+    return matches_any_glob(GLIBC_LIBRARIES, base_name(module->l_name));
 }
 
 bool module_has_built_in_checks(const struct link_map *module)

@@ -33,5 +33,6 @@ bool symbols_import(const struct symbols *symbols, const char *name);
 // The first definition in a module that was loaded after the runtime, or NULL.
 void *symbols_next_definition(const char *name);
 
+bool module_is_glibc(const struct link_map *module);
 bool module_has_built_in_checks(const struct link_map *module);
 const char *module_path(const struct link_map *module);

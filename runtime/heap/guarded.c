@@ -1,5 +1,6 @@
 #include "heap/guarded.h"
 
+#include "base/glibc.h"
 #include "base/os.h"
 #include "heap/backend.h"
 #include "heap/limits.h"
@@ -8,7 +9,6 @@
 #include "heap/policy.h"
 
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 
 static size_t open_bytes;  // of live blocks, and of open slots that wait for one
 static size_t reserved_bytes;
@@ -62,7 +62,7 @@ bool guarded_unmap_empty_spans(void)
     size_t before = reserved_bytes;
     FOR_EACH_SPAN (span) {
         size_t bytes = span->mapping_bytes;
-        if (span->kind == SPAN_KIND_GUARDED && bytes && __libc_single_threaded && is_empty(span)) {
+        if (span->kind == SPAN_KIND_GUARDED && bytes && glibc_has_one_thread() && is_empty(span)) {
             pools_forget_span(span);
             span_remove(span);
             os(munmap, span->mapping, bytes);

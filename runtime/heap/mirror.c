@@ -1,10 +1,10 @@
 #include "heap/mirror.h"
 
+#include "base/glibc.h"
 #include "base/lock.h"
 #include "base/os.h"
 
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 #include <time.h>
 
 void mirror_block_in_pages(uintptr_t start)
@@ -52,7 +52,7 @@ void mirror_existing_heap(void)
     }
     lock_release(LOCK_POOLS);
     // An allocation that has not seen that has, by now, at least marked its block as changing.
-    if (!__libc_single_threaded)
+    if (!glibc_has_one_thread())
         os(nanosleep, &(struct timespec){.tv_nsec = 1000000});
     lock_acquire(LOCK_QUARANTINE);
     FOR_EACH_SPAN (span) {

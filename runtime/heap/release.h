@@ -1,14 +1,13 @@
 // The two halves of a release: claim the block, then retire it. A resize goes between them.
 #pragma once
 
+#include "base/glibc.h"
 #include "heap/guarded.h"
 #include "heap/heap.h"
 #include "heap/huge.h"
 #include "heap/light.h"
 #include "heap/observers.h"
 #include "heap/policy.h"
-
-#include <sys/single_threaded.h>
 
 NOINLINE void report_release(enum trigger trigger, const char *call, uintptr_t address,
                              enum family family, size_t size, size_t alignment);
@@ -19,7 +18,7 @@ NOINLINE void settle_unusual_block(uintptr_t address, const char *call);
 INLINE bool take_from_program(struct block_record *block)
 {
     uint8_t live = BLOCK_STATE_LIVE;
-    if (!__libc_single_threaded)
+    if (!glibc_has_one_thread())
         return replace_atomically(&block->state, &live, BLOCK_STATE_CHANGING);
     if (block->state != live)
         return false;

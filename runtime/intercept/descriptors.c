@@ -1,5 +1,6 @@
 // The calls that close, copy or ask about a descriptor. To the program, the move backend's
 // descriptor and the placeholders of --stale-handles are numbers that are not open.
+#include "base/newer_headers.h"
 #include "base/real.h"
 #include "checkers/descriptors/closes.h"
 #include "checkers/descriptors/parking.h"
@@ -143,6 +144,15 @@ INTERCEPTOR(int, fstat, int fd, struct stat *status)
     return REAL(fstat)(hidden(fd), status);
 }
 INTERCEPTOR_ALIAS(fstat64, fstat);
+
+// What a program calls instead if it was built with a glibc before 2.33.
+DECLARE_REAL(__fxstat);
+INTERCEPTOR(int, __fxstat, int layout, int fd, struct stat *status)
+{
+    check_range("fstat", ACCESS_WRITE, status, sizeof *status);
+    return REAL(__fxstat)(layout, hidden(fd), status);
+}
+INTERCEPTOR_ALIAS(__fxstat64, __fxstat);
 
 // Programs older than their libc's wrappers close and fork this way.
 DECLARE_REAL(syscall);

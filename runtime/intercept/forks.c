@@ -2,6 +2,7 @@
 
 #include "base/hooks.h"
 #include "base/lock.h"
+#include "base/newer_headers.h"
 #include "base/process.h"
 #include "base/real.h"
 #include "intercept/loads.h"

@@ -2,6 +2,7 @@
 //
 // Each entry point passes other people's calls straight on, and jumps to a checked_ function for
 // the rest, so that the first kind saves no register.
+#include "base/glibc.h"
 #include "checkers/hostile/schedule.h"
 #include "checkers/locks/checks.h"
 #include "checkers/locks/orders.h"
@@ -10,7 +11,6 @@
 #include "stacks/callers.h"
 
 #include <errno.h>
-#include <sys/single_threaded.h>
 #include <threads.h>
 
 #define UNPACK(...) __VA_ARGS__
@@ -117,7 +117,7 @@ INLINE bool is_robust(void *lock, enum lock_kind kind)
 // Where there is one thread, glibc's lock does without the atomic instruction of its trylock.
 INLINE bool is_surely_free(void *lock, enum lock_kind kind)
 {
-    return kind == LOCK_KIND_MUTEX && __libc_single_threaded && !MUTEX_FIELD(lock, __lock);
+    return kind == LOCK_KIND_MUTEX && glibc_has_one_thread() && !MUTEX_FIELD(lock, __lock);
 }
 
 // clang-format off

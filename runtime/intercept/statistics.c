@@ -1,5 +1,6 @@
 // mallinfo and its kin describe this heap. glibc's own is empty.
 #include "base/hooks.h"
+#include "base/newer_headers.h"
 #include "base/real.h"
 #include "lookup/slots.h"
 
@@ -30,8 +31,11 @@ INTERCEPTOR(struct mallinfo2, mallinfo2, void)
     return info;
 }
 
+DECLARE_REAL(mallinfo);
 INTERCEPTOR(struct mallinfo, mallinfo, void)
 {
+    if (!runtime_start())
+        return ((struct mallinfo(*)(void))REAL_ADDRESS(mallinfo))();
     struct mallinfo2 info = intercepted_mallinfo2();
     return (struct mallinfo){.arena = (int)info.arena,
                              .ordblks = (int)info.ordblks,

@@ -1,5 +1,6 @@
 #include "pausing/deadlines.h"
 
+#include "base/newer_headers.h"
 #include "base/os.h"
 #include "base/real.h"
 

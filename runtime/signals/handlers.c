@@ -1,9 +1,9 @@
 #include "signals/handlers.h"
 
+#include "base/glibc.h"
 #include "base/os.h"
 #include "base/process.h"
 #include "base/real.h"
-#include "base/symbols.h"
 #include "checkers/inserted/contexts.h"
 #include "session/session.h"
 #include "signals/endings.h"
@@ -139,20 +139,23 @@ void handlers_start(void)
 
 DECLARE_REAL(pthread_cancel);
 
-// libc installs its handler on the first cancellation, just before it sends the signal. So the
-// first is aimed at a copy of this thread's descriptor, which cannot be cancelled.
-static void wrap_cancellation(void)
+// From 2.34, libc installs its handler on the first cancellation, just before it sends the signal.
+// So the first is aimed at a copy of this thread's descriptor, which cannot be cancelled.
+static void cancel_decoy(size_t descriptor_bytes)
 {
-    const uint32_t *descriptor_bytes = symbols_next_definition("_thread_db_sizeof_pthread");
-    if (!descriptor_bytes)
-        return;
     int state;
-    void *decoy = __builtin_alloca_with_align(*descriptor_bytes, 512);
+    void *decoy = __builtin_alloca_with_align(descriptor_bytes, 512);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-    REAL(memcpy)(decoy, (const void *)pthread_self(), *descriptor_bytes);
+    REAL(memcpy)(decoy, (const void *)pthread_self(), descriptor_bytes);
     REAL(pthread_cancel)((pthread_t)decoy);
     pthread_setcancelstate(state, NULL);
+}
 
+static void wrap_cancellation(void)
+{
+    size_t descriptor_bytes = glibc_thread_bytes();
+    if (descriptor_bytes)
+        cancel_decoy(descriptor_bytes);
     struct kernel_action action = {0};
     sighandler_t replaced;
     os(rt_sigaction, SIGCANCEL, 0, &action, KERNEL_SIGSET_BYTES);

@@ -8,10 +8,10 @@
 // Every delay is bounded, and so is their sum, so a spin-wait or a timeout only slows things down.
 #include "checkers/hostile/schedule.h"
 
+#include "base/glibc.h"
 #include "base/os.h"
 #include "threads/thread.h"
 
-#include <sys/single_threaded.h>
 #include <time.h>
 
 enum {
@@ -175,7 +175,7 @@ static struct contender *entered(void)
 
 void schedule_perturb(uintptr_t pc)
 {
-    if (__libc_single_threaded || !this_thread || this_thread->is_busy || in_runtime(pc))
+    if (glibc_has_one_thread() || !this_thread || this_thread->is_busy || in_runtime(pc))
         return;
     struct contender *me = entered();
     // The depth of the stack tells apart the callers of a wrapper, and the threads.

@@ -1,5 +1,6 @@
 #include "checkers/inserted/contexts.h"
 
+#include "base/glibc.h"
 #include "base/os.h"
 #include "checkers/inserted/loading.h"
 #include "checkers/inserted/patching.h"
@@ -70,10 +71,10 @@ static uintptr_t after_check_of(uintptr_t stub)
 
 static void leave_exact_test(ucontext_t *context)
 {
-    struct dl_find_object runtime;
+    struct loaded_object runtime;
     struct registers frame = arch_registers_of(context);
-    _dl_find_object((void *)frame.pc, &runtime);
-    struct unwind_rule rule = cfi_rule((uintptr_t)runtime.dlfo_eh_frame, frame.pc);
+    glibc_find_object(frame.pc, &runtime);
+    struct unwind_rule rule = cfi_rule(runtime.unwind_index, frame.pc);
     SP(context) = (rule.cfa_base == CFA_SP ? frame.sp : frame.fp) + rule.cfa_offset;
     PC(context) = (uintptr_t)slow_path_has_registers;
 }

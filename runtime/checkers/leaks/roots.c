@@ -1,9 +1,9 @@
 #include "checkers/leaks/roots.h"
 
+#include "base/glibc.h"
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/proc_files.h"
-#include "base/symbols.h"
 #include "base/text.h"
 #include "lookup/code.h"
 #include "lookup/slots.h"
@@ -54,26 +54,18 @@ void roots_remove_region(uintptr_t start, size_t bytes)
     replace_region((struct stack_bounds){start, start + bytes}, (struct stack_bounds){0});
 }
 
-// A field of glibc's thread descriptor, by the offsets that it publishes for debuggers.
-static uintptr_t descriptor_field(uintptr_t descriptor, const char *published_as)
-{
-    const uint32_t *layout = symbols_next_definition(published_as);
-    return layout ? safe_load(descriptor + layout[2]) : 0;
-}
-
 static struct stack_bounds dead_part_of_finished(size_t i)
 {
     enum { IS_RELEASED = 0x20 };  // by a join, or because it was detached
     uintptr_t descriptor = finished[i].descriptor;
     struct stack_bounds stack = finished[i].stack;
     // Anything else may have been mapped there since.
-    if (!descriptor ||
-        !in_runtime(descriptor_field(descriptor, "_thread_db_pthread_start_routine")))
+    if (!descriptor || !in_runtime(glibc_thread_field(descriptor, THREAD_START_ROUTINE)))
         return (struct stack_bounds){0};
-    if ((int)descriptor_field(descriptor, "_thread_db_pthread_tid") > 0)
+    if ((int)glibc_thread_field(descriptor, THREAD_TID) > 0)
         return (struct stack_bounds){0};
     // Until it is joined, the descriptor holds the thread's result.
-    uintptr_t state = descriptor_field(descriptor, "_thread_db_pthread_cancelhandling");
+    uintptr_t state = glibc_thread_field(descriptor, THREAD_CANCEL_STATE);
     return (struct stack_bounds){stack.low, state & IS_RELEASED ? stack.high : descriptor};
 }
 

@@ -1,9 +1,9 @@
 #include "checkers/shadow/stack.h"
 
 #include "base/entry.h"
+#include "base/glibc.h"
 #include "base/os.h"
 #include "base/real.h"
-#include "base/symbols.h"
 #include "checkers/shadow/fake_stack.h"
 #include "lookup/shadow.h"
 #include "threads/thread.h"
@@ -90,14 +90,11 @@ void stack_abandon_frames(void)
         clear(fiber_stack.high ? fiber_stack : stack);
 }
 
-// glibc unwinds a cancelled thread by private calls, but tells debuggers where it notes that.
+// glibc unwinds a cancelled thread by private calls, but notes that in its descriptor.
 static bool is_thread_exiting(void)
 {
     enum { EXITING = 0x10 };
-    const struct {
-        uint32_t bits, count, offset;
-    } *field = symbols_next_definition("_thread_db_pthread_cancelhandling");
-    return field && *(const int *)(pthread_self() + field->offset) & EXITING;
+    return glibc_thread_field(pthread_self(), THREAD_CANCEL_STATE) & EXITING;
 }
 
 bool stack_excuse(uintptr_t address)

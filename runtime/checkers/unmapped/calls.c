@@ -1,6 +1,7 @@
 // The calls that map and unmap memory, and those that could tell a held place from a vacant one.
 #include "checkers/unmapped/calls.h"
 
+#include "base/newer_headers.h"
 #include "base/os.h"
 #include "base/real.h"
 #include "checkers/unmapped/regions.h"

@@ -40,9 +40,6 @@ class Function:
     also: tuple[str, ...] = ()  # other names with the same prototype and rules
     fortified: tuple[Rule, ...] = ()  # more rules, before the fortified form alone
     answer: str | None = None  # the result, where the rules have worked it out already
-    # The 2.N of the first glibc to have it. Built on an older one, the runtime must not define the
-    # name: `configure` would find it, and a program's own function would be hidden.
-    since: int = 0
     is_hot: bool = False  # it has no `after`, and each rule has a quick test
     # When it does nothing to its `fd`, and so may be how a program asks whether that is open.
     only_asks: str | bool = False
@@ -72,7 +69,7 @@ class Function:
 
 def _as_written(name: str) -> str:
     """Headers turn what a program calls into these other names."""
-    return re.sub(r"^__(isoc\d+_)?|_chk$|_2$", "", name)
+    return re.sub(r"^__(isoc\d+_)?|_chk$|_2$|x(?=stat)", "", name)
 
 
 def _va_list_name(name: str) -> str:
@@ -148,8 +145,5 @@ def render(functions: Iterable[Function]) -> str:
     lines = ["// Generated from redzone.abi.libc_table."]
     lines += [f'#include "{header}.h"' for header in _HEADERS]
     for function in functions:
-        wrappers = [line for form in function.forms() for line in _wrapper(function, form)]
-        if function.since:
-            wrappers = [f"#if __GLIBC_PREREQ(2, {function.since})", *wrappers, "#endif"]
-        lines += wrappers
+        lines += [line for form in function.forms() for line in _wrapper(function, form)]
     return "\n".join(lines) + "\n"

@@ -110,12 +110,10 @@ def _strings(s: str, p: str, char: str) -> Iterator[Function]:
     yield Function(
         f"size_t {s}lcpy({to_from}, size_t n, {ROOM})",
         (measured("from"), writes("to", bounded)),
-        since=38,
     )
     yield Function(
         f"size_t {s}lcat({to_from}, size_t n, {ROOM})",
         (measured("to", "n"), measured("from"), writes(tail, f"smaller({whole}, {n} - to_bytes)")),
-        since=38,
     )
     for case in ("", "case"):
         limited = f"{s}n{case}cmp"
@@ -404,7 +402,6 @@ def _waits() -> Iterator[Function]:
         "int epoll_pwait2(int fd, struct epoll_event *to, int n, const void *wait, void *mask)",
         events,
         deadline="deadline_after(wait)",
-        since=35,
     )
     yield Function(
         "int select(int n, void *in, void *out, void *urgent, void *timeout)",
@@ -470,6 +467,12 @@ def _paths() -> Iterator[Function]:
         (*path, writes("to", "sizeof *to")),
         also=("stat64", "lstat", "lstat64"),
     )
+    # What a program calls instead if it was built with a glibc before 2.33.
+    yield Function(
+        "int __xstat(int layout, const char *path, struct stat *to)",
+        (*path, writes("to", "sizeof *to")),
+        also=("__xstat64", "__lxstat", "__lxstat64"),
+    )
     yield Function(
         f"ssize_t readlink(const char *path, char *to, size_t n, {ROOM})",
         (*path, writes("to", "n")),
@@ -506,16 +509,17 @@ def _other_system_calls() -> Iterator[Function]:
         "int epoll_ctl(int fd, int action, int other, struct epoll_event *event)",
         (When("action != EPOLL_CTL_DEL", reads("event", "sizeof *event")),),
     )
-    yield Function(
-        "int fstatat(int fd, const char *path, struct stat *status, int flags)",
-        (
-            path,
-            status,
-            When("descriptor_is_parked(fd) && !path_is_given(path)", Assignment("fd", "-1")),
-        ),
-        also=("fstatat64",),
-        only_asks="!path_is_given(path)",
-    )
+    for name, layout in (("fstatat", ""), ("__fxstatat", "int layout, ")):
+        yield Function(
+            f"int {name}({layout}int fd, const char *path, struct stat *status, int flags)",
+            (
+                path,
+                status,
+                When("descriptor_is_parked(fd) && !path_is_given(path)", Assignment("fd", "-1")),
+            ),
+            also=(f"{name}64",),
+            only_asks="!path_is_given(path)",
+        )
     yield Function(
         "int statfs(const char *path, void *to)", (path, writes("to", "1")), also=("statfs64",)
     )

@@ -64,8 +64,8 @@ def _link_flags(arguments: list[str]) -> list[str]:
     if not {"-static", "-static-pie"}.isdisjoint(arguments):
         raise UsageError("built-in checks need dynamic linking", "build without -static")
     # First among the libraries, so that the runtime's functions take the place of libc's.
-    words = ["--push-state", "--no-as-needed", f"{LIBRARIES}/libredzone.so"]
-    words += [f"{LIBRARIES}/libredzone_checks.so", "--pop-state", "-rpath", LIBRARIES]
+    words = ["--push-state", "--no-as-needed", f"{LIBRARIES}/libredzone_stub.so"]
+    words += [f"{LIBRARIES}/libredzone_checks_stub.so", "--pop-state", "-rpath", LIBRARIES]
     # The runtime asks the program for these before anything else has run.
     words += ["--export-dynamic-symbol=__asan_default_options", "-u", "__asan_init"]
     return [each for word in words for each in ("-Xlinker", word)]
