@@ -198,6 +198,32 @@ INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *regi
     return saved[REG_ERR] & WAS_WRITE ? ACCESS_WRITE : ACCESS_READ;
 }
 
+#define ARCH_JUMP_REACH GB
+struct near_jump {
+    uint8_t opcode;
+    int32_t distance;
+} __attribute__((packed));
+
+INLINE struct near_jump arch_near_jump(uintptr_t from, uintptr_t to)
+{
+    return (struct near_jump){0xe9, (int32_t)(to - from - sizeof(struct near_jump))};
+}
+
+// jmp *2(%rip)
+INLINE void arch_write_far_jump(uintptr_t at, uintptr_t to)
+{
+    *(uint64_t *)at = 0x0000000225ff;
+    ((uint64_t *)at)[1] = to;
+}
+
+// Whether a function that ends here is followed by filler, up to the next multiple of 16.
+INLINE bool arch_is_padding(uintptr_t end)
+{
+    const uint8_t *code = (const uint8_t *)end;
+    return end % 16 && end % 16 <= 12 &&
+           (*code == 0xcc || *code == 0x90 || *code == 0x66 || (*code == 0x0f && code[1] == 0x1f));
+}
+
 #elif defined(__aarch64__)
 
 #define ARCH_ELF_MACHINE EM_AARCH64
@@ -349,6 +375,29 @@ INLINE enum access arch_describe_fault(const ucontext_t *context, uint64_t *regi
     if (extra->magic && (extra->syndrome >> 26 & 63) == DATA_ABORT)
         return extra->syndrome & WAS_WRITE ? ACCESS_WRITE : ACCESS_READ;
     return ACCESS_UNKNOWN;
+}
+
+#define ARCH_JUMP_REACH (127 * MB)
+struct near_jump {
+    uint32_t instruction;
+};
+
+INLINE struct near_jump arch_near_jump(uintptr_t from, uintptr_t to)
+{
+    return (struct near_jump){0x14000000 | ((to - from) >> 2 & 0x3ffffff)};
+}
+
+// ldr x16, .+8; br x16
+INLINE void arch_write_far_jump(uintptr_t at, uintptr_t to)
+{
+    *(uint64_t *)at = 0xd61f020058000050;
+    ((uint64_t *)at)[1] = to;
+}
+
+INLINE bool arch_is_padding(uintptr_t end)
+{
+    (void)end;
+    return false;
 }
 
 #else

@@ -10,6 +10,7 @@
 #include "checkers/logs/send.h"
 #include "checkers/unmapped/callbacks.h"
 #include "heap/other_allocators.h"
+#include "intercept/sanitizers.h"
 #include "session/session.h"
 #include "stacks/callers.h"
 #include "stacks/modules.h"
@@ -86,6 +87,8 @@ INTERCEPTOR(void, __gmon_start__, void)
         callbacks_watch_module(module);
     }
     loads_notice_new();
+    if (module)
+        sanitizers_notice(module);
 }
 
 // A module with no _init is reached through this. It must end in a jump: libc looks at its caller.

@@ -134,9 +134,11 @@ FORWARD(__sanitizer_get_estimated_allocated_size)
 FORWARD(__sanitizer_get_module_and_offset_for_pc)
 FORWARD(__sanitizer_get_ownership)
 FORWARD(__sanitizer_install_malloc_and_free_hooks)
+FORWARD(__sanitizer_print_stack_trace)
 FORWARD(__sanitizer_set_death_callback)
 FORWARD(__sanitizer_set_report_fd)
 FORWARD(__sanitizer_start_switch_fiber)
+FORWARD(__sanitizer_symbolize_pc)
 FORWARD(__sanitizer_verify_contiguous_container)
 FORWARD(__sanitizer_verify_double_ended_contiguous_container)
 
@@ -169,7 +171,6 @@ IGNORE(__sanitizer_get_heap_size)
 IGNORE(__sanitizer_get_report_path)
 IGNORE(__sanitizer_get_unmapped_bytes)
 IGNORE(__sanitizer_print_memory_profile)
-IGNORE(__sanitizer_print_stack_trace)
 IGNORE(__sanitizer_ptr_cmp)
 IGNORE(__sanitizer_ptr_sub)
 IGNORE(__sanitizer_purge_allocator)
@@ -179,18 +180,11 @@ IGNORE(__sanitizer_set_report_path)
 BIND(__asan_get_report_description, no_text)
 BIND(__asan_locate_address, no_place)
 BIND(__sanitizer_symbolize_global, no_symbol)
-BIND(__sanitizer_symbolize_pc, no_symbol)
     // clang-format on
 
     EXPORT size_t __asan_load_cxx_array_cookie(const size_t *count)
 {
     return *count;
-}
-
-// clang's UBSan would take faults away from the runtime, by a raw system call.
-EXPORT const char *__ubsan_default_options(void)
-{
-    return "handle_segv=0:handle_sigbus=0";
 }
 
 EXPORT int __asan_option_detect_stack_use_after_return;

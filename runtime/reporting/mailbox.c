@@ -131,6 +131,14 @@ static size_t read_file(long fd, uint8_t *to, size_t offset, size_t bytes)
     return length;
 }
 
+// Where it goes is for the process to say, never the mailbox. A second zero ends the strings.
+static void take_text(const struct event *event, const uint8_t *text, size_t bytes)
+{
+    size_t room = event->trigger == TRIGGER_SYMBOLS ? event->size : 0;
+    for (size_t i = 0; i < smaller(bytes + 1, room); i++)
+        ((uint8_t *)event->address)[i] = i < bytes && i + 2 < room ? text[i] : 0;
+}
+
 // Returns how many bytes it has put in the window.
 static size_t serve(struct mailbox *mailbox, struct conversation *conversation)
 {
@@ -151,6 +159,9 @@ static size_t serve(struct mailbox *mailbox, struct conversation *conversation)
         conversation->holds_threads = true;
         words[0] = (uintptr_t)threads_held(&words[1]);
         return 2 * sizeof *words;
+    case SERVICE_TAKE_TEXT:
+        take_text(conversation->event, mailbox->window, bytes);
+        return 0;
     case SERVICE_KEEP_FINDING:
         stop_keep_finding(conversation->event);
         conversation->is_finding = true;

@@ -21,6 +21,7 @@ void raw_facts_print(const struct event *event)
         [TRIGGER_DESCRIPTOR] = "misuse of the descriptor",
         [TRIGGER_LOCK] = "misuse of the lock",
         [TRIGGER_CALLBACK] = "call of a released callback",
+        [TRIGGER_UNDEFINED] = "undefined behaviour",
         [TRIGGER_DAMAGE] = "damaged heap pattern",
     };
     static char lines[16 * KB];

@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "lookup/slots.h"
+#include "reporting/afl.h"
 #include "reporting/held_threads.h"
 #include "reporting/raw_facts.h"
 #include "reporting/stop.h"
@@ -29,7 +30,7 @@ static uint32_t times_forgotten;
 static bool may_go_unsaid(enum trigger trigger)
 {
     return trigger == TRIGGER_LOG || trigger == TRIGGER_FAILED_ALLOCATION ||
-           trigger == TRIGGER_SIGNAL;
+           trigger == TRIGGER_SIGNAL || trigger == TRIGGER_SYMBOLS;
 }
 
 static void take_locks(void)
@@ -128,10 +129,14 @@ static struct answer get_answer(const ucontext_t *context, uint32_t detail)
         answer.repeat_counter = known->repeats - reporting_session()->repeats;
         return answer;
     }
+    if (session_is_under_afl)
+        afl_end_run_if_certain(&event);
     if (!reporter_ask(&event, &answer) && !may_go_unsaid(event.trigger)) {
         raw_facts_print(&event);
         verdict_stop_unreported();
     }
+    if (session_is_under_afl && answer.is_finding)  // A run that goes on is not saved.
+        answer.verdict = VERDICT_STOP;
     if (answer.verdict == VERDICT_CONTINUE) {
         known->key = key;
         known->repeats = &reporting_session()->repeats[answer.repeat_counter];

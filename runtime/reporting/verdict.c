@@ -74,16 +74,23 @@ static _Noreturn void stop(int status)
     roster_leave();
     if (report_dying_signal)
         os_die_by(report_dying_signal);
+    if (session_is_under_afl)
+        os_die_by(SIGABRT);
     os_exit(status);
+}
+
+void verdict_call_program(void)
+{
+    void (*callback)(void) = __atomic_exchange_n(&report_before_stopping, NULL, __ATOMIC_RELAXED);
+    if (callback)
+        callback();
 }
 
 void verdict_stop(int status)
 {
     roster_leave();
     close_owned_session(report_dying_signal ? -report_dying_signal : status);
-    void (*callback)(void) = __atomic_exchange_n(&report_before_stopping, NULL, __ATOMIC_RELAXED);
-    if (callback)
-        callback();
+    verdict_call_program();
     if (options.aborts_when_stopped && !report_dying_signal) {
         stop_prepare_kernel_core();
         os_die_by(SIGABRT);

@@ -25,6 +25,8 @@ bool verdict_hand_over(void);
 
 // The program's, to run after the report that stops it.
 extern void (*report_before_stopping)(void);
+// Runs it, at most once.
+void verdict_call_program(void);
 
 // Set while exit() runs, so that stopping the program does not lose its buffered output.
 extern bool report_flushes_streams;

@@ -3,6 +3,7 @@
 #include "base/symbols.h"
 #include "base/text.h"
 #include "lookup/shadow.h"
+#include "session/session.h"
 
 struct asan_switches asan_detects = {
     .use_after_return = true, .containers = true, .mismatches = true};
@@ -59,7 +60,8 @@ static bool says_more_than_switches(const char *text)
             length++;
         char entry[64];
         text_add_part(&TEXT_IN(entry), text, length);
-        if (length && !matches_any_glob(ASAN_ENTRIES_WITHOUT_REPORTER, entry))
+        if (length && !matches_any_glob(ASAN_ENTRIES_WITHOUT_REPORTER, entry) &&
+            !(session_is_under_afl && matches_any_glob(ASAN_ENTRIES_OF_AFL, entry)))
             return true;
         text += larger(length, 1);
     }

@@ -18,6 +18,7 @@ struct runtime_options options;
 const struct runtime_options *run_options = &options;
 struct session_file *session;
 char session_path[PATH_MAX];
+bool session_is_under_afl;
 
 struct session_file *session_open(const char *path)
 {
@@ -110,6 +111,7 @@ static void start_private_session(void)
 
 void session_start(char *const *environment, bool has_built_in_checks)
 {
+    session_is_under_afl = environment_value(environment, "__AFL_SHM_ID");
     bool has_options = environment_value(environment, "REDZONE_OPTIONS") ||
                        asan_options_need_reporter(environment);
     const char *given = environment_value(environment, SESSION_VARIABLE);

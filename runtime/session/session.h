@@ -10,6 +10,9 @@ extern const struct runtime_options *run_options;
 // Never NULL once the runtime has started: a process that can join no session has a private one.
 extern struct session_file *session;
 
+// AFL++, or one of its tools, has started the program.
+extern bool session_is_under_afl;
+
 // Empty for a private session.
 extern char session_path[];
 

@@ -5,9 +5,11 @@
 #include "base/os.h"
 #include "base/process.h"
 #include "base/real.h"
+#include "base/symbols.h"
 #include "checkers/inserted/contexts.h"
 #include "checkers/leaks/check.h"
 #include "pausing/deadlines.h"
+#include "signals/endings.h"
 #include "signals/faults.h"
 #include "signals/handlers.h"
 
@@ -204,6 +206,18 @@ INTERCEPTOR(int, sigaction, int number, const struct sigaction *wanted, struct s
     return result;
 }
 INTERCEPTOR_ALIAS(__sigaction, sigaction);
+
+void signals_take_back_from(const struct link_map *module)
+{
+    for (int number = 1; is_in_charge && number <= SIGSEGV; number++) {
+        struct sigaction kernels, programs;  // It may have gone straight to libc.
+        if (endings_is_crash(number) && REAL(sigaction)(number, NULL, &kernels) == 0 &&
+            intercepted_sigaction(number, NULL, &programs) == 0 &&
+            (link_map_holding(kernels.sa_handler) == module ||
+             link_map_holding(programs.sa_handler) == module))
+            intercepted_sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    }
+}
 
 static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int flags, int number,
                                 sighandler_t handler)

@@ -4,6 +4,7 @@
 
 #include "threads/thread.h"
 
+#include <link.h>
 #include <signal.h>
 #include <ucontext.h>
 
@@ -26,5 +27,7 @@ bool signals_end_redelivery(ucontext_t *context);
 bool signals_keep_pending(int number, siginfo_t *info, ucontext_t *context);
 // The signal arrives again as the handler returns, so a core shows the interrupted instruction.
 void signals_die_on_return(siginfo_t *info, ucontext_t *context);
+// Puts the default action in place of each handler for a crash that lies in the module.
+void signals_take_back_from(const struct link_map *module);
 // As far as the program knows.
 bool signals_has_default_action(int number);

@@ -9,6 +9,7 @@
 #include "checkers/python/cffi.h"
 #include "checkers/python/pools.h"
 #include "checkers/shadow/stack.h"
+#include "checkers/undefined/monitor.h"
 #include "checkers/unmapped/callbacks.h"
 #include "checkers/unmapped/regions.h"
 #include "heap/backend.h"
@@ -21,7 +22,8 @@ const struct hooks hooks = {
     .thread_begins = {signals_begin_thread},
     .thread_ends = {stack_clear_thread, roots_note_thread_exit},
     .thread_has_run_destructors = {holder_end},
-    .child_begins = {leaks_after_fork, threads_after_fork, holders_after_fork, userfault_recover},
+    .child_begins = {leaks_after_fork, threads_after_fork, holders_after_fork, userfault_recover,
+                     monitor_after_fork},
     .child_begins_with_handlers = {descriptors_adopt_process},
     .process_exits = {closes_settle_process, descriptors_report_leaks, patterns_check_at_exit,
                       leaks_check_at_exit, soundness_assert},

@@ -34,6 +34,7 @@ class Kind(StrEnum):
     CONTAINER_OVERFLOW = "container-overflow"
     USE_AFTER_POISON = "use-after-poison"
     INITIALIZATION_ORDER_FIASCO = "initialization-order-fiasco"
+    UNDEFINED_BEHAVIOR = "undefined-behavior"
     LEAK = "leak"
     ZOMBIE = "zombie"
     DOUBLE_CLOSE = "double-close"
@@ -61,6 +62,7 @@ CRASHES = DEATHS | {
 # After these the program goes on, even without --keep-going, unless the finding is fatal.
 MISUSES = frozenset(
     {
+        Kind.UNDEFINED_BEHAVIOR,
         Kind.DOUBLE_CLOSE,
         Kind.USE_AFTER_CLOSE,
         Kind.FOREIGN_CLOSE,
@@ -258,6 +260,14 @@ class Finding:
     lost_modules: Annotated[
         tuple[str, ...], "Rebuilt or removed since they were loaded: their frames have no names."
     ] = ()
+    check: Annotated[
+        str | None, Saved.ONLY_IF_SET, "UBSan's name for what it saw: signed-integer-overflow."
+    ] = None
+
+    @property
+    def mistake(self) -> str:
+        """Findings at one place are different bugs if this differs."""
+        return f"{self.kind}/{self.check}" if self.check else self.kind
 
     @property
     def is_resumable(self) -> bool:

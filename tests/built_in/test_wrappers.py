@@ -196,16 +196,6 @@ def test_ccache_tells_the_compilers_behind_the_wrapper_apart(mode, native, tmp_p
         assert (b"clang version" in (tmp_path / "one.o").read_bytes()) == (chosen == "clang")
 
 
-def test_undefined_behaviour_checks_work_alongside(shell, checked, tmp_path):
-    (tmp_path / "both.c").write_text(
-        "int main(int argc, char **argv) { argc += 2147483647; return *(volatile int *)8; }"
-    )
-    shell("$CC -fsanitize=undefined both.c -o both")
-    outcome = checked("./both")
-    assert "signed integer overflow" in outcome.stderr
-    assert outcome.only_finding()["kind"] == "null-dereference"
-
-
 def test_file_can_be_exempted(shell):
     shell("$CC -c -fno-sanitize=address library.c && $CC -c main.c")
     assert "__asan" not in shell("nm library.o").stdout

@@ -1,5 +1,6 @@
 #include "checkers/inserted/loading.h"
 
+#include "base/detours.h"
 #include "base/digest.h"
 #include "base/lock.h"
 #include "base/os.h"
@@ -202,6 +203,7 @@ static void give_back(struct code *code)
     bool is_stopped = threads_running() > 1 && world_stop(&world, 0);
     locks_acquire_all();
     patching_undo(code);
+    detours_renew();
     code->fate = FATE_GIVEN_BACK;
     files_tally(code, code->tally ? code->tally->path : module_path(code->module));
     depot_forget(FIRST_STACK, code->start, code->end);  // so that its blocks get guard pages

@@ -1,5 +1,6 @@
 #include "checkers/inserted/patching.h"
 
+#include "base/detours.h"
 #include "base/fill.h"
 #include "base/os.h"
 #include "checkers/inserted/slow_path.h"
@@ -119,6 +120,7 @@ bool patching_apply(struct code *code)
     os(madvise, pages.start, pages.bytes, POPULATE_WRITE);
     REAL(memcpy)((void *)code->text, code_patched_bytes(code, code->text), prepared->text.bytes);
     os(mprotect, pages.start, pages.bytes, READ_EXECUTE);
+    detours_renew();
     // The stored text is hardly read again, and its pages would count as the process's.
     uintptr_t stored = round_up((uintptr_t)code_patched_bytes(code, code->text), CODE_PAGE);
     if (code->is_as_in_file)

@@ -25,6 +25,8 @@ class Trigger(IntEnum):
     LOG = 13  # something to print, which is no finding
     PREPARE = 14  # `address` is the number of a RequestSlot; CONTINUE is yes
     CALLBACK = 15  # a released one was called
+    UNDEFINED = 16  # UBSan has a report
+    SYMBOLS = 17  # the program wants a place's name at `address`; with no `size`, its stack shown
 
 
 class Circumstance(IntEnum):
@@ -78,6 +80,16 @@ class LogFacts(Structure):
     _fields_ = (("thrown", ExceptionFacts), ("pid_namespace", c_uint64), ("subject", c_uint32))
 
 
+class UndefinedFacts(Structure):
+    """Three of UBSan's strings."""
+
+    _fields_ = (("check", c_uint64), ("message", c_uint64), ("file", c_uint64), ("line", c_uint32))
+
+
+class PlaceFacts(Structure):
+    _fields_ = (("pc", c_uint64), ("format", c_uint64))
+
+
 class Facts(Union):
     """The trigger says which of these an event has."""
 
@@ -91,6 +103,8 @@ class Facts(Union):
         ("misuse", LockOrDescriptorFacts),  # DESCRIPTOR, LOCK
         ("death", DeathFacts),  # SIGNAL
         ("log", LogFacts),  # LOG
+        ("undefined", UndefinedFacts),  # UNDEFINED
+        ("place", PlaceFacts),  # SYMBOLS
     )
 
 

@@ -78,6 +78,7 @@ class Service(IntEnum):
     READ_OWN_FILE = 3  # `request_bytes` at the offset `request_address`
     HOLD_THREADS = 4  # until the answer; gives the address and the count of their ThreadStates
     KEEP_FINDING = 5  # the event is a finding, for a dump or a debugger to see
+    TAKE_TEXT = 6  # `request_bytes` in the window are what a SYMBOLS event wants
 
 
 class MemoryRange(Structure):
@@ -110,6 +111,7 @@ class RuntimeOptions(Structure):
         ("aborts_when_stopped", c_uint8),
         ("stops_when_memory_is_refused", c_uint8),
         ("saves_dump", c_uint8),
+        ("has_suppressions", c_uint8),
         ("code", CodeOptions),
         ("logs", LogOptions),
         ("guard_modules", c_char * 2048),  # globs, a line each
@@ -223,6 +225,8 @@ class SessionFile(Structure):
         ("unreadable_python", c_uint32),  # PY_VERSION_HEX of an interpreter of unknown layout
         ("insertion_refusals", c_uint32),  # processes that were not allowed to change code
         ("unforeseen_jumps", c_uint32),
+        ("unheard_ubsans", c_uint32),  # their reports could not be led to the runtime
+        ("runs_ended_for_afl", c_uint32),  # at a finding, of which the reporter was not told
         ("has_overwritten_patterns", c_uint32),
         ("modules_tallied", c_uint32),
         ("modules", ModuleTally * TALLIED_MODULES),

@@ -23,6 +23,10 @@ ASAN_ENTRIES_WITHOUT_REPORTER = "\n".join(
     [f"{key}=*" for key in ASAN_SWITCHES]
     + ["halt_on_error=1", "abort_on_error=0", "allocator_may_return_null=1"]
 )
+# So it does with what AFL++ puts in ASAN_OPTIONS.
+ASAN_ENTRIES_OF_AFL = (
+    "abort_on_error=*\nsymbolize=*\nhandle_*\nmalloc_context_size=*\ndetect_odr_violation=*"
+)
 
 # The first word of a frame that has variables with redzones.
 FRAME_MAGIC = 0x41B58AB3

@@ -17,6 +17,7 @@ from redzone.diagnosis import (
     locks,
     poison,
     releases,
+    undefined,
     unmapped,
     zombies,
 )
@@ -46,6 +47,7 @@ _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
     Trigger.FAILED_ALLOCATION: lambda _: None,
     Trigger.CALLBACK: unmapped.released_callback,
     Trigger.SIGNAL: deaths.death,
+    Trigger.UNDEFINED: undefined.undefined_behavior,
 }
 _GONE = "the process was killed or stopped before it could be examined"
 
@@ -78,7 +80,7 @@ class Diagnoser:
         """Nothing if all is well. The last two are as for `find_leaks`."""
         try:
             # Each read of a running process is a round trip to it.
-            evidence = self._evidence(event, PageCache(memory))
+            evidence = self.evidence(event, PageCache(memory))
             if event.trigger == Trigger.LEAKS:
                 yield from self._leaks(evidence, is_hurried, has_enough)
                 found = None
@@ -100,11 +102,11 @@ class Diagnoser:
             yield found
 
     def blames_others(self, event: Event, memory: Memory) -> bool:
-        evidence = self._evidence(event, memory)
+        evidence = self.evidence(event, memory)
         is_users = evidence.is_users(event.blamed_stack, self._settings.mine)
         return not is_users and Target(memory, event.root).is_readable
 
-    def _evidence(self, event: Event, memory: Memory) -> Evidence:
+    def evidence(self, event: Event, memory: Memory) -> Evidence:
         return Evidence(event, Target(memory, event.root), self._symbolizer)
 
     def _finding(self, evidence: Evidence) -> Finding | None:

@@ -15,6 +15,8 @@ def bare_finding(event: Event, nearest: NearestBlock, hint: str) -> Finding | No
     message, block = f"invalid use of {event.address:#x}", None
     if event.trigger == Trigger.SIGNAL:
         message = f"the program got {signal_name(event.signal)}"
+    elif event.trigger == Trigger.UNDEFINED:
+        message = "UBSan had a report"
     elif nearest.start:
         block = Block(
             nearest.start, nearest.size, event.address - nearest.start, bool(nearest.is_freed)
@@ -40,6 +42,8 @@ def _kind(event: Event, nearest: NearestBlock) -> Kind | None:
             return faults.evident_kind(event)
         case Trigger.CALLBACK:
             return Kind.USE_AFTER_UNMAP
+        case Trigger.UNDEFINED:
+            return Kind.UNDEFINED_BEHAVIOR
         case Trigger.OVERLAP:
             return Kind.OVERLAPPING_COPY
         case Trigger.INVALID_RELEASE:

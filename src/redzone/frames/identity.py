@@ -48,9 +48,9 @@ def place_in_build(frame: Frame) -> Place:
     return frame.module or "", frame.offset or 0
 
 
-def fingerprint(kind: Kind, frames: Sequence[Frame]) -> str:
+def fingerprint(mistake: str, frames: Sequence[Frame]) -> str:
     """Of a finding's identifying frames. No address, line number or folder goes into it."""
-    return digest(kind, *map(_lasting_name, frames[:_IDENTIFYING_FRAMES]))
+    return digest(mistake, *map(_lasting_name, frames[:_IDENTIFYING_FRAMES]))
 
 
 def digest(*parts: object) -> str:

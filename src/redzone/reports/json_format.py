@@ -59,7 +59,7 @@ def survey_to_json(survey: HeapSurvey) -> str:
 
 def _finding(finding: Finding) -> dict[str, Any]:
     keys = _saver(Finding)(finding)
-    return {**keys, "fingerprint": fingerprint(finding.kind, identifying_frames(finding))}
+    return {**keys, "fingerprint": fingerprint(finding.mistake, identifying_frames(finding))}
 
 
 def _number_saver(marks: Sequence[object]) -> Converter | None:

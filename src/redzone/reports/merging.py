@@ -24,7 +24,7 @@ class _Sighting:
     def __init__(self, finding: Finding) -> None:
         frames = identifying_frames(finding)
         self.finding = finding
-        self.fingerprint = fingerprint(finding.kind, frames)
+        self.fingerprint = fingerprint(finding.mistake, frames)
         builds = tuple(frame.build_id for frame in frames)
         self.build = frozenset(builds) if builds and all(builds) else None
         lines = tuple(frame.line or frame.offset for frame in frames)

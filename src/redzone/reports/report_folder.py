@@ -192,7 +192,8 @@ def _try_lock(descriptor: int) -> bool:
 
 def _file_name(finding: Finding) -> str:
     places = [(place_in_build(each), each.build_id) for each in identifying_frames(finding)]
-    return f"{finding.kind}-{digest(os.geteuid(), places)}.json"
+    checks = [finding.check] if finding.check else []
+    return f"{finding.kind}-{digest(os.geteuid(), places, *checks)}.json"
 
 
 def _encoded(report: Report) -> bytes:

@@ -34,7 +34,7 @@ def to_sarif(report: Report) -> str:
     kinds = sorted({finding.kind for finding in report.findings})
     results, seen, places = [], Counter[str](), _Places(report.repositories)
     for finding in report.findings:
-        shared = fingerprint(finding.kind, identifying_frames(finding))
+        shared = fingerprint(finding.mistake, identifying_frames(finding))
         seen[shared] += 1
         results.append(
             _result(finding, places)

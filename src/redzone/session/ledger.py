@@ -29,7 +29,7 @@ def identity(finding: Finding) -> Hashable:
     # These are the mistake of one line, whoever called its function.
     if finding.kind in (Kind.DOUBLE_CLOSE, Kind.USE_AFTER_CLOSE, Kind.FOREIGN_CLOSE):
         frames = frames[:1]
-    return finding.kind, tuple(map(place_in_build, frames))
+    return finding.mistake, tuple(map(place_in_build, frames))
 
 
 class Ledger:

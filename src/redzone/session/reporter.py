@@ -174,6 +174,10 @@ class Reporter:
             self.file.content.others_misused |= event.trigger != Trigger.FAILED_ALLOCATION
             self._mailbox.answer(Verdict.CONTINUE, status, NOT_MINE_COUNTER)
             return
+        if event.trigger == Trigger.SYMBOLS:
+            self._symbolize(event)
+            self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
+            return
         if event.trigger == Trigger.LOG:
             self.logs.hear(event, self._mailbox)
             self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
@@ -188,6 +192,16 @@ class Reporter:
             # After a misuse the program can go on, but not on damaged memory.
             goes_on = event.blamed_stack or event.trigger == Trigger.LEAKS
             self._mailbox.answer(Verdict.CONTINUE if goes_on else Verdict.STOP, error.status)
+
+    def _symbolize(self, event: Event) -> None:
+        from redzone.diagnosis.symbolizing import formatted_places, stack_text
+
+        evidence = self._diagnoser.evidence(event, self._mailbox)
+        if event.size:
+            self._mailbox.give_text(formatted_places(evidence))
+            return
+        with contextlib.suppress(OSError):
+            print(stack_text(evidence), file=self._text, flush=True)
 
     def _hear_leaks(self, event: Event) -> None:
         def is_hurried() -> bool:

@@ -44,6 +44,7 @@ def fill(options: RuntimeOptions, settings: Settings, free_bytes: int) -> None:
     options.align = settings.align
     options.guard = Guard[(settings.guard or "default").upper()]
     options.aborts_when_stopped = settings.abort_when_stopped
+    options.has_suppressions = bool(settings.suppressions)
     options.saves_dump = settings.dump is not None
     options.stops_when_memory_is_refused = settings.stop_when_memory_is_refused
     if settings.quarantine_mb is not None:

@@ -37,6 +37,16 @@ def notes_in(content: SessionFile) -> list[str]:
             f"inserted checks slowed {counted(count, 'jump')} that redzone had not foreseen; "
             "please report that"
         )
+    if count := content.unheard_ubsans:
+        notes.append(
+            f"what UBSan printed in {counted(count, 'process', 'processes')} could not be made "
+            "findings; build with `redzone cc`, or link UBSan's shared library"
+        )
+    if count := content.runs_ended_for_afl:
+        notes.append(
+            f"{counted(count, 'run')} under AFL++ ended at a finding; for its report, run the "
+            "program on an input that AFL++ has saved as a crash"
+        )
     if count := content.unprotected_processes:
         notes.append(
             f"{counted(count, 'process', 'processes')} lost every guard page for want of a "

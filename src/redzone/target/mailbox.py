@@ -90,6 +90,11 @@ class ReporterMailbox:
     def keep_finding(self) -> None:
         self._request(Service.KEEP_FINDING)
 
+    def give_text(self, text: bytes) -> None:
+        text = text[:WINDOW_BYTES]
+        ctypes.memmove(self._shared.window, text, len(text))
+        self._request(Service.TAKE_TEXT, size=len(text))
+
     @property
     def client_is_gone(self) -> bool:
         return self._client_is_gone

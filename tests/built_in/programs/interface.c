@@ -118,11 +118,26 @@ SCENARIO(allocation_hooks)
     CHECK(live_bytes == 0);
 }
 
+static NOINLINE void *return_address(void)
+{
+    return __builtin_return_address(0);
+}
+
+SCENARIO(named_place)
+{
+    char text[64], cut[8], expected[64];
+    sprintf(expected, "in scenario_named_place %d%%", __LINE__ + 1);
+    __sanitizer_symbolize_pc(return_address(), "%F %l%%", text, sizeof text);
+    CHECK(strcmp(text, expected) == 0 && !text[strlen(text) + 1]);
+    __sanitizer_symbolize_pc(return_address(), "%f", cut, sizeof cut);
+    CHECK(strcmp(cut, "scenar") == 0);
+}
+
 // A caller will print these.
 SCENARIO(ignored_texts)
 {
     char text[8] = "garbage";
-    __sanitizer_symbolize_pc(churn, "%f", text, sizeof text);
+    __sanitizer_symbolize_global(&arguments, "%g", text, sizeof text);
     CHECK(!*text && !*__asan_get_report_description());
     *text = 'x';
     CHECK(!*__asan_locate_address(text, text, sizeof text, NULL, NULL) && !*text);

@@ -15,7 +15,7 @@ def finding_links(findings: Iterable[Finding]) -> Iterator[str]:
     seen: Counter[str] = Counter()
     for finding in findings:
         frames = identifying_frames(finding)
-        shared = fingerprint(finding.kind, frames)
+        shared = fingerprint(finding.mistake, frames)
         place = digest(shared, *(frame.line or frame.offset for frame in frames))
         seen[place] += 1
         statement = finding.statement_digest or ""
