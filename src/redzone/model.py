@@ -260,9 +260,7 @@ class Finding:
     lost_modules: Annotated[
         tuple[str, ...], "Rebuilt or removed since they were loaded: their frames have no names."
     ] = ()
-    check: Annotated[
-        str | None, Saved.ONLY_IF_SET, "UBSan's name for what it saw: signed-integer-overflow."
-    ] = None
+    check: Annotated[str | None, "UBSan's name for what it saw: signed-integer-overflow."] = None
 
     @property
     def mistake(self) -> str:
