@@ -1,6 +1,7 @@
 // The body of every allocation, inlined so that each entry point drops what it does not need.
 #pragma once
 
+#include "heap/births.h"
 #include "heap/heap.h"
 #include "heap/light.h"
 #include "heap/observers.h"
@@ -42,6 +43,7 @@ INLINE void *hand_out(struct thread *thread, stack_id stack, struct request requ
     thread->counters->outcomes[outcome]++;
     if (unlikely(heap_is_observed))
         observers_tell_allocated(start, request.size);
+    births_note(start);
     return (void *)start;
 }
 

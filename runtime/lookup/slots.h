@@ -15,7 +15,7 @@ enum block_flag {
     BLOCK_WAS_REPROTECTED = 2,  // by the program
     BLOCK_WAS_EXCUSED = 4,      // the program went on after a finding; its guard may be open
     BLOCK_IS_NO_LEAK = 8,       // by the program's word, or because it has been reported as one
-    BLOCK_WAS_SCANNED = 16,     // for leaks
+    BLOCK_HAD_SURPLUS = 16,     // of references, before its interpreter was finalized
     BLOCK_WAS_SEEN = 32,        // by `redzone leaks`
     BLOCK_REGROWTH = 64,        // the upper bits count small resizes in a row
 };

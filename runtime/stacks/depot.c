@@ -197,6 +197,7 @@ stack_id depot_add_mixed(struct mixed_stack mixed)
 {
     struct stack_record header = *stack_record(mixed.native_stack);
     header.shared = MIXED_STACK;
+    header.site_traits &= SITE_TRAIT_OWNER_IS_KNOWN - 1;
     header.count = sizeof mixed / sizeof(uint64_t);
     return append(header, (const uint64_t *)&mixed);
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "session/session.h"
 #include "stacks/modules.h"
+#include "stacks/python/mixed_stacks.h"
 
 enum { UNDECIDED, OTHERS, MAYBE_MINE };
 
@@ -16,7 +17,7 @@ bool path_may_be_mine(const char *path)
               !matches_any_glob("*-packages/*", path)));
 }
 
-static bool may_be_mine(struct module_record *module)
+bool module_may_be_mine(struct module_record *module)
 {
     if (module->owner == UNDECIDED)
         module->owner =
@@ -29,13 +30,13 @@ bool address_may_be_mine(uintptr_t pc)
     lock_acquire(LOCK_STACKS);
     struct module_record *module = module_at(pc - 1);
     lock_release(LOCK_STACKS);
-    return module && may_be_mine(module);
+    return module && module_may_be_mine(module);
 }
 
 bool any_module_may_be_mine(void)
 {
     struct module_record *module = (struct module_record *)load_acquire(&root.modules);
-    while (module && !may_be_mine(module))
+    while (module && !module_may_be_mine(module))
         module = (struct module_record *)module->next;
     return module;
 }
@@ -43,11 +44,8 @@ bool any_module_may_be_mine(void)
 // NULL past the last frame, and for code in no module.
 static struct module_record *module_of_frame(stack_id stack, unsigned depth)
 {
-    const struct stack_record *record = stack_record(stack);
-    if (record->shared == MIXED_STACK)
-        record = stack_record(((const struct mixed_stack *)(record + 1))->native_stack);
-    const uint64_t *frames = (const uint64_t *)(record + 1);
-    return depth < record->count ? module_when((frames[depth] & ADDRESS_MASK) - 1, stack) : NULL;
+    uintptr_t pc = stack_frame(stack, depth);
+    return pc ? module_when(pc - 1, stack) : NULL;
 }
 
 static unsigned responsible_depth(stack_id stack)
@@ -62,7 +60,7 @@ static unsigned responsible_depth(stack_id stack)
 bool stack_may_be_mine(stack_id stack)
 {
     struct module_record *module = module_of_frame(stack, responsible_depth(stack));
-    return module && may_be_mine(module);
+    return module && module_may_be_mine(module);
 }
 
 bool stack_starts_in_agent(stack_id stack)

@@ -7,6 +7,7 @@
 // For a return address. False for libc and other libraries that act for their caller, too.
 bool address_may_be_mine(uintptr_t pc);
 bool path_may_be_mine(const char *path);
+bool module_may_be_mine(struct module_record *module);
 // Among those that any recorded stack passes through.
 bool any_module_may_be_mine(void);
 // Goes by the innermost frame that does not act for its caller.

@@ -3,13 +3,16 @@
 import functools
 import subprocess
 import sys
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from harness import SHARED
 from needs import require
 
+_MISTAKES = Path(__file__).parent / "programs" / "mistakes.c"
 _INSTALLED = Path(__file__).parents[2] / "build" / "pythons"
 
 
@@ -53,3 +56,55 @@ def extension(build, python):
         return {"PYTHONPATH": module.parent}
 
     return environment
+
+
+@pytest.fixture
+def script(tmp_path):
+    """Writes a script. Its body starts on line 2, and can use `fixed`."""
+
+    def write(body, module="mistakes"):
+        path = tmp_path / "script.py"
+        start = f"import sys, {module}; fixed = '--fixed' in sys.argv\n"
+        path.write_text(f"{start}{textwrap.dedent(body).strip()}\nprint('done')\n")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def release(request):
+    """What to put on the path for another pytest than the one that runs this."""
+    name = getattr(request, "param", None)
+    if name is None:
+        return []
+    folder = Path(__file__).parents[2] / "build" / "pytests" / name
+    require(f"the {name} pytest from .ci/pythons", folder.exists())
+    return [folder]
+
+
+@pytest.fixture
+def project(extension, native, release, tmp_path):
+    """Runs pytest on test files given by name. Returns its outcome, and the text of each test."""
+
+    def run(
+        *flags, fixed=False, settings='guard = "auto"', environment=None, source=_MISTAKES, **files
+    ):
+        (tmp_path / "pyproject.toml").write_text(f"[tool.redzone]\n{settings}\n")
+        for name, body in files.items():
+            start = f"import {source.stem}, os, pytest, sys; FIXED = {fixed}\n"
+            (tmp_path / f"{name}.py").write_text(start + textwrap.dedent(body))
+        # Each plugin adds to every start, so only those under test are loaded.
+        plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, "PYTEST_ADDOPTS": "-p redzone"}
+        path = [(environment or extension(source))["PYTHONPATH"], *release]
+        outcome = native(
+            *(sys.executable, "-m", "pytest", "--redzone", "--junitxml=junit.xml", *flags),
+            env={"PYTHONPATH": ":".join(map(str, path))} | plugins,
+        )
+        junit = tmp_path / "junit.xml"
+        cases = ElementTree.parse(junit).iter("testcase") if junit.exists() else ()
+        return outcome, {
+            case.get("name"): "".join(each.text or "" for each in case if each.tag != "skipped")
+            for case in cases
+        }
+
+    return run

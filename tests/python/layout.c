@@ -2,6 +2,7 @@
 #undef NDEBUG
 #define Py_BUILD_CORE
 #include <Python.h>
+#include <internal/pycore_gc.h>
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe_structs.h>
 #include <internal/pycore_stackref.h>
@@ -45,6 +46,12 @@ int main(void)
     IN_OBJECT(TYPE_BASE, PyTypeObject, tp_base);
     IN_OBJECT(TYPE_FREE, PyTypeObject, tp_free);
     SAME(TYPE_IS_METATYPE, Py_TPFLAGS_TYPE_SUBCLASS);
+    SAME(TYPE_IS_STRING, Py_TPFLAGS_UNICODE_SUBCLASS);
+    SAME(TYPE_IS_COLLECTED, Py_TPFLAGS_HAVE_GC);
+    SAME(TYPE_IS_IN_HEAP, Py_TPFLAGS_HEAPTYPE);
+    IN_OBJECT(WEAK_REFERENCE_TARGET, PyWeakReference, wr_object);
+    AT(LAYOUT(THREAD_STACK_TOP), PyThreadState, datastack_top);
+    AT(LAYOUT(THREAD_STACK_TOP) + sizeof(void *), PyThreadState, datastack_limit);
     SAME(LAYOUT(TYPE_BYTES), sizeof(PyTypeObject));
 
     IN_OBJECT(CODE_FILE, PyCodeObject, co_filename);
@@ -64,6 +71,7 @@ int main(void)
     AT(LAYOUT(FRAME_IS_ENTRY), _PyInterpreterFrame, is_entry);
 #else
     SAME(LAYOUT(FRAME_IS_ENTRY), 0);
+    SAME(TYPE_HAS_MANAGED_PARTS, Py_TPFLAGS_PREHEADER);
 #endif
 
 #if PY_MINOR_VERSION <= 12
@@ -85,6 +93,8 @@ int main(void)
 
 #ifdef Py_GIL_DISABLED
     AT(OBJECT_OWNER, PyObject, ob_tid);
+    AT(OBJECT_BITS, PyObject, ob_gc_bits);
+    SAME(OBJECT_IS_DEFERRED, _PyGC_BITS_DEFERRED);
     AT(OBJECT_LOCAL_REFERENCES, PyObject, ob_ref_local);
     AT(OBJECT_SHARED_REFERENCES, PyObject, ob_ref_shared);
     SAME(SHARED_REFERENCES_SHIFT, _Py_REF_SHARED_SHIFT);
@@ -99,6 +109,7 @@ int main(void)
     SAME(LAYOUT(CODE_COPIES), 0);
 #endif
 
+    SAME(STRING_IS_INTERNED, *(unsigned *)&(PyASCIIObject){.state.interned = 3}.state);
     SAME(STRING_WIDTH, state_of((PyASCIIObject){.state.kind = 7}));
     SAME(STRING_IS_COMPACT, state_of((PyASCIIObject){.state.compact = 1}));
     SAME(STRING_IS_ASCII, state_of((PyASCIIObject){.state.ascii = 1}));

@@ -4,7 +4,6 @@ import importlib.util
 import json
 import re
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -38,19 +37,6 @@ in_oldest_and_newest = pytest.mark.parametrize("python", [VERSIONS[0], VERSIONS[
 
 def require_package(name):
     require(name, importlib.util.find_spec(name) is not None)
-
-
-@pytest.fixture
-def script(tmp_path):
-    """Writes a script. Its body starts on line 2, and can use `fixed`."""
-
-    def write(body, module="mistakes"):
-        path = tmp_path / "script.py"
-        start = f"import sys, {module}; fixed = '--fixed' in sys.argv\n"
-        path.write_text(f"{start}{textwrap.dedent(body).strip()}\nprint('done')\n")
-        return path
-
-    return write
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import json
 import re
 import shutil
 import sys
-import textwrap
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -31,43 +30,6 @@ MIXED_SUITE = """
 
 
 in_oldest_and_newest = pytest.mark.parametrize("release", ["oldest", None], indirect=True)
-
-
-@pytest.fixture
-def release(request):
-    """What to put on the path for another pytest than the one that runs this."""
-    name = getattr(request, "param", None)
-    if name is None:
-        return []
-    folder = Path(__file__).parents[2] / "build" / "pytests" / name
-    require(f"the {name} pytest from .ci/pythons", folder.exists())
-    return [folder]
-
-
-@pytest.fixture
-def project(extension, native, release, tmp_path):
-    """Runs pytest on test files given by name. Returns its outcome, and the text of each test."""
-
-    def run(*flags, fixed=False, settings='guard = "auto"', environment=None, **files):
-        (tmp_path / "pyproject.toml").write_text(f"[tool.redzone]\n{settings}\n")
-        for name, body in files.items():
-            start = f"import mistakes, os, pytest, sys; FIXED = {fixed}\n"
-            (tmp_path / f"{name}.py").write_text(start + textwrap.dedent(body))
-        # Each plugin adds to every start, so only those under test are loaded.
-        plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, "PYTEST_ADDOPTS": "-p redzone"}
-        path = [(environment or extension(MISTAKES))["PYTHONPATH"], *release]
-        outcome = native(
-            *(sys.executable, "-m", "pytest", "--redzone", "--junitxml=junit.xml", *flags),
-            env={"PYTHONPATH": ":".join(map(str, path))} | plugins,
-        )
-        junit = tmp_path / "junit.xml"
-        cases = ElementTree.parse(junit).iter("testcase") if junit.exists() else ()
-        return outcome, {
-            case.get("name"): "".join(each.text or "" for each in case if each.tag != "skipped")
-            for case in cases
-        }
-
-    return run
 
 
 def failed(texts):

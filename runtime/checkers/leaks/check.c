@@ -4,12 +4,16 @@
 #include "base/os.h"
 #include "base/real.h"
 #include "base/text.h"
+#include "checkers/leaks/blocks.h"
 #include "checkers/leaks/scan.h"
+#include "checkers/leaks/young.h"
 #include "reporting/mailbox.h"
 #include "reporting/report.h"
 #include "session/asan_options.h"
 #include "session/session.h"
 #include "stacks/owners.h"
+#include "stacks/python/extensions.h"
+#include "stacks/python/frames.h"
 
 #include <sched.h>
 #include <sys/wait.h>
@@ -23,6 +27,7 @@ extern EXPORT int __lsan_is_turned_off(void) __attribute__((weak));
 
 // The registers of a fork child's other threads are gone, and with them perhaps the only pointers.
 static bool leaks_are_unknowable;
+bool leaks_await_finalization;
 THREAD_LOCAL uintptr_t leaks_live_stack_at_exit;
 
 // LOCK_REPORT covers it.
@@ -40,6 +45,8 @@ static void begin_result(void)
     result = (struct scan_result){
         .default_suppressions =
             __lsan_default_suppressions ? (uintptr_t)__lsan_default_suppressions() : 0,
+        .extensions = (uintptr_t)extensions.addresses,
+        .extension_count = extensions.count,
     };
 }
 
@@ -52,13 +59,13 @@ static bool is_left_on(void)
            asan_switch_is_on("detect_leaks=", texts, COUNT_OF(texts));
 }
 
-static bool is_wanted(bool only_new)
+static bool is_wanted(void)
 {
-    return options.leaks != LEAKS_OFF && this_thread && is_left_on() &&
-           scan_has_candidates(only_new) && !(__lsan_is_turned_off && __lsan_is_turned_off());
+    return options.leaks != LEAKS_OFF && this_thread && is_left_on() && scan_has_candidates() &&
+           !(__lsan_is_turned_off && __lsan_is_turned_off());
 }
 
-static bool check(const char *call, uintptr_t sp)
+static bool check(const char *call, enum scan_purpose purpose, uintptr_t sp)
 {
     static uint32_t checks;
     struct world world;
@@ -66,11 +73,14 @@ static bool check(const char *call, uintptr_t sp)
     lock_for_scan();
     begin_result();
     bool is_stopped = !leaks_are_unknowable && world_stop(&world, sp);
-    bool is_scanned = is_stopped && scan_heap(&world, SCAN_FOR_LEAKS, &result);
+    bool is_scanned = is_stopped && scan_heap(&world, purpose, &result);
+    if (is_scanned)
+        young_learn_holders();
+    blocks_end();
     if (is_stopped)
         world_resume(&world);
     lock_release(LOCK_GRAPHS);
-    bool has_found = is_scanned && scan_found_candidates(&result);
+    bool has_found = is_scanned && scan_found_candidates();
     if (has_found) {
         report_begin(TRIGGER_LEAKS, call, (uintptr_t)&result);
         has_found = report_send(NULL, ++checks) != NOT_MINE_COUNTER;
@@ -86,37 +96,47 @@ static bool check(const char *call, uintptr_t sp)
 }
 
 // Not inlined, so that the frame with the caller's registers lies above the scan's own.
-static NOINLINE bool check_from_here(const char *call)
+static NOINLINE bool check_from_here(const char *call, enum scan_purpose purpose)
 {
-    volatile bool has_found = check(call, (uintptr_t)__builtin_frame_address(0));
+    volatile bool has_found = check(call, purpose, (uintptr_t)__builtin_frame_address(0));
     return has_found;
 }
 
-bool leaks_check_now(const char *call, bool only_new)
+static NOINLINE bool check_if_wanted(const char *call, enum scan_purpose purpose)
 {
     __builtin_unwind_init();
-    volatile bool has_found = is_wanted(only_new) && check_from_here(call);
+    volatile bool has_found = is_wanted() && check_from_here(call, purpose);
     return has_found;
+}
+
+bool leaks_check_now(const char *call)
+{
+    return check_if_wanted(call, SCAN_FOR_LEAKS);
 }
 
 void leaks_check_at_exit(void)
 {
-    if (!is_wanted(false))
+    if (!is_wanted())
         return;
     // After main has returned, exit's frames lie over its dead ones and keep their stale words.
     stack_id stack = depot_capture(&this_thread->recent_stacks, CALLER("exit"), WHOLE_STACK);
     if (leaks_live_stack_at_exit)
-        check("exit", leaks_live_stack_at_exit);
+        check("exit", SCAN_FOR_LEAKS, leaks_live_stack_at_exit);
     else if (thread_number() == 1 && stack_is_past_main(stack))
-        check("exit", thread_own_stack().high);
+        check("exit", SCAN_FOR_LEAKS, thread_own_stack().high);
     else
-        leaks_check_now("exit", false);
+        leaks_check_now("exit");
 }
 
-// For the pytest plugin.
-INTERCEPTOR(int, redzone_check_new_leaks, void)
+void leaks_check_before_finalization(void)
 {
-    return leaks_check_now("test", true);
+    if (!__atomic_exchange_n(&leaks_await_finalization, false, __ATOMIC_ACQ_REL))
+        return;
+    int saved_errno = errno;
+    frames_clear_popped();
+    check_if_wanted("Py_Finalize", SCAN_FOR_SURPLUS_TOO);
+    extensions.are_finalized = true;
+    errno = saved_errno;
 }
 
 static struct request_for_scan {

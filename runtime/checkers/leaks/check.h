@@ -7,9 +7,12 @@ void leaks_check_at_exit(void);
 // Where the stack was when this thread called exit, if it did.
 extern THREAD_LOCAL uintptr_t leaks_live_stack_at_exit;
 
-// Reports what has been lost since the last check; returns whether anything has. With `only_new`,
-// scans only if a block of the user's has been allocated since then and is still live.
-bool leaks_check_now(const char *call, bool only_new);
+// Reports what has been lost since the last check; returns whether anything has.
+bool leaks_check_now(const char *call);
+
+// For Python's objects, which can be judged only while the interpreter is whole.
+extern bool leaks_await_finalization;
+NOINLINE void leaks_check_before_finalization(void);
 
 bool leaks_sent_signal(const siginfo_t *info);
 // For the signal handler, with signals blocked. Returns once the scan is under way in a copy.

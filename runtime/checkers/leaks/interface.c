@@ -46,12 +46,12 @@ ENTRY(void, __lsan_unregister_root_region, uintptr_t start, size_t bytes)
 
 ENTRY(int, __lsan_do_recoverable_leak_check, void)
 {
-    return leaks_check_now("__lsan_do_recoverable_leak_check", false);
+    return leaks_check_now("__lsan_do_recoverable_leak_check");
 }
 
 // This takes the place of the check at exit.
 ENTRY(void, __lsan_do_leak_check, void)
 {
-    leaks_check_now("__lsan_do_leak_check", false);
+    leaks_check_now("__lsan_do_leak_check");
     options.leaks = LEAKS_OFF;
 }

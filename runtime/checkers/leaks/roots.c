@@ -136,8 +136,9 @@ static void scan_written_pages(uintptr_t start, uintptr_t end, enum memory memor
     }
 }
 
-void roots_visit_written(uintptr_t start, uintptr_t end)
+void roots_visit_written(uintptr_t start, uintptr_t end, void (*scan)(uintptr_t, uintptr_t))
 {
+    visitor.scan = scan;
     scan_written_pages(start, end, HUGE_BLOCK);
 }
 

@@ -16,7 +16,7 @@ bool roots_visit(const struct world *world, enum roots which,
 void roots_close(void);
 
 // The same for a huge block, of which most may never have been touched.
-void roots_visit_written(uintptr_t start, uintptr_t end);
+void roots_visit_written(uintptr_t start, uintptr_t end, void (*scan)(uintptr_t, uintptr_t));
 
 // glibc keeps a finished thread's stack, stale words and all, for the next thread.
 void roots_note_thread_exit(void);

@@ -2,7 +2,9 @@
 
 #include "base/os.h"
 #include "checkers/leaks/kernel_roots.h"
+#include "checkers/leaks/references.h"
 #include "checkers/leaks/roots.h"
+#include "heap/births.h"
 #include "lookup/shadow.h"
 #include "lookup/slots.h"
 #include "session/session.h"
@@ -14,6 +16,7 @@
 struct leader {
     uintptr_t block;
     uint32_t heir;
+    uint32_t surplus;  // of a Python object, which then has no heir
     bool is_cyclic;
 };
 
@@ -30,53 +33,29 @@ static struct scratch {
     size_t followed;                // visits whose blocks have been searched for pointers
     size_t settled;                 // blocks that have been visited, as reached or as lost
     struct stack_bounds unreached;  // where such blocks lie, once the second look has begun
+    bool has_candidate;
 } scratch;
 
-#define COLOUR(slot) (slot).block->freed_thread
-#define INDEX(slot) (slot).block->freed_stack
+static bool has_objects;  // in the scan under way
+static bool any_had_surplus;
 
-#define FOR_EACH_LIVE_BLOCK(slot) \
-    FOR_EACH_SLOT (slot)          \
-        if (slot.block->state == BLOCK_STATE_LIVE)
-
-enum { OWNER_IS_KNOWN = 1, MAY_BE_MINE = 2, IS_LOADERS = 4 };
-
-static unsigned owner_of(stack_id stack)
-{
-    // One word each, because two threads may be asking.
-    static uint64_t known[4096];
-    uint64_t *place = &known[stack % COUNT_OF(known)],
-             entry = __atomic_load_n(place, __ATOMIC_RELAXED);
-    if (entry >> 32 != stack || !(entry & OWNER_IS_KNOWN)) {
-        entry = (uint64_t)stack << 32 | OWNER_IS_KNOWN;
-        if (stack_is_loaders(stack))
-            entry |= IS_LOADERS;
-        else if (options.leaks == LEAKS_ALL || stack_may_be_mine(stack))
-            entry |= MAY_BE_MINE;
-        __atomic_store_n(place, entry, __ATOMIC_RELAXED);
-    }
-    return (unsigned)entry;
-}
-
-bool scan_has_candidates(bool only_new)
+bool scan_has_candidates(void)
 {
     if (options.leaks != LEAKS_ALL && !any_module_may_be_mine())
         return false;
-    unsigned ruled_out = BLOCK_IS_NO_LEAK | (only_new ? BLOCK_WAS_SCANNED : 0);
-    FOR_EACH_LIVE_BLOCK (slot) {
-        if (!(slot.block->flags & ruled_out) && owner_of(slot.block->allocated_stack) & MAY_BE_MINE)
+    if (extensions.are_finalized ? any_had_surplus : references_are_checked())
+        return true;
+    FOR_EACH_SLOT (slot) {
+        if (slot.block->state == BLOCK_STATE_LIVE && !(slot.block->flags & BLOCK_IS_NO_LEAK) &&
+            traits_of(slot.block->allocated_stack) & SITE_TRAIT_MAY_BE_MINE)
             return true;
     }
     return false;
 }
 
-// Tags in the top bits, and a pointer just past the end, keep a block alive too.
-INLINE struct slot block_pointed_at(uintptr_t word)
+INLINE bool may_own(uintptr_t at, struct slot target)
 {
-    struct slot slot = word ? slot_at(word & ADDRESS_MASK) : (struct slot){0};
-    bool holds = slot.span && slot.block->state == BLOCK_STATE_LIVE &&
-                 (word & ADDRESS_MASK) - block_start(slot) <= block_size(slot);
-    return holds ? slot : (struct slot){0};
+    return likely(!has_objects) || !is_borrowed(at, target);
 }
 
 // A visit has its block's size above the address, up to this. That spares a lookup.
@@ -90,7 +69,7 @@ INLINE uintptr_t start_of(struct visit visit)
 INLINE uintptr_t end_of(struct visit visit)
 {
     size_t size = visit.block >> ADDRESS_BITS;
-    return start_of(visit) + (size < LARGE ? size : block_size(slot_of(start_of(visit))));
+    return start_of(visit) + (size < LARGE ? size : block_size(block_starting_at(start_of(visit))));
 }
 
 INLINE void visit(struct slot slot, uintptr_t holder, enum colour colour, uint32_t index)
@@ -102,11 +81,6 @@ INLINE void visit(struct slot slot, uintptr_t holder, enum colour colour, uint32
     scratch.settled++;
 }
 
-// From the start of a block, which under --align 1 is not that of a word.
-#define FOR_EACH_POINTER(at, target, start, end)                           \
-    for (uintptr_t at = (start); at + sizeof at <= (end); at += sizeof at) \
-        for (struct slot target = block_pointed_at(safe_load(at)); target.span; target.span = NULL)
-
 static bool is_dead_local(uintptr_t address)
 {
     uint8_t poison = shadow_is_read ? *shadow_of(address) : 0;
@@ -116,7 +90,8 @@ static bool is_dead_local(uintptr_t address)
 INLINE void reach_from(uintptr_t start, uintptr_t end, bool is_root)
 {
     FOR_EACH_POINTER (at, target, start, end) {
-        if (COLOUR(target) == COLOUR_UNREACHED && !(is_root && is_dead_local(at)))
+        if (COLOUR(target) == COLOUR_UNREACHED && !(is_root && is_dead_local(at)) &&
+            may_own(at, target))
             visit(target, at, COLOUR_REACHED, scratch.visit_count);
     }
 }
@@ -129,6 +104,10 @@ static void reach_if_pointer(uintptr_t word, uintptr_t holder)
         return;
     struct slot target = block_pointed_at(address);
     if (!target.span || COLOUR(target) != COLOUR_UNREACHED)
+        return;
+    // This one has been counted, if it is a reference at all.
+    if (has_objects && holder && safe_load(holder) == address &&
+        ((INDEX(target) && block_pointed_at(holder).span) || is_borrowed(holder, target)))
         return;
     // Among so many bytes, six would point somewhere into a large block by chance.
     if (address - block_start(target) < KB || !holder || safe_load(holder) == address)
@@ -178,11 +157,9 @@ static void reach_from_range(uintptr_t start, uintptr_t end, bool is_root)
     }
 }
 
-static void reach_from_root(uintptr_t start, uintptr_t end)
+static void reach_from_outside(uintptr_t start, uintptr_t end)
 {
     static uintptr_t last_end;
-    if (start - scratch.mapping < scratch.bytes)
-        return;
     if (!scratch.unreached.high) {
         reach_from_range(round_up(start, sizeof start), end, true);
         return;
@@ -192,30 +169,33 @@ static void reach_from_root(uintptr_t start, uintptr_t end)
     last_end = end;
 }
 
-// Visits the blocks that are roots by themselves, and leaves the rest unreached.
-static void begin_colouring(struct scan_result *result)
+static void reach_from_root(uintptr_t start, uintptr_t end)
 {
-    size_t blocks = 0, bytes = 0, changing = 0;
+    if (start - scratch.mapping >= scratch.bytes)
+        blocks_scan_outside(start, end, reach_from_outside);
+}
+
+// Visits the blocks that are roots by themselves, and leaves the rest unreached.
+static void begin_colouring(const struct world *world, struct scan_result *result)
+{
+    size_t blocks = 0, bytes = 0;
     stack_id stack = 0;
     bool is_loaders = false;
-    FOR_EACH_SLOT (slot) {
+    FOR_EACH_LIVE_BLOCK (slot) {
         struct block_record *block = slot.block;
-        changing += block->state == BLOCK_STATE_CHANGING;
-        if (block->state != BLOCK_STATE_LIVE)
-            continue;
         blocks++;
         bytes += block_size(slot);
-        block->flags |= BLOCK_WAS_SCANNED;
         COLOUR(slot) = COLOUR_UNREACHED;
+        INDEX(slot) = 0;
         // The loader's blocks hold thread-local storage, and it hides its pointers to them.
         if (block->allocated_stack != stack)
-            is_loaders = owner_of(stack = block->allocated_stack) & IS_LOADERS;
+            is_loaders = traits_of(stack = block->allocated_stack) & SITE_TRAIT_LOADERS;
         if (unlikely(is_loaders || block->flags & BLOCK_IS_NO_LEAK))
             visit(slot, 0, COLOUR_REACHED, scratch.visit_count);
     }
     result->live_blocks = blocks;
     result->live_bytes = bytes;
-    if (!changing)
+    if (world->count == 1 && this_thread && !this_thread->is_busy)
         return;
     // A thread was stopped while it resized these.
     FOR_EACH_SLOT (slot) {
@@ -227,10 +207,12 @@ static void begin_colouring(struct scan_result *result)
 
 INLINE void reach_from_block(uintptr_t start, uintptr_t end)
 {
+    if (unlikely(has_objects))
+        end = end_of_references(start, end);
     if (likely(end - start <= 128 && !scratch.unreached.high))
         reach_from(start, end, false);
-    else if (end - start > 128 && slot_of(start).span->kind == SPAN_KIND_HUGE)
-        roots_visit_written(start, end);
+    else if (end - start > 128 && span_at(start) && span_at(start)->kind == SPAN_KIND_HUGE)
+        roots_visit_written(start, end, reach_from_root);
     else
         reach_from_range(start, end, false);
 }
@@ -250,13 +232,129 @@ static void follow_visits(bool keeps_visits)
     scratch.followed = scratch.visit_count;
 }
 
+// Adds to the INDEX of unreached blocks. An object's pointers into itself are no references.
+static void count_pointers(uintptr_t start, uintptr_t end)
+{
+    FOR_EACH_POINTER (at, target, start, end) {
+        bool is_inside = at - block_start(target) < block_size(target);
+        if (COLOUR(target) == COLOUR_UNREACHED && !is_borrowed(at, target) &&
+            (!is_inside || safe_load(at) == object_of(target)))
+            INDEX(target)++;
+    }
+}
+
+static void count_from_root(uintptr_t start, uintptr_t end)
+{
+    if (start - scratch.mapping >= scratch.bytes)
+        blocks_scan_outside(round_up(start, sizeof start), end, count_pointers);
+}
+
+static bool is_candidate(struct slot slot, uintptr_t object)
+{
+    return every_surplus_may_be_mine() || surplus_may_be_mine(slot, object);
+}
+
+// Finalization drops the references that still hold these, and loses many objects of its own.
+static bool note_surpluses(const struct world *world)
+{
+    static struct block_record *by_stack[1024];  // This runs once.
+    FOR_EACH_LIVE_BLOCK (slot)
+        COLOUR(slot) = INDEX(slot) = 0;
+    bool is_complete = roots_visit(world, ROOTS_ALL, count_from_root);
+    FOR_EACH_LIVE_BLOCK (slot) {
+        if (slot.span->kind == SPAN_KIND_HUGE)
+            roots_visit_written(block_start(slot), block_end(slot), count_pointers);
+        else
+            count_pointers(block_start(slot),
+                           end_of_references(block_start(slot), block_end(slot)));
+    }
+    roots_close();
+    FOR_EACH_LIVE_BLOCK (slot) {
+        uintptr_t object = is_complete ? object_of(slot) : 0;
+        size_t surplus = object ? surplus_of(object, INDEX(slot)) : 0;
+        if (!surplus || !is_candidate(slot, object))
+            continue;
+        // One spare reference to one object is how a cache is made to last.
+        stack_id stack = slot.block->allocated_stack;
+        struct block_record **latest = &by_stack[hash_combine(0, stack) % COUNT_OF(by_stack)];
+        bool has_sibling = *latest && (*latest)->allocated_stack == stack;
+        if (has_sibling)
+            (*latest)->flags |= BLOCK_HAD_SURPLUS;
+        if (has_sibling || surplus > 1) {
+            slot.block->flags |= BLOCK_HAD_SURPLUS;
+            any_had_surplus = true;
+        }
+        *latest = slot.block;
+    }
+    return is_complete;
+}
+
+// Gives `colour` to `first`, and to the unreached blocks that it leads to. Their INDEX stays.
+static void paint_from(struct slot first, enum colour colour)
+{
+    size_t base = scratch.visit_count, settled = scratch.settled;
+    visit(first, 0, colour, INDEX(first));
+    while (scratch.visit_count > base) {
+        struct visit next = scratch.visits[--scratch.visit_count];
+        FOR_EACH_POINTER (at, target, start_of(next), end_of(next)) {
+            if (COLOUR(target) == COLOUR_UNREACHED && may_own(at, target))
+                visit(target, at, colour, INDEX(target));
+        }
+    }
+    scratch.settled = settled;
+}
+
+#define FOR_EACH_WITH_COLOUR(slot, colour) \
+    FOR_EACH_LIVE_BLOCK (slot)             \
+        if (COLOUR(slot) == (colour))
+
+// Leaves the surplus of each unreached object in its INDEX. Those that owe their life to none are
+// garbage, which the collector will see to, and count as reached.
+static void sort_out_objects(bool keeps_visits)
+{
+    FOR_EACH_WITH_COLOUR (slot, COLOUR_UNREACHED)
+        count_pointers(block_start(slot), block_end(slot));
+    bool has_surplus = false;
+    FOR_EACH_WITH_COLOUR (slot, COLOUR_UNREACHED) {
+        uintptr_t object = object_of(slot);
+        bool is_judged = !extensions.are_finalized || slot.block->flags & BLOCK_HAD_SURPLUS;
+        INDEX(slot) = object && is_judged ? surplus_of(object, INDEX(slot)) : 0;
+        has_surplus |= INDEX(slot);
+    }
+    if (has_surplus) {
+        FOR_EACH_WITH_COLOUR (slot, COLOUR_UNREACHED) {
+            if (INDEX(slot))
+                paint_from(slot, COLOUR_POINTED_AT);
+        }
+    }
+    FOR_EACH_WITH_COLOUR (slot, COLOUR_UNREACHED) {
+        uintptr_t object = object_of(slot);
+        if (object && (extensions.are_finalized || flags_of_type_of(object) & TYPE_IS_COLLECTED ||
+                       object_is_lasting(object)))
+            visit(slot, 0, COLOUR_REACHED, scratch.visit_count);
+    }
+    follow_visits(keeps_visits);
+    if (has_surplus) {
+        FOR_EACH_WITH_COLOUR (slot, COLOUR_POINTED_AT)
+            COLOUR(slot) = COLOUR_UNREACHED;
+    }
+}
+
 static bool reach_all(const struct world *world, enum roots which, bool keeps_visits)
 {
     bool is_complete = roots_visit(world, which, reach_from_root);
     if (is_complete)
         follow_visits(keeps_visits);
+    if (is_complete && has_objects && which == ROOTS_ALL)
+        sort_out_objects(keeps_visits);
     roots_close();
     return is_complete;
+}
+
+static bool could_be_finding(struct slot slot, size_t surplus)
+{
+    return surplus ? is_candidate(slot, object_of(slot))
+                   : traits_of(slot.block->allocated_stack) & SITE_TRAIT_MAY_BE_MINE;
 }
 
 // False if no unreached block could be a finding.
@@ -269,7 +367,7 @@ static bool begin_second_look(void)
             continue;
         unreached.low = smaller(unreached.low, block_start(slot));
         unreached.high = larger(unreached.high, block_start(slot) + block_size(slot));
-        has_candidate = has_candidate || owner_of(slot.block->allocated_stack) & MAY_BE_MINE;
+        has_candidate = has_candidate || could_be_finding(slot, INDEX(slot));
     }
     if (has_candidate)
         scratch.unreached = unreached;
@@ -320,15 +418,16 @@ static void lead(struct slot first)
 {
     uint32_t index = scratch.leader_count++;
     size_t base = scratch.visit_count;
-    scratch.leaders[index] =
-        (struct leader){block_start(first), index, COLOUR(first) == COLOUR_POINTED_AT};
+    scratch.leaders[index] = (struct leader){block_start(first), index, INDEX(first),
+                                             !INDEX(first) && COLOUR(first) == COLOUR_POINTED_AT};
     visit(first, 0, COLOUR_LOST, index);
     while (scratch.visit_count > base) {
         struct visit next = scratch.visits[--scratch.visit_count];
         FOR_EACH_POINTER (at, target, start_of(next), end_of(next)) {
-            if (COLOUR(target) < COLOUR_REACHED) {
+            if (COLOUR(target) < COLOUR_REACHED && !INDEX(target) && may_own(at, target)) {
                 visit(target, at, COLOUR_LOST_WITH_OTHER, index);
-            } else if (COLOUR(target) == COLOUR_LOST && INDEX(target) != index) {
+            } else if (COLOUR(target) == COLOUR_LOST && INDEX(target) != index &&
+                       !scratch.leaders[INDEX(target)].surplus) {
                 COLOUR(target) = COLOUR_LOST_WITH_OTHER;
                 scratch.leaders[INDEX(target)].heir = index;
             }
@@ -339,6 +438,12 @@ static void lead(struct slot first)
 // Going by pointers to a block's start keeps a container's nodes from leading their owner.
 static void sort_out_lost(size_t live_blocks)
 {
+    if (has_objects) {
+        FOR_EACH_WITH_COLOUR (slot, COLOUR_UNREACHED) {
+            if (INDEX(slot))
+                lead(slot);
+        }
+    }
     FOR_EACH_LIVE_BLOCK (slot) {
         if (COLOUR(slot) == COLOUR_REACHED)
             continue;
@@ -361,7 +466,7 @@ static void sort_out_lost(size_t live_blocks)
             stack_id stack = slot.block->allocated_stack;
             if (COLOUR(slot) == COLOUR_POINTED_AT && (stack == oldest || round == MOST_ROUNDS))
                 lead(slot);
-            else if (COLOUR(slot) == COLOUR_POINTED_AT && owner_of(stack) & MAY_BE_MINE)
+            else if (COLOUR(slot) == COLOUR_POINTED_AT && could_be_finding(slot, 0))
                 next = smaller(next, stack);
         }
         oldest = next;
@@ -376,7 +481,7 @@ static uint32_t *slot_for(const struct site_group *key)
         uint32_t *place = &scratch.group_slots[at & scratch.slot_mask];
         const struct site_group *group = &scratch.groups[*place - 1];
         if (!*place || (group->stack == key->stack && group->origin == key->origin &&
-                        group->colour == key->colour))
+                        group->colour == key->colour && group->type == key->type))
             return place;
     }
 }
@@ -386,8 +491,13 @@ static void add_to_group(struct slot slot)
     struct site_group key = {
         .stack = slot.block->allocated_stack, .colour = COLOUR(slot), .sample = block_start(slot)};
     if (key.colour == COLOUR_LOST_WITH_OTHER)
-        key.origin =
-            slot_of(scratch.leaders[final_leader(INDEX(slot))].block).block->allocated_stack;
+        key.origin = block_starting_at(scratch.leaders[final_leader(INDEX(slot))].block)
+                         .block->allocated_stack;
+    uintptr_t object = has_objects && key.colour != COLOUR_REACHED ? object_of(slot) : 0;
+    size_t surplus = key.colour == COLOUR_LOST ? scratch.leaders[INDEX(slot)].surplus : 0;
+    key.type = object ? field_of(object, OBJECT_TYPE) : 0;
+    key.origin = surplus ? references_taken_at(slot, object) : key.origin;
+    scratch.has_candidate |= key.colour == COLOUR_LOST && could_be_finding(slot, surplus);
     if (key.colour == COLOUR_REACHED)
         key.origin = 1 + scratch.origins[INDEX(slot)];
     uint32_t *place = slot_for(&key);
@@ -398,11 +508,13 @@ static void add_to_group(struct slot slot)
         place = slot_for(&key);
     }
     if (!*place) {
+        key.maker = surplus ? stack_maker(key.stack) : 0;
         scratch.groups[scratch.group_count] = key;
         *place = ++scratch.group_count;
     }
     struct site_group *group = &scratch.groups[*place - 1];
     group->count++;
+    group->surplus += surplus;
     group->bytes += block_size(slot);
     if (key.colour == COLOUR_LOST && scratch.leaders[INDEX(slot)].is_cyclic && !group->is_cyclic) {
         group->is_cyclic = true;
@@ -441,13 +553,17 @@ void scan_discard(void)
 
 bool scan_heap(const struct world *world, enum scan_purpose purpose, struct scan_result *result)
 {
-    if (!map_scratch(spans_count_slots()))
+    size_t most_blocks = blocks_begin();
+    has_objects = references_are_checked();
+    if (!most_blocks || !map_scratch(most_blocks) ||
+        (purpose == SCAN_FOR_SURPLUS_TOO && !note_surpluses(world)))
         return false;
-    begin_colouring(result);
+    begin_colouring(world, result);
     bool needs_origins = purpose == SCAN_FOR_GROWTH_TOO;
     // Globals go first: a local that points into a global's structure only borrows from it.
     if ((needs_origins && !reach_all(world, ROOTS_GLOBALS, true)) ||
-        !reach_all(world, ROOTS_ALL, needs_origins) || !look_again(world, result->live_blocks))
+        !reach_all(world, ROOTS_ALL, needs_origins || births.starts) ||
+        !look_again(world, result->live_blocks))
         return false;
     if (needs_origins)
         find_origins();
@@ -470,18 +586,19 @@ bool scan_heap(const struct world *world, enum scan_purpose purpose, struct scan
     return true;
 }
 
+uintptr_t scan_holder_of(uintptr_t start)
+{
+    struct slot slot = block_pointed_at(start);
+    return slot.span && COLOUR(slot) == COLOUR_REACHED ? scratch.visits[INDEX(slot)].holder : 0;
+}
+
 void scan_mark_all_seen(void)
 {
     FOR_EACH_LIVE_BLOCK (slot)
         slot.block->flags |= BLOCK_WAS_SEEN;
 }
 
-bool scan_found_candidates(const struct scan_result *result)
+bool scan_found_candidates(void)
 {
-    for (size_t i = 0; i < result->group_count; i++) {
-        if (scratch.groups[i].colour == COLOUR_LOST &&
-            owner_of(scratch.groups[i].stack) & MAY_BE_MINE)
-            return true;
-    }
-    return false;
+    return scratch.has_candidate;
 }

@@ -4,10 +4,12 @@
 #include "base/real.h"
 #include "base/text.h"
 #include "checkers/leaks/check.h"
-#include "checkers/leaks/scan.h"
+#include "checkers/leaks/young.h"
 #include "heap/patterns.h"
 #include "reporting/report.h"
 #include "session/session.h"
+#include "stacks/python/frames.h"
+#include "threads/thread.h"
 
 static bool is_starting_up;
 
@@ -34,6 +36,7 @@ INTERCEPTOR(void, redzone_end_start_up, void)
 INTERCEPTOR(void, redzone_begin_test, void)
 {
     report_forget_answers();
+    young_begin();
 }
 
 INTERCEPTOR(void, redzone_check_heap, void)
@@ -41,13 +44,18 @@ INTERCEPTOR(void, redzone_check_heap, void)
     patterns_check_heap("redzone_check_heap");
 }
 
-// Whether a block of the user's has been allocated since the last scan, and is still live.
-INTERCEPTOR(int, redzone_has_new_blocks, void)
+INTERCEPTOR(void, redzone_enter_phase, enum phase phase)
 {
-    return options.leaks != LEAKS_OFF && scan_has_candidates(true);
+    young_note_phase(phase);
 }
 
-INTERCEPTOR(int, redzone_check_leaks, void)
+INTERCEPTOR(enum young, redzone_judge_young, enum phase least)
 {
-    return leaks_check_now("test", false);
+    return young_judge(least);
+}
+
+INTERCEPTOR(int, redzone_check_new_leaks, void)
+{
+    frames_clear_popped();
+    return leaks_check_now("test");
 }

@@ -4,7 +4,7 @@
 // Other lists ask for no type. Each is found by the first object that lands on it, and closed.
 #include "checkers/python/free_lists.h"
 
-#include "checkers/python/tombstones.h"
+#include "lookup/foreign.h"
 #include "lookup/slots.h"
 #include "stacks/python/interpreter.h"
 
@@ -96,7 +96,7 @@ static NOINLINE void close_list_of(struct watched_type *type, uintptr_t *object)
 INLINE bool is_allocated(uintptr_t object)
 {
     struct slot slot = slot_at(object);
-    return slot.span ? slot.block->state == BLOCK_STATE_LIVE : tombstones_live_bytes(object);
+    return slot.span ? slot.block->state == BLOCK_STATE_LIVE : foreign_live_bytes(object);
 }
 
 INLINE void destroy_watched(struct watched_type *type, uintptr_t *object)

@@ -1,10 +1,12 @@
 #include "checkers/python/pools.h"
 
+#include "checkers/leaks/check.h"
 #include "checkers/python/allocator.h"
-#include "checkers/python/objects.h"
 #include "checkers/python/tombstones.h"
 #include "heap/heap.h"
+#include "lookup/foreign.h"
 #include "lookup/slots.h"
+#include "stacks/python/objects.h"
 
 static void (*get_allocator)(enum domain, struct allocator *);
 static void (*set_allocator)(enum domain, const struct allocator *);
@@ -58,7 +60,7 @@ INLINE void *resize(struct caller caller, void *pointer, size_t size)
 {
     if (!pointer)
         return allocate(caller, size);
-    if (unlikely(tombstones_live_bytes((uintptr_t)pointer)))
+    if (unlikely(foreign_live_bytes((uintptr_t)pointer)))
         return tombstones_resize(caller, pointer, size);
     struct thread *thread = thread_enter();
     if (unlikely(!thread))
@@ -75,6 +77,9 @@ INLINE void *resize(struct caller caller, void *pointer, size_t size)
 
 INLINE void release(struct caller caller, void *pointer, enum domain domain)
 {
+    // Nothing else tells of that moment without the program noticing.
+    if (unlikely(leaks_await_finalization) && python.is_finalizing())
+        leaks_check_before_finalization();
     if (unlikely(python.record.is_free_threaded) && tombstones_release(caller, pointer))
         return;
     struct thread *thread = pointer ? thread_enter() : NULL;

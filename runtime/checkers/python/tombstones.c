@@ -7,33 +7,21 @@
 #include "checkers/python/tombstones.h"
 
 #include "base/fill.h"
-#include "base/lock.h"
-#include "base/os.h"
-#include "checkers/python/objects.h"
+#include "heap/births.h"
 #include "heap/heap.h"
 #include "heap/patterns.h"
 #include "heap/policy.h"
+#include "lookup/foreign.h"
+#include "stacks/python/objects.h"
 
 enum {
-    GRAIN = 32,  // no object is smaller, so no two start in one
-    REGION_BITS = 26,
     SMALL_BYTES = 512,
     SMALL_KEPT = 1 << 16,
     LARGE_BYTES = 256 * KB,
     LARGE_KEPT = 1 << 7,
 };
 
-// What is known of the block that starts in a grain.
-struct origin {
-    stack_id stack;
-    uint32_t bytes : 31;  // 0: there is none
-    uint32_t is_dead : 1;
-};
-
-#define MOST_BYTES ((size_t)INT32_MAX)
-
 static struct allocator inner;
-static struct origin **regions;
 
 // What the interpreter's debug hooks have as their context.
 struct debug_hooks {
@@ -49,33 +37,7 @@ bool tombstones_start(struct allocator built_in)
         (hooks && !in_python((uintptr_t)hooks->hooked.malloc)))
         return false;
     inner = built_in;
-    if (!regions)
-        regions = metadata_allocate(sizeof(void *) << (ADDRESS_BITS - REGION_BITS));
-    return regions;
-}
-
-INLINE struct origin *origin_of(uintptr_t address)
-{
-    if (!regions || address >> ADDRESS_BITS)
-        return NULL;
-    struct origin *region = load_acquire(&regions[address >> REGION_BITS]);
-    return region ? &region[address % (1 << REGION_BITS) / GRAIN] : NULL;
-}
-
-static NOINLINE struct origin *add_region(uintptr_t address)
-{
-    lock_acquire(LOCK_SPANS);
-    struct origin **region = &regions[address >> REGION_BITS];
-    if (!*region)
-        store_release(region, metadata_allocate((1 << REGION_BITS) / GRAIN * sizeof **region));
-    lock_release(LOCK_SPANS);
-    return origin_of(address);
-}
-
-size_t tombstones_live_bytes(uintptr_t address)
-{
-    const struct origin *origin = origin_of(address);
-    return origin && !origin->is_dead ? origin->bytes : 0;
+    return foreign_start();
 }
 
 static stack_id stack_of(struct caller caller)
@@ -90,15 +52,13 @@ static stack_id stack_of(struct caller caller)
 
 static bool remember(struct caller caller, void *block, size_t size)
 {
-    struct origin *origin = origin_of((uintptr_t)block) ?: add_region((uintptr_t)block);
-    if (origin)
-        *origin = (struct origin){stack_of(caller), smaller(size, MOST_BYTES), false};
-    return origin;
+    births_note((uintptr_t)block);
+    return foreign_add((uintptr_t)block, size, stack_of(caller));
 }
 
 void *tombstones_allocate(struct caller caller, size_t size, bool zeroed)
 {
-    size = larger(size, GRAIN);
+    size = larger(size, FOREIGN_GRAIN);
     void *block = zeroed ? inner.calloc(inner.context, 1, size) : inner.malloc(inner.context, size);
     if (!block || remember(caller, block, size))
         return block;
@@ -109,9 +69,9 @@ void *tombstones_allocate(struct caller caller, size_t size, bool zeroed)
 void *tombstones_resize(struct caller caller, void *pointer, size_t size)
 {
     // Another thread may be given the old address before this one hears that the block has moved.
-    struct origin *origin = origin_of((uintptr_t)pointer), old = *origin;
-    *origin = (struct origin){0};
-    size = larger(size, GRAIN);
+    struct foreign_block *origin = foreign_at((uintptr_t)pointer), old = *origin;
+    *origin = (struct foreign_block){0};
+    size = larger(size, FOREIGN_GRAIN);
     void *moved = inner.realloc(inner.context, pointer, size);
     if (!moved)
         *origin = old;
@@ -161,7 +121,7 @@ static void *keep(void *block, size_t bytes)
 bool tombstones_release(struct caller caller, void *pointer)
 {
     uintptr_t start = (uintptr_t)pointer;
-    struct origin *origin = origin_of(start);
+    struct foreign_block *origin = foreign_at(start);
     // A dead one is a bad free, which the heap reports.
     if (!origin || !origin->bytes || origin->is_dead)
         return false;
@@ -175,7 +135,7 @@ bool tombstones_release(struct caller caller, void *pointer)
         pointer = keep(pointer, bytes);
     }
     if (pointer) {
-        *origin_of((uintptr_t)pointer) = (struct origin){0};
+        *foreign_at((uintptr_t)pointer) = (struct foreign_block){0};
         inner.free(inner.context, pointer);
     }
     return true;

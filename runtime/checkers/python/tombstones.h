@@ -13,6 +13,3 @@ void *tombstones_allocate(struct caller caller, size_t size, bool zeroed);
 void *tombstones_resize(struct caller caller, void *pointer, size_t size);
 // False if `pointer` did not come from here.
 bool tombstones_release(struct caller caller, void *pointer);
-
-// The size of the block that starts at `address`, or 0 if no live one does.
-size_t tombstones_live_bytes(uintptr_t address);

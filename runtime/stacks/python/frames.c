@@ -112,6 +112,19 @@ uint64_t frames_key(uintptr_t thread, unsigned depth)
     }
 }
 
+void frames_clear_popped(void)
+{
+    uintptr_t thread = python_thread();
+    if (!thread)
+        return;
+    uintptr_t top = safe_load(thread + LAYOUT(THREAD_STACK_TOP));
+    uintptr_t limit = safe_load(thread + LAYOUT(THREAD_STACK_TOP) + sizeof top);
+    for (; top && top < limit; top += sizeof top) {
+        if (safe_load(top))
+            *(uintptr_t *)top = 0;
+    }
+}
+
 static copy_id copy_string(uintptr_t string)
 {
     uintptr_t state = field_of(string, STRING_STATE) >> LAYOUT(STRING_WIDTH_SHIFT);

@@ -14,6 +14,10 @@ INLINE uintptr_t python_thread(void)
 // Tells apart stacks that differ in their innermost `depth` frames.
 uint64_t frames_key(uintptr_t thread, unsigned depth);
 
+// Wipes the variables of this thread's frames that have returned, which would hide a leak. Not for
+// a signal handler: the interpreter may be pushing one.
+void frames_clear_popped(void);
+
 // These two need LOCK_STACKS.
 copy_id frames_copy(uintptr_t thread, unsigned depth);
 // Sets a bit for each of `count` native frames, from the unwinder's on, that runs Python frames.

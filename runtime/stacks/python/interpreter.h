@@ -13,8 +13,10 @@ struct interpreter {
     struct symbols exported;
     size_t build;        // which column of the tables in abi/python.py
     size_t extra_bytes;  // in the header of each object
-    uintptr_t code_type, type_type;
+    uintptr_t code_type, type_type, module_type;
+    uintptr_t weak_types[3];  // references, then proxies
     uintptr_t (*thread_state)(void);
+    int (*is_finalizing)(void);
 };
 
 extern struct interpreter python;

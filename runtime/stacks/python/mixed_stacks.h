@@ -26,3 +26,18 @@ stack_id mixed_stack_of(struct python_position position, const struct recent_sta
 
 // The event's native frames were found from `innermost` on. The caller holds LOCK_STACKS.
 void mixed_stack_into_event(struct event *event, struct unwinder innermost);
+
+// NULL for a stack that has no Python frames.
+INLINE const struct mixed_stack *mixed_stack_in(stack_id stack)
+{
+    const struct stack_record *record = stack_record(stack);
+    return record->shared == MIXED_STACK ? (const struct mixed_stack *)(record + 1) : NULL;
+}
+
+// The return address of a native frame; 0 past the last.
+INLINE uintptr_t stack_frame(stack_id stack, unsigned depth)
+{
+    const struct mixed_stack *mixed = mixed_stack_in(stack);
+    const struct stack_record *record = stack_record(mixed ? mixed->native_stack : stack);
+    return depth < record->count ? ((const uint64_t *)(record + 1))[depth] & ADDRESS_MASK : 0;
+}

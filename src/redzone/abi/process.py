@@ -89,6 +89,12 @@ class SiteTrait(IntEnum):
 
     CHOSEN = 1  # by --guard-module
     UNCHECKED = 2  # it lacks inserted checks
+    # The rest are worked out when a check for leaks first asks.
+    OWNER_IS_KNOWN = 4
+    MAY_BE_MINE = 8
+    LOADERS = 16
+    OBJECTS = 32  # Python's allocator of those was called
+    MAKER_MAY_BE_MINE = 64  # the code that the interpreter made them for
 
 
 class StackRecord(Structure):

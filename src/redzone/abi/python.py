@@ -15,6 +15,8 @@ VERSION_BEFORE_OLDEST = 1  # such interpreters do not export theirs
 # A free-threaded build's objects have a longer header, which moves every field of theirs.
 FREE_THREADED_EXTRA_BYTES = 16
 OBJECT_OWNER = 0
+OBJECT_BITS = 11
+OBJECT_IS_DEFERRED = 1 << 6
 OBJECT_LOCAL_REFERENCES = 12
 OBJECT_SHARED_REFERENCES = 16
 SHARED_REFERENCES_SHIFT = 2
@@ -29,13 +31,25 @@ TYPE_DEALLOC = 48
 TYPE_FLAGS = 168
 TYPE_BASE = 256
 TYPE_FREE = 320
+WEAK_REFERENCE_TARGET = 16
 CODE_FILE = 112
 CODE_NAME = 128
 CODE_LINE_TABLE = 136
 
 FRAME_INSTRUCTION = 56
 CODE_COPIES_ENTRIES = 8
+TYPE_HAS_MANAGED_PARTS = 3 << 3
+TYPE_IS_IN_HEAP = 1 << 9
+TYPE_IS_COLLECTED = 1 << 14
+TYPE_IS_STRING = 1 << 28
 TYPE_IS_METATYPE = 1 << 31
+COLLECTOR_FLAGS = 3  # in its links
+IMMORTAL_REFERENCES = 1 << 29  # or more
+STRING_IS_INTERNED = 3
+# A dictionary's table for five strings, and the three bytes of its second word that say so.
+SMALLEST_KEYS_BYTES = 120
+SMALLEST_KEYS_SHAPE = 0x01_03_03
+MOST_EXTENSIONS = 1024
 LARGEST_POOLED_BLOCK = 512
 
 # In a string's state, from its STRING_WIDTH_SHIFT on.
@@ -49,6 +63,7 @@ STRING_IS_ASCII = 0x10
 # fmt: off
 #                       3.11 3.12 3.13 3.14 3.15 3.13t 3.14t
 THREAD_C_FRAME =       (  56,  56,   0,   0,   0,    0,    0)
+THREAD_STACK_TOP =     ( 304, 240, 240, 240, 264,  240,  240)
 CURRENT_FRAME =        (   8,   0,  72,  72,  72,   72,   72)
 C_FRAME_PREVIOUS =     (  16,   8,   0,   0,   0,    0,    0)
 FRAME_CODE =           (  32,   0,   0,   0,   0,    0,    0)

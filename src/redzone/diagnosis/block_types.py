@@ -21,7 +21,7 @@ def type_of(target: Target, block: HeapBlock) -> str | None:
     if target.stacks.recorded(block.allocated_stack).call in _OBJECT_ALLOCATORS:
         places = ((offset + OBJECT_TYPE) // 8 for offset in OBJECT_OFFSETS)
         types = (words[at] for at in places if at < len(words))
-        names = (_type_name(target, each) for each in types if _is_python_type(target, each))
+        names = (type_name_at(target, each) for each in types if is_python_type(target, each))
         return next(names, None)
     name = type_of_vtable(target.memory, words[0])
     shared = re.match(_SHARED_IN_PLACE, name or "")
@@ -33,11 +33,12 @@ def is_from_make_shared(target: Target, block: HeapBlock) -> bool:
     return bool(re.match(_SHARED_IN_PLACE, name or ""))
 
 
-def _type_name(target: Target, address: int) -> str:
-    return read_string(target.memory, read_word(target.memory, address + TYPE_NAME))
+def type_name_at(target: Target, address: int) -> str:
+    name = read_word(target.memory, address + target.python.extra_bytes + TYPE_NAME)
+    return read_string(target.memory, name)
 
 
-def _is_python_type(target: Target, address: int) -> bool:
+def is_python_type(target: Target, address: int) -> bool:
     """Following the types of a type soon leads to `type`, which is its own."""
     for _ in range(4):
         address, previous = (
@@ -45,5 +46,5 @@ def _is_python_type(target: Target, address: int) -> bool:
             address,
         )
         if address and address == previous:
-            return _type_name(target, address) == "type"
+            return type_name_at(target, address) == "type"
     return False

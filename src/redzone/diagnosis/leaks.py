@@ -1,6 +1,5 @@
 """Blocks that nothing points at any more."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
@@ -8,7 +7,9 @@ from typing import NamedTuple, TypeVar
 from redzone.abi.leaks import Colour, SiteGroup
 from redzone.diagnosis.block_types import is_from_make_shared, type_of
 from redzone.diagnosis.evidence import Evidence
+from redzone.diagnosis.object_leaks import ObjectLeaks
 from redzone.frames.ownership import is_standard_library, users_frame
+from redzone.frames.python_layers import is_in_module_start
 from redzone.model import Block, Finding, Held, Kind, Site, Stack
 from redzone.settings.options import Settings
 from redzone.settings.suppressions import Suppressions
@@ -17,12 +18,6 @@ from redzone.target.scan import Link, Scan
 from redzone.wording import amount, counted, place
 
 _IDENTIFYING_FRAMES = 8
-# What a Python module makes as it is imported, it makes once. A lambda that is bound there has
-# a name that only starts like these, and runs at every call.
-_MODULE_START = (
-    r"(PyInit_\w+|pybind11_(init|exec)_\w+|__pyx_pymod_exec_\w+|PyModule_ExecDef)"
-    r"(\([^()]*\))?( ?[(\[.][^:]*)?"
-)
 # A hurried report still names this many.
 _FEWEST_SITES = 20
 # Explaining a site takes far longer than finding it, so they are explained this many at a time.
@@ -74,10 +69,6 @@ def held(evidence: Evidence, link: Link) -> Held:
     return Held(block.start, block.size, type_of(evidence.target, block), link.offset, stack)
 
 
-def _is_made_once(site: Site) -> bool:
-    return any(re.fullmatch(_MODULE_START, frame.function or "") for frame in site.allocated.frames)
-
-
 def _until(is_hurried: Callable[[], bool], items: Iterable[Item]) -> Iterator[Item]:
     for count, item in enumerate(items):
         if count >= _FEWEST_SITES and is_hurried():
@@ -102,12 +93,23 @@ def find_leaks(
         elif group.colour == Colour.LOST:
             lost.append(group)
     lost.sort(key=lambda group: -group.bytes)
+    objects = ObjectLeaks(evidence, scan, settings.mine)
+
+    def is_users(group: SiteGroup) -> bool:
+        if group.surplus:
+            return objects.is_users(group)
+        return evidence.is_users(group.stack, settings.mine)
+
+    def finding(site: Site, members: list[SiteGroup], indirect: list[SiteGroup]) -> Finding:
+        leak = _finding(evidence, scan, site, members, indirect)
+        return objects.reworded(leak, members, indirect) if members[0].surplus else leak
+
     direct: list[SiteGroup] = []
     others = 0
     for group in lost:
         if len(direct) >= _FEWEST_SITES and is_hurried():
             break
-        if wants_all or evidence.is_users(group.stack, settings.mine):
+        if wants_all or is_users(group):
             direct.append(group)
         else:
             others += group.count
@@ -115,14 +117,21 @@ def find_leaks(
         scan.text_at(scan.result.default_suppressions), "__lsan_default_suppressions"
     )
 
+    def held_by(members: list[SiteGroup]) -> list[SiteGroup]:
+        stacks = dict.fromkeys(group.stack for group in members)
+        return [each for stack in stacks for each in lost_with.get(stack, ())]
+
     def explained(groups: list[SiteGroup]) -> Iterator[Finding]:
         found = [
-            (site, members, [each for group in members for each in lost_with.get(group.stack, ())])
-            for site, members in sites(evidence, groups, is_hurried)
-            if wants_all or not _is_made_once(site)
+            (site, members, held_by(members))
+            for are_objects in (False, True)
+            for site, members in sites(
+                evidence, (each for each in groups if bool(each.surplus) == are_objects), is_hurried
+            )
+            if wants_all or are_objects or not is_in_module_start(site.allocated.frames)
         ]
         found.sort(key=lambda each: -each[0].bytes - sum(group.bytes for group in each[2]))
-        findings = (_finding(evidence, scan, *each) for each in _until(is_hurried, found))
+        findings = (finding(*each) for each in _until(is_hurried, found))
         return (each for each in findings if not own_rules.match(each))
 
     def findings() -> Iterator[Finding]:

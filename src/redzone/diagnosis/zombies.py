@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from redzone.abi.events import Trigger
-from redzone.diagnosis.block_types import OBJECT_OFFSETS
+from redzone.abi.python import TYPE_FLAGS, TYPE_IS_METATYPE
+from redzone.diagnosis.block_types import OBJECT_OFFSETS, is_python_type, type_name_at
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Kind
 from redzone.target.heap import HeapBlock
-from redzone.target.memory import read_words
+from redzone.target.memory import read_word, read_words
 
 _OVER_RELEASE = (
     "the object lost more references than it was given, perhaps well before it was destroyed. "
@@ -19,6 +20,12 @@ _POINTER_INTO = (
     "a pointer into an object, as from PyBytes_AsString or PyUnicode_AsUTF8, "
     "is valid only while a reference to the object is held"
 )
+_STATIC = (
+    "native code returns or releases it without owning a reference, most likely in a call that "
+    "this line makes again and again. Use Py_RETURN_NONE, Py_RETURN_TRUE or Py_NewRef, and "
+    "Py_INCREF it before PyModule_AddObject or PyTuple_SetItem steals it"
+)
+_SINGLETONS = {"NoneType": "None", "NotImplementedType": "NotImplemented", "ellipsis": "Ellipsis"}
 _HOLD_THEIR_TEXT = ("bytes", "str")
 _TEXT_OFFSET = 32
 _STACK_WORDS = 16
@@ -28,6 +35,8 @@ def recognised(evidence: Evidence, finding: Finding) -> Finding:
     """`finding` as a zombie if it is one, and otherwise as it is."""
     if not evidence.target.python.is_readable:
         return finding
+    if finding.kind is Kind.BAD_FREE and finding.block is None:
+        return _of_static_object(evidence) or finding
     if finding.kind not in (Kind.HEAP_USE_AFTER_FREE, Kind.DOUBLE_FREE):
         return finding
     if finding.block is None:
@@ -45,6 +54,26 @@ def recognised(evidence: Evidence, finding: Finding) -> Finding:
         message=_message(name),
         memory=None,
         hints=(_POINTER_INTO if is_in_text else _OVER_RELEASE, *finding.hints),
+    )
+
+
+def _of_static_object(evidence: Evidence) -> Finding | None:
+    target, address = evidence.target, evidence.event.address
+    words = read_words(target.memory, address, 4)
+    if len(words) < 4 or words[0] or not is_python_type(target, words[1]):
+        return None
+    name = type_name_at(target, words[1])
+    if read_word(target.memory, words[1] + TYPE_FLAGS) & TYPE_IS_METATYPE:
+        what = f"the type {type_name_at(target, address)}"
+    elif name == "int":
+        sign = (words[2] > 0) - 2 * (words[2] >> 63)
+        what = f"the integer {sign * (words[3] % 2**32)}"
+    elif name == "bool":
+        what = str(bool(words[2]))
+    else:
+        what = _SINGLETONS.get(name, f"a static {name} object")
+    return evidence.finding(
+        Kind.ZOMBIE, f"release of the last reference to {what}, which must never die", _STATIC
     )
 
 

@@ -1,6 +1,7 @@
 """The layers between a user's Python and a user's native code."""
 
 import re
+from collections.abc import Sequence
 
 from redzone.frames.function_names import bare_name
 from redzone.model import Frame
@@ -14,6 +15,11 @@ _BINDING_NAMESPACES = ("pybind11::", "nanobind::")
 _PYTHON_LIBRARY = (
     r"^<frozen |/lib(64)?/python3[\d.t]*/(?!(site|dist)-packages/)"
     r"|/(_pytest|pluggy|redzone/pytest_plugin)/"
+)
+# A lambda that is bound in one of these has a name that only starts like it, and runs at any call.
+_MODULE_START = (
+    r"(PyInit_\w+|pybind11_(init|exec)_\w+|__pyx_pymod_exec_\w+|PyModule_ExecDef)"
+    r"(\([^()]*\))?( ?[(\[.][^:]*)?"
 )
 _TEST_RUNNER = "/_pytest/runner.py"
 
@@ -36,6 +42,21 @@ def is_glue(frame: Frame) -> bool:
 def is_python_library(frame: Frame) -> bool:
     """Whether this Python frame is the standard library's or pytest's."""
     return frame.language == "python" and bool(re.search(_PYTHON_LIBRARY, frame.file or ""))
+
+
+def is_in_module_start(frames: Sequence[Frame]) -> bool:
+    """What a native module makes as it is imported, it makes once."""
+    return any(re.fullmatch(_MODULE_START, frame.function or "") for frame in frames)
+
+
+def is_made_once(frames: Sequence[Frame]) -> bool:
+    """The same for an object, which the interpreter also makes as it starts or imports."""
+    innermost = next((each for each in frames if each.language == "python"), None)
+    return (
+        is_in_module_start(frames)
+        or any((each.function or "").startswith("Py_Initialize") for each in frames)
+        or bool(innermost and (innermost.file or "").startswith("<frozen importlib"))
+    )
 
 
 def is_test_runner(frame: Frame) -> bool:

@@ -10,9 +10,10 @@ from typing import TypeVar
 import pytest
 
 from redzone.pytest_plugin import captured
-from redzone.pytest_plugin.checkpoints import Checkpoints, LeakScans
+from redzone.pytest_plugin.checkpoints import Checkpoints
 from redzone.pytest_plugin.distributed import Controller, Worker, has_workers
 from redzone.pytest_plugin.journal import Activity, Incident, Journal
+from redzone.pytest_plugin.leak_scans import LeakScans
 from redzone.pytest_plugin.resumption import Resumption
 
 Report = TypeVar("Report", pytest.CollectReport, pytest.TestReport)
@@ -49,6 +50,7 @@ class Blame:
         self._journal = journal
         self._checkpoints = Checkpoints(config)
         self._leak_scans = LeakScans()
+        config.pluginmanager.register(self._leak_scans)
         self._following: pytest.Item | None = None
         self._in_this_test: list[Incident] = []
         self._from_earlier_attempts: list[Incident] = []
@@ -103,7 +105,7 @@ class Blame:
 
     def pytest_collection_finish(self) -> None:
         self._checkpoints.verify_heap()
-        self._leak_scans.after_collection()
+        self._leak_scans.scan()
 
     def _phase(self, item: pytest.Item, phase: str) -> Generator[None]:
         self._announce(item.nodeid, phase)
@@ -127,7 +129,7 @@ class Blame:
             return (yield from self._phase(item, "call"))
         finally:
             self._checkpoints.verify_heap_if_affordable(item.session)
-            self._leak_scans.after_call()
+            self._leak_scans.after_call(item.session)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_teardown(

@@ -163,7 +163,7 @@ class Suppressions:
 def suggest(finding: Finding) -> str | None:
     """A line that suppresses this kind of finding at this place."""
     # Where damage is noticed says little about it; where the block came from says more.
-    order = ("allocated", "error") if finding.noticed_late else ("error", "allocated")
+    order = ("allocated", "error") if finding.noticed_late else ("error", "referenced", "allocated")
     stacks = [finding.stacks[name] for name in (*order, "freed") if name in finding.stacks]
     frames = [frame for stack in stacks for frame in without_start_up(stack.frames)]
     frames.sort(key=is_standard_library)

@@ -3,7 +3,14 @@
 import ctypes
 from collections.abc import Iterator
 
-from redzone.abi.python import EVALUATOR_BITS, Copy, PythonCode, PythonFrame, PythonRecord
+from redzone.abi.python import (
+    EVALUATOR_BITS,
+    FREE_THREADED_EXTRA_BYTES,
+    Copy,
+    PythonCode,
+    PythonFrame,
+    PythonRecord,
+)
 from redzone.model import Frame
 from redzone.target.line_table import line_of
 from redzone.target.memory import Memory, Record, read_record
@@ -28,6 +35,11 @@ class Interpreter:
     @property
     def is_free_threaded(self) -> bool:
         return bool(self._record.is_free_threaded)
+
+    @property
+    def extra_bytes(self) -> int:
+        """In the header of each object."""
+        return FREE_THREADED_EXTRA_BYTES if self.is_free_threaded else 0
 
     @property
     def unreadable_version(self) -> int:
