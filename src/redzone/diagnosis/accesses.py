@@ -33,6 +33,8 @@ def intended_block(heap: Heap, address: int, pointers: Collection[int] = ()) -> 
             weight /= 2
         return block.distance(address) * weight
 
+    if (holder := heap.block_at(address)) and not holder.distance(address):
+        return holder
     blocks = list(heap.blocks_around(address, _SLOTS_SEARCHED))
     if not any(block.distance(address) < _FAR_BYTES for block in blocks):
         blocks += filter(None, map(heap.block_at, pointers))

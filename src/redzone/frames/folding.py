@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from functools import lru_cache
+from itertools import groupby
 
 from redzone.frames.ownership import is_c_library, is_standard_library, users_python_frame
 from redzone.frames.python_layers import is_glue, is_test_runner
@@ -68,7 +69,8 @@ def _cut_around(rows: list[Row], most_rows: int, keep: Frame | None) -> list[Row
 
 
 def without_start_up(frames: Sequence[Frame]) -> Sequence[Frame]:
-    frames = list(takewhile(lambda frame: not is_test_runner(frame), frames)) or frames
+    python = (at for at, frame in enumerate(frames) if frame.language == "python")
+    frames = frames[: next((at for at in python if is_test_runner(frames[at])), None)] or frames
     end = len(frames)
     # In a stripped program `_start` has no name, but it is what calls libc's start-up.
     if end > 1 and frames[-2].function in ("__libc_start_main", "__libc_start_main_impl"):
@@ -81,6 +83,7 @@ def without_start_up(frames: Sequence[Frame]) -> Sequence[Frame]:
     return frames[:end] or with_glue or frames[:1]
 
 
+@lru_cache(maxsize=2**12)  # Few frames are outermost, and every stack has some.
 def _is_start_up(frame: Frame) -> bool:
     if is_c_library(frame):  # Its other functions, such as `exit`, say when this happened.
         return frame.function is None or frame.function in _START_UP

@@ -1,6 +1,5 @@
 """Writes the JSON report. Clean runs load this, so it does without msgspec."""
 
-import json
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -15,6 +14,7 @@ from redzone.reports.json_layout import (
     fields_of,
     unwrapped,
 )
+from redzone.reports.json_text import json_text
 from redzone.results import Report
 
 _MOST_INDENTED = 100
@@ -26,19 +26,14 @@ def to_json(report: Report) -> str:
 
 def json_pieces(report: Report) -> Iterator[str]:
     """A finding at a time. In a long report each has one line, which is far smaller and faster."""
-    before, empty, after = _encoded(_document(report), 2).partition('\n  "findings": [')
+    document = json_text(_document(report), 2, is_large=False)
+    before, empty, after = document.partition('\n  "findings": [')
     yield before + empty
-    indent = 2 if len(report.findings) <= _MOST_INDENTED else None
+    indent = 2 if len(report.findings) <= _MOST_INDENTED else 0
     for number, finding in enumerate(report.findings):
-        text = "\n" + _encoded(_finding(finding), indent)
+        text = "\n" + json_text(_finding(finding), indent, is_large=True)
         yield ("," if number else "") + text.replace("\n", "\n    ")
     yield ("\n  " if report.findings else "") + after + "\n"
-
-
-def _encoded(value: object, indent: int | None) -> str:
-    text = json.dumps(value, indent=indent, ensure_ascii=False, check_circular=False)
-    # An undecodable byte is a lone surrogate by now, which strict parsers refuse.
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def _document(report: Report) -> dict[str, Any]:

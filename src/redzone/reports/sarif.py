@@ -1,6 +1,5 @@
 """SARIF 2.1.0, as code scanning services and editors read it."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Finding, Frame, Kind
 from redzone.plain_text import printable
 from redzone.reports.checkouts import path_in_repository
+from redzone.reports.json_text import json_text
 from redzone.reports.stack_titles import stack_title
 from redzone.reports.summary import background_lines, is_incomplete, verdict
 from redzone.results import Report
@@ -61,7 +61,8 @@ def to_sarif(report: Report) -> str:
     }
     if len(report.repositories) == 1:
         run["originalUriBaseIds"] = {_ROOT: {"uri": _uri(f"{report.repositories[0]}/")}}
-    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
+    document = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    return json_text(document, is_large=bool(results)) + "\n"
 
 
 def _rule(kind: Kind) -> Object:
