@@ -37,6 +37,7 @@ struct load_fixup {
 #if defined(__x86_64__)
 
 #define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_THREAD_HEADER_BYTES 704  // of glibc's thread descriptor
 #define ARCH_SHADOW_OFFSET 0x7fff8000L
 #define ARCH_RED_ZONE 128  // below the stack pointer, and still in use
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_RETURN = 16 };
@@ -227,6 +228,7 @@ INLINE bool arch_is_padding(uintptr_t end)
 #elif defined(__aarch64__)
 
 #define ARCH_ELF_MACHINE EM_AARCH64
+#define ARCH_THREAD_HEADER_BYTES 192
 #define ARCH_SHADOW_OFFSET (1L << 36)
 #define ARCH_RED_ZONE 0
 enum { DWARF_FP = 29, DWARF_SP = 31, DWARF_RETURN = 30 };

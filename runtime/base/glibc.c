@@ -117,7 +117,8 @@ uintptr_t glibc_thread_field(uintptr_t thread, enum thread_field field)
     const struct {
         uint32_t bits, count, offset;
     } *published = symbols_next_definition(FIELDS[field].published_as);
-    return published ? safe_load(thread + published->offset) : 0;
+    return safe_load(thread + (published ? published->offset
+                                         : ARCH_THREAD_HEADER_BYTES + FIELDS[field].after_header));
 }
 
 size_t glibc_thread_bytes(void)

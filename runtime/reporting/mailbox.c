@@ -1,5 +1,6 @@
 #include "reporting/mailbox.h"
 
+#include "base/glibc.h"
 #include "base/os.h"
 #include "base/text.h"
 #include "lookup/slots.h"
@@ -56,12 +57,7 @@ static bool reporter_stirs(struct mailbox *mailbox)
 
 static bool wait_for_reporter(struct mailbox *mailbox)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_nsec += 100000000;
-    deadline.tv_sec += deadline.tv_nsec / 1000000000;
-    deadline.tv_nsec %= 1000000000;
-    return sem_clockwait((sem_t *)mailbox->wake_client, CLOCK_MONOTONIC, &deadline) == 0 ||
+    return glibc_wait_for_semaphore((sem_t *)mailbox->wake_client, 100000000) ||
            reporter_listens(mailbox);
 }
 

@@ -1,5 +1,6 @@
 #include "stacks/imports.h"
 
+#include "base/glibc.h"
 #include "base/os.h"
 #include "base/text.h"
 #include "stacks/modules.h"
@@ -34,9 +35,9 @@ struct import imports_find(const struct link_map *module, const char *globs, siz
 
 static bool is_read_only(uintptr_t page)
 {
-    struct dl_find_object found;
+    struct loaded_object found;
     struct module_record module;
-    if (_dl_find_object((void *)page, &found) != 0)
+    if (!glibc_find_object(page, &found))
         return false;
     struct segments segments = module_describe(&module, &found);
     for (const Elf64_Phdr *each = segments.first; each < segments.first + segments.count; each++) {

@@ -1,5 +1,6 @@
 #include "stacks/modules.h"
 
+#include "base/glibc.h"
 #include "base/hooks.h"
 #include "base/lock.h"
 #include "base/os.h"
@@ -17,7 +18,7 @@
 
 // Libraries whose allocations are made on behalf of whoever called them.
 static const char CALLERS_AGENTS[] =
-    "libc.so.*\nld-linux*\nlibstdc++.so*\nlibc++.so*\nlibc++abi.so*";
+    GLIBC_LIBRARIES "\nld-linux*\nlibstdc++.so*\nlibc++.so*\nlibc++abi.so*";
 
 // The root lists every module that there has been. These links leave out the unloaded ones.
 struct loaded_module {
@@ -95,22 +96,22 @@ static bool named_in(const char *globs, const struct module_record *module)
     return matches_any_glob(globs, name) || matches_any_glob(globs, module->path);
 }
 
-struct segments module_describe(struct module_record *module, const struct dl_find_object *found)
+struct segments module_describe(struct module_record *module, const struct loaded_object *found)
 {
     *module = (struct module_record){
-        .start = (uintptr_t)found->dlfo_map_start,
-        .end = (uintptr_t)found->dlfo_map_end,
-        .bias = found->dlfo_link_map->l_addr,
-        .link_map = (uintptr_t)found->dlfo_link_map,
-        .unwind_index = (uintptr_t)found->dlfo_eh_frame,
+        .start = found->start,
+        .end = found->end,
+        .bias = found->link_map->l_addr,
+        .link_map = (uintptr_t)found->link_map,
+        .unwind_index = found->unwind_index,
     };
     struct slot holder = slot_at(module->link_map);
     if (holder.span)
         block_set_flag(holder.block, BLOCK_IS_WATCHED);
-    return read_headers(module, found->dlfo_link_map->l_name);
+    return read_headers(module, found->link_map->l_name);
 }
 
-static struct module_record *remember(const struct dl_find_object *found)
+static struct module_record *remember(const struct loaded_object *found)
 {
     ASSERT(lock_is_held(LOCK_STACKS));
     struct loaded_module *entry = metadata_allocate(sizeof *entry);
@@ -145,10 +146,10 @@ static struct loaded_module *loaded_at(uintptr_t pc)
 struct module_record *module_at(uintptr_t pc)
 {
     struct loaded_module *entry = loaded_at(pc);
-    struct dl_find_object found;
+    struct loaded_object found;
     if (entry)
         return &entry->record;
-    return _dl_find_object((void *)pc, &found) == 0 ? remember(&found) : NULL;
+    return glibc_find_object(pc, &found) ? remember(&found) : NULL;
 }
 
 struct module_record *module_when(uintptr_t pc, stack_id stack)

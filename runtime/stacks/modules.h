@@ -1,6 +1,7 @@
 // The modules that stacks pass through, kept after they are unloaded. LOCK_STACKS covers them.
 #pragma once
 
+#include "base/glibc.h"
 #include "stacks/depot.h"
 
 #include <dlfcn.h>
@@ -12,7 +13,7 @@ struct segments {
 };
 
 // Fills a record that is no part of the list. Needs no lock.
-struct segments module_describe(struct module_record *module, const struct dl_find_object *found);
+struct segments module_describe(struct module_record *module, const struct loaded_object *found);
 
 // NULL for an address in no loaded module, such as generated code.
 struct module_record *module_at(uintptr_t pc);

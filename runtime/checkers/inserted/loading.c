@@ -2,6 +2,7 @@
 
 #include "base/detours.h"
 #include "base/digest.h"
+#include "base/glibc.h"
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/process.h"
@@ -116,9 +117,9 @@ static bool reuse_copy(const struct link_map *module, uint64_t key)
 static bool insert_checks(const struct link_map *link_map)
 {
     static struct module_record module;
-    struct dl_find_object found;
-    if (_dl_find_object((void *)safe_load((uintptr_t)&link_map->l_ld), &found) != 0 ||
-        found.dlfo_link_map != link_map)
+    struct loaded_object found;
+    if (!glibc_find_object(safe_load((uintptr_t)&link_map->l_ld), &found) ||
+        found.link_map != link_map)
         return false;
     struct segments segments = module_describe(&module, &found);
     size_t code_bytes = code_bytes_in(segments);

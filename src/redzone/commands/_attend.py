@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
+from redzone import system_calls
 from redzone.enabling.starting import Launcher
 from redzone.errors import RedzoneError, UsageError
 from redzone.reports.outputs import without_outputs
@@ -73,7 +74,7 @@ def _attend(words: list[str]) -> int:
     # Holding the program's descriptors would keep its pipes and sockets open.
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    owner_fd = os.pidfd_open(owner)
+    owner_fd = system_calls.pidfd_open(owner)
     text = text_destination(owner)
     try:
         launcher = Launcher(owner) if words[0] == "enabled" else None

@@ -65,8 +65,8 @@ def _system() -> Iterator[Check]:
     page = os.sysconf("SC_PAGE_SIZE") // 1024
     yield Check("kernel", True, f"Linux {system.release}, {system.machine}, {page} KB pages")
     libc = os.confstr("CS_GNU_LIBC_VERSION") or "not glibc"
-    is_recent = _version(libc) >= (2, 35)
-    yield Check("C library", is_recent, libc if is_recent else f"{libc}: glibc 2.35 is needed")
+    is_recent = _version(libc) >= (2, 28)
+    yield Check("C library", is_recent, libc if is_recent else f"{libc}: glibc 2.28 is needed")
 
 
 def _backend(name: str) -> Check:

@@ -15,6 +15,7 @@ from symbolic.debuginfo import Archive
 from symbolic.exceptions import SymbolicError
 from symbolic.symcache import SymCache
 
+from redzone import system_calls
 from redzone.symbols.elf import ElfFile, Section, build_image
 from redzone.symbols.location import Location
 from redzone.symbols.units import BLANK_ABBREVIATIONS, UnitIndex
@@ -59,7 +60,7 @@ class Dwarf:
             sections[_ABBREVIATIONS] = Section(b"".join([abbreviations.data, BLANK_ABBREVIATIONS]))
         parts, starts = build_image(file.machine, sections)
         # symbolic maps a file by its path, so a change to this one costs no copy.
-        self._descriptor = os.memfd_create("debug sections")
+        self._descriptor = system_calls.memfd_create("debug sections")
         weakref.finalize(self, os.close, self._descriptor)
         with open(self._descriptor, "wb", closefd=False) as image:
             image.writelines(parts)

@@ -19,6 +19,11 @@ _PATIENCE_SECONDS = 5.0
 _libc = ctypes.CDLL(None)
 
 
+def _timespec(seconds: float) -> "ctypes.Array[ctypes.c_long]":
+    whole, fraction = divmod(seconds, 1)
+    return (ctypes.c_long * 2)(int(whole), int(fraction * 1e9))
+
+
 class ReporterMailbox:
     """Every method but `wake` is for the one thread that listens."""
 
@@ -47,9 +52,11 @@ class ReporterMailbox:
         _libc.sem_post(self._shared.wake_reporter)
 
     def wait(self, seconds: float) -> None:
-        whole, fraction = divmod(time.monotonic() + seconds, 1)
-        deadline = (ctypes.c_long * 2)(int(whole), int(fraction * 1e9))
-        _libc.sem_clockwait(self._shared.wake_reporter, _CLOCK_MONOTONIC, deadline)
+        bell = self._shared.wake_reporter
+        if hasattr(_libc, "sem_clockwait"):  # from glibc 2.30
+            _libc.sem_clockwait(bell, _CLOCK_MONOTONIC, _timespec(time.monotonic() + seconds))
+        else:
+            _libc.sem_timedwait(bell, _timespec(time.time() + seconds))
 
     def event(self) -> Event | None:
         """The event that awaits an answer, if there is one."""
