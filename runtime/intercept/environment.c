@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "base/real.h"
 #include "base/text.h"
+#include "intercept/ctest.h"
 #include "intercept/own_libraries.h"
 #include "session/session.h"
 
@@ -73,6 +74,7 @@ static void bridge_gap(size_t former_count)
 
 void environment_settle(void)
 {
+    ctest_start();
     const char *name = environment_value(environ, NAME_VARIABLE);
     if (name) {
         os(prctl, PR_SET_NAME, name);
@@ -104,7 +106,7 @@ static size_t text_room(char *const *environment)
     const char *preload = environment_value(environment, PRELOAD);
     const char *folders = environment_value(environment, LIBRARY_PATH);
     return (preload ? strlen(preload) : 0) + (folders ? strlen(folders) : 0) +
-           2 * strlen(runtime_path) + strlen(session_path) + 100;
+           2 * strlen(runtime_path) + strlen(session_path) + strlen(ctest_mark()) + 100;
 }
 
 size_t environment_room_in_words(char *const *environment)
@@ -165,7 +167,8 @@ char *const *environment_for_child(char *const *environment, enum environment_ch
     room[count] = text.next;
     text_add(&text, checks_one_executable ? ADDED_VARIABLE "=O" : ADDED_VARIABLE "=");
     text_add(&text, adds_folder ? "L" : "");
-    add_entry(&text, has_runtime ? "" : "P", has_session ? "" : "S", NULL);
+    text_add(&text, has_runtime ? "" : "P");
+    add_entry(&text, has_session ? "" : "S", ctest_mark(), NULL);
     return room;
 }
 

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "checkers/shadow/stack.h"
 #include "intercept/checks.h"
+#include "intercept/ctest.h"
 #include "intercept/environment.h"
 #include "intercept/executable.h"
 #include "intercept/own_libraries.h"
@@ -39,6 +40,9 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
     bool may_need_checks = environment_entry(environment, LIBRARY_PATH);
     enum executable executable =
         path ? executable_examine(path, &may_need_checks) : EXECUTABLE_UNKNOWN;
+    size_t marked_words = ctest_room_in_words(environment);
+    environment = ctest_marked(environment, arguments, room);
+    room += marked_words;
     enum environment_change change = ENVIRONMENT_ADD_RUNTIME;
     // After a chroot or a change of user, the library itself may be out of reach.
     if (executable > EXECUTABLE_STATIC || os(faccessat, AT_FDCWD, runtime_path, R_OK) < 0)
@@ -53,10 +57,17 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
                           .launch = is_expected ? launch_announce(path) : NULL};
 }
 
+static size_t room_in_bytes(char *const *environment)
+{
+    size_t marked_words = ctest_room_in_words(environment);
+    return (marked_words + environment_room_in_words(environment) + (marked_words > 0)) *
+           sizeof(char *);
+}
+
 // A macro, because the new environment lives in the caller's frame.
 #define PREPARE(path, environment, hands_over_verdict)                          \
     (runtime_start(), prepare(path, arguments, environment, hands_over_verdict, \
-                              alloca(environment_room_in_words(environment) * sizeof(char *))))
+                              alloca(room_in_bytes(environment))))
 
 // `call` returns only if it fails.
 #define REPLACE_PROCESS(path, environment, call)                                        \

@@ -260,6 +260,7 @@ class Finding:
     lost_modules: Annotated[
         tuple[str, ...], "Rebuilt or removed since they were loaded: their frames have no names."
     ] = ()
+    tests: Annotated[tuple[str, ...], "The names of CTest's tests in which it happened."] = ()
     check: Annotated[str | None, "UBSan's name for what it saw: signed-integer-overflow."] = None
 
     @property
@@ -276,6 +277,10 @@ class Finding:
     def lets_program_go_on(self) -> bool:
         """Even without --keep-going."""
         return self.kind in MISUSES or self.kind is Kind.LEAK
+
+    def joined_by(self, repeat: "Finding") -> "Finding":
+        tests = tuple(dict.fromkeys((*self.tests, *repeat.tests)))
+        return replace(self, count=self.count + repeat.count, tests=tests)
 
     def changed(self, **changes: Any) -> "Finding":
         return replace(self, **changes)

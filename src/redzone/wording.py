@@ -2,11 +2,14 @@
 
 import os
 import signal
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from redzone.model import Frame
+
+_MOST_TESTS = 20
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -35,6 +38,12 @@ def more_frames(count: int, cycle: int) -> str:
         return frames
     through = "" if cycle == 1 else f" through these {cycle} functions"
     return f"{frames} of recursion{through}"
+
+
+def in_tests(names: Sequence[str]) -> str:
+    """The end of a phrase: "in test parse", "in tests parse, print"."""
+    rest = f" and {len(names) - _MOST_TESTS:,} more" if len(names) > _MOST_TESTS else ""
+    return f"in test{'s' if len(names) > 1 else ''} {', '.join(names[:_MOST_TESTS])}{rest}"
 
 
 def signal_name(number: int) -> str:

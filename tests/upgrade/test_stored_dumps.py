@@ -7,7 +7,7 @@ from harness import FOUND
 
 from redzone.commands import inspect as inspect_command
 
-NAMES = "stale copy overlap damage twice family size null unset deadlock relock hungry local"
+NAMES = "stale copy overlap damage twice family size null unset deadlock relock hungry local global"
 pytestmark = pytest.mark.usefixtures("same_processor")
 
 

@@ -14,3 +14,5 @@ NAME_VARIABLE = "REDZONE_NAME"  # what `ps` would call the process, had it not b
 # variable, L for the LD_LIBRARY_PATH just before this entry. O says that only this executable is to
 # be checked, and not those that it starts.
 ADDED_VARIABLE = "REDZONE_ADDED"
+# For what CTest starts: "#", then in hex its pid and digests of the command and the directory.
+CTEST_VARIABLE = "REDZONE_CTEST"

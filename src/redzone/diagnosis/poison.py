@@ -10,7 +10,6 @@ from redzone.diagnosis import accesses
 from redzone.diagnosis.access_words import reported_access
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Block, Finding, Frame, Kind, Stack
-from redzone.symbols.declarations import declaration
 from redzone.symbols.names import source_name
 from redzone.target.heap import HeapBlock
 from redzone.target.shadow import Variable
@@ -169,7 +168,7 @@ def _declaration(evidence: Evidence, variable: Variable) -> Frame | None:
     line = variable.line
     # The compiler's own note has the path as it was typed, and in recent clang no line.
     if module and not (line and Path(variable.file).is_absolute()):
-        found = declaration(module.path, variable.file, variable.start - module.bias)
+        found = evidence.declaration_in(module, variable.start, variable.file)
         file, line = found or (file, line)
     return Frame(_name(variable), file, line, module.path if module else None)
 

@@ -9,7 +9,6 @@ import shlex
 import signal
 import sys
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -22,7 +21,7 @@ from redzone.pytest_plugin.journal import Activity, Incident, Journal
 from redzone.reports.outputs import without_data
 from redzone.session import program
 from redzone.session.earlier_reports import EarlierReports
-from redzone.session.process_status import Status
+from redzone.session.process_status import lineage
 from redzone.session.reporter import Reporter
 from redzone.session.run import conclude
 from redzone.settings import sources
@@ -51,13 +50,6 @@ def _command(config: pytest.Config) -> list[str]:
     if arguments == sys.argv[1:]:
         return [sys.executable, *sys.orig_argv[1:]]
     return [sys.executable, "-m", "pytest", *arguments]  # from pytest.main()
-
-
-def _lineage(pid: int) -> Iterator[int]:
-    with contextlib.suppress(OSError):
-        while pid:
-            yield pid
-            pid = int(Status(pid).field("PPid"))
 
 
 def _ending(status: int) -> str:
@@ -134,7 +126,7 @@ class _Supervisor:
         pid = finding.process.pid if finding.process else 0
         with self._lock:
             activities = self._journal.activities()
-            workers = (activities[each] for each in _lineage(pid) if each in activities)
+            workers = (activities[each] for each in lineage(pid) if each in activities)
             activity = next(workers, Activity(0))
             if self._is_leak_of_earlier_test(finding, activity):
                 activity = Activity(activity.pid)

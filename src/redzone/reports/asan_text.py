@@ -7,6 +7,7 @@ from redzone.model import Block, Finding, Frame, Kind, Stack
 from redzone.plain_text import printable
 from redzone.reports.stack_titles import stack_title
 from redzone.results import Report
+from redzone.wording import in_tests
 
 _RULE = "=" * 65
 # Every other kind has ASan's name, or is one that ASan does not find.
@@ -42,6 +43,7 @@ def _error(finding: Finding, start: str) -> Iterator[str]:
     # CTest takes all up to this line's last " on" for the name, so the message has its own line.
     yield f"{start} AddressSanitizer: {name} on {where}"
     yield finding.message
+    yield from _tests(finding)
     for role, stack in finding.stacks.items():
         yield _title(role, stack, finding)
         yield from _frames(stack)
@@ -52,6 +54,10 @@ def _error(finding: Finding, start: str) -> Iterator[str]:
     frame = users_frame(frames) or next(iter(frames), None)
     at = f" {_place(frame)} in {frame.function or '??'}" if frame else ""
     yield f"SUMMARY: AddressSanitizer: {name}{at}"
+
+
+def _tests(finding: Finding) -> list[str]:
+    return [in_tests(finding.tests)] if finding.tests else []
 
 
 def _title(role: str, stack: Stack, finding: Finding) -> str:
@@ -74,6 +80,7 @@ def _position(block: Block) -> str:
 
 def _leak(finding: Finding, start: str) -> Iterator[str]:
     yield f"{start} LeakSanitizer: detected memory leaks"
+    yield from _tests(finding)
     yield ""
     for index, site in enumerate(finding.leaked):
         how = "Indirect" if index else "Direct"

@@ -38,6 +38,7 @@ class _Sighting:
 class _Bug:
     first: Finding
     count: int = 0
+    tests: dict[str, None] = field(default_factory=dict)
     builds: set[Hashable] = field(default_factory=set)
 
 
@@ -57,6 +58,7 @@ class _Bugs:
                 statement = sighting.finding.statement_digest
                 self._roughly[sighting.fingerprint].setdefault(statement, []).append(bug)
             bug.count += sighting.finding.count
+            bug.tests |= dict.fromkeys(sighting.finding.tests)
             bug.builds |= {sighting.build} - {None}
             for key in sighting.exact_keys:
                 if bug not in self._exactly[key]:
@@ -91,7 +93,7 @@ def merged(reports: Iterable[Report]) -> Report:
         rest.append(report._replace(findings=()))
     live = [each.live for each in rest if each.live]
     return Report(
-        tuple(bug.first.changed(count=bug.count) for bug in bugs.all),
+        tuple(bug.first.changed(count=bug.count, tests=tuple(bug.tests)) for bug in bugs.all),
         _total([each.coverage for each in rest]),
         _sums(each.suppressed.items() for each in rest),
         _union(each.notes for each in rest),

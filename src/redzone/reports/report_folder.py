@@ -108,7 +108,7 @@ class ReportFolder:
             saved = self._saved(name)
             if saved and saved.findings:
                 first = saved.findings[0]
-                raised = first.changed(count=first.count + count)
+                raised = first.joined_by(finding.changed(count=count))
                 self._write(name, _encoded(saved._replace(findings=(raised,))))
             else:
                 data = _encoded(tied_to_source(Report((finding,), _NOTHING, runs=runs)))

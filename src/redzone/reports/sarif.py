@@ -17,6 +17,7 @@ from redzone.reports.json_text import json_text
 from redzone.reports.stack_titles import stack_title
 from redzone.reports.summary import background_lines, is_incomplete, verdict
 from redzone.results import Report
+from redzone.wording import in_tests
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -94,6 +95,7 @@ def _result(finding: Finding, places: "_Places") -> Object:
     hints = [f"hint: {hint}" for hint in finding.hints]
     if finding.rerun:
         hints.append(f"to stop at the guilty instruction: {finding.rerun}")
+    headline = [finding.message, *([in_tests(finding.tests)] if finding.tests else [])]
     # GitHub shows a related location only where the message links to it.
     links = [f"[{_escaped(title)}]({number})" for number, (title, _) in enumerate(stacks, 1)]
     # Damage that was noticed late is shown where its block came from.
@@ -105,7 +107,7 @@ def _result(finding: Finding, places: "_Places") -> Object:
     return {
         "ruleId": finding.kind,
         "level": "error",
-        "message": {"text": "\n".join([_escaped(finding.message), *links, *map(_escaped, hints)])},
+        "message": {"text": "\n".join([*map(_escaped, headline), *links, *map(_escaped, hints)])},
         "locations": [places.first_to_look_at(frames)],
         "relatedLocations": [
             places.first_to_look_at(stack.frames) | {"id": number, "message": _message(title)}

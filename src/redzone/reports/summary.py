@@ -7,7 +7,7 @@ from redzone.abi.inserted import OTHERS_CODE_LIMIT
 from redzone.abi.launcher import ORIGINAL_SUFFIX
 from redzone.plain_text import printable
 from redzone.results import Coverage, Report, Run
-from redzone.wording import counted, place
+from redzone.wording import counted, in_tests, place
 
 if TYPE_CHECKING:
     from redzone.model import Finding
@@ -87,7 +87,7 @@ def _details(report: Report) -> Iterator[str]:
         yield f"did not verify the heap of {program} (process {pid}) at its end: {reason}"
     if more := len(report.coverage.unverified[_MOST_LISTED:]):
         yield f"did not verify {counted(more, 'more heap')}; --json lists them"
-    yield from (_repeats(finding) for finding in report.findings if finding.count > 1)
+    yield from (_occurrence(each) for each in report.findings if each.count > 1 or each.tests)
     for rule, times in report.suppressed.items():
         if times:
             yield f"suppressed {counted(times, 'time')} by {rule}"
@@ -122,13 +122,16 @@ def _left_alone(coverage: Coverage) -> Iterator[str]:
         yield f"no inserted checks in {_named(modules)}: {_LEFT_ALONE.get(reason, reason)}"
 
 
-def _repeats(finding: "Finding") -> str:
+def _occurrence(finding: "Finding") -> str:
     from redzone.frames.ownership import users_frame
 
-    frames = finding.stacks["error"].frames if "error" in finding.stacks else ()
+    stack = finding.stacks.get("error") or finding.stacks.get("allocated")
+    frames = stack.frames if stack else ()
     frame = users_frame(frames) or next(iter(frames), None)
     where = f" at {place(frame)}" if frame else ""
-    return f"{finding.kind}{where} happened {finding.count:,} times"
+    times = f" {finding.count:,} times" if finding.count > 1 else ""
+    tests = f" {in_tests(finding.tests)}" if finding.tests else ""
+    return f"{finding.kind}{where} happened{times}{tests}"
 
 
 def verdict(report: Report) -> Verdict:

@@ -18,7 +18,7 @@ from redzone.reports.stack_titles import stack_title
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
 from redzone.reports.summary import run_lines, summary_text
 from redzone.results import Report
-from redzone.wording import counted, more_frames, place
+from redzone.wording import counted, in_tests, more_frames, place
 
 _MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
 _MOST_OTHER_ROWS = 4
@@ -75,6 +75,8 @@ def finding_text(finding: Finding) -> str:
 
 def _headline(finding: Finding) -> Iterator[Line]:
     yield [Span("redzone: ", ERROR), Span(finding.message, HEADING), Span(f" [{finding.kind}]")]
+    if finding.tests:
+        yield [Span(f"  {in_tests(finding.tests)}")]
     if process := finding.process:
         command = f": {shlex.join(process.command)}" if process.command else ""
         yield [Span(f"  in process {process.pid}{command}", QUIET)]

@@ -20,7 +20,7 @@ class HeldCrashes:
         """Whether it is new."""
         key = identity(crash)
         first = self._crashes.get(key)
-        self._crashes[key] = first.changed(count=first.count + 1) if first else crash
+        self._crashes[key] = first.joined_by(crash) if first else crash
         return first is None
 
     def take(self) -> "list[Finding]":

@@ -52,6 +52,8 @@ class Ledger:
             self._counters[key] = next_counter if next_counter < NOT_MINE_COUNTER else UNCOUNTED
             if not rule:
                 self._findings[key] = finding
+        elif not rule and finding.tests:
+            self._findings[key] = self._findings[key].joined_by(finding)
         self._asked[key] += finding.count
         return Entry(self._counters[key], is_new and not rule, bool(rule))
 

@@ -1,5 +1,7 @@
 """What /proc says of a process or a thread."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -15,3 +17,11 @@ class Status:
 
     def has_signal(self, mask: str, number: int) -> bool:
         return bool(int(self.field(mask), 16) >> (number - 1) & 1)
+
+
+def lineage(pid: int) -> Iterator[int]:
+    """The process, its parent, and so on."""
+    with contextlib.suppress(OSError):
+        while pid:
+            yield pid
+            pid = int(Status(pid).field("PPid"))

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from redzone.diagnosis.diagnoser import Diagnoser
     from redzone.dumps.keeper import DumpKeeper
     from redzone.model import Finding
+    from redzone.session.ctest import CTests
 
 # Guarded memory grows by at most about 100 MB in this time.
 _MEMORY_WATCH_SECONDS = 0.05
@@ -164,6 +165,12 @@ class Reporter:
 
         return Diagnoser(self._settings, self._command)
 
+    @cached_property
+    def _ctests(self) -> "CTests":
+        from redzone.session.ctest import CTests
+
+        return CTests()
+
     def _answer(self, event: Event) -> None:
         status = self._settings.error_exitcode
         if event.trigger == Trigger.PREPARE:
@@ -215,9 +222,8 @@ class Reporter:
         self._is_hurried.clear()
         new, has_found = 0, False
         with many_lasting_objects():
-            for finding in self._diagnoser.diagnose(
-                event, self._mailbox, None, is_hurried, has_enough
-            ):
+            findings = self._diagnoser.diagnose(event, self._mailbox, None, is_hurried, has_enough)
+            for finding in self._ctests.named(findings, event.pid):
                 entry = self._enter(finding, is_printed=new < _MOST_LEAKS_PRINTED)
                 new += entry.is_new
                 has_found |= not entry.is_suppressed
@@ -237,7 +243,8 @@ class Reporter:
             mailbox.hold_threads()  # At once: diagnosis takes a while.
         finding = None
         if event.trigger != Trigger.FAILED_ALLOCATION:
-            finding = next(self._diagnoser.diagnose(event, mailbox, mailbox.nearest_block()), None)
+            findings = self._diagnoser.diagnose(event, mailbox, mailbox.nearest_block())
+            finding = next(self._ctests.named(findings, event.pid), None)
         if finding is None:
             mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
             return

@@ -4,14 +4,15 @@ import os
 from pathlib import Path
 from typing import Any
 
+from elftools.dwarf.dwarf_expr import DWARFExprParser
+
+from redzone.symbols.entries import referred_to
 from redzone.symbols.file_table import file_path
 
 _ADDRESS, _INDEXED_ADDRESS = 0x03, 0xA1  # DW_OP_addr, DW_OP_addrx
 
 
 def _address_of(entry: Any) -> int | None:
-    from elftools.dwarf.dwarf_expr import DWARFExprParser
-
     location = entry.attributes.get("DW_AT_location")
     code = location.value if location and isinstance(location.value, list) else []
     if not code or code[0] not in (_ADDRESS, _INDEXED_ADDRESS):
@@ -22,8 +23,6 @@ def _address_of(entry: Any) -> int | None:
 
 def _place_of(entry: Any) -> tuple[str, int]:
     """A definition leaves out what its earlier declaration has said already."""
-    from redzone.symbols.entries import referred_to
-
     entries = [entry]
     if "DW_AT_specification" in entry.attributes:
         entries.append(referred_to(entry, "DW_AT_specification"))
@@ -43,9 +42,3 @@ def declared_in(dwarf: Any, source_file: str, address: int) -> tuple[str, int] |
             if entry.tag == "DW_TAG_variable" and _address_of(entry) == address:
                 return _place_of(entry)
     return None
-
-
-def declaration(module: str, source_file: str, address: int) -> tuple[str | None, int] | None:
-    from redzone.symbols.symbolizer import Symbolizer
-
-    return Symbolizer().declaration(module, None, address, source_file)

@@ -15,7 +15,7 @@ from redzone.reports.html.links import site_links
 from redzone.reports.html.stacks import StackTable
 from redzone.reports.leak_lines import allocation_place, keeping
 from redzone.reports.stack_titles import stack_title, stack_verb
-from redzone.wording import amount, counted
+from redzone.wording import amount, counted, in_tests
 
 _FIRST_STACKS = ("error", "allocated", "freed")
 
@@ -38,6 +38,7 @@ def finding_view(finding: Finding, link: str, table: StackTable) -> dict[str, An
         "message": finding.message,
         "count": finding.count,
         "process": process and f"process {process.pid}: {shlex.join(process.command)}",
+        "tests": finding.tests and in_tests(finding.tests),
         "isLate": finding.noticed_late,
         "statementDiffers": _statement_differs(finding),
         "ring": list(map(vars, ring(finding))),

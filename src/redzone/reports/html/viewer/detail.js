@@ -64,6 +64,7 @@ function showFinding(finding) {
       finding.message,
       span(`badge ${tone}`, kind),
       count > 1 && span("badge", `${count.toLocaleString("en")} times`),
+      finding.tests && span("badge", finding.tests),
       finding.process && span("muted", finding.process),
     ),
     finding.isLate && part("caution", late),

@@ -10,7 +10,7 @@ function mentions(word) {
   });
   const inStack = data.stacks.map((stack) => stack.some((number) => inFrame[number]));
   return (finding) => {
-    finding.text ??= lowered(finding.kind, finding.message, finding.process);
+    finding.text ??= lowered(finding.kind, finding.message, finding.tests, finding.process);
     return finding.text.includes(word) || finding.tabs.some((tab) => inStack[tab.stack]);
   };
 }
