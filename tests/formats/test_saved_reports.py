@@ -57,6 +57,7 @@ FINDING = Finding(
     steps=(Step("held", "error"), Step(None, None)),
     rerun_flags=("--guard", "all"),
     lost_modules=("/app",),
+    tests=("evicts",),
     check="signed-integer-overflow",
 )
 COVERAGE = Coverage(1, 5, 4, "move", {"memory-limit": 1}, 1, (Unchecked("a", "x", True),), ("/m",))
