@@ -3,26 +3,31 @@ PACKAGE := pyproject.toml CMakeLists.txt $(shell find src runtime scripts -type 
 C_FILES = $(shell git ls-files '*.c' '*.cpp' '*.h')
 BENCHMARK = .venv-test/bin/python benchmarks
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint lint-python lint-c benchmark
 
 demo: .venv-demo/installed
 	mkdir -p build
 	$(CC) -g examples/map_route.c -o build/map_route -lm
 	.venv-demo/bin/redzone run -- build/map_route; test $$? = 66
 
-# A worker spends a quarter of its time waiting.
+# A worker spends a quarter of its time waiting. Each takes a run of neighbouring tests, which share
+# their set-up.
 test: .venv-test/installed
-	.venv-test/bin/pytest -n $$(($$(nproc) * 3 / 2)) $(PYTEST_FLAGS)
+	.venv-test/bin/pytest -n $$(($$(nproc) * 3 / 2)) --dist worksteal $(PYTEST_FLAGS)
 
-lint: .venv-test/installed
+lint: lint-python lint-c
+
+lint-python: .venv-test/installed
 	.venv-test/bin/ruff check .
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports --no-cache --no-logo
-	.venv-test/bin/python .ci/layers.py runtime
+
+lint-c:
+	$(PYTHON) .ci/layers.py runtime
 	clang-format --dry-run --Werror $(C_FILES)
 	mkdir -p build/generated
-	.venv-test/bin/python -m redzone.abi build/generated
+	PYTHONPATH=src $(PYTHON) -m redzone.abi build/generated
 	find runtime -name '*.c' | xargs -P $$(nproc) -I FILE \
 		clang-tidy --quiet FILE -- -D_GNU_SOURCE -Iruntime -Ibuild/generated -Wall -Wextra
 

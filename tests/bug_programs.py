@@ -32,6 +32,21 @@ class Bug:
         self.by_default = "exact" if platform.machine() == "x86_64" else self.with_guards
         self.without_guards = header.get("without guards")
 
+    def __str__(self):
+        return self.source.stem
+
+    def built_by(self, build, *flags, **how):
+        if self.source.suffix == ".cpp":
+            flags += ("-std=c++17", "-fsized-deallocation")
+        return build(self.source, *flags, **how)
+
+    def assert_twins(self, fixed, wrong, when):
+        fixed.assert_clean()
+        (finding,) = wrong.findings
+        self.assert_found(finding, when)
+        assert wrong.status != 0
+        assert wrong.stdout == "" or when != "exact"
+
     def assert_found(self, finding, when):
         assert finding["kind"] == self.kind
         if self.numbers:
@@ -50,4 +65,19 @@ BUGS = [
 
 
 def each(bugs):
-    return pytest.mark.parametrize("bug", bugs, ids=lambda bug: bug.source.stem)
+    return pytest.mark.parametrize("bug", bugs, ids=str)
+
+
+def run_all(bugs, build, checked_together, *flags, options="", **how):
+    """Each bug's outcomes: the correct twin's, and the other's."""
+    twins = {}
+    for needed in {bug.options for bug in bugs}:
+        programs = {
+            bug: bug.built_by(build, *flags, **how) for bug in bugs if bug.options == needed
+        }
+        commands = [(each, *twin) for each in programs.values() for twin in (["--fixed"], [])]
+        outcomes = checked_together(commands, options=f"{options} {needed}")
+        twins |= {
+            bug: (outcomes[each, "--fixed"], outcomes[each,]) for bug, each in programs.items()
+        }
+    return twins

@@ -4,6 +4,7 @@ import functools
 import os
 import signal
 import zlib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -17,12 +18,16 @@ BACKENDS = ["move", "markers", "mprotect"]
 # The tests run redzone as it is shipped, whatever the caller has set, and however make was called.
 NOT_INHERITED = ["REDZONE_OPTIONS", "ASAN_OPTIONS", "LSAN_OPTIONS", "LD_PRELOAD"]
 NOT_INHERITED += ["NO_COLOR", "FORCE_COLOR", "MAKEFLAGS", "MAKELEVEL"]
+# Neither redzone nor gdb may ask a real server for symbols.
+NOT_INHERITED += ["DEBUGINFOD_URLS"]
 # With this, each pytest that a test starts would compile its plugins again.
 NOT_INHERITED += ["PYTHONDONTWRITEBYTECODE"]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="also run the tests marked `long`")
+    parser.addoption(
+        "--long", action="store_true", help="run every case, and the tests marked `long`"
+    )
     parser.addoption(
         "--real-software",
         action="store_true",
@@ -32,12 +37,11 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: slow, or one more variant; runs only with --long")
+    config.addinivalue_line("markers", "sample(count): how many cases `make test` runs, or 'all'")
     for name in NOT_INHERITED:
         os.environ.pop(name, None)
     # The user's own cache is not for the tests' programs.
     os.environ["XDG_CACHE_HOME"] = str(config.rootpath / "build" / "cache")
-    # Neither redzone nor gdb may ask a real server for symbols.
-    os.environ.pop("DEBUGINFOD_URLS", None)
     # A background job may inherit these ignored, and would pass that on to every program.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
@@ -54,10 +58,25 @@ def pytest_ignore_collect(collection_path, config):
     return None
 
 
+def _samples(items):
+    """One case of each test, or as many as it asks for, evenly spread."""
+    tests = defaultdict(list)
+    for item in items:
+        tests[item.parent, item.originalname].append(item)
+    for cases in tests.values():
+        (count,) = cases[0].get_closest_marker("sample", pytest.mark.sample(1).mark).args
+        count = len(cases) if count == "all" else count
+        yield from (cases[number * len(cases) // count] for number in range(count))
+
+
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--long"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
-        items[:] = [item for item in items if not item.get_closest_marker("long")]
+    if config.getoption("--long"):
+        return
+    chosen = [item for item in items if not item.get_closest_marker("long")]
+    is_whole_suite = config.args_source == config.ArgsSource.TESTPATHS and not config.option.keyword
+    chosen = set(_samples(chosen) if is_whole_suite else chosen)
+    config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
+    items[:] = [item for item in items if item in chosen]
 
 
 @pytest.fixture(scope="session")
@@ -83,6 +102,13 @@ def checked(tmp_path):
     return functools.partial(harness.run_checked, cwd=tmp_path)
 
 
+@pytest.fixture(scope="session")
+def checked_together(tmp_path_factory):
+    return lambda commands, **settings: harness.run_checked_together(
+        commands, cwd=tmp_path_factory.mktemp("together"), **settings
+    )
+
+
 @pytest.fixture
 def twins(tmp_path):
     return functools.partial(harness.compare_twins, cwd=tmp_path)
@@ -104,11 +130,15 @@ def kernel_lacks(tmp_path_factory):
     return lambda backend: backend != "mprotect" and probe(backend)
 
 
+@pytest.fixture(scope="session")
+def backends(kernel_lacks):
+    return [each for each in BACKENDS if not kernel_lacks(each)]
+
+
 @pytest.fixture
-def some_backend(request, kernel_lacks):
+def some_backend(request, backends):
     """For a long list of programs, which are shared out among the backends."""
-    usable = [each for each in BACKENDS if not kernel_lacks(each)]
-    return usable[zlib.crc32(request.node.name.encode()) % len(usable)]
+    return backends[zlib.crc32(request.node.name.encode()) % len(backends)]
 
 
 @pytest.fixture(params=BACKENDS)

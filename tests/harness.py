@@ -137,6 +137,29 @@ def run_checked(*command, options="", within=(), **settings):
     return replace(outcome, report=json.loads(text) if text else None)
 
 
+def run_checked_together(commands, *, cwd, **settings):
+    """Run each command, a tuple, in turn under one `redzone run`, whose start costs far more.
+
+    Returns an outcome for each, with its own findings and status, and the run's coverage.
+    Findings that are the same in two commands are joined, and go to the first.
+    """
+    words = {command: list(map(str, command)) for command in commands}
+    lines = [
+        f"{shlex.join(each)} >{n}.out 2>{n}.err; echo $?" for n, each in enumerate(words.values())
+    ]
+    (cwd / "script").write_text("\n".join([*lines, "exit 1"]))  # Otherwise a crash is not counted.
+    whole = run_checked("sh", "script", cwd=cwd, timeout=5 * TIMEOUT, **settings)
+    assert all(each["process"]["command"] in words.values() for each in whole.findings)
+
+    def outcome(number, command, status):
+        own = [each for each in whole.findings if each["process"]["command"] == words[command]]
+        streams = [(cwd / f"{number}.{end}").read_text(errors="replace") for end in ("out", "err")]
+        return Outcome(int(status), *streams, whole.report | {"findings": own})
+
+    ended = enumerate(zip(words, whole.stdout.split(), strict=True))
+    return {command: outcome(number, command, status) for number, (command, status) in ended}
+
+
 def rerun(finding, *, cwd):
     """Run the command that a finding offers, as a shell would, with a JSON report added."""
     words = shlex.split(finding["rerun"])

@@ -1,10 +1,11 @@
 import functools
 
 import pytest
+from harness import long
 from needs import require_tool
 
 
-@pytest.fixture(params=["gcc", "clang"])
+@pytest.fixture(scope="module", params=["gcc", *long("clang")])
 def compiler(request):
     require_tool(request.param)
     return request.param

@@ -14,6 +14,7 @@ SCENARIOS = {
 }
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_only_the_planted_bug_is_found(name, compiler, rebuild, found, checked):
     program = rebuild(SCENARIOS[name], compiler=compiler)

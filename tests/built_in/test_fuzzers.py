@@ -43,7 +43,7 @@ def test_input_is_saved_and_explains_itself(compiler, fuzzer, native, checked, s
     assert_marked(checked(program, saved("crash"), env=mistake).only_finding(), HARNESS)
 
 
-def test_correct_harness_is_clean(fuzzer, native, with_leak_checks):
+def test_correct_harness_is_clean(fuzzer, native):
     outcome = native(fuzzer(), "-runs=20000")
     assert outcome.status == 0
     assert "redzone" not in outcome.stderr
@@ -59,7 +59,7 @@ def test_comparisons_in_libc_guide_it(comparison, fuzzer, native, saved):
 
 
 @pytest.mark.parametrize("checks", [True, *long(False)], ids=["wrapped", "plain"])
-def test_leak_is_found_by_its_input(checks, fuzzer, checked, saved, with_leak_checks):
+def test_leak_is_found_by_its_input(checks, fuzzer, checked, saved):
     finding = checked(fuzzer(checks=checks), *FUZZ, env={"MISTAKE": "leak"}).only_finding()
     assert finding["kind"] == "leak"
     assert_marked(finding, HARNESS, roles=["allocated"])
@@ -67,7 +67,7 @@ def test_leak_is_found_by_its_input(checks, fuzzer, checked, saved, with_leak_ch
 
 
 @pytest.mark.long
-def test_suppressed_leak_does_not_stop_it(fuzzer, checked, with_leak_checks, tmp_path):
+def test_suppressed_leak_does_not_stop_it(fuzzer, checked, tmp_path):
     (tmp_path / "rules").write_text("leak:LLVMFuzzerTestOneInput")
     (tmp_path / "corpus").mkdir()
     (tmp_path / "corpus" / "leaky").write_text("!")

@@ -101,6 +101,7 @@ def test_build_system(system, shell, assert_main_is_checked, tmp_path):
     assert_main_is_checked()
 
 
+@pytest.mark.long
 def test_pip_builds_a_checked_extension(shell, checked, tmp_path):
     require("pip and scikit-build-core", find_spec("pip") and find_spec("scikit_build_core"))
     (tmp_path / "pyproject.toml").write_text(

@@ -152,6 +152,7 @@ def test_an_ides_program_keeps_its_own_preload(plain_gdb):
     assert "/libredzone.so:libm.so.6\n" in outcome.stdout
 
 
+@pytest.mark.long
 def test_a_smart_pointer_stands_for_what_it_holds(build, debug):
     source = BUGS.with_name("owners.cpp")
     then = [f"redzone heap {name}" for name in ("unique", "with_deleter", "shared", "empty")]

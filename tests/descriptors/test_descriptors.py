@@ -21,6 +21,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.sample("all")
 @pytest.mark.parametrize("scenario", names_in(MISTAKES, "SCENARIO"))
 def test_mistake_is_found_with_its_history(scenario, build, twins, checked):
     kind, description, option = EXPECTED[scenario]

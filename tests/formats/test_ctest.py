@@ -26,7 +26,7 @@ add_test(NAME fixed COMMAND ${{LAUNCHER}} $<TARGET_FILE:bugs> overrun --fixed)
     [f"-DCMAKE_C_COMPILER={REDZONE}-cc", f"-DLAUNCHER={REDZONE};run"],
     ids=["built in", "unmodified"],
 )
-def test_memcheck_counts_each_finding(how, native, tmp_path, with_leak_checks):
+def test_memcheck_counts_each_finding(how, native, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(PROJECT)
     flags = (how, "-DMEMORYCHECK_TYPE=AddressSanitizer", "-DCMAKE_BUILD_TYPE=Debug")
     assert native(require_tool("cmake"), "-B", "build", *flags).status == 0

@@ -98,7 +98,7 @@ def test_the_programs_text_stays_text(native, redzone, tmp_path, valid_sarif, ju
     name = os.fsdecode(b"<b>&]]>\x1b[2J\x01{0}\xff\xef\xbf\xbe")
     shutil.copy(BUGS, tmp_path / f"{name}.c")
     assert native("gcc", "-g", f"-I{INCLUDE}", f"{name}.c", "-o", name).status == 0
-    environment = {"ASAN_OPTIONS": "log_path=stderr", "LSAN_OPTIONS": ""}
+    environment = {"ASAN_OPTIONS": "log_path=stderr"}
     direct = redzone("run", *OUTPUTS.split(), f"./{name}", "leak", env=environment)
     again = redzone("report", "kept", "--junit=again.xml", "--asan=/dev/stdout")
     for text in (direct.stderr, again.stderr, again.stdout):

@@ -174,6 +174,7 @@ def test_follows_light_and_dark_and_fits_a_narrow_window(page_of):
     assert pages[0].evaluate("document.documentElement.scrollWidth") <= 400
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("browser", ["chromium"], indirect=True)  # It alone tells its own time.
 def test_5000_findings_stay_quick(page_of, tmp_path):
     source = tmp_path / "big.c"

@@ -75,7 +75,6 @@ def test_correct_twin_gets_a_page_that_says_so(page_of, build):
     assert "in 1 process" in page.inner_text("#extent")
 
 
-@pytest.mark.usefixtures("with_leak_checks")
 def test_leak_cycle_leads_to_each_blocks_allocation(page_of, build):
     source = EXAMPLES / "photo_album.cpp"
     page = page_of(build(source))

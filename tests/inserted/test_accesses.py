@@ -27,6 +27,7 @@ def assert_found(outcome, name):
     assert outcome.stdout == ""
 
 
+@pytest.mark.sample(4)
 @pytest.mark.parametrize("name", ACCESSES)
 def test_access_is_found_by_default(name, build, twins):
     assert_found(twins(build(SOURCE), name), name)

@@ -45,6 +45,7 @@ def test_cold_runs_at_once_then_a_warm_one_then_clearing(finds, native, tmp_path
     assert identities(folder) == {}
 
 
+@pytest.mark.long
 def test_damaged_or_foreign_entry_is_made_again(finds, tmp_path):
     finds(XDG_CACHE_HOME=tmp_path)
     own, libc = sorted((tmp_path / "redzone").iterdir(), key=lambda path: path.stat().st_size)
@@ -64,6 +65,7 @@ def test_damaged_or_foreign_entry_is_made_again(finds, tmp_path):
         assert (own.read_bytes(), status.st_mode & 0o077, status.st_uid) == (sound, 0, os.geteuid())
 
 
+@pytest.mark.long
 def test_run_needs_no_home(finds, tmp_path):
     (tmp_path / "file").touch()
     finds(XDG_CACHE_HOME="", HOME=tmp_path / "file")

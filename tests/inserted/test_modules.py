@@ -42,6 +42,7 @@ def test_coverage_says_how_much_code_was_checked(host, library, checked, code_of
     assert "inserted checks in " in outcome.stderr
 
 
+@pytest.mark.long
 def test_large_module_is_checked_only_if_it_is_yours(host, build, checked, code_of, tmp_path):
     built = build(LIBRARY, *SHARED, '-DCODE_BYTES="17000000"', name="liblarge.so")
     (tmp_path / "node_modules").mkdir()

@@ -7,10 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import FOUND, OPTIMISED, SHARED, assert_marked, names_in
+from harness import FOUND, GUARDS_ALONE, OPTIMISED, SHARED, assert_marked, names_in
 from needs import require_tool
-
-pytestmark = pytest.mark.usefixtures("with_leak_checks")
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs.cpp"
@@ -33,6 +31,7 @@ def totals(finding):
     return [(site["blocks"], site["bytes"]) for site in finding["leaked"]]
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize(("name", "blocks", "size"), LEAKS)
 def test_leak_is_found_and_its_twin_is_clean(name, blocks, size, run):
     run(name, "--fixed").assert_clean()
@@ -43,6 +42,7 @@ def test_leak_is_found_and_its_twin_is_clean(name, blocks, size, run):
     assert outcome.stdout == "done\n"
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("name", names_in(PROGRAMS, "KEPT"))
 def test_reachable_block_is_no_leak(name, run):
     outcome = run(name)
@@ -50,6 +50,7 @@ def test_reachable_block_is_no_leak(name, run):
     assert not any("could not be done" in note for note in outcome.report["notes"])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", [name for name, *_ in LEAKS if name.startswith("stale")])
 def test_stale_words_never_hide_a_leak(name, build, checked):
     loop = 'for i in $(seq 100); do "$@"; done'
@@ -95,17 +96,21 @@ def test_example_album_is_a_cycle(build, checked):
 
 
 @pytest.mark.parametrize(
-    "tracer",
-    [("strace", "-fo", "/dev/null"), ("gdb", "-batch", "-ex", "run", "--args")],
+    ("tracer", "options"),
+    [
+        (("strace", "-fo", "/dev/null"), ""),
+        # Preparing checks for gdb's own code would take half a minute.
+        (("gdb", "-batch", "-ex", "run", "--args"), GUARDS_ALONE),
+    ],
     ids=["strace", "gdb"],
 )
-def test_leak_is_found_under_a_tracer(tracer, build, checked):
+def test_leak_is_found_under_a_tracer(tracer, options, build, checked):
     outcome = checked(
         require_tool(tracer[0]),
         *tracer[1:],
         build(PROGRAMS),
         "three_of_a_size",
-        options="--guard auto",
+        options=f"--guard auto {options}",
     )
     assert totals(outcome.only_finding()) == [(3, 369)]
 
@@ -139,6 +144,7 @@ def test_whose_leak_it_is(folder, options, is_found, build, checked, tmp_path):
         assert "--leaks all" in outcome.stderr
 
 
+@pytest.mark.long
 def test_make_build_is_clean(checked, tmp_path):
     shutil.copy(EXAMPLES / "word_server.c", tmp_path)
     outcome = checked("make", "-s", "word_server", options="--guard auto")
@@ -146,6 +152,7 @@ def test_make_build_is_clean(checked, tmp_path):
     assert (tmp_path / "word_server").exists()
 
 
+@pytest.mark.long
 def test_importing_numpy_is_clean(checked):
     pytest.importorskip("numpy")
     checked(sys.executable, "-c", "import numpy", options="--guard auto").assert_clean(stdout="")

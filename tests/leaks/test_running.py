@@ -19,8 +19,6 @@ from harness import (
     wait_until,
 )
 
-pytestmark = pytest.mark.usefixtures("with_leak_checks")
-
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
 
 
@@ -172,6 +170,7 @@ def test_python_growth_has_its_type_and_line_and_leaks_are_findings(leaky_server
     assert (visits["blocks"], lines) == (200, [8])
 
 
+@pytest.mark.long
 def test_asking_finds_leaks_though_the_check_at_exit_is_off(serve, build, tmp_path):
     (tmp_path / "redzone.toml").write_text('leaks = "off"\n')
     (tmp_path / "server.py").write_text(LEAKY_SERVER)
@@ -201,6 +200,7 @@ print("woke", ctypes.CDLL(None).poll(standard_input, 1, 100_000))
 """
 
 
+@pytest.mark.long
 def test_sleep_is_not_cut_short(serve):
     with serve(sys.executable, "-c", SLEEPER, options="--guard none") as server:
         address = read_until(server.process.stdout, b"\n").decode().strip()

@@ -27,6 +27,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.sample("all")
 @pytest.mark.parametrize("scenario", names_in(MISTAKES, "SCENARIO"))
 def test_mistake_is_found_at_its_lines(scenario, build, twins):
     outcome = twins(build(MISTAKES), scenario)

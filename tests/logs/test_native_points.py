@@ -69,7 +69,7 @@ def test_heap_checks_go_on(build, checked, log, logged, checks):
     assert logged(outcome) == ["sum = 30"]
 
 
-def test_other_threads_are_not_interrupted(build, checked, log, logged, with_leak_checks):
+def test_other_threads_are_not_interrupted(build, checked, log, logged):
     options = log(WALK, "step", ": i") + log(WALK, "end", ": doubled(1)")
     outcome = checked(build(WALK), "threads", "-", options=options)
     outcome.assert_clean()

@@ -109,6 +109,7 @@ def test_frames_outlive_their_code(run_twins):
     assert (made["file"], made["line"]) == ("made299.py", 300)
 
 
+@pytest.mark.long
 @in_each_kind_of_build
 def test_each_of_many_similar_stacks_is_its_own(run_twins):
     finding = run_twins("""
@@ -157,6 +158,7 @@ def test_multiprocessing_child_has_python_frames(method, run_twins):
 
 
 # conda-forge's 3.15 comes without the shared library.
+@pytest.mark.long
 @pytest.mark.parametrize("python", [VERSIONS[0], "3.14", FREE_THREADED[-1]], indirect=True)
 def test_embedded_interpreter_is_checked_after_a_restart(python, build, extension, twins):
     library = Path(python.variable("LIBDIR"), f"libpython{python.variable('LDVERSION')}.so")
@@ -169,6 +171,7 @@ def test_embedded_interpreter_is_checked_after_a_restart(python, build, extensio
     assert frames.index("overrun") < frames.index("<module>") < frames.index("run_script")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("python", [f"3.{OLDEST_PYTHON - 1}"], indirect=True)
 def test_unreadable_version_gets_native_stacks_and_says_so(run_twins):
     outcome = run_twins("mistakes.overrun(fixed)")
@@ -228,6 +231,7 @@ def test_over_released_object_is_a_zombie(make, run_twins):
     assert "borrowed" in finding["hints"][0] and "steal" in finding["hints"][0]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("python", [*FREE_THREADED, DEBUG], indirect=True)
 def test_one_release_too_many_is_a_zombie(run_twins):
     finding = run_twins("""
@@ -239,8 +243,8 @@ def test_one_release_too_many_is_a_zombie(run_twins):
     assert story(finding["stacks"]["error"]) == ["<module>:4"]
 
 
+@pytest.mark.long
 @in_free_threaded
-@pytest.mark.usefixtures("with_leak_checks")
 def test_threads_may_race_for_objects_without_the_gil(python, checked, script):
     body = """
         import gc, weakref
@@ -270,6 +274,7 @@ def test_free_lists_hide_no_zombie_under_guard_auto(run_twins):
     assert finding["message"] == "use of a dict object after it was destroyed"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("python", [VERSIONS[-1], FREE_THREADED[-1]], indirect=True)
 @pytest.mark.parametrize(
     ("make", "name"),
@@ -286,6 +291,7 @@ def test_zombie_from_a_newer_free_list(make, name, run_twins):
     assert story(finding["stacks"]["freed"]) == ["release_borrowed", "<module>:4"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("fixed", [False, True])
 def test_leaked_reference_to_a_new_object_is_growth(fixed, extension, native, script, tmp_path):
     path = script(f"""
@@ -311,6 +317,7 @@ def test_zombie_without_a_guard_page_is_inferred(run_twins):
     assert (finding["kind"], story(finding["stacks"]["allocated"])) == ("zombie", ["<module>:3"])
 
 
+@pytest.mark.long
 @in_oldest_and_newest
 def test_deep_and_subclassed_containers_are_destroyed_as_usual(python, checked, script):
     body = """
@@ -351,6 +358,7 @@ def test_cython(extension, native, script, twins, tmp_path):
     assert_only_users_frames_are_shown(outcome, source.name, 6)
 
 
+@pytest.mark.long
 def test_pybind11(extension, script, twins):
     require_package("pybind11")
     import pybind11
@@ -361,10 +369,11 @@ def test_pybind11(extension, script, twins):
     assert_only_users_frames_are_shown(outcome, "with_pybind11.cpp", 6)
 
     driver = script("for _ in range(3): with_pybind11.lose(fixed)", "with_pybind11")
-    leak = twins(sys.executable, driver, env=environment | {"LSAN_OPTIONS": ""}).only_finding()
+    leak = twins(sys.executable, driver, env=environment).only_finding()
     assert "leak of 3 x 20 bytes" in leak["message"]
 
 
+@pytest.mark.long
 def test_nanobind(extension, script, twins):
     require_package("nanobind")
     import nanobind

@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import FOUND, REDZONE
+from harness import FOUND, GUARDS_ALONE, REDZONE
 from needs import require
 
 MISTAKES = Path(__file__).parent / "programs" / "mistakes.c"
@@ -30,6 +30,13 @@ MIXED_SUITE = """
 
 
 in_oldest_and_newest = pytest.mark.parametrize("release", ["oldest", None], indirect=True)
+about_restarts = pytest.mark.usefixtures("without_inserted_checks")
+
+
+@pytest.fixture
+def without_inserted_checks(monkeypatch):
+    """They double the cost of each start of pytest, and play no part in the plugin's records."""
+    monkeypatch.setenv("REDZONE_OPTIONS", GUARDS_ALONE)
 
 
 def failed(texts):
@@ -68,6 +75,7 @@ GROUPED_SUITE = """
 """
 
 
+@about_restarts
 @in_oldest_and_newest
 def test_a_finding_stays_with_its_test_in_a_load_group(project):
     outcome, texts = project(*XDIST, "--dist=loadgroup", test_grouped=GROUPED_SUITE)
@@ -76,6 +84,8 @@ def test_a_finding_stays_with_its_test_in_a_load_group(project):
     assert "1 failed, 2 passed" in outcome.stdout and "crashed while" not in outcome.stdout
 
 
+@pytest.mark.long
+@about_restarts
 def test_dist_without_workers_restarts_and_shows_each_test_once(project):
     outcome, _ = project("-p", "xdist.plugin", "--dist=loadfile", "-v", test_grouped=GROUPED_SUITE)
     assert re.findall(r"::(\w+)\S* ([A-Z]+) +\[ *(\d+)%", outcome.stdout) == [
@@ -86,6 +96,8 @@ def test_dist_without_workers_restarts_and_shows_each_test_once(project):
     assert "1 failed, 2 passed" in outcome.stdout
 
 
+@pytest.mark.long
+@about_restarts
 def test_workers_that_crash_in_no_test_end_the_run(project):
     conftest = "def pytest_collection(): sys.argv[0] == '-c' and os._exit(1)"
     outcome, _ = project(*XDIST, conftest=conftest, test_good="def test_good(): pass")
@@ -111,6 +123,8 @@ def test_correct_twin_ends_with_pytests_own_status(project):
     assert "redzone: no findings" in outcome.stderr
 
 
+@pytest.mark.long
+@about_restarts
 def test_coverage_from_before_a_crash_is_kept(project, tmp_path):
     require_coverage()
     suite = """
@@ -125,6 +139,8 @@ def test_coverage_from_before_a_crash_is_kept(project, tmp_path):
     assert {4, 6} <= set(covered["executed_lines"])
 
 
+@pytest.mark.long
+@about_restarts
 @in_oldest_and_newest
 @pytest.mark.parametrize("flags", [(), (*XDIST, "--dist=loadfile")], ids=["alone", "xdist"])
 def test_output_and_warnings_outlive_a_crash(flags, project):
@@ -153,7 +169,6 @@ def test_output_and_warnings_outlive_a_crash(flags, project):
     assert "2 failed, 1 passed, 1 warning in" in outcome.stdout
 
 
-@pytest.mark.usefixtures("with_leak_checks")
 @pytest.mark.parametrize("fixed", [False, True])
 def test_leak_that_comes_after_the_call_fails_no_other_test(fixed, project):
     early = """
@@ -179,6 +194,7 @@ def test_leak_that_comes_after_the_call_fails_no_other_test(fixed, project):
     assert fixed or "test_keeps" in texts["finding 1 outside any test"]
 
 
+@pytest.mark.long
 def test_every_test_that_repeats_a_mistake_fails(project):
     suite = """
         @pytest.mark.parametrize("again", range(12))
@@ -188,6 +204,8 @@ def test_every_test_that_repeats_a_mistake_fails(project):
     assert (len(texts), set(texts) - failed(texts)) == (12, {"test_close[6]"})
 
 
+@pytest.mark.long
+@about_restarts
 def test_rerun_does_not_make_a_finding_go_away(project):
     reruns = """
         from _pytest.runner import runtestprotocol
@@ -203,6 +221,7 @@ def test_rerun_does_not_make_a_finding_go_away(project):
     assert (failed(texts), "[double-close]" in texts["test_flaky"]) == ({"test_flaky"}, True)
 
 
+@pytest.mark.long
 def test_the_suggested_command_works_with_the_flag_in_addopts(project, extension, native, tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --redzone\n")
     suite = "def test_late(): mistakes.overrun_into_slack(FIXED)"
@@ -213,6 +232,8 @@ def test_the_suggested_command_works_with_the_flag_in_addopts(project, extension
     assert "after the fact" not in again.stdout
 
 
+@pytest.mark.long
+@about_restarts
 def test_the_duration_includes_the_processes_that_crashed(project, tmp_path):
     suite = "import time\ndef test_slow(): time.sleep(1); mistakes.overrun(FIXED)"
     outcome, _ = project(test_slow=suite)
@@ -239,6 +260,7 @@ CHILDREN_AND_DAMAGE = """
 """
 
 
+@pytest.mark.long
 def test_indirect_findings_are_blamed_on_their_tests(project):
     outcome, texts = project(test_indirect=CHILDREN_AND_DAMAGE)
     assert (outcome.status, set(texts) - failed(texts)) == (FOUND, {"test_innocent"})
@@ -248,11 +270,14 @@ def test_indirect_findings_are_blamed_on_their_tests(project):
     assert "exited with status 0" in texts["test_exit"]
 
 
+@pytest.mark.long
 def test_correct_children_pass(project):
     outcome, texts = project(fixed=True, test_indirect=CHILDREN_AND_DAMAGE)
     assert (outcome.status, len(texts), failed(texts)) == (0, 7, set())
 
 
+@pytest.mark.long
+@about_restarts
 @pytest.mark.parametrize("flags", [(), XDIST], ids=["alone", "xdist"])
 def test_finding_at_import_fails_that_file_alone(flags, project):
     outcome, texts = project(
@@ -262,6 +287,8 @@ def test_finding_at_import_fails_that_file_alone(flags, project):
     assert OVERRUN in texts["test_bad"] and OVERRUN in outcome.stdout
 
 
+@pytest.mark.long
+@about_restarts
 @pytest.mark.parametrize(
     ("flags", "conftest"),
     [
@@ -277,6 +304,8 @@ def test_finding_outside_any_test_fails_the_run(flags, conftest, project):
     assert OVERRUN in outcome.stderr and OVERRUN in texts["finding 1 outside any test"]
 
 
+@pytest.mark.long
+@about_restarts
 def test_test_that_is_renamed_on_every_start_cannot_restart_for_ever(project):
     suite = """
         @pytest.mark.parametrize("pid", [os.getpid()])
@@ -286,6 +315,7 @@ def test_test_that_is_renamed_on_every_start_cannot_restart_for_ever(project):
     assert (outcome.status, outcome.stderr.count(OVERRUN)) == (FOUND, 2)
 
 
+@pytest.mark.long
 def test_options_come_from_the_project(project, tmp_path):
     (tmp_path / "rules").write_text("*:^test_excused$")
     suite = """
@@ -299,6 +329,8 @@ def test_options_come_from_the_project(project, tmp_path):
     assert len(json.loads((tmp_path / "found.json").read_text())["findings"]) == 1
 
 
+@pytest.mark.long
+@about_restarts
 def test_outputs_and_log_points_span_a_restart(project, tmp_path):
     suite = """
         def test_overrun(): mistakes.overrun(FIXED)
@@ -322,6 +354,7 @@ def test_misspelt_option_is_refused(project):
     assert (outcome.status, "did you mean 'guard'" in outcome.stderr) == (2, True)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("fixed", [False, True])
 def test_built_in_checks_are_used_and_named(fixed, extension, project):
     environment = extension(MISTAKES, compiler=str(REDZONE.with_name("redzone-cc")))
@@ -332,7 +365,7 @@ def test_built_in_checks_are_used_and_named(fixed, extension, project):
     assert re.search(r"redzone: .*built-in checks.*mistakes\.so", outcome.stderr)
 
 
-@pytest.mark.usefixtures("with_leak_checks")
+@pytest.mark.long
 @pytest.mark.parametrize("flags", [(), XDIST], ids=["alone", "xdist"])
 def test_example_has_the_mistakes_that_the_docs_show(flags, extension, project, tmp_path):
     shutil.copy(EXAMPLE / "test_tally.py", tmp_path)
@@ -354,6 +387,8 @@ def test_without_the_flag_only_the_entry_point_is_imported(native, tmp_path):
     assert outcome.stdout.startswith("['redzone', 'redzone.pytest_plugin']")
 
 
+@pytest.mark.long
+@about_restarts
 def test_workers_abort_is_reported_in_its_test(project):
     outcome, texts = project(*XDIST, test_abort="def test_abort(): os.abort()")
     assert outcome.status != 0
@@ -361,6 +396,8 @@ def test_workers_abort_is_reported_in_its_test(project):
     assert "outside any test" not in outcome.stderr
 
 
+@pytest.mark.long
+@about_restarts
 def test_junit_file_has_neither_arguments_nor_memory(project, tmp_path):
     body = """
         import subprocess
@@ -381,6 +418,8 @@ def test_refused_run_replaces_the_earlier_report(project, native, tmp_path):
     assert "would both write" in (tmp_path / "report.json").read_text()
 
 
+@pytest.mark.long
+@about_restarts
 def test_interrupt_hurries_the_report_of_leaks(project):
     hook = """
         from redzone.session.reporter import Reporter

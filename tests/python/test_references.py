@@ -10,7 +10,6 @@ REFERENCES = Path(__file__).parent / "programs" / "references.c"
 BUILDS = ["3.11", "3.15", "3.14t"]
 OTHER_BUILDS = ["3.12", "3.13", "3.14", "3.13t", "3.11d"]
 
-pytestmark = pytest.mark.usefixtures("with_leak_checks")
 in_every_build = pytest.mark.parametrize(
     "python",
     [*BUILDS, *(pytest.param(each, marks=pytest.mark.long) for each in OTHER_BUILDS)],

@@ -15,8 +15,6 @@ import pytest
 from harness import checked_command, finish, read_until, run_checked, run_native, started
 from needs import require, require_tool
 
-pytestmark = pytest.mark.usefixtures("with_leak_checks")
-
 SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.sh"))
 CPYTHON_TESTS = ["threading", "subprocess", "signal", "os", "mmap", "ctypes"]
 CPYTHON_TESTS += ["bytes", "decimal", "hashlib", "json", "long", "math", "re", "struct", "zlib"]

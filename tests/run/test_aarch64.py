@@ -10,6 +10,8 @@ from bug_programs import BUGS, each
 from harness import OPTIMISED, run_checked
 from needs import require_tool
 
+pytestmark = pytest.mark.long
+
 COMPILER = "aarch64-linux-gnu-gcc-12"
 LEFT_OUT = {
     "read_freed_500000_allocations_ago",  # too slow there
@@ -38,8 +40,7 @@ def emulated(build):
 
 @each([bug for bug in BUGS if bug.source.stem not in LEFT_OUT])
 def test_bug_is_found_and_its_twin_is_clean(bug, build, emulated, tmp_path):
-    flags = ("-std=c++17", "-fsized-deallocation") if bug.source.suffix == ".cpp" else ()
-    program = build(bug.source, *OPTIMISED, *flags, compiler=COMPILER)
+    program = bug.built_by(build, *OPTIMISED, compiler=COMPILER)
     # A leak scan would signal the emulator's own threads.
     settings = {"options": f"--guard-backend mprotect --leaks off {bug.options}", "cwd": tmp_path}
     fixed = run_checked(*emulated, program, "--fixed", **settings)

@@ -31,6 +31,7 @@ def test_finding_in_any_process_gives_66(script, mistakes, checked):
     assert_overrun(checked("sh", "-c", script, "sh", mistakes, "overrun").only_finding())
 
 
+@pytest.mark.long
 def test_finding_of_an_inner_run_counts_in_the_outer(mistakes, checked):
     inner = ("sh", "-c", '"$@"; exit 0', "sh", REDZONE, "run", "--")
     assert_overrun(checked(*inner, mistakes, "overrun").only_finding())

@@ -9,6 +9,7 @@ MISTAKES = Path(__file__).with_name("programs") / "mistakes.c"
 MANY = [48] * 2000
 
 
+@pytest.mark.sample("all")
 @pytest.mark.parametrize(("side", "mark"), [("after", ">"), ("before", "<")])
 def test_every_size_is_guarded_on_the_chosen_side(side, mark, backend, guard_map):
     sizes = (16, 48, 4080, 4112, 70_000, 3_000_000)

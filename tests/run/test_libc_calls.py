@@ -1,5 +1,6 @@
 """libc's functions check the exact bounds and the liveness of the blocks they are given."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -32,17 +33,30 @@ def test_exact_fit_is_clean_and_gives_the_native_results(options, program, check
     checked(program, "fit", options=options).assert_same_as(expected)
 
 
+@pytest.fixture(scope="module")
+def each_call(build, checked_together):
+    @functools.cache
+    def run(mistake, options=""):
+        program = build(SOURCE)
+        outcomes = checked_together([(program, mistake, call) for call in CALLS], options=options)
+        return dict(zip(CALLS, outcomes.values(), strict=True))
+
+    return run
+
+
+@pytest.mark.sample("all")
 @pytest.mark.parametrize("call", CALLS)
-def test_one_character_over_is_caught_at_the_call(call, program, checked):
-    finding = checked(program, "over", call).only_finding()
+def test_one_character_over_is_caught_at_the_call(call, each_call):
+    finding = each_call("over")[call].only_finding()
     assert facts(finding) == ("heap-buffer-overflow", block_size(call), block_size(call))
     assert_caught_at(finding, call)
     assert_marked(finding, SOURCE, roles=["allocated"])
 
 
+@pytest.mark.sample("all")
 @pytest.mark.parametrize("call", CALLS)
-def test_freed_block_is_caught_at_the_call_with_no_guard_page_to_help(call, program, checked):
-    finding = checked(program, "freed", call, options=f"{GUARDS_ALONE} --guard none").only_finding()
+def test_freed_block_is_caught_at_the_call_with_no_guard_page_to_help(call, each_call):
+    finding = each_call("freed", f"{GUARDS_ALONE} --guard none")[call].only_finding()
     assert facts(finding) == ("heap-use-after-free", block_size(call), 0)
     assert_caught_at(finding, call)
     assert_marked(finding, SOURCE)

@@ -1,8 +1,9 @@
-// usage: stress SEED SECONDS
+// usage: stress SEED SECONDS FREES
 //
 // Threads allocate, resize, hand over and free blocks of every size and alignment, and fork. The
 // model is a table of live blocks, each with the byte sequence it must hold. The seed fixes each
 // thread's choices. Prints a line "FREES KIB" at intervals, with no block alive, and then "done".
+// It goes on until both SECONDS and FREES are reached.
 #include <malloc.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -197,6 +198,6 @@ int main(int argc, char **argv)
     do {
         run_round(workers);
         dprintf(1, "%ld %ld\n", (long)frees, memory_in_use());
-    } while (time(NULL) < end);
+    } while (time(NULL) < end || frees < atol(argv[3]));
     return done();
 }

@@ -1,7 +1,8 @@
 """Long, busy, correct programs: no false alarm, no hang, flat memory.
 
-REDZONE_STRESS_SECONDS sets the length of each stress run, and makes every run of short-lived blocks
-20 million long. REDZONE_STRESS_SEED picks another sequence of operations.
+REDZONE_STRESS_SECONDS sets the length of each stress run, has each measure its memory's growth, and
+makes every run of short-lived blocks 20 million long. REDZONE_STRESS_SEED picks another sequence
+of operations.
 """
 
 import os
@@ -17,6 +18,7 @@ SECONDS = int(os.environ.get("REDZONE_STRESS_SECONDS", "3"))
 SEED = int(os.environ.get("REDZONE_STRESS_SEED", "1"))
 # Freed addresses are quarantined for about 500,000 frees, and memory may grow until then.
 SETTLED = 700_000
+ENOUGH_TO_MEASURE = 1_250_000
 MIB = 1024  # The programs count in KiB.
 
 
@@ -29,28 +31,34 @@ def samples_of(outcome):
 
 
 def growth_once_settled(samples):
-    """From the first third of the settled samples to the last, or None if there are too few."""
+    """From the first third of the settled samples to the last."""
     settled = [memory for frees, memory in samples if frees >= SETTLED]
     third = len(settled) // 3
-    return median(settled[-third:]) - median(settled[:third]) if third else None
+    assert third >= 3, "the run was too short to measure"
+    return median(settled[-third:]) - median(settled[:third])
 
 
 @pytest.fixture
 def stress(build, checked):
     def run(options):
+        frees = ENOUGH_TO_MEASURE if IS_LONG else 0
         program = build(HERE / "stress.c", "-O2")
         options = f"--seed {SEED} {options}"
-        outcome = checked(program, SEED, SECONDS, options=options, timeout=SECONDS + TIMEOUT)
+        outcome = checked(
+            program, SEED, SECONDS, frees, options=options, timeout=SECONDS + 5 * TIMEOUT
+        )
         samples = samples_of(outcome)
         assert outcome.coverage["allocations"] >= samples[-1][0] > 0
         # No block is alive at a sample, so all of this is the checker's.
         assert max(memory for _, memory in samples) < 1024 * MIB
-        assert (growth_once_settled(samples) or 0) < 64 * MIB
+        if IS_LONG:  # It takes half a minute to settle.
+            assert growth_once_settled(samples) < 64 * MIB
         return outcome.coverage
 
     return run
 
 
+@pytest.mark.sample("all")
 def test_contents_match_the_model_on_each_backend(backend, stress):
     assert stress(f"--guard all --guard-backend {backend}")["backend"] == backend
 
@@ -81,8 +89,11 @@ def assert_flat(build, checked):
     return run
 
 
+@pytest.mark.long
 def test_memory_stays_flat_under_short_lived_guarded_blocks(backend, assert_flat):
-    assert_flat(20_000_000 if IS_LONG else 1_250_000, f"--guard all --guard-backend {backend}")
+    assert_flat(
+        20_000_000 if IS_LONG else ENOUGH_TO_MEASURE, f"--guard all --guard-backend {backend}"
+    )
 
 
 @pytest.mark.parametrize("guard", ["auto", "none"])

@@ -15,6 +15,7 @@ SCENARIOS = [
 ]
 
 
+@pytest.mark.sample(12)
 @pytest.mark.parametrize(("source", "scenario"), SCENARIOS)
 def test_program_is_unchanged_and_still_checked(source, scenario, build, twins):
     assert_overrun(twins(build(source), scenario).only_finding())

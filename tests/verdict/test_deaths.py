@@ -97,6 +97,7 @@ def test_death_tests_pass_unless_they_have_a_heap_error(build, checked, flags, p
     assert (outcome.status, kinds(outcome)[0]) == (FOUND, "heap-buffer-overflow")
 
 
+@pytest.mark.long
 def test_abort_fails_its_test_but_an_expected_one_in_a_child_does_not(native, tmp_path):
     (tmp_path / "test_it.py").write_text(
         "import os, subprocess\n"

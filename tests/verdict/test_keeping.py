@@ -90,7 +90,8 @@ def many_leaks(build):
     return build(source, "-g0")
 
 
-def test_long_report_is_whole_and_can_be_read(many_leaks, native, tmp_path, with_leak_checks):
+@pytest.mark.long
+def test_long_report_is_whole_and_can_be_read(many_leaks, native, tmp_path):
     command = checked_command(many_leaks, options=f"--json r.json {GUARDS_ALONE}")
     assert native(*command).stderr.count("[leak]") == 200
     findings = json.loads((tmp_path / "r.json").read_text())["findings"]
@@ -101,7 +102,7 @@ def test_long_report_is_whole_and_can_be_read(many_leaks, native, tmp_path, with
     assert (read.status, read.stderr.count("[leak]")) == (FOUND, 1)
 
 
-def test_interrupt_ends_a_long_report_with_what_was_found(many_leaks, tmp_path, with_leak_checks):
+def test_interrupt_ends_a_long_report_with_what_was_found(many_leaks, tmp_path):
     command = checked_command(many_leaks, options=f"--json r.json {GUARDS_ALONE}")
     with started(command, cwd=tmp_path) as process:
         read_until(process.stderr, b"[leak]")

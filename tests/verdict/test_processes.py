@@ -32,12 +32,12 @@ def test_child_of_another_user_belongs_to_the_run(as_nobody, checked, tmp_path):
     assert outcome.only_finding()["kind"] == "heap-use-after-free"
 
 
-def test_child_of_another_user_has_the_runs_options(as_nobody, checked, with_leak_checks):
+def test_child_of_another_user_has_the_runs_options(as_nobody, checked):
     checked(*as_nobody, "leak", options="--leaks off").assert_clean()
     assert checked(*as_nobody, "leak").only_finding()["kind"] == "leak"
 
 
-def test_leak_is_found_after_a_change_of_user(family, checked, with_leak_checks):
+def test_leak_is_found_after_a_change_of_user(family, checked):
     checked(family, "nobody-leak", "--fixed").assert_clean()
     assert checked(family, "nobody-leak").only_finding()["kind"] == "leak"
 
@@ -68,7 +68,7 @@ def test_enabled_program_keeps_its_verdict_through_an_exec(family, native, tmp_p
     assert (outcome.status, outcome.stdout) == (FOUND, "done\n")
 
 
-def test_daemons_children_keep_the_runs_options(family, native, tmp_path, with_leak_checks):
+def test_daemons_children_keep_the_runs_options(family, native, tmp_path):
     os.mkfifo(tmp_path / "go")
     script = (
         f"(read word <go; {family} leak; a=$?; {family} close; b=$?; {family} plain; "
@@ -93,9 +93,7 @@ def test_daemons_children_keep_the_runs_options(family, native, tmp_path, with_l
         ("meson-private/tmp1/output.exe", []),
     ],
 )
-def test_probe_is_known_by_more_than_its_name(
-    family, checked, tmp_path, with_leak_checks, path, neighbours
-):
+def test_probe_is_known_by_more_than_its_name(family, checked, tmp_path, path, neighbours):
     namesake, probe = tmp_path / Path(path).name, tmp_path / "build" / path
     probe.parent.mkdir(parents=True)
     for name in neighbours:

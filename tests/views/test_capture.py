@@ -175,6 +175,7 @@ def test_a_window_measured_in_characters_is_resized_to_fit(tmp_path, environment
     assert 170 < height <= 200
 
 
+@pytest.mark.long
 def test_two_thousand_widgets_that_do_not_fit(tmp_path, environment_for):
     program = (
         "import tkinter as tk; root = tk.Tk(); root.geometry('200x200')\n"

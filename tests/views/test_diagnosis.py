@@ -87,6 +87,7 @@ def finding_in(gallery, toolkit, case):
     return finding
 
 
+@pytest.mark.sample(6)
 @pytest.mark.parametrize(("toolkit", "case"), [(t, case) for t in BUGS for case in BUGS[t]])
 def test_a_bug_is_traced_to_its_rule(gallery, toolkit, case):
     kind, view, culprit, rule = BUGS[toolkit][case]
