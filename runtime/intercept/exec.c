@@ -1,5 +1,6 @@
 // Carries the checks into every program that this one starts, and notes those that it cannot.
 #include "base/hooks.h"
+#include "base/newer_headers.h"
 #include "base/os.h"
 #include "base/process.h"
 #include "checkers/shadow/stack.h"
@@ -160,7 +161,8 @@ EXECUTES_LIST(execlp, intercepted_execvpe, false)
                 char *const *arguments, char *const *environment)                               \
     {                                                                                           \
         struct child child = PREPARE(found_path, environment, false);                           \
-        int error = REAL(name)(pid, path, actions, attributes, arguments, child.environment);   \
+        __typeof__(&posix_spawn) spawn = REAL_ADDRESS(name);                                    \
+        int error = spawn(pid, path, actions, attributes, arguments, child.environment);        \
         if (error)                                                                              \
             launch_strike_off(child.launch);                                                    \
         return error;                                                                           \
@@ -168,10 +170,8 @@ EXECUTES_LIST(execlp, intercepted_execvpe, false)
 
 SPAWNS(posix_spawn, path)
 SPAWNS(posix_spawnp, executable_find(path, (char[PATH_MAX]){0}))
-#if __GLIBC_PREREQ(2, 39)
 SPAWNS(pidfd_spawn, path)
 SPAWNS(pidfd_spawnp, executable_find(path, (char[PATH_MAX]){0}))
-#endif
 
 // These start the shell from inside libc, with the environment as it is.
 static struct launch *announce_shell(void)

@@ -18,6 +18,7 @@ _BY_VERSION = {
     "GLIBC_2.34": (*_CLOCKED, "_Fork", "close_range", "closefrom", "execveat"),
     "GLIBC_2.35": ("epoll_pwait2",),
     "GLIBC_2.38": _BOUNDED,
+    "GLIBC_2.39": ("pidfd_spawn", "pidfd_spawnp"),
 }
 
 
