@@ -126,6 +126,11 @@ class Frame:
     source_was_newer: Annotated[
         bool, Saved.ONLY_IF_SET, "Its file was newer than its module when the report was saved."
     ] = False
+    owner: Annotated[
+        Literal["user", "others"] | None,
+        Saved.ONLY_IF_SET,
+        "Whose code it is, where the name of its module or file suggests otherwise.",
+    ] = None
 
 
 class Action(StrEnum):

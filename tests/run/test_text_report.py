@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from harness import REDZONE
+
 BUGS = Path(__file__).with_name("bugs")
 
 
@@ -24,3 +26,10 @@ def test_cxx_names_are_demangled(build, checked):
     functions = [frame["function"] or "" for frame in outcome.only_finding()["stacks"]["allocated"]]
     assert any(function.startswith("std::vector<double") for function in functions)
     assert "_ZN" not in outcome.stderr
+
+
+def test_whole_stacks_have_the_start_up_frames_too(mistakes, checked, native, tmp_path):
+    outcome = checked(mistakes, "overrun", options="--whole-stacks --junit r.xml --report-dir kept")
+    texts = [outcome.stderr, (tmp_path / "r.xml").read_text()]
+    texts += (native(REDZONE, "report", "kept", *flag).stderr for flag in (["--whole-stacks"], []))
+    assert [" _start " in text for text in texts] == [True, True, True, False]

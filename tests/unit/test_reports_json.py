@@ -45,7 +45,8 @@ def test_a_finding():
     assert finding["kind"] == "heap-buffer-underflow"
     assert finding["block"].items() >= {"address": "0x7f00", "size": 48, "offset": -1}.items()
     frame = {**vars(FRAME), "offset": "0x10"}
-    del frame["source_digest"], frame["source_was_newer"]  # They are written only when set.
+    for only_if_set in ("source_digest", "source_was_newer", "owner"):
+        del frame[only_if_set]
     assert finding["stacks"] == {"error": [frame], "allocated": [], "freed": []}
     assert (finding["threads"]["error"], finding["calls"]["error"]) == (2, "memcpy")
 

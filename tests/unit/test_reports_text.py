@@ -8,7 +8,7 @@ import pytest
 
 from redzone.frames.function_names import short_name
 from redzone.model import Block, Finding, Frame, Kind, MemoryView, Process, Stack
-from redzone.reports.text import print_finding
+from redzone.reports.text import finding_text, print_finding
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 SOURCE = """char *make(void) {
@@ -233,6 +233,23 @@ def test_a_deep_stack_is_cut_but_keeps_the_users_frame():
     deep = [frame(f"f{depth}", module="/usr/lib/libvendor.so") for depth in range(40)]
     assert stack_of(*deep)[7:] == ["f7 app.c:1", "... 32 more frames"]
     assert stack_of(*deep, frame("mine"))[4:] == ["... 36 more frames", "mine app.c:1"]
+
+
+def test_no_frame_of_the_users_is_cut():
+    own = [frame(f"own{depth}") for depth in range(12)]
+    vendor = [frame(f"f{depth}", module="/usr/lib/libvendor.so") for depth in range(5)]
+    cython = frame("__pyx_f_unpack", 7, "unpacker.pyx")
+    python = [frame(name, 1, "test_it.py", None, language="python") for name in ("load", "test")]
+    names = [line.split()[0] for line in stack_of(*own, *vendor, cython, vendor[0], *python)]
+    assert names == [*(each.function for each in own), "...", cython.function, "f0", "load", "test"]
+
+
+def test_a_whole_stack_has_every_frame_by_its_full_name():
+    long_name = f"Cache::put({STRING}, std::map<int, int, std::less<int>>&)"
+    frames = (header("grow"), header("push_back"), *[frame(long_name)] * 9, libc("start_thread"))
+    assert long_name not in text_of(at(*frames))
+    lines = finding_text(at(*frames), whole_stacks=True).partition("happened:\n")[2].splitlines()
+    assert [line.split("  ")[1] for line in lines if line] == [each.function for each in frames]
 
 
 def test_frames_without_symbols_get_one_hint():

@@ -16,6 +16,7 @@ from redzone.inspection.subject import Subject
 from redzone.output_files import require_writable, write_atomically
 from redzone.reports.source_map import SourceMap
 from redzone.reports.text import print_finding
+from redzone.settings import sources
 from redzone.symbols.builds import Builds
 
 
@@ -59,6 +60,7 @@ def main(words: list[str]) -> int:
         metavar="FILE",
         help="write the answer as JSON (to stdout)",
     )
+    sources.add_flags(parser, ["whole-stacks"])
     _elsewhere.add_flags(parser)
     flags = parser.parse(_with_lone_json_last(words))
     path, builds = Path(flags.subject), _elsewhere.builds_of(flags)
@@ -80,13 +82,14 @@ def _answer(
     subject: Subject, flags: argparse.Namespace, builds: Builds, why_no_finding: str
 ) -> int:
     moves = SourceMap(flags.source_map)
+    whole_stacks = bool(getattr(flags, "whole-stacks"))
     if flags.address is not None:
         facts = questions.facts_at(subject, flags.address, builds=builds)
         facts = replace(facts, stacks=moves.in_stacks(facts.stacks))
         _elsewhere.show_failures(builds)
         if flags.json:
             write_atomically(flags.json, answers.facts_to_json(facts), is_private=True)
-        answers.print_block(facts, sys.stderr)
+        answers.print_block(facts, sys.stderr, whole_stacks)
         answers.print_memory(facts, sys.stderr)
         return 0
     finding = questions.finding_of(subject, builds)
@@ -95,7 +98,7 @@ def _answer(
     if flags.json:
         write_atomically(flags.json, answers.finding_to_json(finding), is_private=True)
     if finding:
-        print_finding(finding, sys.stderr)
+        print_finding(finding, sys.stderr, whole_stacks)
         return FOUND
     print(f"redzone: process {subject.pid} has no finding: {why_no_finding}", file=sys.stderr)
     print("hint: add an ADDRESS to see its block", file=sys.stderr)

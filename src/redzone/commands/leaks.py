@@ -31,7 +31,9 @@ def main(words: list[str]) -> int:
         example="redzone leaks --html growth.html $(pidof server)",
     )
     parser.add_argument("pid", type=int, metavar="PID", help="a process that redzone is checking")
-    sources.add_flags(parser, ("leaks", "mine", "suppressions", "error-exitcode", *_OUTPUTS))
+    sources.add_flags(
+        parser, ("leaks", "mine", "suppressions", "error-exitcode", "whole-stacks", *_OUTPUTS)
+    )
     flags = parser.parse(words)
     settings = sources.load(flags)
     # A settings file names the outputs of runs, which this must not overwrite.
@@ -44,7 +46,7 @@ def main(words: list[str]) -> int:
         from redzone.reports.html import survey_to_html
 
         write_atomically(files["html"], survey_to_html(result), is_private=True)
-    survey.print_survey(result, sys.stderr)
+    survey.print_survey(result, sys.stderr, settings.whole_stacks)
     return settings.error_exitcode if result.leaks else 0
 
 
@@ -52,7 +54,8 @@ def _survey(pid: int, settings: Settings) -> HeapSurvey:
     suppressions = Suppressions.load(settings.suppressions)
     with scanned_copy(pid) as (event, memory):
         target = Target(memory, event.root)
-        evidence, scan = Evidence(event, target, Symbolizer()), Scan(target, event.address)
+        evidence = Evidence(event, target, Symbolizer())
+        scan = Scan(target, event.address)
         found, others_blocks = find_leaks(evidence, scan, settings)
         leaks = list(found)
         return HeapSurvey(

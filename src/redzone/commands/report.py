@@ -46,7 +46,7 @@ def _parser() -> Parser:
         metavar="FILE|FOLDER",
         help="leave out the findings that are in this",
     )
-    sources.add_flags(parser, (*FILE_OPTIONS, "error-exitcode"))
+    sources.add_flags(parser, (*FILE_OPTIONS, "error-exitcode", "whole-stacks"))
     parser.add_argument("--text", metavar="FILE", help="write the text there, not to stderr")
     parser.add_argument("--asan", metavar="FILE", help="write it as AddressSanitizer's text")
     _elsewhere.add_flags(parser)
@@ -88,8 +88,9 @@ def main(words: list[str]) -> int:
     _elsewhere.show_failures(builds)
     report = with_local_source(report, moves)
     with reading_only(quotable_files(report, moves, namer.source_files)):
-        _show(report, in_full="text" not in outputs)
-        write_files(outputs, report)
+        whole_stacks = bool(given["whole-stacks"])
+        _show(report, "text" not in outputs, whole_stacks)
+        write_files(outputs, report, whole_stacks)
     if report.findings or report.unkept:
         return status
     lacks_a_run = any(each.is_report for each in report.coverage.unchecked)
@@ -161,10 +162,10 @@ def _without(baseline: Report, report: Report, namer: Namer) -> Report:
     return report._replace(findings=new, notes=(*report.notes, note))
 
 
-def _show(report: Report, in_full: bool) -> None:
+def _show(report: Report, in_full: bool, whole_stacks: bool) -> None:
     if sys.stderr:
         with contextlib.suppress(OSError):  # The other outputs must still be written.
             if in_full:
-                print_report(report, sys.stderr)
+                print_report(report, sys.stderr, whole_stacks)
             else:
                 print(summary_text(report), file=sys.stderr, flush=True)

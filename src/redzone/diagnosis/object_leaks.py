@@ -11,7 +11,7 @@ from redzone.diagnosis.evidence import Evidence
 from redzone.frames.ownership import is_standard_library, users_python_frame
 from redzone.frames.python_layers import is_made_once
 from redzone.model import Action, Finding, Frame, Site, Stack
-from redzone.settings.owners import is_mine
+from redzone.owners.modules import is_mine
 from redzone.target.memory import read_words
 from redzone.target.scan import Scan
 from redzone.wording import counted, place

@@ -1,11 +1,18 @@
 """Chooses the frames of a stack that are worth a line each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
-from redzone.frames.ownership import is_c_library, is_standard_library, users_python_frame
+from redzone.frames.function_names import short_name
+from redzone.frames.ownership import (
+    is_c_library,
+    is_standard_library,
+    is_users,
+    users_frame,
+    users_python_frame,
+)
 from redzone.frames.python_layers import is_glue, is_test_runner
 from redzone.model import Frame
 
@@ -32,6 +39,12 @@ _FEWEST_FOLDED = 2  # A line that stands for one frame saves nothing.
 class Shown:
     frame: Frame
     library_frames: int = 0  # inside this call into the standard library, and not shown
+    has_full_name: bool = False
+
+    @property
+    def name(self) -> str:
+        function = self.frame.function or "??"
+        return function if self.has_full_name else short_name(function)
 
 
 @dataclass(frozen=True)
@@ -43,29 +56,23 @@ class Omitted:
 Row = Shown | Omitted
 
 
-def fold(frames: Sequence[Frame], most_rows: int, keep: Frame | None) -> list[Row]:
-    """About `most_rows` rows that show `keep` and the user's innermost Python line.
+def rows_of(frames: Sequence[Frame], most_rows: int, is_whole: bool) -> list[Row]:
+    if is_whole:
+        return [Shown(frame, has_full_name=True) for frame in frames]
+    return _fold(frames, most_rows)
+
+
+def _fold(frames: Sequence[Frame], most_rows: int) -> list[Row]:
+    """About `most_rows` rows, and more if the user's own frames need them.
 
     They account for every frame but start-up's and those that only serve to run Python.
     """
     frames = without_start_up(frames)
     # Where nothing else is left, as when the interpreter shuts down, its frames are the story.
     if all(map(is_standard_library, frames)) and any(map(is_glue, frames)):
-        return _cut([Shown(frame) for frame in frames], most_rows)
+        return list(_cut([Shown(frame) for frame in frames], most_rows, ()))
     rows = list(_fold_recursion(list(_fold_library(list(_without_glue(frames))))))
-    python = users_python_frame(frames)
-    if python and Shown(python) in rows[most_rows:] and Shown(python) not in rows[:most_rows]:
-        at = rows.index(Shown(python))
-        return [*_cut_around(rows[:at], most_rows - 1, keep), *_cut(rows[at:], 1)]
-    return _cut_around(rows, most_rows, keep)
-
-
-def _cut_around(rows: list[Row], most_rows: int, keep: Frame | None) -> list[Row]:
-    kept = next((at for at, row in enumerate(rows) if row == Shown(keep)), 0) if keep else 0
-    if kept >= most_rows:
-        inner = most_rows // 2
-        return [*_cut(rows[:kept], inner), *_cut(rows[kept:], most_rows - inner)]
-    return _cut(rows, most_rows)
+    return list(_cut(rows, most_rows, (users_frame(frames), users_python_frame(frames))))
 
 
 def without_start_up(frames: Sequence[Frame]) -> Sequence[Frame]:
@@ -158,15 +165,20 @@ def _longest_repetition(keys: Sequence[object], start: int) -> tuple[int, int]:
     return best
 
 
-def _cut(rows: list[Row], most_rows: int) -> list[Row]:
-    # The line that explains a recursion is worth going a little over for.
-    for at, row in enumerate(rows[: 2 * most_rows]):
-        if at >= most_rows and isinstance(row, Omitted):
-            most_rows = at + 1
-            break
-    if len(rows) - most_rows < _FEWEST_FOLDED:
-        return rows
-    return [*rows[:most_rows], Omitted(_frame_count(rows[most_rows:]))]
+def _cut(rows: Sequence[Row], most_rows: int, quoted: Container[Frame | None]) -> Iterator[Row]:
+    """The rows that must stay, and the innermost for which there is room beside those."""
+    stays: list[bool] = []
+    for row in rows:
+        if isinstance(row, Shown):
+            stays.append(is_users(row.frame) or row.frame in quoted)
+        else:  # The line that explains a recursion belongs with the frames above it.
+            stays.append(stays[-1])
+    innermost = most_rows // 2 if any(stays[most_rows:]) else most_rows
+    near = range(innermost, min(2 * innermost, len(rows)))  # It is worth going a little over for.
+    innermost = next((at + 1 for at in near if isinstance(rows[at], Omitted)), innermost)
+    for is_shown, group in groupby(enumerate(rows), lambda at: at[0] < innermost or stays[at[0]]):
+        run = [row for _, row in group]
+        yield from run if is_shown or len(run) < _FEWEST_FOLDED else [Omitted(_frame_count(run))]
 
 
 def _frame_count(rows: Sequence[Row]) -> int:

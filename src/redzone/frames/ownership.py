@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
+from pathlib import Path
 
 from redzone.frames.function_names import bare_name
-from redzone.frames.python_layers import is_glue, is_python_library
+from redzone.frames.python_layers import is_glue
 from redzone.model import Frame
+from redzone.owners.modules import is_mine, is_system_library, looks_installed
+from redzone.owners.python_files import is_python_library
 
 _C_LIBRARY = r"(^|/)(libc|libm|libdl|libpthread|ld-linux[\w-]*|ld)(-[\d.]+)?\.so[\d.]*$"
 _LANGUAGE_LIBRARY = r"(^|/)(libstdc\+\+|libc\+\+|libc\+\+abi|libgcc_s)\.so[\d.]*$"
@@ -16,7 +21,6 @@ _STANDARD_SOURCE = (
 )
 _CPP_HEADERS = r"/include/([\w-]+-linux-[\w-]+/)?c\+\+/"
 _CPP_LIBRARY_NAMES = ("std::", "__gnu_cxx::", "__gthread", "operator new", "operator delete")
-_SYSTEM_MODULES = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 
 
 @lru_cache(maxsize=2**12)
@@ -34,7 +38,7 @@ def is_standard_library(frame: Frame) -> bool:
 
     That is the C, C++, Rust or Python library, the interpreter, or a binding library's glue.
     """
-    if is_glue(frame) or is_python_library(frame):
+    if is_glue(frame) or (frame.language == "python" and is_python_library(frame.file or "")):
         return True
     if is_c_library(frame) or re.search(_LANGUAGE_LIBRARY, frame.module or ""):
         return True
@@ -46,18 +50,47 @@ def is_standard_library(frame: Frame) -> bool:
     return in_cpp_header or bool(re.search(_STANDARD_SOURCE, frame.file or ""))
 
 
-def _is_system(frame: Frame) -> bool:
-    return (
-        is_standard_library(frame)
-        or (frame.module or "").startswith(_SYSTEM_MODULES)
-        or (frame.file or "").startswith("/usr/include/")
-        or _is_in_cpp_header(frame)
-    )
+def is_system(frame: Frame) -> bool:
+    return _is_system_source(frame) or is_system_library(frame.module or "")
+
+
+@lru_cache(maxsize=2**16)
+def _is_system_source(frame: Frame) -> bool:
+    is_in_header = (frame.file or "").startswith("/usr/include/") or _is_in_cpp_header(frame)
+    return is_in_header or is_standard_library(frame)
+
+
+def _home(frame: Frame) -> str:
+    return frame.module or frame.file or ""
+
+
+@lru_cache(maxsize=2**16)
+def is_users(frame: Frame) -> bool:
+    if _is_system_source(frame) or not _home(frame):
+        return False
+    return frame.owner == "user" if frame.owner else not looks_installed(_home(frame))
+
+
+@lru_cache(maxsize=2**16)
+def with_owner(frame: Frame, mine: tuple[Path, ...]) -> Frame:
+    """Records what only this machine's files and `mine`, which --mine names, can tell."""
+    home = _home(frame)
+    if not home.startswith("/") or _is_system_source(frame):
+        return frame
+    if is_mine(home, mine) == is_users(frame):
+        return frame
+    return replace(frame, owner="others" if is_users(frame) else "user")
 
 
 def users_frame(frames: Sequence[Frame]) -> Frame | None:
-    """The innermost frame that is not the system's: the first place to look for the mistake."""
-    return next((frame for frame in frames if not _is_system(frame)), None)
+    """The first place to look for the mistake.
+
+    That is the user's innermost frame, unless an installed library's, inside it, has a source line.
+    """
+    suspects = (frame for frame in frames if is_users(frame) or not is_system(frame))
+    first = next(suspects, None)
+    readable = (each for each in chain([first], suspects) if each and (each.file or is_users(each)))
+    return next(readable, first)
 
 
 def users_python_frame(frames: Sequence[Frame]) -> Frame | None:

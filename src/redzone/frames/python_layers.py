@@ -12,10 +12,6 @@ _INTERPRETER_MODULE = (
 _GLUE_SOURCE = r"/include/python3\.\d+[dt]*/|/include/(pybind11|nanobind)/|/nanobind/src/"
 _GLUE_NAMES = ("__Pyx", "__pyx_pw_", "__pyx_tp_", "__pyx_getprop_", "_cffi_f_", "_cffi_d_")
 _BINDING_NAMESPACES = ("pybind11::", "nanobind::")
-_PYTHON_LIBRARY = (
-    r"^<frozen |/lib(64)?/python3[\d.t]*/(?!(site|dist)-packages/)"
-    r"|/(_pytest|pluggy|redzone/pytest_plugin)/"
-)
 # A lambda that is bound in one of these has a name that only starts like it, and runs at any call.
 _MODULE_START = (
     r"(PyInit_\w+|pybind11_(init|exec)_\w+|__pyx_pymod_exec_\w+|PyModule_ExecDef)"
@@ -37,11 +33,6 @@ def is_glue(frame: Frame) -> bool:
         or function.startswith(_GLUE_NAMES)
         or ("::" in function and bare_name(function).startswith(_BINDING_NAMESPACES))
     )
-
-
-def is_python_library(frame: Frame) -> bool:
-    """Whether this Python frame is the standard library's or pytest's."""
-    return frame.language == "python" and bool(re.search(_PYTHON_LIBRARY, frame.file or ""))
 
 
 def is_in_module_start(frames: Sequence[Frame]) -> bool:

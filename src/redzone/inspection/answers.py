@@ -27,8 +27,8 @@ def _as_finding(facts: AddressFacts) -> Finding:
     return finding.changed(process=facts.process, lost_modules=facts.lost_modules)
 
 
-def print_block(facts: AddressFacts, stream: TextIO) -> None:
-    print_finding(_as_finding(facts), stream)
+def print_block(facts: AddressFacts, stream: TextIO, whole_stacks: bool = False) -> None:
+    print_finding(_as_finding(facts), stream, whole_stacks)
 
 
 def print_memory(facts: AddressFacts, stream: TextIO) -> None:

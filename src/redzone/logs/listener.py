@@ -47,12 +47,15 @@ class LogListener:
             self._request_python_probe(options)
 
     def _request_python_probe(self, options: LogOptions) -> None:
+        from redzone.owners import python_files
+
         points = [
             (number, str(Path(point.file).absolute()), *point)
             for number, point in enumerate(self._points)
             if point.is_python
         ]
-        literal, limit = ascii(points).encode(), LogOptions.python_points.size - 1
+        given = (python_files.__file__, points)
+        literal, limit = ascii(given).encode(), LogOptions.python_points.size - 1
         if len(literal) > limit:
             raise UsageError(f"--log: Python log points may have {limit:,} bytes in all")
         options.python_points = literal

@@ -28,7 +28,9 @@ _send: "Callable[[bytes], object]"
 _variable: "Callable[[CodeType, int, object], object]"
 _at_line: "Callable[[list[int], FrameType], int]"
 _spare: "Callable[[object], object]"
+_is_library_file: "Callable[[str], bool]"
 _logs_exceptions = False
+_library_files: dict[str, bool] = {}
 _points: "list[Point]" = []
 _files: "dict[str, File | None]" = {}
 _watches: "dict[int, Watch]" = {}  # the newest for each line number
@@ -253,9 +255,18 @@ def _new_file(code: "CodeType") -> File | None:
 def _is_library(traceback: "TracebackType") -> bool:
     """Python's own or pytest's. Both raise and catch a great deal that means nothing."""
     name = traceback.tb_frame.f_code.co_filename
-    if "-packages/" in name:
-        return "/_pytest/" in name or "/pluggy/" in name
-    return name.startswith("<frozen ") or "/lib/python3." in name or "/lib64/python3." in name
+    if name not in _library_files:
+        _library_files[name] = _is_library_file(name)
+    return _library_files[name]
+
+
+def _names_in(path: str) -> "dict[str, Any]":
+    """Runs another of redzone's files."""
+    names: dict[str, Any] = {"__builtins__": __builtins__}
+    descriptor = posix.open(path, posix.O_RDONLY)
+    exec(posix.read(descriptor, posix.fstat(descriptor).st_size), names)
+    posix.close(descriptor)
+    return names
 
 
 def _log_exception(error: BaseException, traceback: "TracebackType | None") -> None:
@@ -379,9 +390,11 @@ def start(
     spare: "Callable[[object], object]",
 ) -> None:
     """The runtime calls this, with four functions from runtime/logs/python_probe.c."""
-    global _send, _variable, _at_line, _spare, _logs_exceptions
+    global _send, _variable, _at_line, _spare, _logs_exceptions, _is_library_file
     _send, _variable, _at_line, _spare = send, variable, at_line, spare
     _logs_exceptions = logs_exceptions
-    _points.extend(Point(*fields) for fields in eval(points))
+    owners_file, places = eval(points)
+    _is_library_file = _names_in(owners_file)["is_python_library"]
+    _points.extend(Point(*fields) for fields in places)
     atexit.register(_finish)
     _begin()

@@ -75,6 +75,7 @@ class _Supervisor:
         if self._junit_path and settings.junit:
             junit.require_apart(self._junit_path, settings.junit)
         self._reporter = Reporter(settings, plain, sys.stderr, self._blame, self._is_pytest)
+        self._whole_stacks = settings.whole_stacks
         self._public_texts: dict[str, str] = {}
         self._journal = Journal(self._reporter.file.folder)
         self._lock = threading.Lock()  # for the journal
@@ -131,7 +132,7 @@ class _Supervisor:
             if self._is_leak_of_earlier_test(finding, activity):
                 activity = Activity(activity.pid)
             is_fatal = stops and activity.pid == pid
-            text, public_text = _texts(finding, activity, self._command)
+            text, public_text = _texts(finding, activity, self._command, self._whole_stacks)
             self._public_texts[text] = public_text
             incident = self._journal.add_incident(text, activity, is_fatal)
         if stops and not is_fatal and incident.nodeid:
@@ -168,7 +169,9 @@ class _Supervisor:
             )
 
 
-def _texts(finding: Finding, activity: Activity, command: list[str]) -> tuple[str, str]:
+def _texts(
+    finding: Finding, activity: Activity, command: list[str], whole_stacks: bool
+) -> tuple[str, str]:
     """For the terminal, and for the JUnit file, which CI services publish."""
     from redzone.reports.text import finding_text
 
@@ -182,4 +185,5 @@ def _texts(finding: Finding, activity: Activity, command: list[str]) -> tuple[st
         finding = finding.changed(stacks={k: v for k, v in finding.stacks.items() if k != "error"})
     if finding.process and finding.process.pid == activity.pid:
         finding = finding.changed(process=None)
-    return finding_text(finding).rstrip(), finding_text(without_data(finding)).rstrip()
+    own, public = (finding_text(each, whole_stacks) for each in (finding, without_data(finding)))
+    return own.rstrip(), public.rstrip()

@@ -5,12 +5,12 @@ import os
 from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from functools import cache
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Any
 
 from redzone.frames.identity import digest, identifying_frames
-from redzone.frames.ownership import users_frame
+from redzone.frames.ownership import is_system, users_frame
 from redzone.model import Finding, Frame, Growth, Held, Site, Stack
 from redzone.reports.languages import language_of
 from redzone.reports.source import is_newer_than_module
@@ -75,7 +75,8 @@ def _files_of(report: Report) -> set[str]:
 
 
 def statement_of(finding: Finding) -> str | None:
-    frame = users_frame(identifying_frames(finding))
+    # Baselines hold this, so it goes by nothing that differs between machines or settings.
+    frame = next(filterfalse(is_system, identifying_frames(finding)), None)
     if not frame or not frame.file or not frame.line or is_newer_than_module(frame):
         return None
     text = "".join("".join(read_lines(frame.file, frame.line, frame.line)).split())

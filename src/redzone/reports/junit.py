@@ -14,7 +14,7 @@ from redzone.reports.text import finding_text
 from redzone.results import Report
 
 
-def to_junit(report: Report) -> str:
+def to_junit(report: Report, whole_stacks: bool = False) -> str:
     """All text in it has been made printable, and so is legal in XML."""
     suites, suite = _document("redzone")
     seen = Counter[str]()
@@ -22,7 +22,7 @@ def to_junit(report: Report) -> str:
         name = _name(finding)
         seen[name] += 1
         name += f" ({seen[name]})" if seen[name] > 1 else ""
-        text, message = finding_text(finding).rstrip(), printable(finding.message)
+        text, message = finding_text(finding, whole_stacks).rstrip(), printable(finding.message)
         _add_case(suite, name, "failure", text, type=finding.kind.value, message=message)
     if not report.findings:  # Services take a file without cases for a mistake.
         outcome = "error" if is_incomplete(report) else None

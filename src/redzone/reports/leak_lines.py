@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from redzone.frames.folding import Shown, fold
+from redzone.frames.folding import Shown, rows_of
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
-from redzone.model import Finding, Frame, Growth, Held, Stack
+from redzone.model import Finding, Growth, Held, Stack
 from redzone.reports.styled import HEADING, PLACE, QUIET, Line, Span
 from redzone.wording import amount, counted, place, sized
 
@@ -57,16 +57,16 @@ def leak_lines(finding: Finding) -> Iterator[Line]:
         yield [Span(f"  ... {counted(len(rest), 'more site')}", QUIET)]
 
 
-def growth_lines(title: str, growth: Sequence[Growth]) -> Iterator[Line]:
+def growth_lines(title: str, growth: Sequence[Growth], whole_stacks: bool) -> Iterator[Line]:
     yield [Span(f"{title}:{'' if growth else ' nothing'}", HEADING)]
     for each in growth[:_MOST_SITES]:
-        yield from _site_lines(each)
+        yield from _site_lines(each, whole_stacks)
     if len(growth) > _MOST_SITES:
         yield [Span("  ... --json and --html list more sites", QUIET)]
     yield []
 
 
-def _site_lines(growth: Growth) -> Iterator[Line]:
+def _site_lines(growth: Growth, whole_stacks: bool) -> Iterator[Line]:
     site = growth.site
     yield [
         Span(
@@ -74,8 +74,9 @@ def _site_lines(growth: Growth) -> Iterator[Line]:
             HEADING,
         )
     ]
-    for frame in _frames(site.allocated):
-        yield [Span(f"    {short_name(frame.function or '??')}  "), Span(place(frame), PLACE)]
+    for row in rows_of(site.allocated.frames, _MOST_FRAMES, whole_stacks):
+        if isinstance(row, Shown):
+            yield [Span(f"    {row.name}  "), Span(place(row.frame), PLACE)]
     through = f", through {links_left_out(growth)} and" if growth.links_left_out else ""
     chain_follows = ":" if growth.chain else ""
     yield [Span(f"    {keeping(growth)} {growth.root}{through}{chain_follows}", QUIET)]
@@ -92,8 +93,3 @@ def keeping(growth: Growth) -> str:
 
 def links_left_out(growth: Growth) -> str:
     return ("over " if growth.has_more_links else "") + counted(growth.links_left_out, "block")
-
-
-def _frames(stack: Stack) -> list[Frame]:
-    rows = fold(stack.frames, _MOST_FRAMES, keep=users_frame(stack.frames))
-    return [row.frame for row in rows if isinstance(row, Shown)]

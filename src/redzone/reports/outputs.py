@@ -30,6 +30,7 @@ _FORMATS = {
 }
 # These get published, so they hold neither arguments nor memory.
 _PUBLIC_FORMATS = ("sarif", "junit")
+_FORMATS_THAT_FOLD = ("text", "junit")
 _BEGINNINGS = {
     "json": rb'\{\s*"version": \d+,\s*"coverage": ',
     "html": rb"(?s)<!doctype html>.*<title>[^<]*redzone",
@@ -127,21 +128,21 @@ def write_outputs(settings: Settings, report: Report) -> None:
 
         report = tied_to_source(report)
     last_counts = [partial(folder.add, report)] if folder else []
-    _attempt_all([partial(write_files, files, report), *last_counts])
+    _attempt_all([partial(write_files, files, report, settings.whole_stacks), *last_counts])
 
 
-def write_files(files: Mapping[str, Path], report: Report) -> None:
-    _attempt_all(partial(_write, name, path, report) for name, path in files.items())
+def write_files(files: Mapping[str, Path], report: Report, whole_stacks: bool = False) -> None:
+    _attempt_all(partial(_write, name, path, report, whole_stacks) for name, path in files.items())
 
 
-def _write(name: str, path: Path, report: Report) -> None:
+def _write(name: str, path: Path, report: Report, whole_stacks: bool) -> None:
     from importlib import import_module
 
     module, _, function = _FORMATS[name].partition(":")
     is_public = name in _PUBLIC_FORMATS
-    text = getattr(import_module(module), function)(
-        _for_the_public(report) if is_public else report
-    )
+    how = (whole_stacks,) if name in _FORMATS_THAT_FOLD else ()
+    shown = _for_the_public(report) if is_public else report
+    text = getattr(import_module(module), function)(shown, *how)
     write_atomically(path, text, is_private=not is_public)
 
 

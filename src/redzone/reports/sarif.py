@@ -11,6 +11,7 @@ from urllib.parse import quote
 from redzone.frames.identity import fingerprint, identifying_frames
 from redzone.frames.ownership import is_standard_library, users_frame
 from redzone.model import Finding, Frame, Kind
+from redzone.owners.modules import is_in_package
 from redzone.plain_text import printable
 from redzone.reports.checkouts import path_in_repository
 from redzone.reports.json_text import json_text
@@ -23,7 +24,6 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _ROOT = "%SRCROOT%"
-_INSTALLED = ("/site-packages/", "/dist-packages/")
 
 # In SARIF's plain text, braces make placeholders and square brackets make links.
 _ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": r"\[", "]": r"\]", "\\": r"\\"})
@@ -145,7 +145,7 @@ class _Places:
             if frame.file
             and self._relative(frame.file, frame)
             and not is_standard_library(frame)
-            and not any(folder in frame.file for folder in _INSTALLED)
+            and not is_in_package(frame.file)
         )
         frame = next(own, None) or users_frame(frames) or frames[0]
         location: Object = self.stack_frame(frame)["location"]

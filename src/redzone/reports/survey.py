@@ -47,10 +47,10 @@ def closing(survey: HeapSurvey) -> Verdict:
     )
 
 
-def print_survey(survey: HeapSurvey, stream: TextIO) -> None:
+def print_survey(survey: HeapSurvey, stream: TextIO, whole_stacks: bool) -> None:
     for finding in survey.leaks:
-        print_finding(finding, stream)
-    lines = list(growth_lines(growth_title(survey), survey.growth))
+        print_finding(finding, stream, whole_stacks)
+    lines = list(growth_lines(growth_title(survey), survey.growth, whole_stacks))
     if survey.is_first:
         lines.append([Span("hint: ", HEADING), Span(ASK_AGAIN)])
     stream.write(render([*lines, [Span(f"redzone: {closing(survey)}")]], stream))

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import TextIO
 
-from redzone.frames.folding import Omitted, Row, Shown, fold
-from redzone.frames.function_names import short_name
+from redzone.frames.folding import Omitted, Row, Shown, rows_of
 from redzone.frames.ownership import is_standard_library, users_frame, users_python_frame
 from redzone.model import Finding, Frame
 from redzone.plain_text import printable
@@ -25,18 +24,16 @@ _MOST_OTHER_ROWS = 4
 _WIDEST_NAME_COLUMN = 48
 
 
-def print_finding(finding: Finding, stream: TextIO) -> None:
+def print_finding(finding: Finding, stream: TextIO, whole_stacks: bool = False) -> None:
     """Write it all at once, so that other processes' output cannot get in between."""
     stacks = {name: finding.stacks[name] for name in _MOST_ROWS if name in finding.stacks}
     stacks |= finding.stacks
     rows = {
-        name: fold(
-            stack.frames, _MOST_ROWS.get(name, _MOST_OTHER_ROWS), keep=users_frame(stack.frames)
-        )
+        name: rows_of(stack.frames, _MOST_ROWS.get(name, _MOST_OTHER_ROWS), whole_stacks)
         for name, stack in stacks.items()
     }
-    shown = [row.frame for stack in rows.values() for row in stack if isinstance(row, Shown)]
-    widths = (len(_function(frame)) for frame in shown)
+    shown = [row for stack in rows.values() for row in stack if isinstance(row, Shown)]
+    widths = (len(printable(row.name)) for row in shown)
     name_width = max((width for width in widths if width <= _WIDEST_NAME_COLUMN), default=0)
     paragraphs = [
         list(_headline(finding)),
@@ -44,32 +41,32 @@ def print_finding(finding: Finding, stream: TextIO) -> None:
         [line for name in stacks for line in _stack(finding, name, rows[name], name_width)],
         list(leak_lines(finding)),
         memory_lines(finding.memory, finding.block) if finding.memory else [],
-        list(_next_steps(finding, shown)),
+        list(_next_steps(finding, [row.frame for row in shown])),
     ]
     lines = [line for paragraph in paragraphs if paragraph for line in (*paragraph, [])]
     stream.write(render(lines, stream))
     stream.flush()
 
 
-def to_text(report: Report) -> str:
+def to_text(report: Report, whole_stacks: bool = False) -> str:
     text = io.StringIO()
-    print_report(report, text)
+    print_report(report, text, whole_stacks)
     return text.getvalue()
 
 
-def print_report(report: Report, stream: TextIO) -> None:
+def print_report(report: Report, stream: TextIO, whole_stacks: bool = False) -> None:
     for finding in report.findings:
-        print_finding(finding, stream)
+        print_finding(finding, stream, whole_stacks)
     if report.growth:
-        stream.write(render(growth_lines(SAVED_GROWTH, report.growth), stream))
+        stream.write(render(growth_lines(SAVED_GROWTH, report.growth, whole_stacks), stream))
     stream.writelines(f"redzone: {line}\n" for line in run_lines(report))
     print(summary_text(report), file=stream, flush=True)
 
 
-def finding_text(finding: Finding) -> str:
+def finding_text(finding: Finding, whole_stacks: bool = False) -> str:
     """Without colour. It ends with a blank line."""
     text = io.StringIO()
-    print_finding(finding, text)
+    print_finding(finding, text, whole_stacks)
     return text.getvalue()
 
 
@@ -111,10 +108,6 @@ def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Ite
             to_quote.discard(row.frame)
 
 
-def _function(frame: Frame) -> str:
-    return printable(short_name(frame.function)) if frame.function else "??"
-
-
 def _frame_line(row: Shown, name_width: int) -> Line:
     frame = row.frame
     notes = ["inlined"] if frame.inlined else []
@@ -122,7 +115,7 @@ def _frame_line(row: Shown, name_width: int) -> Line:
         notes.append(f"{counted(row.library_frames, 'frame')} inside")
     quiet = is_standard_library(frame)
     return [
-        Span(f"  {_function(frame):<{name_width}}  ", QUIET if quiet else "none"),
+        Span(f"  {printable(row.name):<{name_width}}  ", QUIET if quiet else "none"),
         Span(place(frame), QUIET if quiet else PLACE),
         Span(f" ({', '.join(notes)})" if notes else "", QUIET),
     ]

@@ -13,11 +13,11 @@ from redzone.abi.events import Event
 from redzone.abi.inserted import CodeRequest
 from redzone.abi.session import WINDOW_BYTES
 from redzone.inserted import cache
+from redzone.owners.modules import is_mine
 from redzone.plain_text import printable
 from redzone.session.installation import own_command
 from redzone.session.shared_file import SharedFile
 from redzone.settings.options import Settings
-from redzone.settings.owners import is_mine
 from redzone.target.memory import Memory
 
 if TYPE_CHECKING:

@@ -301,7 +301,7 @@ class Reporter:
             from redzone.reports.text import print_finding
 
             with contextlib.suppress(OSError):  # The other outputs must still be written.
-                print_finding(finding, self._text)
+                print_finding(finding, self._text, self._settings.whole_stacks)
         return entry
 
     def _so_far(self) -> Report:

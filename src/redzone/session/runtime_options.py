@@ -10,9 +10,9 @@ from redzone.abi.leaks import Leaks
 from redzone.abi.session import REPORTER_VARIABLES, Backend, Guard, RuntimeOptions
 from redzone.errors import UsageError
 from redzone.inserted import IS_SUPPORTED
+from redzone.owners import modules as owners
 from redzone.reports.outputs import without_outputs
 from redzone.session.installation import own_command
-from redzone.settings import owners
 from redzone.settings.options import Settings, as_flags
 from redzone.settings.sources import OPTIONS_VARIABLE
 

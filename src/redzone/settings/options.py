@@ -84,6 +84,7 @@ class Settings(NamedTuple):
             values.whole_number(255), "N", f"exit status after a finding ({FOUND}); 0 keeps its own"
         ),
     ] = FOUND
+    whole_stacks: Annotated[bool, _switch("print every frame of a stack, by its full name")] = False
     json: Annotated[Path | None, Option(values.path, "FILE", "write the report as JSON")] = None
     html: Annotated[Path | None, Option(values.path, "FILE", "write it as a page")] = None
     sarif: Annotated[Path | None, Option(values.path, "FILE", "write it as SARIF 2.1.0")] = None
