@@ -63,6 +63,9 @@ class Coverage(NamedTuple):
     unverified: tuple[Unverified, ...] = ()
 
 
+NOTHING_CHECKED = Coverage(0, 0, 0, "none")
+
+
 class Run(NamedTuple):
     """Its status, signal and refusal are all null if its end was not seen, or had not come."""
 

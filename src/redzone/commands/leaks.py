@@ -9,8 +9,8 @@ from redzone.diagnosis.growth import find_growth
 from redzone.diagnosis.leaks import find_leaks
 from redzone.model import HeapSurvey, Process
 from redzone.output_files import write_atomically
-from redzone.reports import json_format, survey
-from redzone.reports.outputs import require_files
+from redzone.reports import survey
+from redzone.reports.outputs import require_files, write_files
 from redzone.session.asking import scanned_copy
 from redzone.settings import sources
 from redzone.settings.options import Settings
@@ -41,7 +41,7 @@ def main(words: list[str]) -> int:
     require_files(files)
     result = _survey(flags.pid, settings)
     if "json" in files:
-        write_atomically(files["json"], json_format.survey_to_json(result), is_private=True)
+        write_files({"json": files["json"]}, survey.as_report(result))
     if "html" in files:
         from redzone.reports.html import survey_to_html
 

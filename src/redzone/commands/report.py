@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from redzone.arguments import Parser
@@ -20,7 +21,7 @@ from redzone.reports.report_folder import is_lost_finding, reports_in
 from redzone.reports.source_map import SourceMap
 from redzone.reports.summary import summary_text
 from redzone.reports.text import print_report
-from redzone.results import Coverage, Report
+from redzone.results import NOTHING_CHECKED, Report
 from redzone.session.earlier_reports import EarlierReports
 from redzone.settings import sources
 from redzone.settings.layers import layer_of
@@ -63,6 +64,7 @@ def main(words: list[str]) -> int:
     outputs = {name: Path(given[name]) for name in (*FILE_OPTIONS, "text", "asan") if given[name]}
     found = given["error-exitcode"] or str(FOUND)
     status: int = layer_of("error-exitcode", found, "--error-exitcode")["error_exitcode"]
+    whole_stacks = bool(given["whole-stacks"])
     require_files(outputs)
     builds, moves = _elsewhere.builds_of(flags), SourceMap(flags.source_map)
     namer = Namer(builds)
@@ -88,7 +90,6 @@ def main(words: list[str]) -> int:
     _elsewhere.show_failures(builds)
     report = with_local_source(report, moves)
     with reading_only(quotable_files(report, moves, namer.source_files)):
-        whole_stacks = bool(given["whole-stacks"])
         _show(report, "text" not in outputs, whole_stacks)
         write_files(outputs, report, whole_stacks)
     if report.findings or report.unkept:
@@ -116,6 +117,7 @@ def _is_among(path: Path, others: Sequence[Path | str]) -> bool:
     return os.path.realpath(path) in map(os.path.realpath, others)
 
 
+@cache  # It reads the whole report.
 def _is_merge(path: Path) -> bool:
     saved = _saved_report(path)
     return bool(saved and saved.merged)
@@ -147,7 +149,7 @@ def _saved_report(path: Path) -> Report | None:
 def _read(paths: Sequence[Path]) -> Iterator[Report]:
     for path in paths:
         if is_lost_finding(path):
-            yield Report((), Coverage(0, 0, 0, "none"), unkept=1)
+            yield Report((), NOTHING_CHECKED, unkept=1)
         else:
             yield marked_if_empty(read_report(path), str(path))
 

@@ -57,6 +57,18 @@ class _Story:
             stacks["held"] = self.stack(self.first, self.first.held, Action.TAKEN)
         return Finding(kind, message, stacks, hints=(hint,))
 
+    def about_ending(self, kind: Kind, what: str, danger: str) -> Finding | None:
+        """Of a lock that is destroyed or freed while it is held."""
+        frames = filter(is_c_library, self.evidence.error_stack.frames)
+        # Destructors then run while other threads stop wherever they are, locks in hand.
+        if any(frame.function in ("exit", "quick_exit") for frame in frames):
+            return None
+        return self.about_one_lock(
+            kind,
+            f"{self.call} of {what}, which {self.holder} still holds",
+            f"unlock it first, and make sure that no other thread can still {danger}",
+        )
+
     def about_cycle(self, kind: Kind, message: str, action: Action, hint: str) -> Finding:
         """The first step is the reporting thread's."""
         finding = self.about_one_lock(kind, message, hint)
@@ -82,14 +94,6 @@ class _Story:
         is_own = self.first.thread == self.evidence.event.thread
         return "this thread" if is_own else thread_name(self.first.thread)
 
-    @property
-    def process_is_exiting(self) -> bool:
-        """Then destructors run while other threads stop wherever they are, locks in hand."""
-        return any(
-            is_c_library(frame) and frame.function in ("exit", "quick_exit")
-            for frame in self.evidence.error_stack.frames
-        )
-
 
 def _unlock_not_held(story: _Story) -> Finding:
     if story.first.held.stack:
@@ -113,24 +117,13 @@ def _relock(story: _Story) -> Finding:
 
 
 def _destroy_held(story: _Story) -> Finding | None:
-    if story.process_is_exiting:
-        return None
-    return story.about_one_lock(
-        Kind.DESTROY_HELD_LOCK,
-        f"{story.call} of {story.lock}, which {story.holder} still holds",
-        "unlock it first, and make sure that no other thread can still take it",
-    )
+    return story.about_ending(Kind.DESTROY_HELD_LOCK, story.lock, "take it")
 
 
 def _free_held(story: _Story) -> Finding | None:
-    if story.process_is_exiting:
-        return None
-    finding = story.about_one_lock(
-        Kind.FREE_HELD_LOCK,
-        f"{story.call} of a block with {story.lock} in it, which {story.holder} still holds",
-        "unlock it first, and make sure that no other thread can still reach the block",
-    )
-    if block := story.evidence.target.heap.block_at(story.first.held.lock):
+    what = f"a block with {story.lock} in it"
+    finding = story.about_ending(Kind.FREE_HELD_LOCK, what, "reach the block")
+    if finding and (block := story.evidence.target.heap.block_at(story.first.held.lock)):
         finding.stacks["allocated"] = story.evidence.allocation(block)
     return finding
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from redzone.frames.ownership import is_standard_library
 from redzone.model import Finding, Frame
 
+FOUND_LATE = "The damage was found after the fact: the guilty write came earlier."
+
 
 def hints_for(finding: Finding, shown: Iterable[Frame]) -> list[str]:
     """Its own, and one about those of the `shown` frames that have no source line."""

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from redzone.frames.identity import fingerprint, identifying_frames
-from redzone.model import Finding, Frame, HeapSurvey, Saved
+from redzone.model import Finding, Frame, Saved
 from redzone.reports.json_layout import (
     REVISION,
     VERSION,
@@ -43,13 +43,6 @@ def _document(report: Report) -> dict[str, Any]:
     unused += () if report.live else ("growth", "live", "pause_seconds")
     start = {"version": VERSION, "coverage": None, "revision": REVISION}
     return start | {name: value for name, value in keys.items() if name not in unused}
-
-
-def survey_to_json(survey: HeapSurvey) -> str:
-    # Not at the top, as clean runs load this file.
-    from redzone.reports.survey import as_report
-
-    return to_json(as_report(survey))
 
 
 def _finding(finding: Finding) -> dict[str, Any]:

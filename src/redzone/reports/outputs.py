@@ -105,12 +105,11 @@ def keep_finding(settings: Settings, finding: "Finding", so_far: Callable[[], Re
         steps.append(partial(add_to_log, settings.asan_log_path, finding))
     if folder := _folder(settings):
         steps.append(partial(_keep_in, folder, so_far()._replace(findings=(finding,))))
-    for step in steps:
-        try:
-            step()
-        except RedzoneError as error:  # The program is waiting for its answer.
-            with contextlib.suppress(OSError):
-                error.show()
+    try:
+        _attempt_all(steps)
+    except RedzoneError as error:  # The program is waiting for its answer.
+        with contextlib.suppress(OSError):
+            error.show()
 
 
 def _keep_in(folder: "ReportFolder", report: Report) -> None:

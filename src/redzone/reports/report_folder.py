@@ -21,7 +21,7 @@ from redzone.reports.checkouts import tied_to_source
 from redzone.reports.json_format import to_json
 from redzone.reports.json_reader import read_report
 from redzone.reports.merging import merged
-from redzone.results import Coverage, Report, Run
+from redzone.results import NOTHING_CHECKED, Coverage, Report, Run
 
 # Each user has files of their own, as nobody may replace another's in a folder like /tmp.
 _COVERAGE_NAME = r"coverage-\d+"
@@ -33,7 +33,6 @@ _BYTES_FOR_COUNTS = 32  # by which any file may grow
 _MOST_UNVERIFIED = 100
 _SECONDS_TO_WAIT = 5  # The program waits too, and the lock's holder may have been stopped.
 _SECONDS_BETWEEN_LISTINGS = 1  # at most, as a coarse clock can hide another run's change
-_NOTHING = Coverage(0, 0, 0, "none")
 
 
 def is_lost_finding(path: Path) -> bool:
@@ -63,7 +62,7 @@ class ReportFolder:
 
     def __init__(self, path: Path, limit: int) -> None:
         self._path, self._limit = path, limit
-        self._coverage_added = _NOTHING
+        self._coverage_added = NOTHING_CHECKED
         self._counts_added: dict[str, int] = {}
         self._unkept: set[str] = set()
         self._unkept_added = 0
@@ -111,7 +110,7 @@ class ReportFolder:
                 raised = first.joined_by(finding.changed(count=count))
                 self._write(name, _encoded(saved._replace(findings=(raised,))))
             else:
-                data = _encoded(tied_to_source(Report((finding,), _NOTHING, runs=runs)))
+                data = _encoded(tied_to_source(Report((finding,), NOTHING_CHECKED, runs=runs)))
                 if len(data) + _BYTES_FOR_COUNTS + _BYTES_FOR_COVERAGE > self._room():
                     self._unkept.add(name)
                     continue

@@ -10,7 +10,7 @@ from redzone.frames.ownership import is_standard_library, users_frame, users_pyt
 from redzone.model import Finding, Frame
 from redzone.plain_text import printable
 from redzone.reports import source
-from redzone.reports.advice import hints_for
+from redzone.reports.advice import FOUND_LATE, hints_for
 from redzone.reports.leak_lines import SAVED_GROWTH, growth_lines, leak_lines
 from redzone.reports.memory_view import memory_lines
 from redzone.reports.stack_titles import stack_title
@@ -81,7 +81,7 @@ def _headline(finding: Finding) -> Iterator[Line]:
 
 def _faulting_source(finding: Finding) -> Iterator[Line]:
     if finding.noticed_late:  # The line that noticed the damage is innocent: do not point at it.
-        yield [Span("  The damage was found after the fact: the guilty write came earlier.")]
+        yield [Span(f"  {FOUND_LATE}")]
         return
     frame = users_frame(finding.stacks["error"].frames) if "error" in finding.stacks else None
     if frame and (excerpt := source.excerpt(frame)):

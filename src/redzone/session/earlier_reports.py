@@ -7,7 +7,7 @@ from pathlib import Path
 
 from redzone.errors import RedzoneError
 from redzone.reports.outputs import FILE_OPTIONS, files_of, is_report, write_files
-from redzone.results import Coverage, Report
+from redzone.results import NOTHING_CHECKED, Report
 from redzone.session.outcome import begun_now
 from redzone.settings.options import Settings
 
@@ -40,7 +40,7 @@ class EarlierReports:
         self._replace("the run has not finished, or redzone was killed")
 
     def _replace(self, refusal: str) -> None:
-        report = Report((), Coverage(0, 0, 0, "none"), runs=(self._run._replace(refusal=refusal),))
+        report = Report((), NOTHING_CHECKED, runs=(self._run._replace(refusal=refusal),))
         written = {}
         for name, path in self._files.items():
             with contextlib.suppress(RedzoneError, OSError):

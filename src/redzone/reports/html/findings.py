@@ -7,7 +7,7 @@ from typing import Any
 from redzone.frames.folding import without_start_up
 from redzone.frames.function_names import short_name
 from redzone.model import Finding, Growth, Held, Kind, Site, Stack
-from redzone.reports.advice import hints_for
+from redzone.reports.advice import FOUND_LATE, hints_for
 from redzone.reports.checkouts import statement_of
 from redzone.reports.html.blocks import block_picture, memory_rows
 from redzone.reports.html.graphs import MOST_NODES, chain, ring
@@ -39,7 +39,7 @@ def finding_view(finding: Finding, link: str, table: StackTable) -> dict[str, An
         "count": finding.count,
         "process": process and f"process {process.pid}: {shlex.join(process.command)}",
         "tests": finding.tests and in_tests(finding.tests),
-        "isLate": finding.noticed_late,
+        "late": finding.noticed_late and FOUND_LATE,
         "statementDiffers": _statement_differs(finding),
         "ring": list(map(vars, ring(finding))),
         "block": block_picture(finding),

@@ -1,11 +1,12 @@
 """Cycles of blocks or locks, and chains of blocks: nodes that each have an arrow to the next."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import takewhile
 
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import users_frame
-from redzone.model import Finding, Growth, Held, Kind, Stack
+from redzone.model import Finding, Growth, Held, Kind, Stack, Step
 from redzone.reports.leak_lines import links_left_out
 from redzone.reports.stack_titles import mode_words
 from redzone.wording import brief_place, counted, thread_name
@@ -31,10 +32,10 @@ def ring(finding: Finding) -> list[Node]:
         if rest <= 1:
             return _block_nodes(finding.cycle)
         return [*_block_nodes(finding.cycle[:-rest]), Node("gap", counted(rest, "more block"))]
-    steps = list(_steps(finding))
+    steps = _steps(finding)
     if len(steps) < 2:
         return []
-    nodes = list(_waits(steps) if finding.kind is Kind.DEADLOCK else _orders(steps))
+    nodes = list((_waits if finding.kind is Kind.DEADLOCK else _orders)(finding, steps))
     if len(nodes) > MOST_NODES:  # The runtime, too, keeps only the start of a very long cycle.
         return [*nodes[: MOST_NODES - 1], Node("gap", "more locks")]
     return nodes
@@ -68,57 +69,44 @@ def _where(stack: Stack | None) -> str:
     return brief_place(users_frame(stack.frames) or stack.frames[0])
 
 
-@dataclass(frozen=True)
-class _Step:
-    """A thread that has one lock and asks for the next step's. Either stack may be unknown."""
-
-    held_name: str | None
-    wanted_name: str | None
-    held: Stack | None
-    wanted: Stack | None
-
-    @property
-    def thread(self) -> str:
-        stack = self.wanted or self.held
-        return thread_name(stack.thread) if stack and stack.thread else "a thread"
+def _steps(finding: Finding) -> list[Step]:
+    """As far as anything is known of them."""
+    stacks = finding.stacks
+    return list(takewhile(lambda step: step.held in stacks or step.wanted in stacks, finding.steps))
 
 
-def _steps(finding: Finding) -> Iterator[_Step]:
-    for step in finding.steps:
-        held, wanted = (finding.stacks.get(name or "") for name in (step.held, step.wanted))
-        if not held and not wanted:
-            return
-        yield _Step(step.held, step.wanted, held, wanted)
+def _stacks_of(finding: Finding, step: Step) -> tuple[Stack | None, Stack | None]:
+    return finding.stacks.get(step.held or ""), finding.stacks.get(step.wanted or "")
+
+
+def _thread(stack: Stack | None) -> str:
+    return thread_name(stack.thread) if stack and stack.thread else "a thread"
 
 
 def _mode(stack: Stack | None) -> str:
     return mode_words(stack.role if stack else None)
 
 
-def _lock_node(step: _Step) -> Node:
-    role = step.held.role if step.held else None
-    name = (role and role.subject) or "a lock"
-    return Node("lock", name, f"taken at {_where(step.held)}", step.held_name)
+def _lock_node(step: Step, held: Stack | None, arrow: str, detail: str, stack: str | None) -> Node:
+    name = (held and held.role and held.role.subject) or "a lock"
+    return Node("lock", name, f"taken at {_where(held)}", step.held, arrow, detail, stack)
 
 
-def _orders(steps: list[_Step]) -> Iterator[Node]:
+def _orders(finding: Finding, steps: list[Step]) -> Iterator[Node]:
     for step in steps:
-        yield replace(
-            _lock_node(step),
-            arrow=f"then {step.thread} took{_mode(step.wanted)}",
-            arrow_detail=f"at {_where(step.wanted)}",
-            arrow_stack=step.wanted_name,
-        )
+        held, wanted = _stacks_of(finding, step)
+        arrow = f"then {_thread(wanted or held)} took{_mode(wanted)}"
+        yield _lock_node(step, held, arrow, f"at {_where(wanted)}", step.wanted)
 
 
-def _waits(steps: list[_Step]) -> Iterator[Node]:
+def _waits(finding: Finding, steps: list[Step]) -> Iterator[Node]:
     for step, following in zip(steps, [*steps[1:], steps[0]], strict=True):
-        if step.held:
-            held_by = f"held{_mode(step.held)} by"
-            yield replace(_lock_node(step), arrow=held_by, arrow_stack=step.held_name)
-        if step.wanted is None:
-            yield Node("thread", step.thread, "is gone, and cannot release it")
+        held, wanted = _stacks_of(finding, step)
+        if held:
+            yield _lock_node(step, held, f"held{_mode(held)} by", "", step.held)
+        if wanted is None:
+            yield Node("thread", _thread(held), "is gone, and cannot release it")
             continue
-        awaits = f"awaits{_mode(step.wanted)}" if following.held else "awaits the end of"
-        where = f"waits at {_where(step.wanted)}"
-        yield Node("thread", step.thread, where, step.wanted_name, awaits, "", step.wanted_name)
+        awaits = f"awaits{_mode(wanted)}" if following.held else "awaits the end of"
+        where = f"waits at {_where(wanted)}"
+        yield Node("thread", _thread(wanted), where, step.wanted, awaits, "", step.wanted)

@@ -58,7 +58,6 @@ function showFinding(finding) {
   const { kind, tone, count, ring, block, memory, lost, hints, rerun, suppression } = finding;
   const stacks = (shownStacks = new Stacks(finding.tabs));
   shownRing = ring && ringGraph(ring, stacks);
-  const late = "The damage was found after the fact: the guilty write came earlier.";
   showDetail(
     headline(
       finding.message,
@@ -67,7 +66,7 @@ function showFinding(finding) {
       finding.tests && span("badge", finding.tests),
       finding.process && span("muted", finding.process),
     ),
-    finding.isLate && part("caution", late),
+    finding.late && part("caution", finding.late),
     sourceCaution(finding),
     ring && card(kind === "deadlock" ? "Who waits for whom" : "The cycle", shownRing.node),
     stacks.node,

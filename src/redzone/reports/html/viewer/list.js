@@ -46,7 +46,7 @@ class FindingList {
   row(finding, at) {
     const { kind, tone, count, message, number, tabs } = finding;
     // Where damage was noticed late, the block's origin says more.
-    const frames = tabs.length ? framesOf((finding.isLate && tabs[1]) || tabs[0]) : [];
+    const frames = tabs.length ? framesOf((finding.late && tabs[1]) || tabs[0]) : [];
     const frame = frames[firstToRead(frames)];
     const row = part(
       `finding ${tone}`,
