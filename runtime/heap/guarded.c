@@ -1,5 +1,6 @@
 #include "heap/guarded.h"
 
+#include "base/fill.h"
 #include "base/glibc.h"
 #include "base/os.h"
 #include "heap/backend.h"
@@ -190,12 +191,22 @@ static void close_slot(struct slot slot, size_t bytes)
         os(madvise, slot.address, bytes, MADV_DONTNEED);
 }
 
+// What inserted checks look for. More would cost memory, which this quarantine does not count.
+static void fill_first_page(struct slot slot)
+{
+    uintptr_t start = block_start(slot);
+    if (options.inserts_checks && os_can_read(start))
+        fill(start, smaller(block_size(slot), root.page_bytes), REDZONE_BYTE);
+}
+
 void guarded_retire(struct thread *thread, struct slot slot)
 {
     // Record first: another thread can fault the moment the pages are gone.
     store_release(&slot.block->state, BLOCK_STATE_FREED);
     if (!hand_pages_on(thread, slot)) {
         close_slot(slot, slot.span->data_bytes);
+        if (unlikely(!slot.span->has_guards))
+            fill_first_page(slot);
         return_budget(slot.span->data_bytes);
     }
     if (shadow_is_kept)

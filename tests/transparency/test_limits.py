@@ -1,6 +1,7 @@
 """Limits on memory, mappings and rights cost coverage at most, and the run says so."""
 
 import os
+import platform
 import re
 import shlex
 from pathlib import Path
@@ -39,15 +40,37 @@ def test_last_of_200000_live_blocks_is_overrun(backend, many_blocks, checked):
         assert outcome.coverage["unguarded"]["mapping-limit"] >= 200_000 - mapping_limit // 2
 
 
-@pytest.mark.parametrize("call", ["mmap", "mprotect"])
-def test_guards_give_way_when_the_program_needs_the_mappings(call, build, checked):
-    limit = int(Path("/proc/sys/vm/max_map_count").read_text())
-    if limit > 100_000:
+@pytest.fixture
+def limit():
+    mappings = int(Path("/proc/sys/vm/max_map_count").read_text())
+    if mappings > 100_000:
         pytest.skip("this system allows too many mappings")
+    return mappings
+
+
+@pytest.mark.parametrize("call", ["mmap", "mprotect"])
+def test_guards_give_way_when_the_program_needs_the_mappings(call, limit, build, checked):
     program = build(PROGRAMS / "many_mappings.c")
     outcome = checked(program, limit - 2000, call, options="--guard all --guard-backend mprotect")
     outcome.assert_clean()
     assert outcome.coverage["unguarded"]["mapping-limit"] >= 30_000
+
+
+def test_blocks_keep_their_pages_settings_when_guards_give_way(limit, build, checked):
+    program = build(PROGRAMS / "special_blocks.c")
+    outcome = checked(program, limit - 2000, options="--guard-backend mprotect")
+    outcome.assert_clean("done\n")
+    assert outcome.coverage["unguarded"]["mapping-limit"] > 2000
+    assert min(outcome.coverage["guarded"], *outcome.coverage["unguarded"].values()) >= 0
+    assert_every_block_is_accounted_for(outcome.coverage, 4000)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs inserted checks")
+def test_block_that_has_lost_its_guard_is_used_after_free(limit, build, checked):
+    program = build(PROGRAMS / "special_blocks.c")
+    options = "--guard-backend mprotect --inserted-checks"
+    finding = checked(program, limit - 2000, "bug", options=options).only_finding()
+    assert finding["kind"] == "heap-use-after-free"
 
 
 def test_blocks_past_the_memory_limit_are_light_but_checked(backend, many_blocks, checked):
