@@ -1,6 +1,7 @@
 #include "heap/other_allocators.h"
 
 #include "base/os.h"
+#include "base/scopes.h"
 #include "base/symbols.h"
 #include "base/text.h"
 #include "lookup/slots.h"
@@ -55,20 +56,49 @@ static bool replaces_operators(const struct link_map *module)
                                  matches_any_glob("libc++.so*", base_name(module->l_name))));
 }
 
-static void *first_definition(const struct link_map *module, const char *name)
+static void *first_definition(const struct scope *scope, const char *name)
 {
-    for (; module; module = module->l_next) {
-        struct symbols symbols = symbols_of(module);
+    for (size_t i = 0; i < scope->count; i++) {
+        struct symbols symbols = symbols_of(scope->modules[i]);
         void *address = symbols_address(&symbols, name);
-        if (address && !in_runtime((uintptr_t)address))
+        if (address)
             return address;
     }
     return NULL;
 }
 
+static bool an_opened_module_replaces_new(void)
+{
+    for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
+        if (!span_at((uintptr_t)module))
+            continue;
+        struct symbols symbols = symbols_of(module);
+        if (symbols_find(&symbols, "_Znwm") && replaces_operators(module))
+            return true;
+    }
+    return false;
+}
+
+static void bind_operators(const struct link_map *module, const struct scope *scope)
+{
+    struct import import;
+    for (size_t i = 0; (import = imports_find(module, "_Znwm*\n_Znam*\n_ZdlPv*\n_ZdaPv*", i)).slot;
+         i++) {
+        void *function = first_definition(scope, import.name);
+        if (function)
+            imports_redirect(import.slot, function);
+    }
+}
+
+// Everything that one dlopen loads is bound at once, as the first of its constructors is about to
+// run: what that allocates may be released by any of them.
 void restore_replaced_operators(const struct link_map *loaded)
 {
-    const struct link_map *definer = link_map_holding(first_definition(loaded, "_Znwm"));
+    if (program_replaces_operators || !an_opened_module_replaces_new())
+        return;
+    struct scope scope;
+    scope_find(&scope, loaded);
+    const struct link_map *definer = link_map_holding(first_definition(&scope, "_Znwm"));
     if (!definer || !replaces_operators(definer))
         return;
     // A C++ library in the global scope comes first natively too.
@@ -76,15 +106,9 @@ void restore_replaced_operators(const struct link_map *loaded)
     dlerror();
     if (global && link_map_holding(global) != definer)
         return;
-    for (const struct link_map *module = loaded; module; module = module->l_next) {
-        struct import import;
-        for (size_t i = 0;
-             (import = imports_find(module, "_Znwm*\n_Znam*\n_ZdlPv*\n_ZdaPv*", i)).slot; i++) {
-            void *function = first_definition(loaded, import.name);
-            function = function ? function : first_definition(link_map_first(), import.name);
-            if (function)
-                imports_redirect(import.slot, function);
-        }
+    for (const struct link_map *module = scope.modules[0]; module; module = module->l_next) {
+        if (scope_has(&scope, module))
+            bind_operators(module, &scope);
     }
 }
 

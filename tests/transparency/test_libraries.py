@@ -34,6 +34,14 @@ def test_plugin_gets_the_operator_new_that_it_natively_does(flags, build, twins)
     assert_overrun(outcome.only_finding())
 
 
+def test_plugins_share_the_operator_new_of_a_library_that_they_need(host, build, twins):
+    operators = build(PROGRAMS / "prefixing_operators.cpp", *SHARED, name="liboperators.so")
+    early = build(PROGRAMS / "early_allocator.cpp", *SHARED, name="libearly.so")
+    flags = (*SHARED, "-Wl,--no-as-needed", str(operators), str(early))
+    plugins = [build(PROGRAMS / "prefixed_plugin.cpp", *flags, name=f"{n}.so") for n in "ab"]
+    assert_overrun(twins(host, "run_two", *plugins).only_finding())
+
+
 def test_library_finds_a_bare_name_through_its_own_runpath(host, build, twins):
     neighbour = build(PLUGIN, *SHARED, name="libneighbour.so")
     plugin = build(PLUGIN, *SHARED, f"-Wl,--enable-new-dtags,-rpath,{neighbour.parent}")

@@ -23,6 +23,13 @@ SCENARIO(run)
     overrun();
 }
 
+SCENARIO(run_two)
+{
+    call(load(2, 0), "run", NULL);
+    call(load(3, 0), "run", NULL);
+    overrun();
+}
+
 SCENARIO(exchange_with_deep_binding)
 {
     void *plugin = load(2, RTLD_DEEPBIND);

@@ -1,0 +1,2 @@
+// Allocates before the library that replaces the operators is initialised.
+int *early = new int;
