@@ -68,12 +68,15 @@ void shadow_start(void)
     root.shadowed_end = (uintptr_t)2 << (63 - __builtin_clzl(root.arguments));
     size_t bytes = root.shadowed_end / SHADOW_GRANULE + root.page_bytes;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
-    long address = os(mmap, ARCH_SHADOW_OFFSET, bytes, PROT_READ | PROT_WRITE, flags, -1);
+    // As a stack it does not count against the limit on data. The page below keeps it from growing.
+    long address =
+        os(mmap, ARCH_SHADOW_OFFSET, bytes, PROT_READ | PROT_WRITE, flags | MAP_GROWSDOWN, -1);
     if (address == -EEXIST)
         start_again_with_smaller_stack();
     if (address != ARCH_SHADOW_OFFSET)
         session_fail("built-in checks cannot reserve their shadow memory.\n"
                      "hint: they need `ulimit -v unlimited` and vm.overcommit_memory below 2");
+    os(mmap, ARCH_SHADOW_OFFSET - root.page_bytes, root.page_bytes, PROT_NONE, flags, -1);
     os(madvise, ARCH_SHADOW_OFFSET, bytes, MADV_DONTDUMP);
     os(madvise, ARCH_SHADOW_OFFSET, bytes, MADV_NOHUGEPAGE);
     root.shadow_offset = ARCH_SHADOW_OFFSET;
