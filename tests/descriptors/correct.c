@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 static FILE *stream;
 
@@ -92,6 +94,9 @@ SCENARIO(asking_in_other_ways)
     CHECK(read(3, &answer, 0) < 0 && write(3, "", 0) < 0 && ioctl(3, FIONREAD, &answer) < 0);
     CHECK(getsockopt(3, SOL_SOCKET, SO_TYPE, &answer, &size) < 0);
     CHECK(getsockname(3, (void *)&answer, &size) < 0 && fcntl(3, F_GETOWN) < 0);
+    CHECK(faccessat(3, "", F_OK, AT_EMPTY_PATH) < 0 && sendto(3, "", 0, 0, NULL, 0) < 0);
+    CHECK(preadv(3, NULL, 0, 0) < 0 && pwritev2(3, NULL, 0, 0, 0) < 0);
+    CHECK(recvmsg(3, &(struct msghdr){0}, MSG_PEEK) < 0 && sendfile(1, 3, NULL, 0) < 0);
     for (int fd = 3; fd < 10; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
     fclose(stream);

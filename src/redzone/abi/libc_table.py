@@ -311,9 +311,14 @@ def _descriptors() -> Iterator[Function]:
         vector = "int fd, const void *vector, int n"
         rules = (check("vector", access, "vector", "(size_t)n"),)
         yield Function(f"ssize_t {verb}v({vector})", rules, only_asks="!n", deadline=SOCKETS_OWN)
-        yield Function(f"ssize_t p{verb}v({vector}, off_t at)", rules, also=(f"p{verb}v64",))
         yield Function(
-            f"ssize_t p{verb}v2({vector}, off_t at, int flags)", rules, also=(f"p{verb}v64v2",)
+            f"ssize_t p{verb}v({vector}, off_t at)", rules, also=(f"p{verb}v64",), only_asks="!n"
+        )
+        yield Function(
+            f"ssize_t p{verb}v2({vector}, off_t at, int flags)",
+            rules,
+            also=(f"p{verb}v64v2",),
+            only_asks="!n",
         )
     yield Function("ssize_t getrandom(void *to, size_t n, unsigned flags)", (fills,))
 
@@ -338,13 +343,13 @@ def _sockets() -> Iterator[Function]:
             f"sendto({OUT_OF}, int flags, const void *address, socklen_t address_bytes)",
             (sends, takes_address),
             (),
-            False,
+            "!n",
         ),
         (
             "recvmsg(int fd, struct msghdr *message, int flags)",
             (check("message_to_fill", "fd", "message", "flags"), offers("&message->msg_namelen")),
             (answers("message_name(message)", "&message->msg_namelen"),),
-            False,
+            "flags & MSG_PEEK",
         ),
         (
             "sendmsg(int fd, void *message, int flags)",
@@ -509,14 +514,11 @@ def _other_system_calls() -> Iterator[Function]:
         "int epoll_ctl(int fd, int action, int other, struct epoll_event *event)",
         (When("action != EPOLL_CTL_DEL", reads("event", "sizeof *event")),),
     )
+    hides_parked = When("descriptor_is_parked(fd) && !path_is_given(path)", Assignment("fd", "-1"))
     for name, layout in (("fstatat", ""), ("__fxstatat", "int layout, ")):
         yield Function(
             f"int {name}({layout}int fd, const char *path, struct stat *status, int flags)",
-            (
-                path,
-                status,
-                When("descriptor_is_parked(fd) && !path_is_given(path)", Assignment("fd", "-1")),
-            ),
+            (path, status, hides_parked),
             also=(f"{name}64",),
             only_asks="!path_is_given(path)",
         )
@@ -525,8 +527,11 @@ def _other_system_calls() -> Iterator[Function]:
     )
     yield Function("int unlinkat(int fd, const char *path, int flags)", (path,), also=("mkdirat",))
     yield Function(
-        "int faccessat(int fd, const char *path, int mode, int flags)", (path,), also=("fchmodat",)
+        "int faccessat(int fd, const char *path, int mode, int flags)",
+        (path, hides_parked),
+        only_asks="!path_is_given(path)",
     )
+    yield Function("int fchmodat(int fd, const char *path, int mode, int flags)", (path,))
     yield Function(
         "int chown(const char *path, uid_t user, gid_t group)", (path,), also=("lchown",)
     )
@@ -564,8 +569,9 @@ def _descriptors_alone() -> Iterator[Function]:
     )
     yield Function(
         "ssize_t sendfile(int fd, int other, off_t *at, size_t n)",
-        after=(uses("other"),),
+        after=(When("n", uses("other")),),
         also=("sendfile64",),
+        only_asks="!n",
     )
 
 
