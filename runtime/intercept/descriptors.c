@@ -17,7 +17,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -179,8 +178,9 @@ INTERCEPTOR(long, syscall, long number, long a, long b, long c, long d, long e, 
         closes_note_range(fd, fd);
         return REAL(syscall)(number, fd);
     }
-    if (number == SYS_futex && (b & FUTEX_CMD_MASK) == FUTEX_WAIT && d)
-        return WITH_DEADLINE(deadline_after((void *)d), REAL(syscall)(number, a, b, c, d, e, f));
+    deadline end = deadline_of_system_call(number, (long[]){a, b, c, d, e, f});
+    if (end)
+        return WITH_DEADLINE(end, REAL(syscall)(number, a, b, c, d, e, f));
     if (!forks)
         return REAL(syscall)(number, a, b, c, d, e, f);
     long pid = REAL(syscall)(number, a, b, c, d, e, f);

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/real.h"
 
+#include <linux/futex.h>
 #include <poll.h>
 
 enum { SECOND = 1000000000, MILLISECOND = 1000000 };
@@ -84,9 +85,9 @@ enum timeout_form {
 static struct timeout {
     enum timeout_form form;
     unsigned argument;
-} timeout_of(const struct ended_call *call)
+} timeout_of(long number)
 {
-    switch (call->number) {
+    switch (number) {
 #ifdef SYS_poll
     case SYS_poll:
         return (struct timeout){MILLISECONDS, 2};
@@ -94,6 +95,8 @@ static struct timeout {
 #endif
     case SYS_epoll_pwait:
         return (struct timeout){MILLISECONDS, 3};
+    case SYS_nanosleep:
+        return (struct timeout){TIMESPEC, 0};
     case SYS_clock_nanosleep:
     case SYS_rt_sigtimedwait:
         return (struct timeout){TIMESPEC, 2};
@@ -110,8 +113,10 @@ static struct timeout {
     case SYS_read:
     case SYS_readv:
     case SYS_recvfrom:
+    case SYS_recvmmsg:
     case SYS_recvmsg:
         return (struct timeout){FOR_RECEIVING, 0};
+    case SYS_sendmmsg:
     case SYS_sendmsg:
     case SYS_sendto:
     case SYS_write:
@@ -120,6 +125,21 @@ static struct timeout {
     default:
         return (struct timeout){NO_TIMEOUT, 0};
     }
+}
+
+deadline deadline_of_system_call(long number, const long *arguments)
+{
+    struct timeout timeout = timeout_of(number);
+    long given = arguments[timeout.argument];
+    if (number == SYS_clock_nanosleep)
+        return deadline_of_sleep((clockid_t)arguments[0], (int)arguments[1], (void *)given);
+    if (number == SYS_futex && (arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT)
+        return 0;  // The others take a moment, not a span.
+    if (timeout.form == MILLISECONDS)
+        return deadline_in_milliseconds((int)given);
+    if (timeout.form == TIMESPEC)
+        return deadline_after((void *)given);
+    return timeout.form >= FOR_RECEIVING ? deadline_of_socket() : 0;
 }
 
 // A socket's time-out is no argument, so the rest of it is waited out here. Returns the call's
@@ -149,7 +169,7 @@ void deadlines_resume_call(ucontext_t *context, struct ended_call *call, uint64_
                            int64_t held_since)
 {
     static THREAD_LOCAL struct timespec rest;  // The program's own request may be read-only.
-    struct timeout timeout = timeout_of(call);
+    struct timeout timeout = timeout_of(call->number);
     deadline end = noted_deadline(context);
     if (timeout.form >= FOR_RECEIVING) {
         int64_t start = end ? end : monotonic_now();

@@ -32,6 +32,7 @@ deadline deadline_in(long seconds, long nanoseconds);
 // `wait` may be NULL or wild.
 deadline deadline_after(const struct timespec *wait);
 deadline deadline_of_sleep(clockid_t clock, int flags, const struct timespec *wait);
+deadline deadline_of_system_call(long number, const long *arguments);
 // Zero once it has passed.
 struct timespec time_until(deadline end);
 

@@ -28,13 +28,15 @@ static double now(void)
     return time.tv_sec * 1e3 + time.tv_nsec / 1e6;
 }
 
-static int receives_nothing(void)
+static int receives_nothing(int in_a_batch)
 {
     int ends[2];
     char byte;
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     CHECK(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0);
-    return recv(ends[0], &byte, 1, 0) < 0 && errno == EAGAIN;
+    struct mmsghdr message = {.msg_hdr = {.msg_iov = &(struct iovec){&byte, 1}, .msg_iovlen = 1}};
+    long got = in_a_batch ? recvmmsg(ends[0], &message, 1, 0, NULL) : recv(ends[0], &byte, 1, 0);
+    return got < 0 && errno == EAGAIN;
 }
 
 #define WAIT(times_out)                                           \
@@ -42,7 +44,7 @@ static int receives_nothing(void)
         CHECK((times_out) && now() - start >= MILLISECONDS - 10); \
     }
 
-enum { WAYS = 13 };
+enum { WAYS = 17 };
 
 static void wait_in_one_way(long way)
 {
@@ -64,7 +66,11 @@ static void wait_in_one_way(long way)
     WAIT(epoll_pwait(epoll_create1(0), &event, 1, MILLISECONDS, &none) == 0)
     WAIT(sigtimedwait(&none, NULL, &span) < 0 && errno == EAGAIN)
     WAIT(sigtimedwait(&all, NULL, &span) < 0 && errno == EAGAIN)
-    WAIT(receives_nothing())
+    WAIT(receives_nothing(0))
+    WAIT(receives_nothing(1))
+    WAIT(syscall(SYS_nanosleep, &span, NULL) == 0)
+    WAIT(syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &span, NULL) == 0)
+    WAIT(syscall(SYS_epoll_pwait, epoll_create1(0), &event, 1, MILLISECONDS, NULL, 8) == 0)
 }
 
 static void *wait_through_scans(void *way)

@@ -361,6 +361,9 @@ def _sockets() -> Iterator[Function]:
         yield Function(
             f"ssize_t {prototype}", before, after, only_asks=only_asks, deadline=SOCKETS_OWN
         )
+    batch = "int fd, void *messages, unsigned n, int flags"
+    for prototype in (f"recvmmsg({batch}, void *wait)", f"sendmmsg({batch})"):
+        yield Function(f"int {prototype}", only_asks="!n || flags & MSG_PEEK", deadline=SOCKETS_OWN)
     yield Function(
         "int connect(int fd, const void *address, socklen_t address_bytes)",
         (takes_address,),
