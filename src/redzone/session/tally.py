@@ -69,7 +69,8 @@ def notes_in(content: SessionFile) -> list[str]:
     if count := content.leak_scans_failed:
         notes.append(
             f"{counted(count, 'scan')} for leaks could not be done: in a fork child of a "
-            "threaded process, with a thread that would not stop, or without /proc/self"
+            "threaded process, with a thread that would not stop, at a limit on memory or "
+            "mappings, or without /proc/self"
         )
     return notes
 
