@@ -10,6 +10,7 @@
 #include "pausing/world.h"
 #include "session/session.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 
@@ -27,7 +28,7 @@ static bool is_out_of_mappings(void)
         count++;
     for (size_t i = 0; i < count; i++)
         os(munmap, probes[i], 1);
-    return count < COUNT_OF(probes);
+    return count < COUNT_OF(probes) && probes[count] == -ENOMEM;  // Not the limit on locked memory.
 }
 
 static bool is_in_use(struct slot slot)
