@@ -101,7 +101,7 @@ SCENARIO(all_memory_is_locked)
     char local, *early = malloc(100);
     NEED(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
     CHECK(is_locked(early) && is_locked(&local) && is_locked(kept));
-    churn(200000);
+    churn(70000);  // More than there are mappings.
     const size_t sizes[] = {1, 5000, 40000, MB + 1};
     for (int i = 0; i < 4; i++) {
         char *late = malloc(sizes[i]);
