@@ -14,7 +14,7 @@
 #include "lookup/code.h"
 #include "session/session.h"
 #include "stacks/modules.h"
-#include "stacks/python/interpreter.h"
+#include "stacks/python/frames.h"
 #include "stacks/python/mixed_stacks.h"
 #include "stacks/unwind.h"
 
@@ -129,22 +129,42 @@ static unsigned weight_of(uint64_t frame)
     return module && module->acts_for_caller ? 0 : frame >> ADDRESS_BITS & ROUTE_VIA_FP ? 1 : 2;
 }
 
-INLINE unsigned unwind_with_routes(const uintptr_t *entry_frame, uint64_t *frames, bool is_brief)
+// In a Python program, a stack ends with the caller of the innermost evaluator, and another record
+// starts there. Each part has a few thousand variants, where whole stacks would have their product.
+static const char OUTER_PART[] = "";
+
+// Where to record from: the entry point's frame, and the slot of the first return address.
+struct start {
+    const uintptr_t *frame;
+    uintptr_t slot;
+};
+
+INLINE unsigned unwind_with_routes(struct start start, uint64_t *frames, bool is_brief,
+                                   bool *goes_on)
 {
     struct unwinder unwinder;
-    if (!unwind_to_caller(&unwinder, entry_frame))
+    if (!unwind_to_caller(&unwinder, start.frame))
         return 0;
+    bool may_cut = !is_brief && unwinder.return_slot == start.slot;
+    uintptr_t evaluator = may_cut ? frames_innermost_evaluator() : 0;
+    for (unsigned skipped = 0; unwinder.return_slot != start.slot; skipped++) {
+        if (skipped == STACK_DEPTH || unwind_step(&unwinder) == STEP_NONE)
+            return 0;
+    }
     unsigned count = 0;
     frames[count++] = unwinder.frame.pc;
-    for (unsigned weight = 0; count < STACK_DEPTH;) {
+    for (unsigned weight = 0; count < STACK_DEPTH && !*goes_on;) {
         if (is_brief && (weight += weight_of(frames[count - 1])) >= 2 * BRIEF_FRAMES)
             break;
         uintptr_t previous_slot = unwinder.return_slot, fp_slot = unwinder.fp_slot;
+        uintptr_t bottom = unwinder.frame.sp;
         enum unwind_step step = unwind_step(&unwinder);
         if (step == STEP_NONE)
             break;
         uint64_t route = route_of(step, previous_slot, fp_slot, unwinder.return_slot);
         frames[count++] = route << ADDRESS_BITS | (unwinder.frame.pc + unwinder.was_interrupted);
+        evaluator = route == ROUTE_UNKNOWN ? 0 : evaluator;
+        *goes_on = bottom <= evaluator && evaluator < unwinder.frame.sp;
     }
     module_at(unwinder.frame.pc - 1);  // so that the last frame can be named too
     return count;
@@ -159,8 +179,8 @@ static void classify(stack_id id, const uint64_t *frames, unsigned count)
         responsible++;
     uintptr_t pc = (frames[responsible] & ADDRESS_MASK) - 1;
     const struct module_record *module = module_at(pc);
-    record->site_traits = (module && module->is_chosen ? SITE_TRAIT_CHOSEN : 0) |
-                          (code_is_unchecked(pc) ? SITE_TRAIT_UNCHECKED : 0);
+    record->site_traits |= (module && module->is_chosen ? SITE_TRAIT_CHOSEN : 0) |
+                           (code_is_unchecked(pc) ? SITE_TRAIT_UNCHECKED : 0);
     for (unsigned i = 0; i < record->shared && shared_weight < 2 * BRIEF_FRAMES; i++)
         shared_weight += weight_of(frames[i]);
     record->site = shared_weight < 2 * BRIEF_FRAMES ? id : stack_record(record->parent)->site;
@@ -193,10 +213,11 @@ static stack_id add_record(struct stack_record header, const uint64_t *frames)
 }
 
 // It is no part of the tree, and to the guard policy it looks like its native stack.
-stack_id depot_add_mixed(struct mixed_stack mixed)
+stack_id depot_add_mixed(struct mixed_stack mixed, stack_id outer)
 {
     struct stack_record header = *stack_record(mixed.native_stack);
     header.shared = MIXED_STACK;
+    header.parent = outer;
     header.site_traits &= SITE_TRAIT_OWNER_IS_KNOWN - 1;
     header.count = sizeof mixed / sizeof(uint64_t);
     return append(header, (const uint64_t *)&mixed);
@@ -208,13 +229,15 @@ bool depot_is_nearly_full(void)
 }
 
 // `frames` is followed by a null frame, which ends a stack that is a prefix of a stored one.
-static stack_id intern(int32_t entry, const uint64_t *frames, unsigned count)
+static stack_id intern(int32_t entry, const uint64_t *frames, unsigned count, bool goes_on)
 {
     unsigned depth = 0;
     for (stack_id parent = 0, id;; parent = id) {
         id = find_branch(entry, parent, depth, frames[depth] & ADDRESS_MASK);
         if (!id) {
+            uint8_t traits = goes_on && depth < count ? SITE_TRAIT_GOES_ON : 0;
             return add_record((struct stack_record){.entry = entry,
+                                                    .site_traits = traits,
                                                     .parent = parent,
                                                     .shared = depth,
                                                     .count = larger(count, depth + 1)},
@@ -228,15 +251,25 @@ static stack_id intern(int32_t entry, const uint64_t *frames, unsigned count)
     }
 }
 
-static NOINLINE stack_id capture_by_tables(int32_t entry, const uintptr_t *frame)
+static NOINLINE stack_id capture_by_tables(int32_t entry, struct start start)
 {
     uint64_t frames[STACK_DEPTH + 1] = {0};
     lock_acquire(LOCK_STACKS);
     // When the depot is nearly full, brief stacks still fit.
     bool is_brief = (entry & 1) == BRIEF_STACK || depot_is_nearly_full();
-    stack_id id = intern(entry, frames, unwind_with_routes(frame, frames, is_brief));
+    bool goes_on = false;
+    unsigned count = unwind_with_routes(start, frames, is_brief, &goes_on);
+    stack_id id = intern(entry, frames, count, goes_on);
     lock_release(LOCK_STACKS);
     return id;
+}
+
+// From the slot of one return address to that of the next. The route must be known.
+INLINE uintptr_t follow_route(uintptr_t slot, size_t route)
+{
+    if (likely(route < ROUTE_VIA_FP))
+        return slot + route * sizeof slot;
+    return safe_load(slot - (route - ROUTE_VIA_FP) * sizeof slot) + sizeof slot;
 }
 
 // Compares the stack with the record's frames after `*depth`, which was found at `*slot`. Returns
@@ -246,14 +279,11 @@ INLINE bool agrees_with(struct stack_record *record, size_t *depth, uintptr_t *s
     while (++*depth < record->count) {
         uint64_t expected = frames_of(record)[*depth];
         size_t route = expected >> ADDRESS_BITS;
-        if (likely(route < ROUTE_VIA_FP))
-            *slot += route * sizeof *slot;
-        else if (likely(route != ROUTE_UNKNOWN))
-            *slot = safe_load(*slot - (route - ROUTE_VIA_FP) * sizeof *slot) + sizeof *slot;
-        else {
+        if (unlikely(route >= ROUTE_VIA_FP) && unlikely(route == ROUTE_UNKNOWN)) {
             *slot = 0;
             return false;
         }
+        *slot = follow_route(*slot, route);
         if (unlikely(!are_same_frame(safe_load(*slot), expected)))
             return false;
     }
@@ -261,7 +291,7 @@ INLINE bool agrees_with(struct stack_record *record, size_t *depth, uintptr_t *s
 }
 
 // The stack agrees with `id` before `depth`, and has another frame there, at `slot`.
-static NOINLINE stack_id follow_branches(stack_id *guess, int32_t entry, const uintptr_t *frame,
+static NOINLINE stack_id follow_branches(stack_id *guess, int32_t entry, struct start start,
                                          stack_id id, size_t depth, uintptr_t slot)
 {
     // The oldest record with the frames so far is the one that others branch off from.
@@ -276,13 +306,14 @@ static NOINLINE stack_id follow_branches(stack_id *guess, int32_t entry, const u
         if (agrees_with(stack_record(id), &depth, &slot))
             return *guess = id;
     }
-    return *guess = capture_by_tables(entry, frame);
+    return *guess = capture_by_tables(entry, start);
 }
 
-INLINE stack_id capture_native(stack_id *guess, struct caller caller, enum stack_length length)
+INLINE stack_id capture_from(stack_id *guess, const char *call, enum stack_length length,
+                             struct start start)
 {
-    int32_t entry = 4 * (int32_t)(caller.call - (const char *)&root) + length;
-    uintptr_t slot = (uintptr_t)(caller.frame + 1), pc = caller.frame[1];
+    int32_t entry = 4 * (int32_t)(call - (const char *)&root) + length;
+    uintptr_t slot = start.slot, pc = *(const uintptr_t *)slot;
     stack_id id = *guess;
     struct stack_record *record = stack_record(id);
     size_t depth = 0;
@@ -290,7 +321,24 @@ INLINE stack_id capture_native(stack_id *guess, struct caller caller, enum stack
         id = 0;
     else if (likely(agrees_with(record, &depth, &slot)))
         return id;
-    return follow_branches(guess, entry, caller.frame, id, depth, slot);
+    return follow_branches(guess, entry, start, id, depth, slot);
+}
+
+INLINE stack_id capture_native(stack_id *guess, struct caller caller, enum stack_length length)
+{
+    return capture_from(guess, caller.call, length,
+                        (struct start){caller.frame, (uintptr_t)(caller.frame + 1)});
+}
+
+INLINE stack_id capture_outer_part(stack_id guess, struct caller caller, stack_id inner)
+{
+    struct stack_record *record = stack_record(inner);
+    if (!(record->site_traits & SITE_TRAIT_GOES_ON))
+        return 0;
+    uintptr_t slot = (uintptr_t)(caller.frame + 1);
+    for (size_t depth = 1; depth < record->count; depth++)
+        slot = follow_route(slot, frames_of(record)[depth] >> ADDRESS_BITS);
+    return capture_from(&guess, OUTER_PART, WHOLE_STACK, (struct start){caller.frame, slot});
 }
 
 INLINE size_t place_of(struct caller caller, enum stack_length length)
@@ -309,22 +357,23 @@ static NOINLINE stack_id capture_mixed(struct recent_stacks *recent, struct call
                                        enum stack_length length)
 {
     static stack_id guesses[1 << 16];
-    size_t place = place_of(caller, length);
-    stack_id *guess = &guesses[hash_combine((uint64_t)recent->latest << 32, place) >> 48];
-    stack_id guessed = load_acquire(guess), native = guessed;
-    for (size_t word = 0; word < HEADER_WORDS + STACK_DEPTH; word += 8)
-        __builtin_prefetch((uint64_t *)stack_record(native) + word);
-    struct python_position position = mixed_stack_position(recent, caller, length);
-    if (unlikely(!position.thread))
-        return capture_native(recent_guess(recent, place), caller, length);
-    if (unlikely(!are_same_frame(frames_of(stack_record(native))[0], caller.frame[1])))
-        native = *recent_guess(recent, place);
-    mixed_stack_prefetch(position, native);
-    capture_native(&native, caller, length);
-    if (unlikely(native != guessed))
-        store_release(guess, *recent_guess(recent, place) = native);
-    recent->latest = native;
-    return mixed_stack_of(position, recent, caller, native, length);
+    struct python_position position;
+    stack_id *recent_here = recent_guess(recent, place_of(caller, length));
+    if (unlikely(!mixed_stack_begin(&position, recent, caller, length)))
+        return capture_native(recent_here, caller, length);
+    uint64_t place = position.keys.innermost + ((uint64_t)recent->latest << 32);
+    stack_id *guess = &guesses[hash_combine(place, caller.frame[1]) >> 48];
+    stack_id guessed = load_acquire(guess), inner = guessed;
+    if (unlikely(!mixed_stack_recall(&position, recent, length)))
+        return capture_native(recent_here, caller, length);
+    if (unlikely(!are_same_frame(frames_of(stack_record(inner))[0], caller.frame[1])))
+        inner = *recent_here;
+    capture_native(&inner, caller, length);
+    if (unlikely(inner != guessed))
+        store_release(guess, *recent_here = inner);
+    recent->latest = position.mixed.native_stack = inner;
+    mixed_stack_prefetch(&position);
+    return mixed_stack_of(&position, caller, capture_outer_part(position.outer, caller, inner));
 }
 
 stack_id depot_capture(struct recent_stacks *recent, struct caller caller, enum stack_length length)
@@ -342,7 +391,7 @@ stack_id depot_next_id(void)
 void depot_forget(stack_id first, uintptr_t start, uintptr_t end)
 {
     ASSERT(lock_is_held(LOCK_STACKS));
-    for (stack_id id = first; id < used_words; id += HEADER_WORDS + stack_record(id)->count) {
+    for (stack_id id = first; id < used_words; id = stack_after(id)) {
         struct stack_record *record = stack_record(id);
         for (unsigned i = 0; i < record->count && record->shared != MIXED_STACK; i++) {
             if ((frames_of(record)[i] & ADDRESS_MASK) - start <= end - start)
@@ -354,7 +403,7 @@ void depot_forget(stack_id first, uintptr_t start, uintptr_t end)
 void depot_assert_sound(void)
 {
     stack_id id = FIRST_STACK;
-    for (; id < used_words; id += HEADER_WORDS + stack_record(id)->count) {
+    for (; id < used_words; id = stack_after(id)) {
         struct stack_record *record = stack_record(id);
         const uint64_t *frames = frames_of(record);
         ASSERT(record->parent < id && record->site <= id);

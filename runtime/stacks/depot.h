@@ -28,7 +28,7 @@ stack_id depot_capture(struct recent_stacks *recent, struct caller caller,
 // From here on, only brief native stacks are added.
 bool depot_is_nearly_full(void);
 // The caller holds LOCK_STACKS.
-stack_id depot_add_mixed(struct mixed_stack mixed);
+stack_id depot_add_mixed(struct mixed_stack mixed, stack_id outer);
 
 // Ids only grow.
 stack_id depot_next_id(void);
@@ -40,4 +40,9 @@ void depot_assert_sound(void);
 INLINE struct stack_record *stack_record(stack_id id)
 {
     return (struct stack_record *)(root.depot + (size_t)id * sizeof(uint64_t));
+}
+
+INLINE stack_id stack_after(stack_id id)
+{
+    return id + sizeof(struct stack_record) / sizeof(uint64_t) + stack_record(id)->count;
 }

@@ -36,12 +36,16 @@ static struct trace recorded(uintptr_t block)
     uint32_t id = records[(block - span->first_slot) / span->slot_bytes].allocated_stack;
     struct trace trace = {0};
     const struct stack_record *record = (void *)(redzone_root.depot + 8UL * id);
+    const struct stack_record *outer = NULL;
     if (record->shared == MIXED_STACK) {
+        outer = (void *)(redzone_root.depot + 8UL * record->parent);
         id = ((const struct mixed_stack *)(record + 1))->native_stack;
         record = (void *)(redzone_root.depot + 8UL * id);
     }
     for (int i = 0; i < record->count; i++)
-        trace.frames[i] = ((const uint64_t *)(record + 1))[i] % (1UL << ADDRESS_BITS);
+        trace.frames[trace.count++] = ((const uint64_t *)(record + 1))[i] % (1UL << ADDRESS_BITS);
+    for (int i = 1; outer && i < outer->count && trace.count < STACK_DEPTH; i++)
+        trace.frames[trace.count++] = ((const uint64_t *)(outer + 1))[i] % (1UL << ADDRESS_BITS);
     return trace;
 }
 

@@ -10,7 +10,7 @@
 #include "checkers/python/pools.h"
 #include "checkers/python/static_objects.h"
 #include "session/session.h"
-#include "stacks/python/archive.h"
+#include "stacks/python/mixed_stacks.h"
 
 static bool find_build(void)
 {
@@ -47,7 +47,7 @@ static void attach(const struct module_record *module)
         (int (*)(void))(python_symbol("Py_IsFinalizing") ?: python_symbol("_Py_IsFinalizing"));
     python.thread_state = (uintptr_t(*)(void))python_symbol("PyGILState_GetThisThreadState");
     python.record.is_free_threaded = python_symbol("_Py_MergeZeroLocalRefcount") != NULL;
-    python.record.is_readable = find_build() && python_is_usable() && archive_start();
+    python.record.is_readable = find_build() && python_is_usable() && mixed_stacks_start();
     pools_prepare_bypass();
     if (python.record.is_readable) {
         free_lists_bypass();

@@ -56,7 +56,8 @@ uintptr_t stack_maker(stack_id stack)
     const struct mixed_stack *mixed = mixed_stack_in(stack);
     uintptr_t maker = 0;
     bool is_after_extension = false;
-    for (unsigned depth = 0; mixed && !((uint64_t)mixed->evaluators >> depth & 1); depth++) {
+    for (unsigned depth = 0; mixed && depth < STACK_DEPTH && !(mixed->evaluators >> depth & 1);
+         depth++) {
         uintptr_t pc = stack_frame(mixed->native_stack, depth);
         if (!pc)
             break;

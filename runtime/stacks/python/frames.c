@@ -16,6 +16,7 @@ INLINE uint8_t owner_of(uintptr_t frame)
 struct walk {
     uintptr_t frame, next;
     unsigned evaluators, next_evaluators;  // how many are inside the frame's own
+    unsigned count;
 };
 
 // Goes on to the next frame that has code.
@@ -67,13 +68,14 @@ INLINE uint64_t code_key(uintptr_t code)
 }
 
 // Every allocation and free runs this, so it has a copy for each build, with constant offsets.
-// It tells apart whatever `advance` and `code_key` do, with one multiplication for each frame.
-INLINE uint64_t frames_key_in(size_t build, uintptr_t thread, unsigned depth)
+// It tells apart whatever `advance` does. An instruction's address tells its code.
+INLINE struct frames_keys keys_in(size_t build, uintptr_t thread, unsigned depth)
 {
-    enum { SPARE_BITS = 64 - ADDRESS_BITS };
-    size_t extra = build >= FIRST_FREE_THREADED_BUILD ? FREE_THREADED_EXTRA_BYTES : 0;
-    uint64_t key = 1;
-    uintptr_t frame = innermost_frame(thread);
+    struct frames_keys keys = {0, depth};
+    uintptr_t holder = LAYOUT_IN(build, THREAD_C_FRAME)
+                           ? safe_load(thread + LAYOUT_IN(build, THREAD_C_FRAME))
+                           : thread;
+    uintptr_t frame = holder ? safe_load(holder + LAYOUT_IN(build, CURRENT_FRAME)) : 0;
     for (unsigned evaluators = 0; frame;
          frame = safe_load(frame + LAYOUT_IN(build, FRAME_PREVIOUS))) {
         uint64_t is_entry = 0;
@@ -83,30 +85,29 @@ INLINE uint64_t frames_key_in(size_t build, uintptr_t thread, unsigned depth)
                    OWNED_BY_EVALUATOR) {
             if (++evaluators >= MOST_EVALUATORS)
                 break;
-            key++;
+            keys.callers += (uint64_t)1 << ADDRESS_BITS;
             continue;
         }
-        uintptr_t code = object_at(frame + LAYOUT_IN(build, FRAME_CODE)) + extra;
         uint64_t instruction = safe_load(frame + FRAME_INSTRUCTION);
-        uint64_t where = (instruction << SPARE_BITS) + safe_load(code + CODE_NAME) + is_entry;
-        uint64_t what =
-            (safe_load(code + CODE_FILE) << SPARE_BITS) + safe_load(code + CODE_LINE_TABLE);
-        __uint128_t mixed =
-            (__uint128_t)(key + where) * ((what + (code << 8)) ^ 0x9e3779b97f4a7c15);
-        key = (uint64_t)mixed ^ (uint64_t)(mixed >> 64);
+        if (unlikely(!keys.innermost)) {
+            keys.innermost = instruction + keys.callers;
+            instruction = 0;
+        }
+        uint64_t sum = keys.callers + instruction + is_entry;
+        keys.callers = (sum << 29 | sum >> 35) * 0x9e3779b97f4a7c15;
         if (!--depth)
             break;
     }
-    return key;
+    return keys;
 }
 
-uint64_t frames_key(uintptr_t thread, unsigned depth)
+struct frames_keys frames_keys(uintptr_t thread, unsigned depth)
 {
     _Static_assert(sizeof((uint16_t[]){FRAME_OWNER}) == 7 * sizeof(uint16_t), "a case for each");
     switch (python.build) {
 #define BUILD(number) \
     case number:      \
-        return frames_key_in(number, thread, depth);
+        return keys_in(number, thread, depth);
         BUILD(0)
         BUILD(1) BUILD(2) BUILD(3) BUILD(4) BUILD(5) BUILD(6) default : __builtin_unreachable();
     }
@@ -146,25 +147,47 @@ static copy_id copy_code(uintptr_t code)
     return archive_copy((uintptr_t)&copy, 1, sizeof copy);
 }
 
-static copy_id copy_frames(uintptr_t thread, unsigned depth)
+// Its code is 0 if a traceback would leave it out.
+static struct python_frame copy_frame(struct walk walk)
+{
+    intptr_t instruction = instruction_of(walk.frame);
+    uintptr_t code = code_of(walk.frame);
+    if (instruction < 0)
+        return (struct python_frame){0};
+    return (struct python_frame){ARCHIVED(hash_combine(0, code_key(code)), copy_code(code)),
+                                 instruction << EVALUATOR_BITS | walk.evaluators};
+}
+
+struct python_frame frames_copy_innermost(uintptr_t thread)
+{
+    struct walk walk = {.next = innermost_frame(thread)};
+    return advance(&walk) ? copy_frame(walk) : (struct python_frame){0};
+}
+
+#define FOR_EACH_FRAME(walk, thread, skipped, depth)           \
+    for (struct walk walk = {.next = innermost_frame(thread)}; \
+         walk.count < (depth) && advance(&walk);)              \
+        if (walk.count++ >= (skipped))
+
+static copy_id copy_frames(uintptr_t thread, unsigned skipped, unsigned depth)
 {
     static struct python_frame frames[ERROR_FRAMES];
     unsigned count = 0;
-    for (struct walk walk = {.next = innermost_frame(thread)}; depth-- && advance(&walk);) {
-        intptr_t instruction = instruction_of(walk.frame);
-        if (instruction < 0)
-            continue;
-        uintptr_t code = code_of(walk.frame);
-        frames[count++] =
-            (struct python_frame){ARCHIVED(hash_combine(0, code_key(code)), copy_code(code)),
-                                  instruction << EVALUATOR_BITS | walk.evaluators};
+    FOR_EACH_FRAME (walk, thread, skipped, depth) {
+        frames[count] = copy_frame(walk);
+        count += frames[count].code != 0;
     }
     return archive_copy((uintptr_t)frames, count, sizeof *frames);
 }
 
-copy_id frames_copy(uintptr_t thread, unsigned depth)
+copy_id frames_copy(uintptr_t thread, unsigned skipped, unsigned depth)
 {
-    return ARCHIVED(frames_key(thread, depth), copy_frames(thread, depth));
+    uint64_t key = 1;
+    FOR_EACH_FRAME (walk, thread, skipped, depth) {
+        uint64_t position = safe_load(walk.frame + FRAME_INSTRUCTION) << EVALUATOR_BITS;
+        key = hash_combine(key + code_key(code_of(walk.frame)), position | walk.evaluators);
+    }
+    return ARCHIVED(key, copy_frames(thread, skipped, depth));
 }
 
 // Each call of the evaluator has a record on the C stack. Returns the one outside `inner`, or the
@@ -178,6 +201,12 @@ static uintptr_t next_evaluator(uintptr_t thread, uintptr_t inner)
     for (int steps = 0; frame && owner_of(frame) < OWNED_BY_EVALUATOR; steps++)
         frame = steps < LONGEST_CHAIN ? outer_frame(frame) : 0;
     return frame;
+}
+
+uintptr_t frames_innermost_evaluator(void)
+{
+    uintptr_t thread = python_thread();
+    return thread ? next_evaluator(thread, 0) : 0;
 }
 
 void frames_find_evaluators(uintptr_t thread, struct unwinder unwinder, unsigned count,

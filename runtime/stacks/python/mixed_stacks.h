@@ -2,27 +2,28 @@
 #pragma once
 
 #include "stacks/depot.h"
-#include "stacks/python/archive.h"
-#include "stacks/unwind.h"
+#include "stacks/python/frames.h"
+
+bool mixed_stacks_start(void);
 
 struct python_position {
-    uintptr_t thread;  // 0 where no Python is running
-    uint64_t key;      // tells apart its frames, and the type of an object that is being freed
+    uintptr_t thread;
+    struct frames_keys keys;
+    struct mixed_stack mixed;
+    stack_id outer;  // the part of the native stack that last came with these callers
+    uint64_t hash;
 };
 
-struct python_position mixed_stack_position(const struct recent_stacks *recent,
-                                            struct caller caller, enum stack_length length);
-
-// mixed_stack_of is likely to be called with these.
-INLINE void mixed_stack_prefetch(struct python_position position, stack_id native)
-{
-    const struct archive_index *index = load_acquire(&archive_index);
-    __builtin_prefetch(&index->entries[hash_combine(position.key, native) & index->mask]);
-}
-
-// `native` is the stack of `caller`. It is also the result when there is no room for more.
-stack_id mixed_stack_of(struct python_position position, const struct recent_stacks *recent,
-                        struct caller caller, stack_id native, enum stack_length length);
+// A capture has these steps. If either of the first two fails, the native stack is all there is.
+bool mixed_stack_begin(struct python_position *position, const struct recent_stacks *recent,
+                       struct caller caller, enum stack_length length);
+// Fills in all but the native stack.
+bool mixed_stack_recall(struct python_position *position, const struct recent_stacks *recent,
+                        enum stack_length length);
+void mixed_stack_prefetch(struct python_position *position);
+// The result is the native stack when there is no room for more.
+stack_id mixed_stack_of(const struct python_position *position, struct caller caller,
+                        stack_id outer);
 
 // The event's native frames were found from `innermost` on. The caller holds LOCK_STACKS.
 void mixed_stack_into_event(struct event *event, struct unwinder innermost);
@@ -39,5 +40,9 @@ INLINE uintptr_t stack_frame(stack_id stack, unsigned depth)
 {
     const struct mixed_stack *mixed = mixed_stack_in(stack);
     const struct stack_record *record = stack_record(mixed ? mixed->native_stack : stack);
+    if (mixed && depth >= record->count) {
+        depth -= record->count - 1;
+        record = stack_record(stack_record(stack)->parent);
+    }
     return depth < record->count ? ((const uint64_t *)(record + 1))[depth] & ADDRESS_MASK : 0;
 }

@@ -95,6 +95,8 @@ class SiteTrait(IntEnum):
     LOADERS = 16
     OBJECTS = 32  # Python's allocator of those was called
     MAKER_MAY_BE_MINE = 64  # the code that the interpreter made them for
+    # Not of a module: its last frame called Python's evaluator, and starts another record.
+    GOES_ON = 128
 
 
 class StackRecord(Structure):

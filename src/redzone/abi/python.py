@@ -127,9 +127,13 @@ class PythonFrame(Structure):
 
 
 class MixedStack(Structure):
+    """If `native_stack` ends where the evaluator was called, the record's parent has the rest."""
+
     _fields_ = (
         ("native_stack", c_uint32),
         ("python_stack", c_uint32),
         ("evaluators", c_uint32),  # a bit for each native frame that runs Python frames
         ("destroyed_type", c_uint32),  # its name, if this stack freed an object
+        # It comes before `python_stack`. In dumps of old, the record ends without it.
+        ("innermost", PythonFrame),
     )

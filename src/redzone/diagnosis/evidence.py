@@ -84,7 +84,7 @@ class Evidence:
 
     def _mixed_frames(self, stack: RecordedStack, stack_id: int) -> tuple[Frame, ...]:
         """Python frames come just inside the native frame that runs them."""
-        groups = iter(self.target.python.frames_by_evaluator(stack.python_stack))
+        groups = iter(self.target.python.frames_by_evaluator(stack.python_stack, stack.innermost))
         frames: list[Frame] = []
         for depth, address in enumerate(stack.return_addresses):
             if stack.evaluators >> depth & 1:

@@ -108,4 +108,6 @@ def _guilty_frame(site: Site, maker: str | None, taken: Stack | None) -> Frame |
     module = maker or (frames[0].module if taken and frames else None)
     in_module = (each for each in frames if module and each.module == module and each.file)
     own = next((each for each in in_module if not is_standard_library(each)), None)
-    return own or users_python_frame(frames)
+    # Generated code, such as a named tuple's, has no line to look at.
+    written = [each for each in frames if not (each.file or "").startswith("<")]
+    return own or users_python_frame(written)

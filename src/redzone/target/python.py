@@ -45,10 +45,11 @@ class Interpreter:
     def unreadable_version(self) -> int:
         return 0 if self.is_readable else int(self._record.version)
 
-    def frames_by_evaluator(self, stack: int) -> list[list[Frame]]:
+    def frames_by_evaluator(self, stack: int, innermost: tuple[int, int]) -> list[list[Frame]]:
         """The frames that each call of the interpreter's loop runs. Both go innermost first."""
         groups: list[list[Frame]] = []
-        for frame in self._records(PythonFrame, stack):
+        first = [PythonFrame(*innermost)] if innermost[0] else []
+        for frame in (*first, *self._records(PythonFrame, stack)):
             instruction, evaluator = divmod(frame.position, 1 << EVALUATOR_BITS)
             groups += ([] for _ in range(len(groups), evaluator + 1))
             key = frame.code, instruction

@@ -33,6 +33,7 @@ class RecordedStack(NamedTuple):
     python_stack: int = 0
     evaluators: int = 0
     destroyed_type: int = 0
+    innermost: tuple[int, int] = (0, 0)
 
 
 class Stacks:
@@ -85,9 +86,16 @@ class Stacks:
             return RecordedStack(None, [])
         first_frame = address + ctypes.sizeof(StackRecord)
         if record.shared == MIXED_STACK:
-            mixed = read_record(self._memory, MixedStack, first_frame) or MixedStack()
+            data = self._memory.read(first_frame, 8 * record.count)
+            mixed = MixedStack.from_buffer_copy(data.ljust(ctypes.sizeof(MixedStack), b"\0"))
             native = self.recorded(mixed.native_stack if mixed.native_stack < stack_id else 0)
+            has_parts = 8 * record.count == ctypes.sizeof(MixedStack)
+            outer = self.recorded(record.parent if has_parts and record.parent < stack_id else 0)
             return native._replace(
+                return_addresses=(native.return_addresses + outer.return_addresses[1:])[
+                    :STACK_DEPTH
+                ],
+                innermost=(mixed.innermost.code, mixed.innermost.position),
                 python_stack=mixed.python_stack,
                 evaluators=mixed.evaluators,
                 destroyed_type=mixed.destroyed_type,
