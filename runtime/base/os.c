@@ -71,9 +71,25 @@ size_t os_limit(int resource)
     return limit.rlim_cur;
 }
 
+size_t os_limit_allowing_for_shadow(size_t limit, bool allows)
+{
+    size_t shadow = os_end_of_addresses() / SHADOW_GRANULE;
+    return limit < 2 * shadow ? limit % shadow + (allows ? shadow : 0) : limit;
+}
+
+void os_allow_for_shadow(bool allows)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    os(prlimit64, 0, RLIMIT_AS, 0, &limit);
+    size_t before = limit.rlim_cur;
+    limit.rlim_cur = os_limit_allowing_for_shadow(before, allows);
+    if (limit.rlim_cur != before)
+        os(prlimit64, 0, RLIMIT_AS, &limit, 0);
+}
+
 size_t os_address_space_limit(void)
 {
-    return os_limit(RLIMIT_AS);
+    return os_limit_allowing_for_shadow(os_limit(RLIMIT_AS), false);
 }
 
 long os_read_file(const char *path, char *text, size_t room)

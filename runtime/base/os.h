@@ -35,6 +35,11 @@ bool os_forbid(uintptr_t address, size_t bytes);
 void os_use_huge_pages(uintptr_t address, size_t bytes);
 bool os_can_read(uintptr_t address);
 size_t os_limit(int resource);
+// Shadow memory would use up any limit on addresses, so with it the kernel's limit is that much
+// larger than the program's. The first converts a limit, and the second the soft one in force.
+size_t os_limit_allowing_for_shadow(size_t limit, bool allows);
+void os_allow_for_shadow(bool allows);
+// The program's.
 size_t os_address_space_limit(void);
 // Reads a small file as a string; returns its length, or a negative errno.
 long os_read_file(const char *path, char *text, size_t room);
@@ -64,6 +69,12 @@ bool metadata_grow(struct growing *growing, size_t bytes);
 bool metadata_begins_at(uintptr_t address);
 // Every allocation reads records from all over. A short program would not earn the pages back.
 void metadata_use_huge_pages(void);
+
+// The stack is at the top of the address space, whatever its size on this kernel.
+INLINE uintptr_t os_end_of_addresses(void)
+{
+    return (uintptr_t)2 << (63 - __builtin_clzl(root.arguments));
+}
 
 INLINE int os_getpid(void)
 {

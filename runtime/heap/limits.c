@@ -25,7 +25,7 @@ void limits_notice(void)
     if (has_strict_overcommit())
         data = smaller(data, SHARE_OF_A_STRICT_MACHINE);
     limits_count_writable = data != SIZE_MAX;
-    os_mapping_limit = smaller(smaller(os_limit(RLIMIT_AS), data), locking_limit());
+    os_mapping_limit = smaller(smaller(os_address_space_limit(), data), locking_limit());
     quarantine_set_limits();
 }
 

@@ -81,7 +81,11 @@ static size_t room_in_bytes(char *const *environment)
     if (recounted)                                                                      \
         roster_count_process(-1);                                                       \
     roster_leave();                                                                     \
+    if (root.shadow_offset)                                                             \
+        os_allow_for_shadow(false);                                                     \
     int result = (call);                                                                \
+    if (root.shadow_offset)                                                             \
+        os_allow_for_shadow(true);                                                      \
     roster_count_process(recounted);                                                    \
     launch_strike_off(child.launch);                                                    \
     return result

@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "base/real.h"
 #include "heap/locking.h"
+#include "intercept/checks.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -23,20 +24,41 @@ static int after_setting(int resource, int result)
     return result;
 }
 
-DECLARE_REAL(setrlimit);
-INTERCEPTOR(int, setrlimit, int resource, const struct rlimit *limit)
+static struct rlimit converted(struct rlimit limit, bool for_kernel)
 {
-    return after_setting(resource, REAL(setrlimit)(resource, limit));
+    return (struct rlimit){os_limit_allowing_for_shadow(limit.rlim_cur, for_kernel),
+                           os_limit_allowing_for_shadow(limit.rlim_max, for_kernel)};
 }
-INTERCEPTOR_ALIAS(setrlimit64, setrlimit);
 
 DECLARE_REAL(prlimit);
 INTERCEPTOR(int, prlimit, pid_t pid, int resource, const struct rlimit *limit,
             struct rlimit *before)
 {
-    return after_setting(limit ? resource : -1, REAL(prlimit)(pid, resource, limit, before));
+    bool converts = resource == RLIMIT_AS && root.shadow_offset && (!pid || pid == os_getpid());
+    struct rlimit kernels;
+    if (converts && limit) {
+        kernels = converted((struct rlimit){FIELD(limit->rlim_cur), FIELD(limit->rlim_max)}, true);
+        limit = os_can_read((uintptr_t)limit) ? &kernels : limit;
+    }
+    int result = REAL(prlimit)(pid, resource, limit, before);
+    if (converts && before && result == 0)
+        *before = converted(*before, false);
+    return after_setting(limit ? resource : -1, result);
 }
 INTERCEPTOR_ALIAS(prlimit64, prlimit);
+
+INTERCEPTOR(int, setrlimit, int resource, const struct rlimit *limit)
+{
+    return intercepted_prlimit(0, resource, limit, NULL);
+}
+INTERCEPTOR_ALIAS(setrlimit64, setrlimit);
+
+INTERCEPTOR(int, getrlimit, int resource, struct rlimit *limit)
+{
+    check_range("getrlimit", ACCESS_WRITE, limit, sizeof *limit);
+    return intercepted_prlimit(0, resource, NULL, limit);
+}
+INTERCEPTOR_ALIAS(getrlimit64, getrlimit);
 
 DECLARE_REAL(mlockall);
 INTERCEPTOR(int, mlockall, int flags)

@@ -115,7 +115,10 @@ static struct timeout {
     case SYS_recvfrom:
     case SYS_recvmmsg:
     case SYS_recvmsg:
+    case SYS_splice:
         return (struct timeout){FOR_RECEIVING, 0};
+    case SYS_connect:
+    case SYS_sendfile:
     case SYS_sendmmsg:
     case SYS_sendmsg:
     case SYS_sendto:
@@ -175,6 +178,10 @@ void deadlines_resume_call(ucontext_t *context, struct ended_call *call, uint64_
         int64_t start = end ? end : monotonic_now();
         *call->result =
             await_socket(call->arguments[0], timeout.form == FOR_RECEIVING, start, blocked);
+        if (!*call->result && call->number == SYS_splice)  // Either end may be the socket.
+            *call->result = await_socket(call->arguments[2], false, start, blocked);
+        if (*call->result == -EAGAIN && call->number == SYS_connect)
+            *call->result = -EINPROGRESS;
         if (*call->result)
             return;
     }

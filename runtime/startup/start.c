@@ -52,6 +52,8 @@ bool runtime_start(void)
         shadow_start();
     asan_read_switches(environment);
     session_start(environment, has_built_in_checks);
+    if (!has_built_in_checks && session->built_in_modules[0].hash)  // Its parent may have them.
+        os_allow_for_shadow(false);
     bool is_alone = !other_allocator_is_called();
     options.inserts_checks &= is_alone;
     inserted_start();

@@ -18,3 +18,13 @@ def test_shadow_memory_does_not_count_against_a_limit_on_data(build, twins):
     source = Path(__file__).parents[1] / "transparency" / "programs" / "many_blocks.c"
     outcome = twins(*shell_with("ulimit -d 262144"), build(source, checks=True), 0, 24)
     assert outcome.only_finding()["kind"] == "heap-buffer-overflow"
+
+
+@pytest.mark.parametrize(
+    ("setup", "scenario"),
+    [("true", "address_space_is_lowered"), ("ulimit -Sv 1048576", "limit_holds")],
+)
+def test_shadow_memory_does_not_count_against_a_limit_on_addresses(setup, scenario, build, twins):
+    source = Path(__file__).parents[1] / "transparency" / "programs" / "limited.c"
+    outcome = twins(*shell_with(setup), build(source, checks=True), scenario)
+    assert outcome.only_finding()["kind"] == "heap-buffer-overflow"

@@ -1,11 +1,14 @@
 // A thread for each way to wait for a while, and scans for leaks until all have ended. A wait that
 // a scan began again would never end, and none may end early either.
+#include <fcntl.h>
 #include <linux/futex.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <threads.h>
@@ -39,12 +42,38 @@ static int receives_nothing(int in_a_batch)
     return got < 0 && errno == EAGAIN;
 }
 
+static int moves_nothing(int sends)
+{
+    int ends[2], pipe_ends[2];
+    static char filling[4096];
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && pipe(pipe_ends) == 0);
+    CHECK(setsockopt(ends[0], SOL_SOCKET, sends ? SO_SNDTIMEO : SO_RCVTIMEO, &limit,
+                     sizeof limit) == 0);
+    while (sends && send(ends[0], filling, sizeof filling, MSG_DONTWAIT) > 0)
+        continue;
+    long moved = sends ? sendfile(ends[0], open("/proc/self/exe", O_RDONLY), NULL, 1)
+                       : splice(ends[0], NULL, pipe_ends[1], NULL, 1, 0);
+    return moved < 0 && errno == EAGAIN;
+}
+
+// Our own listener has room for one connection, and does not answer the next.
+static int is_not_answered(void)
+{
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int listener = socket(AF_INET, SOCK_STREAM, 0), second = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(bind(listener, (void *)&address, sizeof address) == 0 && listen(listener, 0) == 0);
+    CHECK(getsockname(listener, (void *)&address, &(socklen_t){sizeof address}) == 0);
+    CHECK(connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, sizeof address) == 0);
+    CHECK(setsockopt(second, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0);
+    return connect(second, (void *)&address, sizeof address) < 0 && errno == EINPROGRESS;
+}
+
 #define WAIT(times_out)                                           \
     if (way-- == 0) {                                             \
         CHECK((times_out) && now() - start >= MILLISECONDS - 10); \
     }
 
-enum { WAYS = 17 };
+enum { WAYS = 20 };
 
 static void wait_in_one_way(long way)
 {
@@ -68,6 +97,9 @@ static void wait_in_one_way(long way)
     WAIT(sigtimedwait(&all, NULL, &span) < 0 && errno == EAGAIN)
     WAIT(receives_nothing(0))
     WAIT(receives_nothing(1))
+    WAIT(moves_nothing(0))
+    WAIT(moves_nothing(1))
+    WAIT(is_not_answered())
     WAIT(syscall(SYS_nanosleep, &span, NULL) == 0)
     WAIT(syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &span, NULL) == 0)
     WAIT(syscall(SYS_epoll_pwait, epoll_create1(0), &event, 1, MILLISECONDS, NULL, 8) == 0)

@@ -7,6 +7,7 @@
 #include "checkers/leaks/blocks.h"
 #include "checkers/leaks/scan.h"
 #include "checkers/leaks/young.h"
+#include "heap/limits.h"
 #include "reporting/mailbox.h"
 #include "reporting/report.h"
 #include "session/asan_options.h"
@@ -65,20 +66,30 @@ static bool is_wanted(void)
            !(__lsan_is_turned_off && __lsan_is_turned_off());
 }
 
-static bool check(const char *call, enum scan_purpose purpose, uintptr_t sp)
+static bool scan(enum scan_purpose purpose, uintptr_t sp)
 {
-    static uint32_t checks;
     struct world world;
-    uint64_t mask = os_block_signals();
-    lock_for_scan();
     begin_result();
-    bool is_stopped = !leaks_are_unknowable && world_stop(&world, sp);
+    bool is_stopped = world_stop(&world, sp);
     bool is_scanned = is_stopped && scan_heap(&world, purpose, &result);
     if (is_scanned)
         young_learn_holders();
     blocks_end();
     if (is_stopped)
         world_resume(&world);
+    return is_scanned;
+}
+
+static bool check(const char *call, enum scan_purpose purpose, uintptr_t sp)
+{
+    static uint32_t checks;
+    uint64_t mask = os_block_signals();
+    lock_for_scan();
+    bool is_scanned = !leaks_are_unknowable && scan(purpose, sp);
+    if (!is_scanned && !leaks_are_unknowable && limits_give_way_to_program()) {
+        scan_discard();
+        is_scanned = scan(purpose, sp);
+    }
     lock_release(LOCK_GRAPHS);
     bool has_found = is_scanned && scan_found_candidates();
     if (has_found) {

@@ -64,8 +64,8 @@ void shadow_start(void)
     if (root.shadow_offset)
         return;
     restore_stack_limit();
-    // The stack is at the top of the address space, whatever its size on this kernel.
-    root.shadowed_end = (uintptr_t)2 << (63 - __builtin_clzl(root.arguments));
+    os_allow_for_shadow(true);
+    root.shadowed_end = os_end_of_addresses();
     size_t bytes = root.shadowed_end / SHADOW_GRANULE + root.page_bytes;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
     // As a stack it does not count against the limit on data. The page below keeps it from growing.
@@ -75,7 +75,7 @@ void shadow_start(void)
         start_again_with_smaller_stack();
     if (address != ARCH_SHADOW_OFFSET)
         session_fail("built-in checks cannot reserve their shadow memory.\n"
-                     "hint: they need `ulimit -v unlimited` and vm.overcommit_memory below 2");
+                     "hint: they need no hard `ulimit -v`, and vm.overcommit_memory below 2");
     os(mmap, ARCH_SHADOW_OFFSET - root.page_bytes, root.page_bytes, PROT_NONE, flags, -1);
     os(madvise, ARCH_SHADOW_OFFSET, bytes, MADV_DONTDUMP);
     os(madvise, ARCH_SHADOW_OFFSET, bytes, MADV_NOHUGEPAGE);

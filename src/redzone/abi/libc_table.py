@@ -368,6 +368,7 @@ def _sockets() -> Iterator[Function]:
         "int connect(int fd, const void *address, socklen_t address_bytes)",
         (takes_address,),
         also=("bind",),
+        deadline=SOCKETS_OWN,
     )
     yield Function(
         f"int getsockname(int fd, {address})",
@@ -510,7 +511,7 @@ def _other_system_calls() -> Iterator[Function]:
     yield Function(
         "int getrusage(int who, void *to)",
         (writes("to", "1"),),
-        also=("getrlimit", "getrlimit64", "fstatfs", "fstatfs64"),
+        also=("fstatfs", "fstatfs64"),
     )
     yield Function("int uname(void *to)", (writes("to", "1"),), also=("sysinfo",))
     yield Function(
@@ -575,6 +576,12 @@ def _descriptors_alone() -> Iterator[Function]:
         after=(When("n", uses("other")),),
         also=("sendfile64",),
         only_asks="!n",
+        deadline=SOCKETS_OWN,
+    )
+    yield Function(
+        "ssize_t splice(int fd, void *at, int other, void *other_at, size_t n, unsigned flags)",
+        only_asks="!n",
+        deadline=SOCKETS_OWN,
     )
 
 

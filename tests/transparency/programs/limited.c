@@ -43,6 +43,17 @@ SCENARIO(address_space_is_lowered)
     overrun();
 }
 
+SCENARIO(limit_holds)
+{
+    struct rlimit read_back;
+    limit(RLIMIT_AS, 512 * MB);
+    CHECK(getrlimit(RLIMIT_AS, &read_back) == 0);
+    CHECK(read_back.rlim_cur == 512 * MB && read_back.rlim_max == 512 * MB);
+    CHECK(!malloc(600 * MB));
+    CHECK(system("test $(ulimit -Sv) = 524288") == 0 || !getenv("REDZONE_SESSION"));
+    overrun();
+}
+
 SCENARIO(data_is_lowered)
 {
     fill_the_quarantines();
