@@ -54,7 +54,7 @@ def _survey(pid: int, settings: Settings) -> HeapSurvey:
     suppressions = Suppressions.load(settings.suppressions)
     with scanned_copy(pid) as (event, memory):
         target = Target(memory, event.root)
-        evidence = Evidence(event, target, Symbolizer())
+        evidence = Evidence(event, target, Symbolizer(), settings.mine)
         scan = Scan(target, event.address)
         found, others_blocks = find_leaks(evidence, scan, settings)
         leaks = list(found)

@@ -9,8 +9,9 @@ from pathlib import Path
 from redzone.abi import interceptors, libc_table
 from redzone.abi.events import ERROR_FRAMES, Access, Event
 from redzone.frames.cython import with_cython_source
+from redzone.frames.ownership import with_owner
 from redzone.model import Block, Finding, Frame, Kind, MemoryView, Stack
-from redzone.settings.owners import is_mine
+from redzone.owners.modules import is_mine
 from redzone.symbols.elf import ElfFile
 from redzone.symbols.symbolizer import Symbolizer
 from redzone.target.heap import HeapBlock
@@ -22,8 +23,11 @@ _VERBS = {Access.READ: "read", Access.WRITE: "write", Access.EXECUTE: "jump"}
 
 
 class Evidence:
-    def __init__(self, event: Event, target: Target, symbolizer: Symbolizer) -> None:
+    def __init__(
+        self, event: Event, target: Target, symbolizer: Symbolizer, mine: tuple[Path, ...] = ()
+    ) -> None:
         self.event, self.target, self._symbolizer = event, target, symbolizer
+        self._mine = mine
 
     @cached_property
     def _entry(self) -> tuple[str | None, int]:
@@ -91,7 +95,7 @@ class Evidence:
                 frames += next(groups, ())
             frames += self.frames([address], stack_id)
         # The native stack may have been cut short.
-        return (*frames, *chain.from_iterable(groups))
+        return tuple(with_owner(each, self._mine) for each in chain(frames, *groups))
 
     @cached_property
     def error_addresses(self) -> list[int]:
