@@ -97,6 +97,7 @@ def test_the_users_frame_is_selected(build, debug, bug, goes_on):
     assert (outcome.status, "done" in outcome.stdout) == (FOUND, goes_on)
 
 
+@pytest.mark.long
 def test_a_full_stack_is_called_so(build, debug):
     program = build(INCLUDE.parent / "bugs" / "endless_recursion.c")
     outcome = debug(program)
@@ -110,6 +111,7 @@ def test_it_can_keep_going_and_run_again(build, debug):
     assert outcome.stdout.count("done\n") == 1
 
 
+@pytest.mark.long
 def test_a_child_that_gdb_does_not_follow_is_reported_as_ever(build, debug):
     outcome = debug(build(BUGS), "child")
     assert (outcome.status, f"child exited with {FOUND}" in outcome.stdout) == (FOUND, True)
@@ -123,6 +125,7 @@ def test_a_child_that_gdb_follows_is_stopped(build, debug):
     assert "stopped for a finding" in outcome.stdout
 
 
+@pytest.mark.long
 def test_a_correct_script_keeps_its_arguments_and_status(build, debug, tmp_path):
     script = tmp_path / "start"
     script.write_text(f'#!/bin/sh\nexec {build(BUGS)} "$@"\n')
@@ -132,6 +135,7 @@ def test_a_correct_script_keeps_its_arguments_and_status(build, debug, tmp_path)
     assert "no findings" in outcome.stderr
 
 
+@pytest.mark.long
 def test_a_program_that_gdb_cuts_short_is_no_success(debug):
     assert debug("sh", "-c", "kill -ABRT $$").status == 128 + signal.SIGABRT
     assert (
@@ -183,6 +187,7 @@ def test_any_gdb_can_load_the_commands(build, plain_gdb):
     assert "allocated by calloc" in outcome.stdout
 
 
+@pytest.mark.long
 def test_asking_for_leaks_does_not_cut_a_sleep_short(build, debug):
     outcome = debug(build(BUGS), "sleep", then=["redzone leaks", "continue"])
     assert "was paused for" in outcome.stdout

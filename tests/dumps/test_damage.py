@@ -70,6 +70,7 @@ def places_read(ask, monkeypatch):
     return sorted(places)
 
 
+@pytest.mark.long
 def test_scribbled_records_give_an_answer_or_a_refusal(dump, ask, monkeypatch):
     places, original, results = places_read(ask, monkeypatch), dump.read_bytes(), set()
     with dump.open("r+b", buffering=0) as file:

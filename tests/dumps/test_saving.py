@@ -100,6 +100,7 @@ def test_a_bad_path_is_refused_before_the_program_starts(checked, path):
     assert f"cannot write {path}" in outcome.stderr
 
 
+@pytest.mark.long
 def test_pytest_saves_one_for_a_crashed_test(native, inspect, tmp_path):
     (tmp_path / "test_crash.py").write_text("import ctypes\ndef test_it(): ctypes.string_at(8)\n")
     environment = {

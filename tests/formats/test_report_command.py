@@ -59,6 +59,7 @@ def test_the_text_is_that_of_the_run(bugs, redzone):
     assert redzone("report", "r.json", "--error-exitcode=3").status == 3
 
 
+@pytest.mark.long
 def test_duplicates_are_joined_across_builds(bugs, rebuilt, saved, merge, tmp_path):
     other = rebuilt()
     scenarios = (["stale_read"], ["recursion"], ["either_of_two", "both"])

@@ -91,6 +91,7 @@ def test_signals_reach_the_program(build, native, checked, log, logged, how):
     assert logged(outcome) == ["sum = 30"]
 
 
+@pytest.mark.long
 def test_a_constructor_of_a_library_that_is_loaded_twice(build, checked, log, logged, tmp_path):
     # With symbols that libstdc++ can bind to, it would never be unloaded.
     (hidden := tmp_path / "hidden").write_text("{ local: *; };")
@@ -102,6 +103,7 @@ def test_a_constructor_of_a_library_that_is_loaded_twice(build, checked, log, lo
     assert "never resolved" not in outcome.stderr
 
 
+@pytest.mark.long
 def test_a_process_that_outlives_the_run_is_let_go(build, tmp_path, log):
     os.mkfifo(gate := tmp_path / "gate")
     command = checked_command(build(WALK), "outlive", gate, options=log(WALK, "end", ": sum"))

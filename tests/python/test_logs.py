@@ -146,6 +146,7 @@ def test_a_call_far_down_a_file_spends_no_guard_pages(run):
     assert few["guarded"] > 0.9 * few["allocations"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("python", ["3.11", "3.15"], indirect=True)
 def test_a_signal_handlers_exception_is_the_programs(run):
     script = """

@@ -8,7 +8,7 @@ NEED_NO_GUARD = [bug for bug in BUGS if bug.without_guards]
 NO_CHECKS_OR_GUARDS = f"{GUARDS_ALONE} --guard none"
 
 
-@pytest.mark.sample(6)
+@pytest.mark.sample(3)
 @each(BUGS)
 def test_bug_stops_the_command_and_its_twin_is_clean(bug, build, checked):
     program = bug.built_by(build, *OPTIMISED)

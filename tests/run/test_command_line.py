@@ -12,6 +12,7 @@ from harness import CANNOT_CHECK, FOUND, REDZONE, SHARED, finish, shell_with, st
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.long
 def test_every_help_ends_with_an_example_of_its_command(native):
     commands = re.findall(r"^  ([a-z+]+)  ", native(REDZONE, "help").stdout, re.M)
     assert {"run", "c++", "disable", "views"} <= set(commands)

@@ -76,6 +76,7 @@ def test_fish_completes(script_for, native, tmp_path):
         assert [line.split("\t")[0] for line in offers.splitlines()] == expected.split()[-1:]
 
 
+@pytest.mark.long
 def test_bash_offers_every_option_of_every_command(script_for, native):
     bash = script_for("bash")
     commands = re.findall(r"^  ([a-z+]+) +\w", native(REDZONE, "--help").stdout, re.M)

@@ -46,10 +46,12 @@ def test_python(assert_agreement):
     assert_agreement(sys.executable, "-c", script)
 
 
+@pytest.mark.long
 def test_the_compiler(assert_agreement):
     assert_agreement(require_tool("gcc"), "-O2", "-c", HERE / "odd_frames.c")
 
 
+@pytest.mark.long
 def test_perl(assert_agreement):
     script = 'my %seen; $seen{"key $_" x 3} = [sort map { $_ * 7 % 5 } 1 .. 9] for 1 .. 5000'
     assert_agreement(require_tool("perl"), "-e", script)

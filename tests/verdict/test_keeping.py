@@ -76,6 +76,7 @@ def test_process_that_is_killed_as_it_waits_is_not_misnamed(family, tmp_path, ho
     assert (outcome.status, found) == ((FOUND, [kind]) if kind else (125, []))
 
 
+@pytest.mark.long
 def test_thousands_of_threads_can_fault_at_once(family, twins):
     finding = twins(family, "crowd", options=f"--keep-going {GUARDS_ALONE}").only_finding()
     assert finding["kind"] == "heap-use-after-free"

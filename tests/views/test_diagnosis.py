@@ -167,6 +167,7 @@ def test_the_jogging_timer(tmp_path, environment_for, toolkit, example):
     }
 
 
+@pytest.mark.long
 def test_idle_and_its_dialogs_are_clean(tmp_path, environment_for):
     environment = {**environment_for("Tk"), "HOME": str(tmp_path)}
     result = snapshot(tmp_path, environment, PROGRAMS / "idle_dialogs.py", after=1)
