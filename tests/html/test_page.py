@@ -7,7 +7,19 @@ import pytest
 from browser import LAPTOP, PHONE
 from hand_built import COVERAGE, THREE, finding, stack, texts
 
-from redzone.model import Block, Finding, Frame, Held, Kind, MemoryView, Process, Site, Stack
+from redzone.model import (
+    Action,
+    Block,
+    Finding,
+    Frame,
+    Held,
+    Kind,
+    MemoryView,
+    Process,
+    Role,
+    Site,
+    Stack,
+)
 from redzone.reports.html import to_html
 from redzone.results import Coverage, Report, Unchecked
 
@@ -74,7 +86,7 @@ def test_programs_text_stays_text(page_of, tmp_path):
     source = tmp_path / "<b>.c"
     source.write_text(f"// {MARKUP}\n")
     frames = stack(MARKUP, file=source, module=MARKUP).frames
-    everywhere = Stack(frames, 1, MARKUP, MARKUP)
+    everywhere = Stack(frames, 1, MARKUP, Role(Action.OPENED, MARKUP))
     data = tuple(b"<img src=x onerror=window.ran=1>")
     page = page_of(
         Finding(
