@@ -9,7 +9,7 @@
 
 INLINE void scribble_new(uintptr_t start, size_t bytes)
 {
-    fill(start, smaller(bytes, SCRIBBLE_LIMIT), NEW_BYTE);
+    fill(start, smaller(bytes, new_pattern.limit), new_pattern.byte);
 }
 
 INLINE void *hand_out(struct thread *thread, stack_id stack, struct request request,

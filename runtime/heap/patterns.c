@@ -8,11 +8,14 @@
 #include <fcntl.h>
 
 struct freed_pattern freed_pattern = {FREED_BYTE, SCRIBBLE_LIMIT};
+struct new_pattern new_pattern = {NEW_BYTE, SCRIBBLE_LIMIT};
 
 void patterns_start(void)
 {
     if (options.inserts_checks)
         freed_pattern = (struct freed_pattern){REDZONE_BYTE, LARGEST_SLOT};
+    if (options.fill)
+        new_pattern = (struct new_pattern){options.fill, FILLED_BLOCK_BYTES};
 }
 
 // The first byte that is not `byte`, walking from `at` by `direction`; 0 if there is none.

@@ -12,6 +12,11 @@ extern __attribute__((visibility("hidden"))) struct freed_pattern {
     size_t limit;  // on how much of a slot holds it
 } freed_pattern;
 
+extern __attribute__((visibility("hidden"))) struct new_pattern {
+    uint8_t byte;
+    size_t limit;  // on how much of a block holds it
+} new_pattern;
+
 void patterns_start(void);
 
 // A block and the slack on each side that holds REDZONE_BYTE.

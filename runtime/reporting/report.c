@@ -30,7 +30,7 @@ static uint32_t times_forgotten;
 static bool may_go_unsaid(enum trigger trigger)
 {
     return trigger == TRIGGER_LOG || trigger == TRIGGER_FAILED_ALLOCATION ||
-           trigger == TRIGGER_SIGNAL || trigger == TRIGGER_SYMBOLS;
+           trigger == TRIGGER_SIGNAL || trigger == TRIGGER_SYMBOLS || trigger == TRIGGER_SIGHTING;
 }
 
 static void take_locks(void)

@@ -39,8 +39,8 @@ bool reporter_ask(const struct event *event, struct answer *answer)
     ASSERT(lock_is_held(LOCK_REPORT));
     if (reporting_session()->magic && mailbox_ask(&reporting_session()->mailbox, event, answer))
         return true;
-    return event->trigger != TRIGGER_FINISH && start_late_session() &&
-           mailbox_ask(&late_session->mailbox, event, answer);
+    return event->trigger != TRIGGER_FINISH && event->trigger != TRIGGER_SIGHTING &&
+           start_late_session() && mailbox_ask(&late_session->mailbox, event, answer);
 }
 
 // The status to exit with, or a negative number for the program's own.

@@ -5,6 +5,7 @@
 #include "base/real.h"
 #include "checkers/inserted/contexts.h"
 #include "checkers/inserted/exactness.h"
+#include "checkers/inserted/sightings.h"
 #include "checkers/inserted/loading.h"
 #include "checkers/leaks/check.h"
 #include "checkers/unmapped/regions.h"
@@ -109,7 +110,7 @@ static bool follows_a_pattern(struct fault fault)
         // Compilers multiply by these to divide by 3.
         if (registers[i] == repeated(NEW_BYTE) + 1 || registers[i] == repeated(FREED_BYTE) + 1)
             continue;
-        if (top == repeated(NEW_BYTE) >> 32 || top == repeated(FREED_BYTE) >> 32 ||
+        if (top == repeated(new_pattern.byte) >> 32 || top == repeated(FREED_BYTE) >> 32 ||
             top == repeated(REDZONE_BYTE) >> 32)
             return true;
     }
@@ -226,8 +227,13 @@ void faults_excuse_write(uintptr_t address, uintptr_t writer)
     exactness_begin(writer);
 }
 
-static void report_bad_access(const struct bad_access *bad, ucontext_t *context)
+static void report_bad_access(struct bad_access *bad, ucontext_t *context)
 {
+    if (bad->described->use == USE_WATCH) {
+        sighting_handle(bad, context);
+        context_resume(context, bad->shown);
+        return;
+    }
     if (!bad->bytes) {
         exactness_end();
         context_resume(context, bad->shown);

@@ -20,6 +20,7 @@ class Kind(StrEnum):
     NEW_DELETE_TYPE_MISMATCH = "new-delete-type-mismatch"
     OVERLAPPING_COPY = "overlapping-copy"
     UNINITIALIZED_POINTER = "uninitialized-pointer"
+    UNINITIALIZED_VALUE = "uninitialized-value"
     NULL_DEREFERENCE = "null-dereference"
     WILD_ACCESS = "wild-access"
     STACK_OVERFLOW = "stack-overflow"
@@ -151,6 +152,7 @@ class Action(StrEnum):
     TAKEN_SECOND = "taken-second"
     AWAITED = "awaited"
     MADE_TO_FAIL = "made-to-fail"
+    READ = "read"
     UNKNOWN = "unknown"  # A saved report has only words for it, which are the subject.
 
 

@@ -1,7 +1,5 @@
 import json
-import shlex
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,17 +7,6 @@ from harness import FOUND, REDZONE, assert_marked, rerun, run_native, shell_with
 
 TARGETS = Path(__file__).with_name("targets.cpp")
 RACES = Path(__file__).parents[2] / "benchmarks" / "workloads" / "races"
-
-
-@pytest.fixture
-def hunt(tmp_path):
-    def run(*command, options=""):
-        path = tmp_path / "hunt.json"
-        words = (REDZONE, "hunt", "--json", path, *shlex.split(options), "--", *command)
-        outcome = run_native(*words, cwd=tmp_path)
-        return replace(outcome, report=json.loads(path.read_text()) if path.exists() else None)
-
-    return run
 
 
 @pytest.mark.parametrize(

@@ -12,30 +12,54 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import checked_command, finish, read_until, run_checked, run_native, started
+from harness import (
+    checked_command,
+    finish,
+    read_until,
+    run_checked,
+    run_native,
+    shell_with,
+    started,
+)
+from hunting import run_hunt
 from needs import require, require_tool
 
 SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.sh"))
 CPYTHON_TESTS = ["threading", "subprocess", "signal", "os", "mmap", "ctypes"]
 CPYTHON_TESTS += ["bytes", "decimal", "hashlib", "json", "long", "math", "re", "struct", "zlib"]
 NUMPY_TESTS = ["einsum", "indexing", "multiarray", "nditer", "numeric", "ufunc", "umath"]
+WAYS = ["plain", "fuzzed", "spoiled"]
 SLOW = 1800  # Seconds.
 
 
-@pytest.fixture(params=["plain", "fuzzed", "spoiled"])
-def options(request, monkeypatch):
-    if request.param == "spoiled":
+def options_for(way, monkeypatch):
+    if way == "spoiled":
         monkeypatch.setenv("REDZONE_SPOIL_DEAD_FLAGS", "1")
-    return "--fuzz-schedule" if request.param == "fuzzed" else ""
+    return "--fuzz-schedule" if way == "fuzzed" else ""
 
 
-@pytest.fixture
-def both_ways(tmp_path, options):
+@pytest.fixture(params=WAYS)
+def options(request, monkeypatch):
+    return options_for(request.param, monkeypatch)
+
+
+def hunted(*command, **settings):
+    """Each run of the experiment gets an empty directory, and every value counts as the user's."""
+    options = f"--runs 1 --no-fuzz-schedule --timeout {SLOW} --leaks off"
+    options += f" --mine /usr --mine {sys.prefix}"
+    return run_hunt(*shell_with('cd "$(mktemp -d -p .)"'), *command, options=options, **settings)
+
+
+@pytest.fixture(params=[*WAYS, "hunted"])
+def both_ways(request, tmp_path, monkeypatch):
     """Run a command natively and checked, each in an empty directory."""
+    options = options_for(request.param, monkeypatch)
+    checked = (
+        hunted if request.param == "hunted" else functools.partial(run_checked, options=options)
+    )
 
     def run(*command):
         outcomes = []
-        checked = functools.partial(run_checked, options=options)
         for name, runner in {"run_native": run_native, "run_checked": checked}.items():
             directory = tmp_path / name
             directory.mkdir()

@@ -139,6 +139,8 @@ static struct place leave_inserted_code(ucontext_t *context)
         place = code_place(code, PC(context) - 1);
     } else if (place.stretch == STRETCH_KEEPING_CHECK) {
         leave_keeping_check(context, PC(context) - place.start);
+    } else if (place.stretch == STRETCH_FILL) {
+        SP(context) += (PC(context) - place.start) / FILL_PUSH_BYTES * sizeof(uintptr_t);
     }
     PC(context) = place.start;
     return place;
@@ -158,6 +160,7 @@ bool context_take_bad_access(ucontext_t *context, struct bad_access *bad)
         return false;
     const struct slow_frame *frame = (const void *)SP(context);
     const struct checked_access *access = slow_frame_access(frame);
+    bad->described = access;
     bad->start = frame->start;
     bad->bytes = frame->bytes;
     bad->access = access->use == USE_WRITE ? ACCESS_WRITE : ACCESS_READ;
@@ -175,11 +178,8 @@ static void absorb_fault_of_check(ucontext_t *context, uintptr_t address, bool w
     struct place place = leave_inserted_code(context);
     if (!place.end)  // Its module has been unloaded meanwhile.
         return;
-    uintptr_t jump_end = place.end;
-    if (place.stretch == STRETCH_KEEPING_CHECK)
-        jump_end = place.start + KEEPING_HIT_AT + 1 + JUMP_BYTES;
-    uintptr_t stub = round_down(jump_target(jump_end), STUB_BYTES);
-    PC(context) = was_in_check && span_at(address) ? stub : place.end;
+    bool has_stub = was_in_check && place.stretch != STRETCH_FILL;
+    PC(context) = has_stub && span_at(address) ? stub_of_check(place) : place.end;
 }
 
 bool context_absorb_fault(const siginfo_t *info, ucontext_t *context)

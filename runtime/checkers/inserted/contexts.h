@@ -31,6 +31,7 @@ bool context_absorb_fault(const siginfo_t *info, ucontext_t *context);
 struct bad_access {
     uintptr_t start, bytes;
     enum access access;
+    const struct checked_access *described;
     uintptr_t instruction;  // the guilty one
     struct shown shown;     // at its check, which it resumes after
 };

@@ -10,7 +10,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-static bool ask_reporter(const struct module_record *module, uint64_t key)
+static bool ask_reporter(const struct module_record *module, uint64_t key, enum flavour flavour)
 {
     static struct event event;
     struct request_file *file =
@@ -20,7 +20,7 @@ static bool ask_reporter(const struct module_record *module, uint64_t key)
     size_t number = add_atomically(&file->claimed, 1) % REQUEST_SLOTS;
     event = (struct event){.trigger = TRIGGER_PREPARE, .address = number, .pid = os_getpid()};
     struct request_slot *slot = &file->slots[number];
-    *slot = (struct request_slot){.pid = event.pid, .request = {.key = key, .bias = module->bias}};
+    *slot = (struct request_slot){.pid = event.pid, .request = {key, module->bias, flavour, ""}};
     text_add(&TEXT_IN(slot->request.path), module->path);
     os(munmap, file, sizeof *file);
     struct answer answer;
@@ -30,7 +30,7 @@ static bool ask_reporter(const struct module_record *module, uint64_t key)
 bool files_are_made_for(const struct module_record *module, size_t code_bytes)
 {
     return code_bytes <= OTHERS_CODE_LIMIT ||
-           (path_may_be_mine(module->path) && ask_reporter(module, 0));
+           (path_may_be_mine(module->path) && ask_reporter(module, 0, FLAVOUR_CHECKS));
 }
 
 static struct module_tally *find_tally(uint64_t key, enum fate fate)
@@ -118,8 +118,9 @@ static long open_existing(struct code *code)
 long files_open(struct code *code, const struct module_record *module)
 {
     long fd = open_existing(code);
+    enum flavour flavour = flavour_for(code->module);
     // Twice, as another run may clear the cache in between.
-    for (int tries = 0; fd < 0 && tries < 2 && ask_reporter(module, code->key); tries++)
+    for (int tries = 0; fd < 0 && tries < 2 && ask_reporter(module, code->key, flavour); tries++)
         fd = open_existing(code);
     return fd;
 }

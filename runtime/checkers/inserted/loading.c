@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "checkers/inserted/files.h"
 #include "checkers/inserted/patching.h"
+#include "checkers/inserted/sightings.h"
 #include "pausing/world.h"
 #include "session/session.h"
 #include "stacks/modules.h"
@@ -34,6 +35,7 @@ void inserted_start(void)
         options.inserts_checks = false;
         add_atomically(&session->insertion_refusals, 1);
     }
+    sightings_start();
 }
 
 // The loader has string functions of its own, which read beyond their arguments.
@@ -41,14 +43,16 @@ static bool needs_checks(const struct link_map *module, uintptr_t start)
 {
     struct symbols symbols = symbols_of(module);
     return !in_runtime(start) && start != getauxval(AT_SYSINFO_EHDR) &&
-           !symbols_find(&symbols, "_rtld_global") && !module_has_built_in_checks(module) &&
+           !symbols_find(&symbols, "_rtld_global") &&
+           (options.fill || !module_has_built_in_checks(module)) &&
            !matches_any_glob("libredzone_checks.so", base_name(module->l_name));
 }
 
 // Of the code as it is in memory, a debugger's breakpoints included.
-static uint64_t key_of(const struct module_record *module, struct segments segments)
+static uint64_t key_of(const struct module_record *module, struct segments segments,
+                       enum flavour flavour)
 {
-    uint64_t key = digest(module->build_id, module->build_id_bytes, options.code.recipe);
+    uint64_t key = digest(module->build_id, module->build_id_bytes, options.code.recipe + flavour);
     for (const Elf64_Phdr *each = segments.first; each < segments.first + segments.count; each++) {
         bool matters = each->p_flags & PF_X || !module->build_id_bytes;
         if (each->p_type == PT_LOAD && (each->p_flags & (PF_R | PF_W)) == PF_R && matters)
@@ -94,6 +98,8 @@ static enum fate map_and_patch(struct code *code, const struct module_record *mo
     bool needs_copy = code->prepared.text.bytes;
     bool is_mapped = needs_copy && patching_map(code, fd, module->bias);
     os(close, fd);
+    if (is_mapped)
+        patching_set_fill(code);
     if (!needs_copy || (is_mapped && patch_new_module(code)))
         return code->prepared.fate;
     patching_unmap(code);
@@ -126,7 +132,8 @@ static bool insert_checks(const struct link_map *link_map)
     if (!code_bytes || !needs_checks(link_map, module.start))
         return true;
     bool is_wanted = files_are_made_for(&module, code_bytes);
-    uint64_t key = is_wanted ? key_of(&module, segments) : hash_of(module.path);
+    uint64_t key =
+        is_wanted ? key_of(&module, segments, flavour_for(link_map)) : hash_of(module.path);
     struct code *code = reuse_copy(link_map, key) ? NULL : code_new();
     if (!code)
         return true;

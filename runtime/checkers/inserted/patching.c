@@ -3,7 +3,9 @@
 #include "base/detours.h"
 #include "base/fill.h"
 #include "base/os.h"
+#include "checkers/inserted/sites.h"
 #include "checkers/inserted/slow_path.h"
+#include "session/session.h"
 
 #include <sys/mman.h>
 
@@ -83,18 +85,19 @@ static bool fill_area(struct code *code, long fd, uintptr_t area, long moved)
         (!code->is_as_in_file && os(mprotect, area, bytes, READ_EXECUTE) < 0) ||
         os(mmap, area, CODE_PAGE, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1) < 0)
         return false;
-    *(uintptr_t *)area = SLOW_PATH;
+    *(struct area_head *)area =
+        (struct area_head){SLOW_PATH, repeated(options.fill), code->key, code->text};
     return true;
 }
 
 bool patching_map(struct code *code, long fd, uintptr_t bias)
 {
     uintptr_t preferred = bias + code->prepared.area_start, area = reserve(code, preferred);
+    code->text = bias + code->prepared.text.start;
     if (area && !fill_area(code, fd, area, (long)(area - preferred))) {
         os(munmap, area, code->prepared.area_bytes);
         return false;
     }
-    code->text = bias + code->prepared.text.start;
     store_release(&code->area, area);
     return area;
 }
@@ -146,27 +149,59 @@ void patching_undo(struct code *code)
     os(mprotect, pages.start, pages.bytes, READ_EXECUTE);
 }
 
-// A byte at a time, so that a thread which runs a check meanwhile finds it whole.
-static void set_check_exact(uint8_t *check, struct position position, bool is_exact)
+// A byte at a time, so that a thread which runs it meanwhile finds it whole.
+static void set_probe(struct place place, uint8_t value, bool takes_any)
 {
-    enum { SHORTEST_PROBE = 9, IF_EQUAL = 0x84, IF_ABOVE_OR_EQUAL = 0x83, OVER_THE_HIT = 6 };
-    uint8_t *end = check + position.bytes;
-    if (position.stretch == STRETCH_KEEPING_CHECK) {
-        check[KEEPING_HIT_AT - 1] = is_exact ? 0 : OVER_THE_HIT;
-    } else if (position.stretch == STRETCH_CHECK && position.bytes >= SHORTEST_PROBE) {
-        end[-5] = is_exact ? IF_ABOVE_OR_EQUAL : IF_EQUAL;
-        end[-7] = is_exact ? 0 : REDZONE_BYTE;
+    enum { IF_EQUAL = 0x84, IF_ABOVE_OR_EQUAL = 0x83, OVER_THE_HIT = 6 };
+    uint8_t *start = (uint8_t *)place.start, *end = (uint8_t *)place.end;
+    if (place.stretch == STRETCH_KEEPING_CHECK) {
+        start[KEEPING_HIT_AT - 1] = takes_any ? 0 : OVER_THE_HIT;
+        start[KEEPING_VALUE_AT] = -value;
+    } else {
+        end[-5] = takes_any ? IF_ABOVE_OR_EQUAL : IF_EQUAL;
+        end[-7] = takes_any ? 0 : value;
     }
 }
 
-void patching_set_exact(const struct code *code, bool is_exact)
+static void set_probes(const struct code *code, bool of_watches, uint8_t value, bool takes_any)
 {
+    enum { SHORTEST_PROBE = 9 };
     const struct position *positions = (const void *)(code->area + code->prepared.positions_at);
     uintptr_t start = code->area + CODE_PAGE;
     size_t bytes = code->prepared.area_bytes - CODE_PAGE;
     if (!open_for_writing(start, bytes))
         return;
-    for (size_t i = 0; i < code->prepared.position_count; i++)
-        set_check_exact((uint8_t *)code->area + positions[i].copy, positions[i], is_exact);
+    for (size_t i = 0; i < code->prepared.position_count; i++) {
+        uintptr_t copy = code->area + positions[i].copy;
+        struct place place = {positions[i].stretch, copy, copy + positions[i].bytes, 0};
+        if (positions[i].bytes < SHORTEST_PROBE || place.stretch == STRETCH_FILL)
+            continue;
+        const struct checked_access *access = (const void *)(stub_of_check(place) + STUB_ACCESS_AT);
+        if ((access->use == USE_WATCH) == of_watches)
+            set_probe(place, value,
+                      of_watches ? site_begins_noting(stub_of_check(place)) : takes_any);
+    }
     os(mprotect, start, bytes, READ_EXECUTE);
+}
+
+void patching_set_exact(const struct code *code, bool is_exact)
+{
+    set_probes(code, false, REDZONE_BYTE, is_exact);
+}
+
+void patching_set_fill(const struct code *code)
+{
+    static const uint8_t fills[] = {FILLS};
+    if (options.fill && options.fill != fills[0])
+        set_probes(code, true, options.fill, false);
+}
+
+void patching_set_noting(uintptr_t copy, bool is_noting)
+{
+    struct place place = code_place(code_with_copy_at(copy), copy);
+    uintptr_t start = round_down(place.start, CODE_PAGE);
+    if (!open_for_writing(start, place.end - start))
+        return;
+    set_probe(place, options.fill, is_noting);
+    os(mprotect, start, place.end - start, READ_EXECUTE);
 }

@@ -4,9 +4,10 @@
 #if defined(__x86_64__)
 
 #include "checkers/inserted/exactness.h"
+#include "checkers/inserted/watches.h"
 #include "lookup/slots.h"
 
-enum { RCX = 1, DIRECTION_FLAG = 0x400, BLOCK_ALIGNMENT = 16 };
+enum { RCX = 1, RSP = 4, DIRECTION_FLAG = 0x400, BLOCK_ALIGNMENT = 16 };
 
 #define EIGHT(apply) apply(0) apply(1) apply(2) apply(3) apply(4) apply(5) apply(6) apply(7)
 #define SIXTEEN(apply) \
@@ -60,8 +61,7 @@ INLINE bool is_legal_partial_load(const struct checked_access *access, uintptr_t
     return heap_room_at((const void *)(start + bytes - 1));
 }
 
-__attribute__((section("redzone_exact_test"), used)) static bool
-is_allowed(struct slow_frame *frame)
+INLINE bool is_allowed(struct slow_frame *frame)
 {
     const struct checked_access *access = slow_frame_access(frame);
     uintptr_t start = frame->registers[access->base] + access->displacement;
@@ -87,6 +87,27 @@ is_allowed(struct slow_frame *frame)
             frame->return_address - copy_of_libc.start < copy_of_libc.bytes || --exact_checks_left);
 }
 
+#define TEST __attribute__((section("redzone_exact_test")))
+
+TEST static bool test_check(struct slow_frame *frame)
+{
+    return is_allowed(frame);
+}
+
+TEST bool slow_path_test_in_experiment(struct slow_frame *frame)
+{
+    enum use use = slow_frame_access(frame)->use;
+    if (use < USE_WATCH)
+        return is_allowed(frame);
+    const struct area_head *head = head_of_stub(frame->return_address - STUB_JUMP_AT);
+    frame->registers[RSP] = (uintptr_t)(frame + 1) + ARCH_RED_ZONE;
+    if (use == USE_FILL)
+        fill_frame(frame, head->fill);
+    return use == USE_FILL || !watch_needs_trap(frame, head);
+}
+
+bool (*slow_path_test)(struct slow_frame *) = test_check;
+
 #define LABEL(name) ".globl " #name "\n.hidden " #name "\n" #name ":\n"
 #define CALLERS_REGISTERS(apply)                                                           \
     apply(rax, 0) apply(rcx, 8) apply(rdx, 16) apply(rsi, 48) apply(rdi, 56) apply(r8, 64) \
@@ -110,7 +131,7 @@ __asm__(".text\n.p2align 6\n"
         CALLEES_REGISTERS(SAVE)
         LABEL(slow_path_has_registers)
         "mov %rsp, %rdi\n"
-        "call is_allowed\n"
+        "call *slow_path_test(%rip)\n"
         "test %al, %al\n"
         "jnz 1f\n"
         LABEL(slow_path_trap)

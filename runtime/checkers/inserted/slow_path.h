@@ -18,7 +18,9 @@ struct slow_frame {
 extern const char slow_path[], slow_path_has_flags[], slow_path_has_frame[],
     slow_path_has_registers[], slow_path_trap[], slow_path_lacks_frame[], slow_path_returns[],
     slow_path_end[];
-// The function that it calls, which calls no other.
+// The function that it calls, which calls no other. False asks for the trap.
+extern __attribute__((visibility("hidden"))) bool (*slow_path_test)(struct slow_frame *);
+bool slow_path_test_in_experiment(struct slow_frame *frame);
 extern const char __start_redzone_exact_test[], __stop_redzone_exact_test[];
 
 INLINE const struct checked_access *slow_frame_access(const struct slow_frame *frame)

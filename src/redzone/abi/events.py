@@ -27,6 +27,7 @@ class Trigger(IntEnum):
     CALLBACK = 15  # a released one was called
     UNDEFINED = 16  # UBSan has a report
     SYMBOLS = 17  # the program wants a place's name at `address`; with no `size`, its stack shown
+    SIGHTING = 18  # a watch has met the fill at `address`
 
 
 class Circumstance(IntEnum):
@@ -105,6 +106,7 @@ class Facts(Union):
         ("log", LogFacts),  # LOG
         ("undefined", UndefinedFacts),  # UNDEFINED
         ("place", PlaceFacts),  # SYMBOLS
+        ("sighting", c_uint64),  # SIGHTING: the address of a Sighting
     )
 
 

@@ -19,13 +19,14 @@ from redzone.abi import (
     session,
     shadow,
     unmapped,
+    unset,
 )
 from redzone.errors import FOUND, RedzoneError
 
 # Each after those whose records it embeds.
 _MODULES = (
     *(inserted, logs, events, session, process, python),
-    *(shadow, leaks, handles, launcher, unmapped),
+    *(shadow, leaks, handles, launcher, unmapped, unset),
 )
 
 

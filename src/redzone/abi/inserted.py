@@ -29,6 +29,18 @@ STUB_ACCESS_AT = 16
 KEEPING_LOWERED_AT = (5, 26, 32)
 KEEPING_HIT_AT = 25
 KEEPING_BYTES = 40
+KEEPING_VALUE_AT = 17  # minus the value that it looks for
+
+# A FILL is pushes of this size, and then one instruction that takes them all back.
+FILL_PUSH_BYTES = 6
+
+
+class Flavour(IntEnum):
+    """What a module's copy has."""
+
+    CHECKS = 0
+    CHECKS_AND_WATCHES = 1  # see abi/unset.py
+    WATCHES = 2  # its checks are built in
 
 
 class Fate(IntEnum):
@@ -47,8 +59,9 @@ class Stretch(IntEnum):
     ORIGINAL = 0  # only says where the original's bytes go on
     CHECK = 1  # changes nothing but dead flags, and ends with a jump to its stub
     KEEPING_CHECK = 2
-    END = 3  # of a function
-    STUBS = 4  # the last of them is their way to the slow path
+    FILL = 3  # of a small stack frame
+    END = 4  # of a function
+    STUBS = 5  # the last of them is their way to the slow path
 
 
 class Extent(IntEnum):
@@ -95,6 +108,14 @@ class Use(IntEnum):
     READ = 0
     WRITE = 1
     READ_BEFORE_WRITE = 2  # a later instruction writes the same bytes, and has no check of its own
+    WATCH = 3
+    FILL = 4
+
+
+class AreaHead(Structure):
+    """Starts the area's first page, which the runtime writes."""
+
+    _fields_ = (("slow_path", c_uint64), ("fill", c_uint64), ("key", c_uint64), ("text", c_uint64))
 
 
 class TextRange(Structure):
@@ -104,8 +125,7 @@ class TextRange(Structure):
 class PreparedCode(Structure):
     """Starts the file. Fields that end in `_at` are offsets in it; addresses are the module's own.
 
-    The file's first `area_bytes` are mapped as the area. The runtime takes over its first page,
-    whose first word must lead to the slow path.
+    The file's first `area_bytes` are mapped as the area. The runtime takes over its first page.
     """
 
     _fields_ = (
@@ -146,6 +166,7 @@ class CodeRequest(Structure):
     _fields_ = (
         ("key", c_uint64),  # 0 asks only whether so large a module is the user's
         ("bias", c_uint64),
+        ("flavour", c_uint64),
         ("path", c_char * 1024),
     )
 

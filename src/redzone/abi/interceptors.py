@@ -67,7 +67,7 @@ class Function:
                 yield Signature(returns, form, taken)
 
 
-def _as_written(name: str) -> str:
+def as_written(name: str) -> str:
     """Headers turn what a program calls into these other names."""
     return re.sub(r"^__(isoc\d+_)?|_chk$|_2$|x(?=stat)", "", name)
 
@@ -80,7 +80,7 @@ def called_name(symbol: str, functions: Iterable[Function]) -> str | None:
     """What the program called, if `symbol` is one of the generated functions."""
     name = re.sub(r"^(intercepted|checked)_", "", symbol)
     is_generated = any(name == form.name for function in functions for form in function.forms())
-    return _as_written(name) if is_generated else None
+    return as_written(name) if is_generated else None
 
 
 def _all_pass(rules: Iterable[Rule], is_usable: str) -> str:
@@ -116,9 +116,9 @@ def _wrapper(function: Function, form: Signature) -> Iterator[str]:
         yield f"        return {real}({passed});\n    return checked_{name}({passed});\n}}"
         heading = f"static {returns} {checked}"
 
-    body = [f'__attribute__((unused)) const char *call = "{_as_written(name)}";']
+    body = [f'__attribute__((unused)) const char *call = "{as_written(name)}";']
     if any(rule.needs_caller for rule in function.after):
-        body.append(f'struct caller caller = CALLER("{_as_written(name)}");')
+        body.append(f'struct caller caller = CALLER("{as_written(name)}");')
     if variadic:
         body.append(f"va_list arguments; va_start(arguments, {names[-1]});")
         names.append("arguments")

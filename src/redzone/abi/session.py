@@ -8,6 +8,8 @@ from redzone.abi.inserted import TALLIED_MODULES, CodeOptions, CodeRequest, Modu
 from redzone.abi.logs import LogOptions
 
 SESSION_VARIABLE = "REDZONE_SESSION"
+# In a hunt's experiment: the run's number, a colon and a folder. Empty in its other runs.
+EXPERIMENT_VARIABLE = "REDZONE_EXPERIMENT"
 START_UP_VARIABLE = "REDZONE_PYTEST_IS_STARTING"
 # What a reporter that a checked process starts keeps of the environment, besides options.
 REPORTER_VARIABLES = ("HOME", "XDG_CACHE_HOME", "TMPDIR", "TERM", "NO_COLOR", "LANG", "LC_ALL")
@@ -112,6 +114,7 @@ class RuntimeOptions(Structure):
         ("stops_when_memory_is_refused", c_uint8),
         ("saves_dump", c_uint8),
         ("has_suppressions", c_uint8),
+        ("fill", c_uint8),  # one of abi.unset.FILLS, or 0 in an ordinary run
         ("code", CodeOptions),
         ("logs", LogOptions),
         ("guard_modules", c_char * 2048),  # globs, a line each
@@ -249,6 +252,7 @@ class RunFile(IntEnum):
     SESSION = 0
     OPTIONS = 1  # RuntimeOptions
     REQUESTS = 2  # RequestFile
+    SITES = 3  # WatchSites, only if there is a fill
 
 
 class RequestSlot(Structure):

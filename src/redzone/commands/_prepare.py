@@ -46,7 +46,7 @@ def _do(job: Job) -> str | None:
         return "its code in memory is not that of its file"
     breakpoints = [job.image.code.start + each for each in offsets]
     try:
-        content = prepare(job.image, job.key, breakpoints, job.spoils_dead_flags)
+        content = prepare(job.image, job.key, breakpoints, job.spoils_dead_flags, job.flavour)
         checksum = cache.digest(content, PreparedCode.checksum.size)
         PreparedCode.from_buffer(content).checksum = checksum
         _store(job.folders, job.key, content)

@@ -14,7 +14,7 @@ from redzone.hunt.dumps import TrialDumps
 from redzone.hunt.search import Search
 from redzone.hunt.trials import Trial
 from redzone.hunt.variations import Variations
-from redzone.model import DEATHS
+from redzone.model import DEATHS, Kind
 from redzone.plain_text import say
 from redzone.reports.outputs import keep_finding, require_outputs, write_outputs
 from redzone.results import Hunt, Report
@@ -39,6 +39,7 @@ def _parser() -> Parser:
         "redzone hunt",
         usage="redzone hunt [--runs N] [OPTIONS] [--] CMD...",
         description="Rerun CMD under varied schedules and guards, until something goes wrong.\n"
+        "The first runs also find uses of uninitialised memory.\n"
         "An option of `redzone run` that you set is the same in every run.",
         example="redzone hunt --runs 500 --jobs 4 -- ./test_queue",
     )
@@ -55,6 +56,8 @@ def _parser() -> Parser:
 
 def _verdict(trial: Trial, runs: int, timeout: int) -> str:
     after = f"after {counted(runs, 'run')}"
+    if trial.has_proved_unset_use:
+        return f"found {Kind.UNINITIALIZED_VALUE} {after}"
     if trial.findings:
         return f"found {trial.findings[0].kind} {after}"
     if trial.status is None:
@@ -114,6 +117,7 @@ def main(words: list[str]) -> int:
         say(line)
     if trial.went_wrong:
         say(f"to replay it: {trial.replay}")
+    if trial.went_wrong and not trial.has_proved_unset_use:
         say("the same seed makes the same schedule likely, not certain")
     if trial.report:
         hunt = Hunt(search.runs_done, trial.replay if trial.went_wrong else None)

@@ -24,6 +24,7 @@ from redzone.diagnosis import (
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.rerun import with_rerun
 from redzone.diagnosis.unexamined import bare_finding
+from redzone.diagnosis.unset_sizes import unset_size
 from redzone.errors import RedzoneError
 from redzone.model import Finding, Process
 from redzone.settings.options import Settings
@@ -36,9 +37,9 @@ from redzone.target.scan import Scan
 
 _DIAGNOSES: dict[int, Callable[[Evidence], Finding | None]] = {
     Trigger.FAULT: faults.fault,
-    Trigger.RANGE: accesses.bad_range,
-    Trigger.OVERLAP: accesses.overlapping_copy,
-    Trigger.POISON: poison.poisoned_access,
+    Trigger.RANGE: lambda evidence: unset_size(evidence) or accesses.bad_range(evidence),
+    Trigger.OVERLAP: lambda evidence: unset_size(evidence) or accesses.overlapping_copy(evidence),
+    Trigger.POISON: lambda evidence: unset_size(evidence) or poison.poisoned_access(evidence),
     Trigger.DAMAGE: accesses.damage,
     Trigger.INVALID_RELEASE: releases.invalid_release,
     Trigger.MISMATCHED_RELEASE: releases.mismatched_release,
@@ -113,8 +114,11 @@ class Diagnoser:
         if not evidence.target.is_readable:
             return None
         finding = _DIAGNOSES[evidence.event.trigger](evidence)
+        return finding and self.completed(evidence, finding)
+
+    def completed(self, evidence: Evidence, finding: Finding) -> Finding:
         process = Process(evidence.event.pid, evidence.target.command())
-        return finding and self._completed(evidence, finding, process)
+        return self._completed(evidence, finding, process)
 
     def _leaks(
         self, evidence: Evidence, is_hurried: Callable[[], bool], has_enough: Callable[[], bool]

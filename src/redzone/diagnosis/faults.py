@@ -6,6 +6,7 @@ import signal
 from redzone.abi.events import Access, Event, Trigger
 from redzone.abi.process import ADDRESS_BITS, FREED_BYTE, NEW_BYTE, REDZONE_BYTE
 from redzone.abi.shadow import SHADOW_GRANULE
+from redzone.abi.unset import FILLS
 from redzone.diagnosis import accesses, hints, unmapped
 from redzone.diagnosis.access_words import access_at
 from redzone.diagnosis.evidence import Evidence
@@ -27,6 +28,7 @@ _PATTERNS = {
     REDZONE_BYTE: (Kind.HEAP_BUFFER_OVERFLOW, "just outside a block"),
 }
 _PATTERNS_OF_INSERTED_CHECKS = {
+    **dict.fromkeys(FILLS, (Kind.UNINITIALIZED_POINTER, "memory that was never written")),
     NEW_BYTE: _PATTERNS[NEW_BYTE],
     REDZONE_BYTE: (Kind.HEAP_USE_AFTER_FREE, "a freed block, or just outside one"),
 }
@@ -167,7 +169,7 @@ def _pointer_from_pattern(
             kind, message, "that read was not caught, as no check or guard page was there"
         )
     hint = "malloc and new leave memory as it is: set every pointer in it, or use calloc"
-    sources = _unwritten_pointers_at_hand(evidence)
+    sources = _unwritten_pointers_at_hand(evidence, pointer >> 56)
     if len(sources) != 1:
         return evidence.finding(kind, message, hint)
     ((block, address),) = sources.items()
@@ -175,9 +177,9 @@ def _pointer_from_pattern(
     return evidence.finding(kind, message, guess, hint, block=block, address=address, shown_bytes=8)
 
 
-def _unwritten_pointers_at_hand(evidence: Evidence) -> dict[HeapBlock, int]:
+def _unwritten_pointers_at_hand(evidence: Evidence, fill: int) -> dict[HeapBlock, int]:
     """Live blocks with such a word that the registers or the innermost frames point at."""
-    memory, unwritten = evidence.target.memory, int.from_bytes(bytes([NEW_BYTE]) * 8)
+    memory, unwritten = evidence.target.memory, int.from_bytes(bytes([fill]) * 8)
     found = {}
     for pointer in accesses.pointers_at_hand(evidence):
         block = evidence.target.heap.block_at(pointer)

@@ -1,11 +1,12 @@
 """Runs trials side by side until one goes wrong, then makes the most of that one."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from redzone.hunt.dumps import TrialDumps
 from redzone.hunt.trials import Trial, run_trial
+from redzone.hunt.unset_memory import make_experiment, most_telling
 from redzone.hunt.variations import Variations
 from redzone.model import Kind
 
@@ -19,6 +20,17 @@ _FINDINGS_OF_MISALIGNMENT = {
 }
 
 
+def _with_suppressed(trial: Trial, experiment: Trial) -> Trial:
+    """No later run can meet what a rule has suppressed in the experiment."""
+    if not trial.report or not experiment.report:
+        return trial
+    earlier = experiment.report.suppressed
+    counts = {
+        rule: times or earlier.get(rule, 0) for rule, times in trial.report.suppressed.items()
+    }
+    return replace(trial, report=trial.report._replace(suppressed=counts))
+
+
 @dataclass
 class Search:
     variations: Variations
@@ -28,11 +40,15 @@ class Search:
     dumps: TrialDumps | None
     runs_done: int = 0
     notes: list[str] = field(default_factory=list)
+    _follow_ups: int = 0  # of the first run, with its flags
 
     async def run(self, runs: int, jobs: int) -> Trial:
         """The first trial that went wrong, or else the last."""
         try:
-            trial = await self._at_guilty_instruction(await self._first_wrong_or_last(runs, jobs))
+            trial = first = await self._first()
+            if not trial.went_wrong and self.runs_done < runs:
+                trial = _with_suppressed(await self._first_wrong_or_last(runs, jobs), first)
+            trial = await self._at_guilty_instruction(trial)
             if self.dumps:
                 self.dumps.keep(trial.dump_tag)
             return trial
@@ -40,15 +56,26 @@ class Search:
             if self.dumps:
                 self.dumps.discard_the_rest()
 
-    async def _run_with(self, flags: Sequence[str]) -> Trial:
-        return await run_trial(flags, self.command, self.timeout, self.dumps)
+    async def _run_with(self, flags: Sequence[str], variables: Mapping[str, str] = {}) -> Trial:
+        return await run_trial(flags, self.command, self.timeout, self.dumps, variables)
+
+    async def _first(self) -> Trial:
+        async def run(variables: Mapping[str, str]) -> Trial:
+            trial = await self._run_with(self.variations.for_run(0).flags, variables)
+            self.runs_done += 1
+            self.on_progress(self.runs_done)
+            return trial
+
+        trials = await make_experiment(run)
+        self._follow_ups = len(trials) - 1
+        return most_telling(trials)
 
     async def _first_wrong_or_last(self, runs: int, jobs: int) -> Trial:
         running: set[asyncio.Task[Trial]] = set()
         try:
             while True:
                 for index in range(self.runs_done + len(running), min(self.runs_done + jobs, runs)):
-                    running.add(asyncio.create_task(self._try(index)))
+                    running.add(asyncio.create_task(self._try(index - self._follow_ups)))
                 done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
                 self.runs_done += len(done)
                 self.on_progress(self.runs_done)

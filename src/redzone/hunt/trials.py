@@ -7,12 +7,13 @@ import shlex
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from redzone.abi.session import EXPERIMENT_VARIABLE
 from redzone.hunt.dumps import TrialDumps
-from redzone.model import Finding
+from redzone.model import Finding, Kind
 from redzone.reports.json_reader import read_report
 from redzone.reports.outputs import FILE_OPTIONS, NOWHERE
 from redzone.results import Report
@@ -43,7 +44,13 @@ class Trial:
         return self.status != 0 or bool(self.findings)
 
     @property
+    def has_proved_unset_use(self) -> bool:
+        return any(each.kind is Kind.UNINITIALIZED_VALUE for each in self.findings)
+
+    @property
     def replay(self) -> str:
+        if self.has_proved_unset_use:
+            return shlex.join(["redzone", "hunt", "--runs=1", *self.flags, "--", *self.command])
         return shlex.join(["redzone", "run", *self.flags, "--", *self.command])
 
 
@@ -68,7 +75,11 @@ def _without_asan_log() -> dict[str, str]:
 
 
 async def run_trial(
-    flags: Sequence[str], command: Sequence[str], timeout: float, dumps: TrialDumps | None
+    flags: Sequence[str],
+    command: Sequence[str],
+    timeout: float,
+    dumps: TrialDumps | None,
+    variables: Mapping[str, str],
 ) -> Trial:
     tag = dumps.new_tag() if dumps else ""
     outputs = [*_NO_OUTPUTS, *([f"--dump={dumps.path}{tag}"] if dumps else [])]
@@ -77,7 +88,7 @@ async def run_trial(
         with stdout.open("ab") as out, stderr.open("ab") as err:
             process = await asyncio.create_subprocess_exec(
                 *(*own_command(), "run", *flags, *outputs, f"--json={report}", "--", *command),
-                env=_without_asan_log(),
+                env={**_without_asan_log(), EXPERIMENT_VARIABLE: "", **variables},
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,

@@ -73,6 +73,10 @@ class Body:
         direct = [number for number in self.turns if facts[number].distance_bytes]
         return zip(direct, self._targets, strict=False)
 
+    def labels(self) -> set[int]:
+        """Those that are reached in some other way than from the one before."""
+        return self.ways.union(self.inner_targets.values(), [0])
+
     def successors(self, number: int) -> list[int]:
         """Those inside the function."""
         goes_on = self.flows[number] not in (JUMP, INDIRECT_JUMP, RETURN) and number + 1 < self.size

@@ -33,10 +33,13 @@ def digest(content: bytearray, start: int = 0, seed: int = 0) -> int:
     return int(function(rest, ctypes.c_size_t(len(rest)), ctypes.c_uint64(seed)))
 
 
-def recipe() -> int:
+def recipe(watches: bool = False) -> int:
     """Changes with any of the code that decides what a prepared file holds."""
     here = Path(__file__).parent
-    sources = [*sorted(here.glob("*.py")), here.parent / "abi" / "inserted.py"]
+    abi = here.parent / "abi"
+    sources = [*sorted(here.glob("*.py")), abi / "inserted.py"]
+    if watches:
+        sources += sorted([*here.glob("watching/*.py"), *abi.glob("*.py")])
     content = b"".join(each.read_bytes() for each in sources)
     return digest(bytearray(content), seed=SPOILING_VARIABLE in os.environ)
 

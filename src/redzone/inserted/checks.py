@@ -20,7 +20,7 @@ class Check:
         self.instruction, self.operand, self.use = instruction, operand, use
 
 
-def _frame_pointer_bit(body: Body) -> int:
+def frame_pointer_bit(body: Body) -> int:
     """0 unless rbp is the frame pointer throughout."""
     if _SET_FRAME_POINTER.isdisjoint(body.codes[:32]):
         return 0
@@ -28,7 +28,9 @@ def _frame_pointer_bit(body: Body) -> int:
     return 1 << RBP if _FRAME_POINTER_CHANGES.issuperset(changes) else 0
 
 
-def _place(body: Body, live: list[int], labels: set[int], number: int, registers: int) -> int:
+def earlier_place(
+    body: Body, live: list[int], labels: set[int], number: int, registers: int
+) -> int:
     """A little earlier, the flags may be dead. The address and the frame must be the same there."""
     place, needed = number, registers | _STACK_REGISTERS
     while live[place]:
@@ -40,9 +42,9 @@ def _place(body: Body, live: list[int], labels: set[int], number: int, registers
 
 def place_checks(body: Body, live: list[int]) -> dict[int, list[Check]]:
     """By the instruction that they go before."""
-    labels = body.ways.union(body.inner_targets.values(), [0])
+    labels = body.labels()
     checks: dict[int, list[Check]] = {}
-    frame = _frame_pointer_bit(body)
+    frame = frame_pointer_bit(body)
     # Along the only path to here: what has been checked, its registers, and those that point at
     # a global or a local.
     passed: dict[Operand, Check] = {}
@@ -65,7 +67,7 @@ def place_checks(body: Body, live: list[int]) -> dict[int, list[Check]]:
                 passed[operand] = check
                 watched |= operand.registers
                 if live[number]:
-                    place = _place(body, live, labels, number, operand.registers)
+                    place = earlier_place(body, live, labels, number, operand.registers)
             checks.setdefault(place, []).append(check)
         if changed := facts.writes & watched:
             passed = {key: each for key, each in passed.items() if not key.registers & changed}

@@ -10,6 +10,7 @@ from redzone.abi.inserted import (
     STUB_CALL_AT,
     STUB_JUMP_AT,
     TRAP_BYTE,
+    AreaHead,
     Stretch,
 )
 from redzone.inserted.body import Body
@@ -23,11 +24,11 @@ _ALIGNMENT = 16
 _STUB_START = BELOW_RED_ZONE + b"\xe8"
 _STUB_JUMP_END = STUB_JUMP_AT + len(JUMP)
 _TO_SLOW_PATH = b"\xff\x25".ljust(STUB_BYTES, b"\0")  # jmp [the area's first word]
-SLOW_PATH_LINK = -STUB_BYTES + 2
+_SLOW_PATH_LINK = -STUB_BYTES + 2
 _stub = struct.Struct("<6siBixI12s").pack
 set_distance = struct.Struct("<i").pack_into
 _get_distance = struct.Struct("<i").unpack_from
-_ORIGINAL, _CHECK, _KEEPING_CHECK, _END, _ = map(int, Stretch)
+_ORIGINAL, _CHECK, _KEEPING_CHECK, _, _END, _ = map(int, Stretch)
 
 
 def _spoiler(address: int) -> bytes:
@@ -67,6 +68,7 @@ class Copies:
         # Where a 32-bit distance lies, and the address that it must lead to, or to its copy.
         self.links_to_module: list[tuple[int, int]] = []
         self.links_to_copies: list[tuple[int, int]] = []
+        self.links_to_head = [(_SLOW_PATH_LINK, AreaHead.slow_path.offset)]
 
     def add(self, body: Body, live: list[int], checks: dict[int, list[Check]]) -> None:
         pieces, resized = _replacements(body)

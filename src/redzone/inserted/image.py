@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from redzone.symbols.elf import FILE_HEADER
+from redzone.symbols.elf import FILE_HEADER, string_at
 
 _SEGMENT = struct.Struct("<IIQQQQQQ")
 _SYMBOL = struct.Struct("<IBBHQQ")
@@ -15,6 +15,8 @@ _FIXED_ADDRESS_TYPE = 2
 _PLT_RELOCATION_BYTES, _STRINGS, _SYMBOLS, _RELOCATIONS, _RELOCATION_BYTES = 2, 5, 6, 7, 8
 _SONAME, _TEXT_RELOCATIONS, _PLT_RELOCATIONS = 14, 22, 23
 _INDIRECT_FUNCTION, _INDIRECT_RELOCATION = 10, 37
+_FUNCTION, _WEAK = 2, 2
+_IMPORTING_RELOCATIONS = (6, 7)
 
 
 class Segment(NamedTuple):
@@ -73,18 +75,55 @@ class Image:
         segment = self.segment_at(address)
         return segment.data[address - segment.start : address - segment.start + size]
 
-    def choosers(self) -> Iterator[int]:
-        """The functions that the loader calls to choose a variant for the processor."""
+    def _symbols(self) -> Iterator[tuple[int, ...]]:
         dynamic = self._dynamic
         size = (dynamic[_STRINGS] - dynamic[_SYMBOLS]) // _SYMBOL.size * _SYMBOL.size
-        for _, info, _, _, value, _ in _SYMBOL.iter_unpack(self.read(dynamic[_SYMBOLS], size)):
-            if info & 15 == _INDIRECT_FUNCTION:
-                yield value
+        return _SYMBOL.iter_unpack(self.read(dynamic[_SYMBOLS], size))
+
+    def _relocations(self) -> Iterator[tuple[int, ...]]:
         for table, table_bytes in (
             (_RELOCATIONS, _RELOCATION_BYTES),
             (_PLT_RELOCATIONS, _PLT_RELOCATION_BYTES),
         ):
-            data = self.read(dynamic.get(table, 0), dynamic.get(table_bytes, 0))
-            for _, kind, _, addend in _RELOCATION.iter_unpack(data):
-                if kind == _INDIRECT_RELOCATION:
-                    yield addend
+            data = self.read(self._dynamic.get(table, 0), self._dynamic.get(table_bytes, 0))
+            yield from _RELOCATION.iter_unpack(data)
+
+    def _name_at(self, offset: int) -> str:
+        address = self._dynamic[_STRINGS] + offset
+        segment = self.segment_at(address)
+        return string_at(segment.data, address - segment.start)
+
+    def choosers(self) -> Iterator[int]:
+        """The functions that the loader calls to choose a variant for the processor."""
+        for _, info, _, _, value, _ in self._symbols():
+            if info & 15 == _INDIRECT_FUNCTION:
+                yield value
+        for _, kind, _, addend in self._relocations():
+            if kind == _INDIRECT_RELOCATION:
+                yield addend
+
+    def imports(self) -> dict[int, str]:
+        """Names, by the address of the word in which the loader puts what they stand for."""
+        names, chosen, symbols = {}, {}, self._dynamic.get(_SYMBOLS, 0)
+        for place, kind, symbol, addend in self._relocations():
+            if kind in _IMPORTING_RELOCATIONS:
+                entry = self.read(symbols + symbol * _SYMBOL.size, _SYMBOL.size)
+                names[place] = self._name_at(_SYMBOL.unpack(entry)[0])
+            elif kind == _INDIRECT_RELOCATION:
+                chosen[addend] = place
+        for name, info, _, _, value, _ in self._symbols() if chosen else ():
+            # Of several names for one function, the weak ones are the less usual.
+            if value in chosen and (info >> 4 != _WEAK or chosen[value] not in names):
+                names[chosen[value]] = self._name_at(name)
+        return names
+
+    def exported_function(self, name: str) -> int:
+        """0 if there is none, or if the loader chooses it."""
+        strings = self._dynamic.get(_STRINGS, 0)
+        segment, wanted = self.segment_at(strings), name.encode() + b"\0"
+        if wanted in segment.data:
+            for offset, info, _, section, value, _ in self._symbols():
+                is_defined = section and info & 15 == _FUNCTION
+                if is_defined and segment.data.startswith(wanted, strings + offset - segment.start):
+                    return value
+        return 0

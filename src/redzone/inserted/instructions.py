@@ -47,12 +47,12 @@ _FLOWS = {
     FlowControl.RETURN: RETURN,
 }
 _FLOW_EXCEPTIONS = {Mnemonic.SYSCALL: KERNEL, Mnemonic.HLT: RETURN, Mnemonic.INVALID: ODD}
-_GENERAL = {
+GENERAL_BITS = {
     register: 1 << RegisterExt.full_register(register) - Register.RAX  # type: ignore[arg-type]
     for register in range(Register.AL, Register.R15 + 1)
 }
 _READ, _WRITE = int(Use.READ), int(Use.WRITE)
-_READING = (OpAccess.READ, OpAccess.COND_READ)
+READING = (OpAccess.READ, OpAccess.COND_READ)
 _SHIFTS = {
     getattr(Mnemonic, name)
     for name in ["SHL", "SAL", "SHR", "SAR", "ROL", "ROR", "RCL", "RCR", "SHLD", "SHRD"]
@@ -140,14 +140,14 @@ def _flow_of(instruction: Instruction) -> int:
     return ODD if flow == BRANCH and not instruction.is_jcc_short_or_near else flow
 
 
-def _number(register: int) -> int:
+def register_number(register: int) -> int:
     """Below 0 for a register that is not a whole general one."""
     if register == Register.NONE:
         return NO_REGISTER
     return register - Register.RAX if Register.RAX <= register <= Register.R15 else -1
 
 
-def _signed(value: int) -> int:
+def signed(value: int) -> int:
     return value - (value >> 63 << 64)
 
 
@@ -185,23 +185,23 @@ def _describe(instruction: Instruction) -> Facts:
     facts.keeps ^= _flags_set_by(instruction)
     info = _factory.info(instruction)
     for used in info.used_registers():
-        if used.access not in _READING:
-            facts.writes |= _GENERAL.get(used.register, 0)
+        if used.access not in READING:
+            facts.writes |= GENERAL_BITS.get(used.register, 0)
     operands = []
     for memory in info.used_memory():
-        base, index = _number(memory.base), _number(memory.index)
+        base, index = register_number(memory.base), register_number(memory.index)
         size = MemorySizeExt.size(instruction.memory_size)
         is_flat = memory.segment not in (Register.FS, Register.GS)
         if base not in (RSP, NO_REGISTER) and min(base, index) >= 0 and size and is_flat:
             shift = memory.scale.bit_length() - 1
-            plain = _Memory(base, index, shift, size, memory.access not in _READING)
+            plain = _Memory(base, index, shift, size, memory.access not in READING)
             operands.append(_with_extent(plain, instruction))
     facts.memory = tuple(filter(None, operands))
     code = instruction.code
     if code in _LOADS:
         facts.loads = facts.writes
     if code == Code.JMP_RM64 and instruction.op0_kind == OpKind.REGISTER:
-        facts.jump_register = _GENERAL[instruction.op0_register]
+        facts.jump_register = GENERAL_BITS[instruction.op0_register]
     if code == Code.LEA_R64_M and not instruction.memory_index:
         facts.aims = facts.writes if instruction.memory_base in (Register.RIP, Register.RSP) else 0
     if instruction.memory_base == Register.EIP or instruction.op0_kind == OpKind.NEAR_BRANCH16:
@@ -239,7 +239,7 @@ class _Known(dict[bytes, Facts]):
             if len(shape) + 4 == len(code) and not facts.memory:
                 self._before_four_bytes[shape] = facts
         if facts.memory:
-            facts = _displaced(facts, _signed(instruction.memory_displacement))
+            facts = _displaced(facts, signed(instruction.memory_displacement))
         self[code] = facts
         return facts
 

@@ -13,7 +13,7 @@ from redzone.abi.inserted import (
     Stretch,
     TextRange,
 )
-from redzone.inserted.emitting import SLOW_PATH_LINK, set_distance
+from redzone.inserted.emitting import set_distance
 from redzone.inserted.image import Image
 from redzone.inserted.rewriting import Rewritten
 from redzone.symbols.elf import round_up
@@ -61,7 +61,8 @@ def link(
     area_links, text_links = array("I"), array("I")
     for base, part in zip(bases, parts, strict=True):
         copies, to_module = part.copies, part.copies.links_to_module
-        set_distance(file, base + SLOW_PATH_LINK, -(base + SLOW_PATH_LINK + 4))
+        for at, target in copies.links_to_head:
+            set_distance(file, base + at, target - (base + at + 4))
         for at, target in copies.links_to_copies:
             if target in copy_of:
                 set_distance(file, base + at, copy_of[target] - (base + at + 4))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
+from redzone.abi.inserted import Flavour
 from redzone.inserted.body import is_all_padding
 from redzone.inserted.functions import find_functions
 from redzone.inserted.image import Image
@@ -72,8 +73,20 @@ def _rewritten(rewriter: Rewriter, ways: Ways, runs: list[range]) -> list[Rewrit
     return list(parts.values())
 
 
+def _rewriter_for(flavour: int) -> type[Rewriter]:
+    if flavour == Flavour.CHECKS:
+        return Rewriter
+    from redzone.inserted.watching.rewriting import CheckingWatcher, Watcher
+
+    return Watcher if flavour == Flavour.WATCHES else CheckingWatcher
+
+
 def prepare(
-    image: Image, key: int, breakpoints: Sequence[int] = (), spoils_dead_flags: bool = False
+    image: Image,
+    key: int,
+    breakpoints: Sequence[int] = (),
+    spoils_dead_flags: bool = False,
+    flavour: int = Flavour.CHECKS,
 ) -> bytearray:
     """A debugger's `breakpoints`, in order, stay where they are."""
     code, functions = image.code, find_functions(image)
@@ -86,7 +99,7 @@ def prepare(
     gaps = list(_gaps(image, spans))
     surveyed_gaps = survey(image, gaps)
     ways = Ways(image, functions, surveyed, surveyed_gaps)
-    rewriter = Rewriter(image, spans, surveyed, ways, breakpoints, spoils_dead_flags)
+    rewriter = _rewriter_for(flavour)(image, spans, surveyed, ways, breakpoints, spoils_dead_flags)
     for gap, each in zip(gaps, surveyed_gaps, strict=True):
         rewriter.giving_flags |= ways.holders(rewriter.flag_givers_in_gap(*gap, each))
     parts = _rewritten(rewriter, ways, runs)

@@ -17,7 +17,7 @@ _LONGEST_LOAD = 9
 _LEAST_REDZONE = 16
 _WIDEST_PROBED = 64
 _WORD = 8
-_ACCESS = struct.Struct("<iHBBBBBB")  # abi.inserted.CheckedAccess, after its first field
+ACCESS = struct.Struct("<iHBBBBBB")  # abi.inserted.CheckedAccess, after its first field
 _encoder = Encoder(64)
 
 _Byte = tuple[int, int, int, int]  # base, index, scale shift, displacement
@@ -29,23 +29,25 @@ def _encoded(instruction: Instruction) -> bytes:
 
 
 def _memory(base: int, index: int, shift: int, displacement: int) -> MemoryOperand:
+    if base == NO_REGISTER:  # Its distance is set later.
+        return MemoryOperand(Register.RIP, displ_size=4)
     indexed = Register.NONE if index == NO_REGISTER else Register.RAX + index
     return MemoryOperand(Register.RAX + base, indexed, 1 << shift, displacement, bool(displacement))  # type: ignore[arg-type]
 
 
 @cache
-def _comparison(byte: _Byte) -> bytes:
-    compare = Instruction.create_mem_u32(Code.CMP_RM8_IMM8, _memory(*byte), REDZONE_BYTE)
+def comparison(byte: _Byte, value: int = REDZONE_BYTE) -> bytes:
+    compare = Instruction.create_mem_u32(Code.CMP_RM8_IMM8, _memory(*byte), value)
     return _encoded(compare) + _JUMP_IF_EQUAL
 
 
-def _comparison_that_keeps_flags(byte: _Byte) -> bytes:
+def comparison_that_keeps_flags(byte: _Byte, value: int = REDZONE_BYTE) -> bytes:
     load = Instruction.create_reg_mem(Code.MOVZX_R32_RM8, Register.ECX, _memory(*byte))
     return b"".join(
         (
             BELOW_RED_ZONE + b"\x51",  # push rcx
             _encoded(load).ljust(_LONGEST_LOAD, b"\x90"),
-            b"\x8d\x89" + struct.pack("<i", -REDZONE_BYTE),  # lea ecx, [rcx - REDZONE_BYTE]
+            b"\x8d\x89" + struct.pack("<i", -value),  # lea ecx, [rcx - value]
             b"\xe3\x02\xeb\x06",  # jrcxz hit; jmp miss
             b"\x59" + JUMP,  # hit: pop rcx; jmp into the stub
             b"\x59" + _BACK_TO_RED_ZONE,  # miss: pop rcx
@@ -83,17 +85,17 @@ class Operand:
         # With none, the slow path is always asked.
         self.probes = _probed(base, index, shift, displacement, size) if is_probed else []
         self.check, self.jump_ends = b"", []
-        for part in map(_comparison, self.probes) if is_probed else [JUMP]:
+        for part in map(comparison, self.probes) if is_probed else [JUMP]:
             self.check += part
             self.jump_ends.append(len(self.check))
         self.described = [
-            _ACCESS.pack(displacement, size, base, index, shift, use, extent, mask)
-            for use in range(len(Use))
+            ACCESS.pack(displacement, size, base, index, shift, use, extent, mask)
+            for use in range(Use.WATCH)
         ]
 
     @cached_property
     def check_that_keeps_flags(self) -> bytes:
-        return b"".join(map(_comparison_that_keeps_flags, self.probes))
+        return b"".join(map(comparison_that_keeps_flags, self.probes))
 
 
 operand_for = cache(Operand)

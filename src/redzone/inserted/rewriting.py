@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from redzone.inserted.body import Body, is_all_padding
-from redzone.inserted.checks import place_checks
+from redzone.inserted.checks import Check, place_checks
 from redzone.inserted.doors import Text
 from redzone.inserted.emitting import Copies
 from redzone.inserted.flags import LiveAt, flag_givers, flag_givers_of_unknown, live_flags
@@ -32,6 +32,7 @@ class Rewriter:
         breakpoints: Sequence[int],
         spoils_dead_flags: bool,
     ) -> None:
+        self._image = image
         self._code, self._spans, self._surveyed, self._ways = image.code, spans, surveyed, ways
         self._sorted_ways, self._breakpoints = sorted(ways.all), list(breakpoints)
         self._spoils = spoils_dead_flags
@@ -51,10 +52,16 @@ class Rewriter:
             return 0
         return end - body.end if is_all_padding(self._read(body.end, end)) else 0
 
+    def _new_copies(self) -> Copies:
+        return Copies(self._spans[0][0], self._spoils)
+
+    def _checks(self, body: Body, number: int, live: list[int]) -> dict[int, list[Check]]:
+        return place_checks(body, live)
+
     def rewrite(self, numbers: range) -> Rewritten:
         start, end = self._spans[numbers[0]][0], self._next_start(numbers[-1])
         text = Text(start, self._read(start, end))
-        result = Rewritten(text, Copies(self._spans[0][0], self._spoils))
+        result = Rewritten(text, self._new_copies())
         for number in numbers:
             first, last = self._spans[number]
             body = Body(first, self._read(first, last), self._surveyed[number])
@@ -83,7 +90,7 @@ class Rewriter:
         if not body.may_return:
             result.never_return.add(number)
         result.checked_instructions += body.size
-        if checks := place_checks(body, live):
+        if checks := self._checks(body, number, live):
             padding = self._padding_after(body, number)
             result.checked_instructions -= result.text.open_doors(body, checks, padding)
             result.copies.add(body, live, checks)

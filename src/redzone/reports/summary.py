@@ -91,7 +91,9 @@ def _details(report: Report) -> Iterator[str]:
     for rule, times in report.suppressed.items():
         if times:
             yield f"suppressed {counted(times, 'time')} by {rule}"
-    if unused := [rule for rule, times in report.suppressed.items() if not times]:
+    unused = [rule for rule, times in report.suppressed.items() if not times]
+    # Only one run of a hunt can have a use for those.
+    if unused := [rule for rule in unused if not rule.startswith("uninitialized-value:")]:
         names = ", ".join(unused[:_MOST_LISTED])
         if rest_count := len(unused[_MOST_LISTED:]):
             names += f" and {rest_count:,} more; --json lists them"

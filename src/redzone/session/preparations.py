@@ -34,6 +34,7 @@ class Job(NamedTuple):
     code_in_memory: bytes
     folders: list[Path]
     spoils_dead_flags: bool
+    flavour: int
 
 
 def _names_of(path: str, pid: int) -> Iterator[Path]:
@@ -57,7 +58,7 @@ class Preparations:
         longest = len(options.folders[0]) - 1
         places = (cache.folder(), file.folder)
         self._folders = [each for each in places if each and len(bytes(each)) <= longest]
-        options.recipe, options.owner = cache.recipe(), os.geteuid()
+        options.recipe, options.owner = cache.recipe(bool(file.options.fill)), os.geteuid()
         for field, place in zip(options.folders, self._folders, strict=False):
             field.value = bytes(place)
 
@@ -104,7 +105,8 @@ class Preparations:
             pieces = range(start, end, WINDOW_BYTES)
             code = b"".join(memory.read(at, min(end - at, WINDOW_BYTES)) for at in pieces)
             spoils = cache.SPOILING_VARIABLE in os.environ
-            result = self._run(Job(request.key, image, code, self._folders, spoils), path)
+            job = Job(request.key, image, code, self._folders, spoils, request.flavour)
+            result = self._run(job, path)
             if result is None:
                 return None
             failure = failure or result

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
 from redzone.abi.events import Circumstance, Event, Trigger
-from redzone.abi.session import NOT_MINE_COUNTER, Verdict
+from redzone.abi.session import EXPERIMENT_VARIABLE, NOT_MINE_COUNTER, Verdict
 from redzone.errors import FOUND, RedzoneError
 from redzone.logs.listener import LogListener
 from redzone.reports.outputs import (
@@ -39,6 +39,7 @@ from redzone.wording import counted
 if TYPE_CHECKING:
     from redzone.diagnosis.diagnoser import Diagnoser
     from redzone.dumps.keeper import DumpKeeper
+    from redzone.experiment.listener import ExperimentListener
     from redzone.model import Finding
     from redzone.session.ctest import CTests
 
@@ -88,6 +89,7 @@ class Reporter:
         self.file = SharedFile()
         try:
             runtime_options.fill(self.file.options, settings, free)
+            self._experiment = self._begin_experiment()
             self._preparations = Preparations(self.file, settings, text)
             self.logs = LogListener(self.file.options.logs, settings, text)
         except RedzoneError:
@@ -105,6 +107,16 @@ class Reporter:
         self.run = outcome.begun_now(command or ())
         self.owner_is_finishing = threading.Event()
         self.owners_status: int | None = None
+
+    def _begin_experiment(self) -> "ExperimentListener | None":
+        if not (os.environ.get(EXPERIMENT_VARIABLE) and self.file.options.inserts_checks):
+            return None
+        from redzone.experiment.listener import ExperimentListener
+
+        sites = self.file.create_sites()
+        listener = ExperimentListener(sites, self._settings, lambda: self._diagnoser)
+        self.file.options.fill = listener.notebook.fill
+        return listener
 
     def __enter__(self) -> "Reporter":
         return self
@@ -183,6 +195,11 @@ class Reporter:
             return
         if event.trigger == Trigger.SYMBOLS:
             self._symbolize(event)
+            self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
+            return
+        if event.trigger == Trigger.SIGHTING:
+            if self._experiment:
+                self._experiment.hear(event, self._mailbox)
             self._mailbox.answer(Verdict.CONTINUE, status, UNCOUNTED)
             return
         if event.trigger == Trigger.LOG:
@@ -311,6 +328,10 @@ class Reporter:
         """The command has ended: with that status, by minus that signal, or nobody saw how."""
         if own_status is not None:
             self.run = outcome.ended(self.run, own_status)
+        if self._experiment:
+            for finding in self._experiment.conclude():
+                self._enter(finding)
+            self._notes += self._experiment.notes
         crashes = self._held.take()
         for finding in take_inner_findings(self.file.path):
             from redzone.model import DEATHS
@@ -348,12 +369,19 @@ class Reporter:
                 f"--align {self._settings.align} may be why the command failed: programs such as"
                 " Python rely on malloc's alignment of 16; try without it"
             ]
+        advice = []
+        if (self.run.status or self.run.signal) and self._may_have_used_unset_memory(coverage):
+            advice.append("`redzone hunt` can tell whether unset memory made the command fail")
         seconds = time.monotonic() - self._started_at
         guarding = coverage.guarded * _SECONDS_PER_GUARD
         is_sampled = self._settings.guard == "auto" or (coverage.code and not self._settings.guard)
         if not is_sampled and guarding > max(1, seconds / 8):
-            return ["guard pages took much of this run's time; --guard auto is much faster"]
-        return []
+            advice.append("guard pages took much of this run's time; --guard auto is much faster")
+        return advice
+
+    def _may_have_used_unset_memory(self, coverage: Coverage) -> bool:
+        is_explained = self._ledger.findings() or is_interrupted()
+        return bool(coverage.code) and not is_explained and EXPERIMENT_VARIABLE not in os.environ
 
     def publish(self, report: Report) -> int:
         """Write the outputs. Returns the run's exit status, or KEEP_OWN_STATUS."""

@@ -10,11 +10,17 @@ import stat
 import tempfile
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from redzone.abi.session import SESSION_MAGIC, RequestFile, RunFile, RuntimeOptions, SessionFile
 from redzone.errors import RedzoneError
 from redzone.session.roster import any_is_running
 from redzone.session.tally import obstacle_of, pending_launches
+
+if TYPE_CHECKING:
+    from _ctypes import _CData
+
+    from redzone.abi.unset import WatchSite
 
 _SECONDS_TO_ARRIVE = 5
 
@@ -62,10 +68,11 @@ class SharedFile:
             self.descriptor = numbers[RunFile.SESSION]
             self.path = _path_for(self.descriptor, place)
 
-            def create(file: RunFile, layout: type[ctypes.Structure], for_others: int) -> mmap.mmap:
+            def create(file: RunFile, layout: "type[_CData]", for_others: int) -> mmap.mmap:
                 mode = 0o600 if place == self.folder else 0o600 | for_others
                 return _create(numbers[file], place, mode, ctypes.sizeof(layout))
 
+            self._create = create
             content = create(RunFile.SESSION, SessionFile, 0o066)
             self.options = RuntimeOptions.from_buffer(
                 create(RunFile.OPTIONS, RuntimeOptions, 0o044)
@@ -79,6 +86,12 @@ class SharedFile:
             ) from error
         self.content = SessionFile.from_buffer(content)
         self.content.magic = SESSION_MAGIC
+
+    def create_sites(self) -> "ctypes.Array[WatchSite]":
+        from redzone.abi.unset import WATCH_SITES, WatchSite
+
+        layout = WatchSite * WATCH_SITES
+        return layout.from_buffer(self._create(RunFile.SITES, layout, 0o066))
 
     def _new_folder(self, parent: str | None) -> Path:
         self._made.append(Path(tempfile.mkdtemp(prefix="redzone-", dir=parent)).absolute())

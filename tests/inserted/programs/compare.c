@@ -5,7 +5,11 @@
 
 #include "testing.h"
 
-enum { BUFFER_BYTES = 4096, PATTERN = 0xdb, RED_ZONE_WORDS = 16 };
+#ifndef PATTERN
+#define PATTERN 0xdb
+#endif
+
+enum { BUFFER_BYTES = 4096, RED_ZONE_WORDS = 16 };
 enum { RBX = 3, RSP, RBP, RSI, RDI, R12 = 12, R15 = 15 };
 enum { COMPARED_FLAGS = 0x8c5 | 0x400 };  // all but AF, which many instructions leave undefined
 
