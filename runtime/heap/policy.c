@@ -1,15 +1,30 @@
 #include "heap/policy.h"
 
+#include "base/symbols.h"
+#include "heap/quarantine.h"
+
 #include <sys/auxv.h>
 
 int policy_opening_guards = 1024, policy_spared_allocations;
-bool policy_moves_large_blocks;
+bool policy_moves_large_blocks, policy_shows_no_stacks;
+
+static bool is_fuzzed(void)
+{
+    struct symbols program = symbols_of(link_map_first());
+    return session_is_under_afl || symbols_find(&program, "__sanitizer_cov_pcs_init");
+}
 
 void policy_start(bool has_built_in_checks)
 {
     enum { OPENING_OF_DEFAULT = 2048 };
     bool is_narrowed = options.guard_skip || options.guard_size_end || options.guard_modules[0];
     policy_moves_large_blocks = has_built_in_checks || options.inserts_checks;
+    // A fuzzer's short runs touch little of a large block, and would be mostly spent moving it.
+    if (has_built_in_checks && is_fuzzed()) {
+        policy_moves_large_blocks = false;
+        quarantine_least_big_slot = LEAST_MOVED_BLOCK;
+    }
+    policy_shows_no_stacks = session_is_under_afl && !options.has_suppressions;
     if (options.guard != GUARD_DEFAULT)
         return;
     options.guard = has_built_in_checks                      ? GUARD_NONE

@@ -41,6 +41,9 @@ void policy_decide_opening(void);
 enum { LEAST_MOVED_BLOCK = 16 * KB };
 extern bool policy_moves_large_blocks;
 
+// Under AFL++, a finding is explained on a replay.
+extern bool policy_shows_no_stacks;
+
 INLINE bool one_in_two_to_the(struct thread *thread, unsigned shift)
 {
     return thread_random(thread) <= UINT32_MAX >> shift;
@@ -68,7 +71,8 @@ INLINE bool policy_site_is_due(struct thread *thread, stack_id stack)
 // those of hot sites, which have had guarded blocks with whole stacks already.
 INLINE enum stack_length policy_light_stacks(void)
 {
-    return !options.inserts_checks && options.guard == GUARD_AUTO ? BRIEF_STACK : WHOLE_STACK;
+    bool is_brief = policy_shows_no_stacks || (!options.inserts_checks && options.guard == GUARD_AUTO);
+    return is_brief ? BRIEF_STACK : WHOLE_STACK;
 }
 
 INLINE bool policy_chooses(struct thread *thread, stack_id stack, size_t size)

@@ -16,6 +16,7 @@ static struct {
 } queues[QUEUE_COUNT];
 
 size_t quarantine_batch_weight[QUEUE_COUNT];
+size_t quarantine_least_big_slot = SIZE_MAX;
 
 void quarantine_start(void)
 {
@@ -36,8 +37,9 @@ void quarantine_set_limits(void)
     queues[QUEUE_LIGHT_SMALL].limit =
         smaller(memory, (size_t)SMALL_BLOCK_REACH * LIGHT_LEAST_WEIGHT);
     queues[QUEUE_LIGHT_LARGE].limit = smaller(memory, 16 * MB);
+    queues[QUEUE_LIGHT_BIG].limit = smaller(memory, 256 * MB);
     if (options.asked_quarantine_bytes)
-        queues[QUEUE_LIGHT_SMALL].limit = queues[QUEUE_LIGHT_LARGE].limit =
+        queues[QUEUE_LIGHT_SMALL].limit = queues[QUEUE_LIGHT_LARGE].limit = queues[QUEUE_LIGHT_BIG].limit =
             options.asked_quarantine_bytes;
     queues[QUEUE_GUARDED_SMALL].limit = smaller(addresses, 2 * root.page_bytes * SMALL_BLOCK_REACH);
     queues[QUEUE_GUARDED_LARGE].limit = smaller(addresses, 2 * GB);

@@ -10,6 +10,7 @@ enum { SMALL_BLOCK_REACH = 520000 };
 enum queue {
     QUEUE_LIGHT_SMALL,
     QUEUE_LIGHT_LARGE,
+    QUEUE_LIGHT_BIG,  // under a fuzzer, the blocks that would otherwise be guarded
     QUEUE_GUARDED_SMALL,
     QUEUE_GUARDED_LARGE,
     QUEUE_HUGE,
@@ -20,6 +21,8 @@ struct thread;
 
 // The weight at which a thread hands its batch to the queue.
 extern size_t quarantine_batch_weight[QUEUE_COUNT];
+
+extern size_t quarantine_least_big_slot;
 
 void quarantine_start(void);
 void quarantine_set_limits(void);
