@@ -62,9 +62,10 @@ INLINE void light_retire(struct thread *thread, struct slot slot)
     mirror_empty_slots(slot, 1);
     store_release(&slot.block->state, BLOCK_STATE_FREED);
     size_t bytes = slot.span->slot_bytes;
-    enum queue queue = bytes <= LIGHT_SMALL_SLOT ? QUEUE_LIGHT_SMALL : bytes < quarantine_least_big_slot ? QUEUE_LIGHT_LARGE : QUEUE_LIGHT_BIG;
-    quarantine_put(thread, queue, slot,
-                   larger(bytes, LIGHT_LEAST_WEIGHT));
+    enum queue queue = bytes <= LIGHT_SMALL_SLOT           ? QUEUE_LIGHT_SMALL
+                       : bytes < quarantine_least_big_slot ? QUEUE_LIGHT_LARGE
+                                                           : QUEUE_LIGHT_BIG;
+    quarantine_put(thread, queue, slot, larger(bytes, LIGHT_LEAST_WEIGHT));
 }
 
 void light_recycle(struct thread *thread, const struct batch *batch);

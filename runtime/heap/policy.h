@@ -71,7 +71,8 @@ INLINE bool policy_site_is_due(struct thread *thread, stack_id stack)
 // those of hot sites, which have had guarded blocks with whole stacks already.
 INLINE enum stack_length policy_light_stacks(void)
 {
-    bool is_brief = policy_shows_no_stacks || (!options.inserts_checks && options.guard == GUARD_AUTO);
+    bool is_brief =
+        policy_shows_no_stacks || (!options.inserts_checks && options.guard == GUARD_AUTO);
     return is_brief ? BRIEF_STACK : WHOLE_STACK;
 }
 

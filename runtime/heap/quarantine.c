@@ -39,8 +39,8 @@ void quarantine_set_limits(void)
     queues[QUEUE_LIGHT_LARGE].limit = smaller(memory, 16 * MB);
     queues[QUEUE_LIGHT_BIG].limit = smaller(memory, 256 * MB);
     if (options.asked_quarantine_bytes)
-        queues[QUEUE_LIGHT_SMALL].limit = queues[QUEUE_LIGHT_LARGE].limit = queues[QUEUE_LIGHT_BIG].limit =
-            options.asked_quarantine_bytes;
+        queues[QUEUE_LIGHT_SMALL].limit = queues[QUEUE_LIGHT_LARGE].limit =
+            queues[QUEUE_LIGHT_BIG].limit = options.asked_quarantine_bytes;
     queues[QUEUE_GUARDED_SMALL].limit = smaller(addresses, 2 * root.page_bytes * SMALL_BLOCK_REACH);
     queues[QUEUE_GUARDED_LARGE].limit = smaller(addresses, 2 * GB);
     queues[QUEUE_HUGE].limit = smaller(addresses, 8 * GB);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "checkers/inserted/loading.h"
 #include "checkers/undefined/monitor.h"
+#include "checkers/undefined/names.h"
 #include "reporting/verdict.h"
 #include "session/asan_options.h"
 #include "session/session.h"
@@ -29,10 +30,8 @@ static const struct link_map *shared_ubsan;
 static bool ubsan_aborts(void)
 {
     const char *(*defaults)(void) = NULL;
-    for (const struct link_map *each = link_map_first(); each && !defaults; each = each->l_next) {
-        struct symbols symbols = symbols_of(each);
-        defaults = symbols_address(&symbols, "__ubsan_default_options");
-    }
+    for (const struct link_map *each = link_map_first(); each && !defaults; each = each->l_next)
+        defaults = ubsan_function(each, "__ubsan_default_options");
     const char *texts[] = {defaults ? defaults() : NULL,
                            environment_value(environ, "UBSAN_OPTIONS")};
     return asan_switch_is_asked_for("abort_on_error=", texts, COUNT_OF(texts));
@@ -60,36 +59,34 @@ static bool redirect(const struct link_map *module, const char *name, void *targ
 // An executable calls its own functions directly.
 static bool take_over(const struct link_map *module, const char *name, void *target)
 {
-    struct symbols symbols = symbols_of(module);
-    const Elf64_Sym *own = symbols_find(&symbols, name);
+    const Elf64_Sym *own = ubsan_symbol(module, name);
     if (!own || module->l_prev)
         return redirect(module, name, target);
-    return detour_add(symbols.bias + own->st_value, own->st_size, target);
+    return detour_add(module->l_addr + own->st_value, own->st_size, target);
 }
 
-static bool is_strong(const struct symbols *symbols, const char *name)
+// One that replaces malloc has UBSan in it too, but its process is none of ours.
+static bool is_whole_sanitizer(const struct link_map *module)
 {
-    const Elf64_Sym *symbol = symbols_find(symbols, name);
-    return symbol && ELF64_ST_BIND(symbol->st_info) != STB_WEAK;
+    return ubsan_symbol(module, "__interceptor_malloc");
 }
 
-static bool adopt_ubsan(const struct link_map *module)
+static void adopt_ubsan(const struct link_map *module)
 {
-    struct symbols symbols = symbols_of(module);
-    // With a malloc it is a whole sanitizer, and the process is none of ours.
-    if (!symbols_find(&symbols, MONITOR_QUESTION) || symbols_find(&symbols, "__asan_init") ||
-        symbols_find(&symbols, "__interceptor_malloc"))
-        return false;
     void (*call_when_stopping)(void (*)(void)) =
-        symbols_address(&symbols, "__sanitizer_set_death_callback");
+        ubsan_function(module, "__sanitizer_set_death_callback");
     if (call_when_stopping)
         call_when_stopping(before_ubsan_stops_program);
     // The program's own monitor may have a checked copy, which UBSan's code would go straight to.
-    if (is_strong(&symbols, "__ubsan_on_report"))
-        inserted_give_back((uintptr_t)symbols_address(&symbols, "__ubsan_on_report"), 1);
+    if (!module->l_prev && ubsan_is_overridden(module, "__ubsan_on_report"))
+        inserted_give_back((uintptr_t)ubsan_function(module, "__ubsan_on_report"), 1);
     if (!take_over(module, "__ubsan_on_report", monitor_hear_report))
         add_atomically(&session->unheard_ubsans, 1);
-    return true;
+}
+
+static bool has_ubsan(const struct link_map *module)
+{
+    return ubsan_symbol(module, MONITOR_QUESTION) && !is_whole_sanitizer(module);
 }
 
 // libFuzzer calls these through pointers, if it finds them.
@@ -102,31 +99,38 @@ static void serve_libfuzzer(const struct link_map *program)
     redirect(program, "__lsan_do_recoverable_leak_check", redzone__lsan_do_recoverable_leak_check);
 }
 
-// A runtime that is part of it has started already.
+static void serve_program(const struct link_map *program)
+{
+    take_over(program, "__sanitizer_set_death_callback", redzone__sanitizer_set_death_callback);
+    if (ubsan_is_overridden(program, "__sanitizer_cov_pcs_init"))
+        serve_libfuzzer(program);
+}
+
+// A runtime that is part of it has started already, and a library's constructor may call it.
 static void notice_program(const struct link_map *program)
 {
-    struct symbols symbols = symbols_of(program);
-    if (adopt_ubsan(program))
+    if (!ubsan_look_into_program())
+        add_atomically(&session->unheard_ubsans, 1);
+    if (has_ubsan(program)) {
+        adopt_ubsan(program);
         signals_take_back_from(program);
-    else if (!shared_ubsan)
-        return;
-    take_over(program, "__sanitizer_set_death_callback", redzone__sanitizer_set_death_callback);
-    if (is_strong(&symbols, "__sanitizer_cov_pcs_init"))
-        serve_libfuzzer(program);
+        serve_program(program);
+    }
 }
 
 void sanitizers_notice(const struct link_map *module)
 {
     static bool has_noticed_program;
-    const struct link_map *program = link_map_first();
+    if (!has_noticed_program) {
+        has_noticed_program = true;
+        notice_program(link_map_first());
+    }
     if (shared_ubsan)
         signals_take_back_from(shared_ubsan);
-    if (module != program && adopt_ubsan(module))
+    if (module->l_prev && has_ubsan(module)) {
+        adopt_ubsan(module);
         shared_ubsan = module;
-    // A library's constructor may be the first to call the executable's UBSan.
-    struct symbols symbols = symbols_of(program);
-    if (!has_noticed_program && (module == program || symbols_find(&symbols, MONITOR_QUESTION))) {
-        has_noticed_program = true;
-        notice_program(program);
+    } else if (!module->l_prev && shared_ubsan && !has_ubsan(module)) {
+        serve_program(module);
     }
 }

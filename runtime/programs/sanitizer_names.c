@@ -6,7 +6,8 @@
 #include <string.h>
 #include <unwind.h>
 
-// The loader binds a caller straight to the runtime's function.
+// The loader binds a caller straight to the runtime's function. That is for what compiled checks
+// call: it complains if the caller, such as UBSan's library, is not linked with this one.
 #define BIND(name, target)                                 \
     __attribute__((used)) static void *choose_##name(void) \
     {                                                      \
@@ -17,6 +18,16 @@
 #define FORWARD(name)                       \
     extern EXPORT void redzone##name(void); \
     BIND(name, redzone##name)
+
+// For what any module may call. It compiles to a jump.
+#define PASS_ON(name)                                                     \
+    extern EXPORT long redzone##name(long, long, long, long, long, long); \
+    EXPORT long name(long a, long b, long c, long d, long e, long f)      \
+    {                                                                     \
+        return redzone##name(a, b, c, d, e, f);                           \
+    }
+
+#define SAME_AS(name, target) extern EXPORT __typeof__(target) name __attribute__((alias(#target)));
 
 #define ACCESS(verb, size, report_size)        \
     FORWARD(__asan_##verb##size)               \
@@ -63,10 +74,10 @@ static const char *no_place(const void *address, char *name, size_t room, void *
 }
 
 // What a program may call but need not be told: checks that redzone lacks, and ASan's own output.
-#define IGNORE(name) BIND(name, nothing)
+#define IGNORE(name) SAME_AS(name, nothing)
 
 // What -fsanitize-coverage calls, for a program that has no fuzzer to define it.
-#define COVERAGE(event) BIND(__sanitizer_cov_##event, nothing)
+#define COVERAGE(event) SAME_AS(__sanitizer_cov_##event, nothing)
 #define COVERAGE_OF_SIZES(event) \
     COVERAGE(event##1) COVERAGE(event##2) COVERAGE(event##4) COVERAGE(event##8)
 
@@ -90,57 +101,58 @@ BIND(__asan_memcpy, memcpy)
 BIND(__asan_memmove, memmove)
 BIND(__asan_memset, memset)
 
-FORWARD(__asan_addr_is_in_fake_stack)
-FORWARD(__asan_address_is_poisoned)
 FORWARD(__asan_after_dynamic_init)
 FORWARD(__asan_alloca_poison)
 FORWARD(__asan_allocas_unpoison)
 FORWARD(__asan_before_dynamic_init)
-FORWARD(__asan_get_current_fake_stack)
-FORWARD(__asan_get_shadow_mapping)
 FORWARD(__asan_handle_no_return)
-FORWARD(__asan_poison_memory_region)
 FORWARD(__asan_poison_stack_memory)
-FORWARD(__asan_region_is_poisoned)
 FORWARD(__asan_register_elf_globals)
 FORWARD(__asan_register_globals)
-FORWARD(__asan_report_error)
-FORWARD(__asan_set_death_callback)
-FORWARD(__asan_suppress_fake_stack)
-FORWARD(__asan_unpoison_memory_region)
 FORWARD(__asan_unpoison_stack_memory)
 FORWARD(__asan_unregister_elf_globals)
 FORWARD(__asan_unregister_globals)
-FORWARD(__asan_unsuppress_fake_stack)
-FORWARD(__lsan_disable)
-FORWARD(__lsan_do_leak_check)
-FORWARD(__lsan_do_recoverable_leak_check)
-FORWARD(__lsan_enable)
-FORWARD(__lsan_ignore_object)
-FORWARD(__lsan_register_root_region)
-FORWARD(__lsan_unregister_root_region)
-FORWARD(__sanitizer_acquire_crash_state)
 FORWARD(__sanitizer_annotate_contiguous_container)
 FORWARD(__sanitizer_annotate_double_ended_contiguous_container)
-FORWARD(__sanitizer_contiguous_container_find_bad_address)
-FORWARD(__sanitizer_copy_contiguous_container_annotations)
-FORWARD(__sanitizer_double_ended_contiguous_container_find_bad_address)
-FORWARD(__sanitizer_finish_switch_fiber)
-FORWARD(__sanitizer_get_allocated_begin)
-FORWARD(__sanitizer_get_allocated_size)
-FORWARD(__sanitizer_get_allocated_size_fast)
-FORWARD(__sanitizer_get_current_allocated_bytes)
-FORWARD(__sanitizer_get_estimated_allocated_size)
-FORWARD(__sanitizer_get_module_and_offset_for_pc)
-FORWARD(__sanitizer_get_ownership)
-FORWARD(__sanitizer_install_malloc_and_free_hooks)
-FORWARD(__sanitizer_print_stack_trace)
-FORWARD(__sanitizer_set_death_callback)
-FORWARD(__sanitizer_set_report_fd)
-FORWARD(__sanitizer_start_switch_fiber)
-FORWARD(__sanitizer_symbolize_pc)
-FORWARD(__sanitizer_verify_contiguous_container)
-FORWARD(__sanitizer_verify_double_ended_contiguous_container)
+
+PASS_ON(__asan_addr_is_in_fake_stack)
+PASS_ON(__asan_address_is_poisoned)
+PASS_ON(__asan_get_current_fake_stack)
+PASS_ON(__asan_get_shadow_mapping)
+PASS_ON(__asan_poison_memory_region)
+PASS_ON(__asan_region_is_poisoned)
+PASS_ON(__asan_report_error)
+PASS_ON(__asan_set_death_callback)
+PASS_ON(__asan_suppress_fake_stack)
+PASS_ON(__asan_unpoison_memory_region)
+PASS_ON(__asan_unsuppress_fake_stack)
+PASS_ON(__lsan_disable)
+PASS_ON(__lsan_do_leak_check)
+PASS_ON(__lsan_do_recoverable_leak_check)
+PASS_ON(__lsan_enable)
+PASS_ON(__lsan_ignore_object)
+PASS_ON(__lsan_register_root_region)
+PASS_ON(__lsan_unregister_root_region)
+PASS_ON(__sanitizer_acquire_crash_state)
+PASS_ON(__sanitizer_contiguous_container_find_bad_address)
+PASS_ON(__sanitizer_copy_contiguous_container_annotations)
+PASS_ON(__sanitizer_double_ended_contiguous_container_find_bad_address)
+PASS_ON(__sanitizer_finish_switch_fiber)
+PASS_ON(__sanitizer_get_allocated_begin)
+PASS_ON(__sanitizer_get_allocated_size)
+PASS_ON(__sanitizer_get_allocated_size_fast)
+PASS_ON(__sanitizer_get_current_allocated_bytes)
+PASS_ON(__sanitizer_get_estimated_allocated_size)
+PASS_ON(__sanitizer_get_module_and_offset_for_pc)
+PASS_ON(__sanitizer_get_ownership)
+PASS_ON(__sanitizer_install_malloc_and_free_hooks)
+PASS_ON(__sanitizer_print_stack_trace)
+PASS_ON(__sanitizer_set_death_callback)
+PASS_ON(__sanitizer_set_report_fd)
+PASS_ON(__sanitizer_start_switch_fiber)
+PASS_ON(__sanitizer_symbolize_pc)
+PASS_ON(__sanitizer_verify_contiguous_container)
+PASS_ON(__sanitizer_verify_double_ended_contiguous_container)
 
 IGNORE(__asan_describe_address)
 IGNORE(__asan_get_alloc_stack)
@@ -177,9 +189,9 @@ IGNORE(__sanitizer_purge_allocator)
 IGNORE(__sanitizer_report_error_summary)
 IGNORE(__sanitizer_sandbox_on_notify)
 IGNORE(__sanitizer_set_report_path)
-BIND(__asan_get_report_description, no_text)
-BIND(__asan_locate_address, no_place)
-BIND(__sanitizer_symbolize_global, no_symbol)
+SAME_AS(__asan_get_report_description, no_text)
+SAME_AS(__asan_locate_address, no_place)
+SAME_AS(__sanitizer_symbolize_global, no_symbol)
     // clang-format on
 
     EXPORT size_t __asan_load_cxx_array_cookie(const size_t *count)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import names_in
+from harness import SHARED, names_in
 from needs import require, require_tool
 
 ROOT = Path(__file__).parents[2]
@@ -38,8 +38,21 @@ def test_every_declared_function_links(compiler, rebuild, native, tmp_path):
     assert native(rebuild(source, compiler=compiler)).status == 0
 
 
+def test_library_without_checks_may_call_them(build, rebuild, native, tmp_path):
+    """As UBSan's own does. The loader binds this one's names before it has finished with ours."""
+    (tmp_path / "part.c").write_text(
+        "void __lsan_disable(void), __sanitizer_cov_dump(void);\n"
+        "void part(void) { __lsan_disable(); __sanitizer_cov_dump(); }\n"
+    )
+    (tmp_path / "main.c").write_text("void part(void);\nint main(void) { part(); }\n")
+    outcome = native(
+        rebuild(tmp_path / "main.c", build(tmp_path / "part.c", *SHARED, "-Wl,-z,now"))
+    )
+    assert (outcome.status, outcome.stderr) == (0, "")
+
+
 def test_manual_lists_the_functions_that_do_nothing():
     front = (ROOT / "runtime" / "programs" / "sanitizer_names.c").read_text()
-    ignored = set(re.findall(r"^(?:IGNORE\(|BIND\((?=\w+, no_))(\w+)", front, re.MULTILINE))
+    ignored = set(re.findall(r"^(?:IGNORE\(|SAME_AS\((?=\w+, no_))(\w+)", front, re.MULTILINE))
     assert ignored
     assert {name for name in ignored if f"`{name}`" not in MANUAL.read_text()} == set()

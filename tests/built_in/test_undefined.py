@@ -19,16 +19,16 @@ PLANTED = {
 BUILT_TO_STOP = "-fno-sanitize-recover=all"
 # gcc links UBSan's runtime dynamically, and clang statically.
 BUILDS = ["gcc wrapped", "clang-22 wrapped", "gcc plain", "clang-22 plain"]
-BUILDS += long("clang wrapped", "clang plain")
+BUILDS += long("clang wrapped", "clang plain", "gcc plain -static-libubsan")
 
 
 @pytest.fixture(params=BUILDS)
 def with_ubsan(request, build):
-    compiler, way = request.param.split()
+    compiler, way, *linking = request.param.split()
 
     def make(*flags):
         settings = {"compiler": compiler, "checks": way == "wrapped"}
-        return build(SOURCE, "-fsanitize=undefined", *flags, needs="UBSan", **settings)
+        return build(SOURCE, "-fsanitize=undefined", *linking, *flags, needs="UBSan", **settings)
 
     return make
 
@@ -132,6 +132,16 @@ def test_stripped_program_still_has_the_line(build, checked):
     program = build(SOURCE, "-fsanitize=undefined", "-s", compiler="clang-22", needs="UBSan")
     finding = checked(program, "shift").only_finding()
     assert_planted(finding, "shift")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "toolchain", ["gcc -static-libubsan -s", "clang-22 -fsanitize-minimal-runtime"]
+)
+def test_run_says_when_ubsan_cannot_be_heard(toolchain, build, checked):
+    compiler, *flags = toolchain.split()
+    program = build(SOURCE, "-fsanitize=undefined", *flags, compiler=compiler, needs="UBSan")
+    assert any("UBSan" in note for note in checked(program, "overflow").report["notes"])
 
 
 @pytest.mark.long

@@ -3,6 +3,7 @@
 
 #include "base/detours.h"
 #include "base/text.h"
+#include "checkers/undefined/names.h"
 #include "lookup/shadow.h"
 #include "reporting/report.h"
 
@@ -26,24 +27,21 @@ void monitor_after_fork(void)
 }
 
 // A program that was built for redzone has its findings told once. Any other prints as it does.
-static void settle_ubsans_output(const struct symbols *ubsan)
+static void settle_ubsans_output(const struct link_map *ubsan)
 {
     static bool is_settled;
-    const char *(*log_path)(void) = symbols_address(ubsan, "__sanitizer_get_report_path");
+    const char *(*log_path)(void) = ubsan_function(ubsan, "__sanitizer_get_report_path");
     if (!is_settled && shadow_is_read && !(log_path && *log_path()))
-        set_ubsans_descriptor = symbols_address(ubsan, "__sanitizer_set_report_fd");
+        set_ubsans_descriptor = ubsan_function(ubsan, "__sanitizer_set_report_fd");
     is_settled = true;
     keep_ubsan_quiet();
 }
 
-// UBSan's own is weak, and does nothing.
 static void call_programs_monitor(void)
 {
     for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
-        struct symbols symbols = symbols_of(module);
-        const Elf64_Sym *monitor = symbols_find(&symbols, "__ubsan_on_report");
-        if (monitor && ELF64_ST_BIND(monitor->st_info) != STB_WEAK) {
-            detour_call_original(symbols.bias + monitor->st_value);
+        if (ubsan_is_overridden(module, "__ubsan_on_report")) {
+            detour_call_original((uintptr_t)ubsan_function(module, "__ubsan_on_report"));
             return;
         }
     }
@@ -51,13 +49,13 @@ static void call_programs_monitor(void)
 
 void monitor_hear_report(void)
 {
-    struct symbols ubsan = symbols_of(link_map_holding(__builtin_return_address(0)));
+    const struct link_map *ubsan = link_map_holding(__builtin_return_address(0));
     const char *check, *message, *file;
     unsigned line, column;
     char *address;
-    ((question *)symbols_address(&ubsan, MONITOR_QUESTION))(&check, &message, &file, &line, &column,
-                                                            &address);
-    settle_ubsans_output(&ubsan);
+    ((question *)ubsan_function(ubsan, MONITOR_QUESTION))(&check, &message, &file, &line, &column,
+                                                          &address);
+    settle_ubsans_output(ubsan);
     report_begin(TRIGGER_UNDEFINED, NULL, (uintptr_t)address)->facts.undefined =
         (struct undefined_facts){(uintptr_t)check, (uintptr_t)message, (uintptr_t)file, line};
     report_send(NULL, hash_of(check));
