@@ -13,7 +13,7 @@ void report_release(enum trigger trigger, const char *call, uintptr_t address, e
                     size_t size, size_t alignment)
 {
     if (trigger == TRIGGER_MISMATCHED_RELEASE && slot_of(address).block->family != family &&
-        !asan_detects.mismatches)
+        !asan_switches.alloc_dealloc_mismatch)
         return;
     struct event *event = report_begin(trigger, call, address);
     event->size = size;

@@ -34,7 +34,7 @@ static bool ubsan_aborts(void)
         defaults = ubsan_function(each, "__ubsan_default_options");
     const char *texts[] = {defaults ? defaults() : NULL,
                            environment_value(environ, "UBSAN_OPTIONS")};
-    return asan_switch_is_asked_for("abort_on_error=", texts, COUNT_OF(texts));
+    return asan_switch_in(texts, COUNT_OF(texts), "abort_on_error", false);
 }
 
 // UBSan would end the process by a system call of its own, or by an abort that is no news.

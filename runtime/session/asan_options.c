@@ -5,8 +5,9 @@
 #include "lookup/shadow.h"
 #include "session/session.h"
 
-struct asan_switches asan_detects = {
-    .use_after_return = true, .containers = true, .mismatches = true};
+enum { ENTRY_BYTES = 64 };
+
+struct asan_switches asan_switches = {ASAN_SWITCH_DEFAULTS};
 
 const char *asan_default_options(void)
 {
@@ -18,52 +19,71 @@ const char *asan_default_options(void)
     return text ? text : "";
 }
 
-static bool last_word_on(bool is_on, const char *key_and_equals, const char *const *texts,
-                         size_t count)
+static bool is_separator(char letter)
 {
+    return (uint8_t)letter <= ' ' || letter == ':' || letter == ',';
+}
+
+// Moves `*text` past its next KEY=VALUE, and copies the start of that without the value's quotes.
+static bool take_entry(const char **text, struct text entry)
+{
+    const char *at = *text ? *text : "";
+    while (*at && is_separator(*at))
+        at++;
+    if (!*at)
+        return false;
+    for (bool is_key = true; is_key && !is_separator(*at); at++) {
+        text_add_part(&entry, at, 1);
+        is_key = *at != '=';
+    }
+    const char *end = at + (*at == '"' || *at == '\'');
+    while (end > at && *end && *end != *at)
+        end++;
+    bool is_quoted = end > at && *end;
+    if (!is_quoted) {
+        for (end = at; !is_separator(*end);)
+            end++;
+    }
+    text_add_part(&entry, at + is_quoted, (size_t)(end - at) - is_quoted);
+    *text = end + is_quoted;
+    return true;
+}
+
+bool asan_switch_in(const char *const *texts, size_t count, const char *key, bool is_on)
+{
+    char entry[ENTRY_BYTES];
     for (size_t i = 0; i < count; i++) {
-        for (const char *at = texts[i]; at && *(at = text_after(at, key_and_equals));) {
-            char first = at[*at == '"' || *at == '\''];
-            is_on = first != '0' && first != 'f' && first != 'n';
+        for (const char *text = texts[i]; take_entry(&text, TEXT_IN(entry));) {
+            const char *value = environment_value((char *[]){entry, NULL}, key);
+            if (value && matches_any_glob(ASAN_YES "\n" ASAN_NO, value))
+                is_on = matches_any_glob(ASAN_YES, value);
         }
     }
     return is_on;
 }
 
-bool asan_switch_is_on(const char *key_and_equals, const char *const *texts, size_t count)
+struct asan_switches asan_switches_in(const char *const *texts, size_t count)
 {
-    return last_word_on(true, key_and_equals, texts, count);
-}
-
-bool asan_switch_is_asked_for(const char *key_and_equals, const char *const *texts, size_t count)
-{
-    return last_word_on(false, key_and_equals, texts, count);
+    static const char *const keys[] = {ASAN_SWITCHES};
+    struct asan_switches switches = {ASAN_SWITCH_DEFAULTS};
+    uint8_t *each = (uint8_t *)&switches;
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        each[i] = asan_switch_in(texts, count, keys[i], each[i]);
+    return switches;
 }
 
 void asan_read_switches(char *const *environment)
 {
     const char *texts[] = {asan_default_options(), environment_value(environment, "ASAN_OPTIONS")};
-    asan_detects = (struct asan_switches){
-        asan_switch_is_on("detect_stack_use_after_return=", texts, COUNT_OF(texts)),
-        asan_switch_is_on("detect_container_overflow=", texts, COUNT_OF(texts)),
-        asan_switch_is_on("alloc_dealloc_mismatch=", texts, COUNT_OF(texts)),
-        asan_switch_is_asked_for("check_initialization_order=", texts, COUNT_OF(texts)),
-        asan_switch_is_asked_for("strict_init_order=", texts, COUNT_OF(texts)),
-    };
+    asan_switches = asan_switches_in(texts, COUNT_OF(texts));
 }
 
 static bool says_more_than_switches(const char *text)
 {
-    while (text && *text) {
-        size_t length = 0;
-        while ((uint8_t)text[length] > ' ' && text[length] != ':' && text[length] != ',')
-            length++;
-        char entry[64];
-        text_add_part(&TEXT_IN(entry), text, length);
-        if (length && !matches_any_glob(ASAN_ENTRIES_WITHOUT_REPORTER, entry) &&
+    for (char entry[ENTRY_BYTES]; take_entry(&text, TEXT_IN(entry));) {
+        if (!matches_any_glob(ASAN_ENTRIES_WITHOUT_REPORTER, entry) &&
             !(session_is_under_afl && matches_any_glob(ASAN_ENTRIES_OF_AFL, entry)))
             return true;
-        text += larger(length, 1);
     }
     return false;
 }

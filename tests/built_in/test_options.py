@@ -85,6 +85,25 @@ def test_a_check_can_be_turned_off(key, scenario, start):
         assert (outcome.status, outcome.stderr) == (0, "")
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "no_alloc_dealloc_mismatch=0",
+        "strip_path_prefix=/a/alloc_dealloc_mismatch=0",
+        "strip_path_prefix='a alloc_dealloc_mismatch=0'",
+    ],
+)
+def test_a_switch_inside_another_entry_is_none(options, start):
+    assert start(options, "mismatch").status == FOUND
+    assert start(f"{options},alloc_dealloc_mismatch=no", "mismatch").status == 0
+
+
+def test_a_wrong_value_for_a_switch_is_explained(start):
+    outcome = start("detect_leaks=never", "overflow", "--fixed")
+    assert outcome.stdout == ""
+    assert "detect_leaks: expected 0, no, false, 1, yes or true, not 'never'" in outcome.stderr
+
+
 def test_allocator_may_return_null(start):
     assert ending(start("allocator_may_return_null=1", "refused")) == (0, "done\n")
     outcome = start("allocator_may_return_null=0", "refused")

@@ -56,8 +56,7 @@ static bool is_left_on(void)
     const char *texts[] = {asan_default_options(), environment_value(environ, "ASAN_OPTIONS"),
                            __lsan_default_options ? __lsan_default_options() : NULL,
                            environment_value(environ, "LSAN_OPTIONS")};
-    return options.overrides_detect_leaks ||
-           asan_switch_is_on("detect_leaks=", texts, COUNT_OF(texts));
+    return options.overrides_detect_leaks || asan_switches_in(texts, COUNT_OF(texts)).detect_leaks;
 }
 
 static bool is_wanted(void)

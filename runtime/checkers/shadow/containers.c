@@ -30,7 +30,7 @@ static void stop_checking_for(const char *name, char end)
         length++;
     text_add_part(&TEXT_IN(copy), name, length);
     session_note_module(&session->unchecked_cxx_module, 1, copy);
-    asan_detects.containers = false;
+    asan_switches.detect_container_overflow = false;
 }
 
 static int find_unchecked_cxx(struct dl_phdr_info *info, size_t info_bytes, void *unused)
@@ -49,18 +49,18 @@ static int find_unchecked_cxx(struct dl_phdr_info *info, size_t info_bytes, void
     else if (!has_checks &&
              (symbols_import(&symbols, "_Znwm") || symbols_import(&symbols, "_ZdlPv")))
         stop_checking_for(module_path(module), '\0');
-    return !asan_detects.containers;
+    return !asan_switches.detect_container_overflow;
 }
 
 static bool has_looked;
 
 static bool are_checked(void)
 {
-    if (unlikely(!has_looked) && asan_detects.containers) {
+    if (unlikely(!has_looked) && asan_switches.detect_container_overflow) {
         has_looked = true;
         dl_iterate_phdr(find_unchecked_cxx, NULL);
     }
-    return asan_detects.containers;
+    return asan_switches.detect_container_overflow;
 }
 
 bool containers_excuse(uintptr_t address)
@@ -73,7 +73,8 @@ bool containers_excuse(uintptr_t address)
     bool is_containers = *value > 0 ? (uint8_t)value[1] == POISON_CONTAINER ||
                                           (is_in_block && (uint8_t)value[1] != POISON_BY_PROGRAM)
                                     : (uint8_t)*value == POISON_CONTAINER;
-    if (!is_containers || (asan_detects.containers && !dl_iterate_phdr(find_unchecked_cxx, NULL)))
+    if (!is_containers ||
+        (asan_switches.detect_container_overflow && !dl_iterate_phdr(find_unchecked_cxx, NULL)))
         return false;
     for (*value++ = 0; (uint8_t)*value == POISON_CONTAINER; value++)
         *value = 0;
@@ -111,7 +112,7 @@ ENTRY(void, __sanitizer_annotate_contiguous_container, uintptr_t start, uintptr_
     uintptr_t at = round_down(smaller(old_used, used), SHADOW_GRANULE);
     uintptr_t high = round_up(larger(old_used, used), SHADOW_GRANULE);
     if (unlikely(high - at > FEW_GRANULES || high > end || !has_looked ||
-                 !asan_detects.containers)) {
+                 !asan_switches.detect_container_overflow)) {
         move_end_of_use(old_used, used, end);
         return;
     }

@@ -24,7 +24,7 @@ static void drop(struct pending **link)
 
 void initialisers_add(const struct global_record *records, size_t count)
 {
-    if (!asan_detects.early_use && !asan_detects.lucky_order)
+    if (!asan_switches.check_initialization_order && !asan_switches.strict_init_order)
         return;
     for (const struct global_record *global = records; global < records + count; global++) {
         if (!global->has_dynamic_init)
@@ -55,7 +55,7 @@ ENTRY(void, __asan_before_dynamic_init, const char *source_file)
         if (each->file != file)
             shadow_fill(each->global->start, round_up(each->global->size, SHADOW_GRANULE),
                         POISON_NOT_INITIALISED);
-        if (each->file == file && !asan_detects.lucky_order)
+        if (each->file == file && !asan_switches.strict_init_order)
             drop(link);
         else
             link = &each->next;

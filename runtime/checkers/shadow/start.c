@@ -101,5 +101,5 @@ ENTRY(int, _start_checks, uintptr_t caller)
         session_note_module(session->built_in_modules, COUNT_OF(session->built_in_modules),
                             module->path);
     last_module = (uintptr_t)module;
-    return asan_detects.use_after_return;
+    return asan_switches.detect_stack_use_after_return;
 }

@@ -4,23 +4,27 @@ One byte describes eight: 0 means all are addressable, 1 to 7 that so many are, 
 none is.
 """
 
-from ctypes import Structure, c_uint32, c_uint64
+from ctypes import Structure, c_uint8, c_uint32, c_uint64
 from enum import IntEnum
 
 SHADOW_GRANULE = 8
 
-# The keys of ASAN_OPTIONS that the runtime reads, as each process has them.
-ASAN_SWITCHES = (
-    "detect_leaks",
-    "detect_stack_use_after_return",
-    "detect_container_overflow",
-    "alloc_dealloc_mismatch",
-    "check_initialization_order",
-    "strict_init_order",
-)
+# The keys of ASAN_OPTIONS that each process needs before Python could start, and their defaults.
+_switches = {
+    "detect_leaks": 1,
+    "detect_stack_use_after_return": 1,
+    "detect_container_overflow": 1,
+    "alloc_dealloc_mismatch": 1,
+    "check_initialization_order": 0,
+    "strict_init_order": 0,
+}
+ASAN_SWITCHES = tuple(_switches)
+ASAN_SWITCH_DEFAULTS = tuple(_switches.values())
+ASAN_YES = "1\nyes\ntrue"
+ASAN_NO = "0\nno\nfalse"
 # With only those, and defaults spelled out, a clean program never starts Python.
 ASAN_ENTRIES_WITHOUT_REPORTER = "\n".join(
-    [f"{key}=*" for key in ASAN_SWITCHES]
+    [f"{key}={word}" for key in _switches for word in f"{ASAN_YES} {ASAN_NO}".split()]
     + ["halt_on_error=1", "abort_on_error=0", "allocator_may_return_null=1"]
 )
 # So it does with what AFL++ puts in ASAN_OPTIONS.
@@ -31,6 +35,10 @@ ASAN_ENTRIES_OF_AFL = (
 # The first word of a frame that has variables with redzones.
 FRAME_MAGIC = 0x41B58AB3
 RETIRED_FRAME_MAGIC = 0x45E0360E
+
+
+class AsanSwitches(Structure):
+    _fields_ = tuple((key, c_uint8) for key in _switches)
 
 
 class Poison(IntEnum):

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from redzone.abi.shadow import ASAN_SWITCHES
+from redzone.abi.shadow import ASAN_NO, ASAN_SWITCHES, ASAN_YES
 from redzone.errors import UsageError
 from redzone.plain_text import say
 from redzone.settings import values
 
-_ENTRY = r"""([^\s:,=]+)(?:=("[^"]*"|'[^']*'|[^\s:,]*))?"""
+_ENTRY = r"""([^\s:,=]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s:,]*)))?"""
 
 
 def _truth(text: str) -> bool:
-    return values.one_of("0", "no", "false", "1", "yes", "true")(text) in ("1", "yes", "true")
+    return values.one_of(*ASAN_NO.split(), *ASAN_YES.split())(text) in ASAN_YES.split()
 
 
 _SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
@@ -27,19 +27,26 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
 }
 
 
+def entries(text: str) -> list[tuple[str, str]]:
+    """Each key with its value."""
+    return [(key, "".join(value)) for key, *value in re.findall(_ENTRY, text)]
+
+
 def as_settings(text: str, *, names_the_rest: bool) -> dict[str, Any]:
     layer: dict[str, Any] = {}
     ignored = {}
-    for key, value in re.findall(_ENTRY, text):
-        if key in _SETTINGS:
-            field, parse = _SETTINGS[key]
-            try:
-                parsed = parse(value.strip("'\""))
-            except ValueError as error:
-                raise UsageError(f"ASAN_OPTIONS: {key}: expected {error}, not '{value}'") from None
-            layer[field] = (*layer.get(field, ()), *parsed) if isinstance(parsed, tuple) else parsed
-        elif key not in ASAN_SWITCHES:
-            ignored[key] = value
+    for key, value in entries(text):
+        try:
+            if key in _SETTINGS:
+                field, parse = _SETTINGS[key]
+                new = parse(value)
+                layer[field] = (*layer.get(field, ()), *new) if isinstance(new, tuple) else new
+            elif key in ASAN_SWITCHES:
+                _truth(value)  # Each process reads these itself, but cannot explain a mistake.
+            else:
+                ignored[key] = value
+        except ValueError as error:
+            raise UsageError(f"ASAN_OPTIONS: {key}: expected {error}, not '{value}'") from None
     if ignored and names_the_rest:
         say(f"in ASAN_OPTIONS, these have no effect: {', '.join(ignored)}")
     return layer
