@@ -19,10 +19,13 @@ add_compile_definitions(_GNU_SOURCE)
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "/runtime/programs/[^/]+$")
 add_library(redzone SHARED ${runtime_sources} ${generated}/abi.h ${generated}/libc_interceptors.c)
-set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden
-    INTERPROCEDURAL_OPTIMIZATION ON)
+set_target_properties(redzone PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
 option(CHECKING "Assert the runtime's own invariants" OFF)
-target_compile_definitions(redzone PRIVATE $<$<BOOL:${CHECKING}>:CHECKING_BUILD>)
+if(CHECKING)
+    target_compile_definitions(redzone PRIVATE CHECKING_BUILD)
+else()
+    set_target_properties(redzone PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
 target_compile_options(redzone PRIVATE
     -Wall -Wextra
     # So that nothing is reached past the layers without its header.

@@ -29,7 +29,7 @@ lint-c:
 	mkdir -p build/generated
 	PYTHONPATH=src $(PYTHON) -m redzone.abi build/generated
 	find runtime -name '*.c' | xargs -P $$(nproc) -I FILE \
-		clang-tidy --quiet FILE -- -D_GNU_SOURCE -Iruntime -Ibuild/generated -Wall -Wextra
+		clang-tidy --quiet FILE -- -D_GNU_SOURCE -DCHECKING_BUILD -Iruntime -Ibuild/generated -Wall -Wextra
 
 benchmark: EXTRAS = [test,lint,full]
 benchmark: .venv-test/installed

@@ -92,6 +92,17 @@ def with_leak_checks():
     """They are on by default, so this does nothing. It goes once no test names it."""
 
 
+@pytest.fixture(scope="session")
+def checking_build(build):
+    return build.runtime("checking", "-DCHECKING=ON")
+
+
+@pytest.fixture
+def asserting(checking_build):
+    """A prefix that runs the rest of a command on the runtime's checking build."""
+    return ("env", f"LD_PRELOAD={checking_build}/libredzone.so")
+
+
 @pytest.fixture
 def native(tmp_path):
     return functools.partial(harness.run_native, cwd=tmp_path)

@@ -205,6 +205,18 @@ class Builder:
                 assert built, f"cannot compile {source.name}"
         return output
 
+    def runtime(self, name, *settings):
+        """The folder of another build of libredzone.so."""
+        folder = self.folder / name
+        folder.mkdir(parents=True, exist_ok=True)
+        configure = ["-S", Path(__file__).parents[1], "-B", folder, "-DCMAKE_C_FLAGS=-Werror"]
+        configure += [f"-DPython_EXECUTABLE={sys.executable}", *settings]
+        with (folder / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            for arguments in (configure, ["--build", folder, "--target", "redzone", "-j2"]):
+                subprocess.run([require_tool("cmake"), *arguments], check=True)
+        return folder
+
 
 def long(*values):
     """Parameters that are tried only with `--long`. A tuple holds those of one test."""

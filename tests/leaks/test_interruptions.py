@@ -24,3 +24,7 @@ def test_sleep_goes_on_and_leaves_its_request_alone(build, checked):
 
 def test_scans_do_not_restart_time_outs(build, checked):
     checked(build(Path(__file__).with_name("timeouts.c"))).assert_clean()
+
+
+def test_scan_makes_room_for_itself_under_a_limit(build, twins):
+    assert twins(build(Path(__file__).with_name("no_room.c"))).only_finding()["kind"] == "leak"

@@ -1,10 +1,5 @@
 """The runtime, cross-compiled for aarch64, finds the same bugs in an emulator."""
 
-import fcntl
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 from bug_programs import BUGS, each
 from harness import OPTIMISED, run_checked
@@ -25,15 +20,8 @@ LEFT_OUT = {
 
 @pytest.fixture(scope="session")
 def emulated(build):
-    folder = build.folder / "aarch64"
-    folder.mkdir(parents=True, exist_ok=True)
-    configure = ["-S", Path(__file__).parents[2], "-B", folder, "-DCMAKE_SYSTEM_NAME=Linux"]
-    configure += [f"-DCMAKE_C_COMPILER={require_tool(COMPILER)}", "-DCMAKE_C_FLAGS=-Werror"]
-    configure += [f"-DPython_EXECUTABLE={sys.executable}"]
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        for arguments in (configure, ["--build", folder]):
-            subprocess.run([require_tool("cmake"), *arguments], check=True)
+    flags = ("-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_C_COMPILER={require_tool(COMPILER)}")
+    folder = build.runtime("aarch64", *flags)
     preload = f"LD_PRELOAD={folder}/libredzone.so"
     return [require_tool("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu", "-E", preload]
 

@@ -39,14 +39,21 @@ def growth_once_settled(samples):
 
 
 @pytest.fixture
-def stress(build, checked):
+def stress(build, checked, asserting):
     def run(options):
         frees = ENOUGH_TO_MEASURE if IS_LONG else 0
         program = build(HERE / "stress.c", "-O2")
         options = f"--seed {SEED} {options}"
         outcome = checked(
-            program, SEED, SECONDS, frees, options=options, timeout=SECONDS + 5 * TIMEOUT
+            *asserting,
+            program,
+            SEED,
+            SECONDS,
+            frees,
+            options=options,
+            timeout=SECONDS + 5 * TIMEOUT,
         )
+        assert "internal error" not in outcome.stderr
         samples = samples_of(outcome)
         assert outcome.coverage["allocations"] >= samples[-1][0] > 0
         # No block is alive at a sample, so all of this is the checker's.
