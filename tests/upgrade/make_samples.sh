@@ -29,9 +29,13 @@ for name in local global; do
     dump $name -- ./built_in $name
 done
 dump python --guard none -- python3 -I -S -c 'import ctypes
+libc = ctypes.CDLL(None)
+libc.malloc.restype = ctypes.c_void_p
 def release(block):
-    ctypes.CDLL(None).free(block)
-release(8)'
+    libc.free(block)
+block = ctypes.c_void_p(libc.malloc(24))
+release(block)
+release(block)'
 # The interpreter's own memory would be most of the archive. Only the pages that are read stay.
 strace -qq -e trace=pread64 -s 0 -P dumps/python.core -o reads \
     /srv/redzone/bin/redzone inspect dumps/python.core || true

@@ -87,7 +87,8 @@ OWNED_BY_EVALUATOR = 3  # or more: an entry frame, which is on the C stack and r
 CODE_POINTER_TAG = 3
 
 # As a StackRecord's `shared`: a MixedStack follows it instead of frames.
-MIXED_STACK = 0xFF
+MIXED_STACK = 0xFE
+OLD_MIXED_STACK = 0xFF  # in dumps of old: all from `innermost` on, and the parent, mean nothing
 EVALUATOR_BITS = 8
 
 
@@ -134,6 +135,6 @@ class MixedStack(Structure):
         ("python_stack", c_uint32),
         ("evaluators", c_uint32),  # a bit for each native frame that runs Python frames
         ("destroyed_type", c_uint32),  # its name, if this stack freed an object
-        # It comes before `python_stack`. In dumps of old, the record ends without it.
+        # It comes before `python_stack`.
         ("innermost", PythonFrame),
     )

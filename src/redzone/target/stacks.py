@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from redzone.abi.process import ADDRESS_BITS, STACK_DEPTH, ModuleRecord, Root, StackRecord
-from redzone.abi.python import MIXED_STACK, MixedStack
+from redzone.abi.python import MIXED_STACK, OLD_MIXED_STACK, MixedStack
 from redzone.target.memory import Memory, read_record, read_string, read_words
 
 _ENTRY_FLAG_BITS = 2
@@ -85,11 +85,12 @@ class Stacks:
         if record is None:
             return RecordedStack(None, [])
         first_frame = address + ctypes.sizeof(StackRecord)
-        if record.shared == MIXED_STACK:
-            data = self._memory.read(first_frame, 8 * record.count)
+        if record.shared in (MIXED_STACK, OLD_MIXED_STACK):
+            has_parts = record.shared == MIXED_STACK
+            size = ctypes.sizeof(MixedStack) if has_parts else MixedStack.innermost.offset
+            data = self._memory.read(first_frame, size)
             mixed = MixedStack.from_buffer_copy(data.ljust(ctypes.sizeof(MixedStack), b"\0"))
             native = self.recorded(mixed.native_stack if mixed.native_stack < stack_id else 0)
-            has_parts = 8 * record.count == ctypes.sizeof(MixedStack)
             outer = self.recorded(record.parent if has_parts and record.parent < stack_id else 0)
             return native._replace(
                 return_addresses=(native.return_addresses + outer.return_addresses[1:])[
