@@ -5,8 +5,8 @@
 #include "base/real.h"
 #include "checkers/inserted/contexts.h"
 #include "checkers/inserted/exactness.h"
-#include "checkers/inserted/sightings.h"
 #include "checkers/inserted/loading.h"
+#include "checkers/inserted/sightings.h"
 #include "checkers/leaks/check.h"
 #include "checkers/unmapped/regions.h"
 #include "heap/backend.h"
@@ -98,6 +98,11 @@ static void report_and_die(struct fault fault)
         endings_die(fault.info, fault.context);
 }
 
+static bool is_made_of(uint8_t pattern, uint64_t pointer)
+{
+    return !((pointer ^ repeated(pattern)) >> PATTERN_OFFSET_BITS);
+}
+
 static bool follows_a_pattern(struct fault fault)
 {
     uint64_t registers[32] = {0};
@@ -106,12 +111,12 @@ static bool follows_a_pattern(struct fault fault)
         return false;
     for (size_t i = 0; i < COUNT_OF(registers); i++) {
         // A built-in check has divided the pointer by 8 to find its shadow.
-        uint64_t top = (registers[i] >> 61 ? registers[i] : registers[i] * SHADOW_GRANULE) >> 32;
+        uint64_t pointer = registers[i] >> 61 ? registers[i] : registers[i] * SHADOW_GRANULE;
         // Compilers multiply by these to divide by 3.
         if (registers[i] == repeated(NEW_BYTE) + 1 || registers[i] == repeated(FREED_BYTE) + 1)
             continue;
-        if (top == repeated(new_pattern.byte) >> 32 || top == repeated(FREED_BYTE) >> 32 ||
-            top == repeated(REDZONE_BYTE) >> 32)
+        if (is_made_of(new_pattern.byte, pointer) || is_made_of(FREED_BYTE, pointer) ||
+            is_made_of(REDZONE_BYTE, pointer))
             return true;
     }
     return false;

@@ -12,6 +12,9 @@ SIGNPOST_MAGIC = 0x4E_47_49_53_5A_52_7F_A5
 NEW_BYTE = 0xAA
 FREED_BYTE = 0x55  # but REDZONE_BYTE under inserted checks, which look for one value
 REDZONE_BYTE = 0xDB
+# A pointer was read from a pattern if its bits above these are the pattern's. An index or a field's
+# offset may have changed the rest.
+PATTERN_OFFSET_BITS = 40
 
 # Root.span_map[address >> LEAF_SHIFT][(address >> GRANULE_SHIFT) % entries] is a SpanRecord.
 GRANULE_SHIFT = 21

@@ -4,7 +4,13 @@ import re
 import signal
 
 from redzone.abi.events import Access, Event, Trigger
-from redzone.abi.process import ADDRESS_BITS, FREED_BYTE, NEW_BYTE, REDZONE_BYTE
+from redzone.abi.process import (
+    ADDRESS_BITS,
+    FREED_BYTE,
+    NEW_BYTE,
+    PATTERN_OFFSET_BITS,
+    REDZONE_BYTE,
+)
 from redzone.abi.shadow import SHADOW_GRANULE
 from redzone.abi.unset import FILLS
 from redzone.diagnosis import accesses, hints, unmapped
@@ -36,9 +42,9 @@ _PATTERNS_OF_INSERTED_CHECKS = {
 
 def pattern_origin(pointer: int, event: Event) -> tuple[Kind, str] | None:
     """Where a pointer made of one of our patterns, perhaps plus an offset, was read from."""
-    top = (pointer >> 40).to_bytes(3)
+    top = pointer.to_bytes(8)[: -PATTERN_OFFSET_BITS // 8]
     patterns = _PATTERNS_OF_INSERTED_CHECKS if event.inserts_checks else _PATTERNS
-    return patterns.get(top[0]) if top == top[:1] * 3 else None
+    return patterns.get(top[0]) if len(set(top)) == 1 else None
 
 
 def _lacks_address(event: Event) -> bool:
