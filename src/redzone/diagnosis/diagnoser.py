@@ -108,7 +108,7 @@ class Diagnoser:
         return not is_users and Target(memory, event.root).is_readable
 
     def evidence(self, event: Event, memory: Memory) -> Evidence:
-        return Evidence(event, Target(memory, event.root), self._symbolizer)
+        return Evidence(event, Target(memory, event.root), self._symbolizer, self._settings.mine)
 
     def _finding(self, evidence: Evidence) -> Finding | None:
         if not evidence.target.is_readable:

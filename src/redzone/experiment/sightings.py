@@ -10,7 +10,7 @@ from redzone.emulation.following import Follower, Position, Proof, Role, Use
 from redzone.emulation.machine import Machine, StuckError
 from redzone.emulation.program import Program
 from redzone.inserted.watching.calls import ARGUMENT_REGISTERS
-from redzone.settings.owners import is_mine
+from redzone.owners.modules import is_mine
 
 _FRAMES_A_VALUE_MAY_RETURN_TO = 4
 _TELLING_RUN = 3

@@ -18,6 +18,7 @@ from redzone.reports.json_reader import read_report
 from redzone.reports.outputs import FILE_OPTIONS, NOWHERE
 from redzone.results import Report
 from redzone.session.installation import own_command
+from redzone.settings import asan_options
 
 _SECONDS_TO_END = 3
 # The outputs are the hunt's, which knows which run counts. A settings file may name them too.
@@ -69,7 +70,7 @@ async def _status_within(process: asyncio.subprocess.Process, seconds: float) ->
 def _without_asan_log() -> dict[str, str]:
     environment = dict(os.environ)
     for name in ("ASAN_OPTIONS", "LSAN_OPTIONS"):
-        if "log_path" in environment.get(name, ""):
+        if "log_path" in dict(asan_options.entries(environment.get(name, ""))):
             environment[name] += f":log_path={NOWHERE}"
     return environment
 
