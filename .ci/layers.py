@@ -4,6 +4,9 @@ import re
 import sys
 from pathlib import Path
 
+# It could reach any layer. What is exported, or has a reserved name, is not ours alone.
+OWN_EXTERN = r"(?m)^ *extern (?!.*(?:EXPORT|\b__(?!attribute))).*"
+
 
 def violations(tree):
     lines = (tree / "layers.txt").read_text().splitlines()
@@ -24,6 +27,9 @@ def violations(tree):
             other = layer_of(Path(name))
             if other != own and depths.get(other, -1) <= depths[own]:
                 yield f"{source}: {name} is not below {own}"
+        if source.suffix == ".c":
+            for line in re.findall(OWN_EXTERN, source.read_text()):
+                yield f"{source}: {line.strip()} belongs in a header"
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@
     extern EXPORT __typeof__(intercepted_##name) alias_##other_name __asm__(#other_name) \
         __attribute__((alias(#name)))
 
-#define DECLARE_REAL(function) void *real_##function
+// Any file may declare it, and the linker keeps one. So no layer depends on another for it.
+#define DECLARE_REAL(function) __attribute__((common)) void *real_##function
 
 #define REAL_ADDRESS(function) \
     (likely(real_##function) ? real_##function : real_resolve(&real_##function, #function))
@@ -21,5 +22,9 @@
 NOINLINE void *real_resolve(void **address, const char *name);
 bool in_libc(uintptr_t pc);
 
-// Declared by the generated interceptors. Heap memory must not go through the checking ones.
-extern void *real_memcpy, *real_memset, *real_memcmp, *real_strnlen, *real_wcsnlen;
+// Heap memory must not go through the checking ones.
+DECLARE_REAL(memcpy);
+DECLARE_REAL(memset);
+DECLARE_REAL(memcmp);
+DECLARE_REAL(strnlen);
+DECLARE_REAL(wcsnlen);

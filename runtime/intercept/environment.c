@@ -50,7 +50,7 @@ static bool remove_runtime(char *entry)
     return !was_alone;
 }
 
-extern void *real_setenv;
+DECLARE_REAL(setenv);
 
 // Their text stays in /proc/self/environ, from which some programs take a child's environment. So
 // this entry and the next become one, which means nothing.

@@ -12,7 +12,7 @@ enum { SECOND = 1000000000, MILLISECOND = 1000000 };
 THREAD_LOCAL volatile struct timed_wait timed_wait;
 bool sockets_have_timeouts;
 
-static DECLARE_REAL(clock_gettime);
+DECLARE_REAL(clock_gettime);
 
 int64_t monotonic_now(void)
 {

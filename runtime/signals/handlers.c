@@ -20,7 +20,7 @@ static sighandler_t handlers[NSIG];
 static int programs_flags[NSIG];
 static bool catches_endings;
 
-extern void *real_sigaction;
+DECLARE_REAL(sigaction);
 
 static bool is_caught(int number)
 {

@@ -5,7 +5,8 @@
 #include "reporting/misuse.h"
 #include "stacks/callers.h"
 
-extern void *real_pthread_spin_trylock, *real_pthread_spin_unlock;
+DECLARE_REAL(pthread_spin_trylock);
+DECLARE_REAL(pthread_spin_unlock);
 
 void locks_report(enum misuse misuse, const char *call, stack_id blamed,
                   const struct lock_step *steps, size_t count)

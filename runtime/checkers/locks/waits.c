@@ -15,9 +15,11 @@
 // Each wait is twice as long as the last, because a writer that gives up loses its turn.
 enum { FIRST_WAIT_MS = 200, LONGEST_WAIT_MS = 3600 * 1000 };
 
-extern void *real_pthread_mutex_timedlock, *real_pthread_rwlock_timedrdlock,
-    *real_pthread_rwlock_timedwrlock, *real_pthread_spin_trylock;
-static DECLARE_REAL(clock_gettime);
+DECLARE_REAL(pthread_mutex_timedlock);
+DECLARE_REAL(pthread_rwlock_timedrdlock);
+DECLARE_REAL(pthread_rwlock_timedwrlock);
+DECLARE_REAL(pthread_spin_trylock);
+DECLARE_REAL(clock_gettime);
 
 // Not through the symbol table, where a test may have put a clock of its own.
 static int64_t now_ms(void)

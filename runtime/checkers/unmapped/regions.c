@@ -110,9 +110,10 @@ static size_t first_live_below(uintptr_t end)
     return low;
 }
 
+DECLARE_REAL(memmove);
+
 static void move_live(size_t to, size_t from)
 {
-    extern void *real_memmove;
     REAL(memmove)
     (&tables->live[to], &tables->live[from], (live_count - from) * sizeof(struct region));
     live_count += to - from;
