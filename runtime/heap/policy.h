@@ -6,8 +6,7 @@
 // 2. By thread. A program with very many sites, such as a compiler, would still guard too much.
 //    Once a thread has, each site gets only two for sure.
 // 3. The opening. A process's first blocks are all guarded. That takes a few milliseconds, and
-// gives
-//    a short test program as much as `--guard all` would.
+//    gives a short test program as much as `--guard all` would.
 // 4. Sparing. A build starts hundreds of the system's tools, and would pay for rules 1 and 3 in
 //    each. So once a run has had many processes, such a tool begins without guards.
 #pragma once

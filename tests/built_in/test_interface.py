@@ -52,7 +52,7 @@ def test_library_without_checks_may_call_them(build, rebuild, native, tmp_path):
 
 
 def test_manual_lists_the_functions_that_do_nothing():
-    front = (ROOT / "runtime" / "programs" / "sanitizer_names.c").read_text()
-    ignored = set(re.findall(r"^(?:IGNORE\(|SAME_AS\((?=\w+, no_))(\w+)", front, re.MULTILINE))
+    names = (ROOT / "runtime" / "programs" / "sanitizer_names.c").read_text()
+    ignored = set(re.findall(r"^(?:IGNORE\(|SAME_AS\((?=\w+, no_))(\w+)", names, re.MULTILINE))
     assert ignored
     assert {name for name in ignored if f"`{name}`" not in MANUAL.read_text()} == set()

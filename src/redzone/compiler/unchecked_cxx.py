@@ -114,7 +114,7 @@ def marking_flags(compiler: list[str], arguments: list[str], flags: list[str]) -
         if (exempts and file.endswith(_CXX_SOURCES)) or _has_unchecked(file):
             if "-r" in flags:
                 return ["-u", _MARK]
-            # Every linker keeps a run path, as does strip. runtime/shadow/containers.c reads it.
+            # Every linker keeps a run path, as does strip. checkers/shadow/containers.c reads it.
             name = os.path.basename(file).replace(":", "_").replace("$", "_")
             return ["-Xlinker", "-rpath", "-Xlinker", f"{LIBRARIES}/unchecked-c++/{name}"]
     return []

@@ -389,7 +389,7 @@ def start(
     at_line: "Callable[[list[int], FrameType], int]",
     spare: "Callable[[object], object]",
 ) -> None:
-    """The runtime calls this, with four functions from runtime/logs/python_probe.c."""
+    """The runtime calls this, with four functions from runtime/checkers/logs/python_probe.c."""
     global _send, _variable, _at_line, _spare, _logs_exceptions, _is_library_file
     _send, _variable, _at_line, _spare = send, variable, at_line, spare
     _logs_exceptions = logs_exceptions

@@ -124,8 +124,8 @@ class SharedFile:
         return any_is_running(self.content) or self._expects_arrival()
 
     def _remove_later(self, folders: list[Path]) -> None:
-        if go_between := os.fork():
-            os.waitpid(go_between, 0)
+        if short_lived_child := os.fork():
+            os.waitpid(short_lived_child, 0)
             return
         try:
             os.setsid()
