@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/os.h"
+#include "base/process.h"
 #include "checkers/inserted/searches.h"
 #include "checkers/inserted/slow_path.h"
 
@@ -28,12 +29,16 @@ INLINE void fill_frame(const struct slow_frame *frame, uint8_t byte)
         fill_with_no_call(end - part, part, byte);
 }
 
-// libc blocks every signal at times, and a trap would then be fatal.
+// A trap must not be fatal. But libc blocks every signal at times, and a vfork child, or a bare
+// system call, may have taken our handler away.
 INLINE bool may_trap(void)
 {
     uint64_t blocked = 0;
     os(rt_sigprocmask, SIG_BLOCK, 0, &blocked, KERNEL_SIGSET_BYTES);
-    return !(blocked >> (SIGSEGV - 1) & 1);
+    struct kernel_action action = {0};
+    os(rt_sigaction, SIGSEGV, 0, &action, KERNEL_SIGSET_BYTES);
+    return !(blocked >> (SIGSEGV - 1) & 1) && in_runtime((uintptr_t)action.handler) &&
+           process_is_own();
 }
 
 // True if the signal's handler has something to do: a sighting, or else the watch must be changed.

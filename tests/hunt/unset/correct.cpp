@@ -273,6 +273,19 @@ CASE(one_byte_value_in_each_process)
     }
 }
 
+CASE(vfork_child_that_resets_its_handlers)
+{
+    static const unsigned char fills[] = {0xa1, 0x5e, 0xaa};
+    int status = 0;
+    if (vfork() == 0) {
+        signal(SIGSEGV, SIG_DFL);
+        scan((const char *)fills, input(3));
+        _exit(0);
+    }
+    wait(&status);
+    printf("%d\n", status);
+}
+
 CASE(table_of_the_standard_library)
 {
     std::cout << "widened" << std::endl;
