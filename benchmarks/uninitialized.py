@@ -101,7 +101,7 @@ PROJECTS = {
     ),
     "zlib": Project(r"\w+|test/minigzip", ("-DHAVE_UNISTD_H",), ("-c", TEXT)),
 }
-# Each is the first such statement in its file, which is left out.
+# Each is the first such statement in its file, which is left out. Valgrind notices each.
 PLANTED = (
     ("lua5.4", "lstate.c", "L->hookmask = 0;"),
     ("lua5.4", "llex.c", "ls->lookahead.token = TK_EOS;"),
@@ -112,7 +112,6 @@ PLANTED = (
     ("bzip2", "bzlib.c", "s->combinedCRC       = 0;"),
     ("bzip2", "bzlib.c", "s->verbosity         = verbosity;"),
     ("zlib", "deflate.c", "s->gzhead = Z_NULL;"),
-    ("zlib", "deflate.c", "s->strstart = 0;"),
     ("zlib", "gzlib.c", "state->direct = 0;"),
     ("zlib", "trees.c", "s->bi_valid = 0;"),
 )
