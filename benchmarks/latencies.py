@@ -56,8 +56,11 @@ def fault_to_report(folder: Path) -> None:
 def stack_capture(folder: Path) -> None:
     (folder / "abi.h").write_text(header.render())
     runtime, program = ROOT / "runtime", str(folder / "stack_capture")
-    sources = [*runtime.glob("stacks/*.c"), *runtime.glob("base/*.c"), runtime / "heap/span.c"]
+    sources = [
+        each for layer in ("stacks", "lookup", "base") for each in (runtime / layer).rglob("*.c")
+    ]
     flags = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE", f"-I{runtime}", f"-I{folder}"]
+    flags += ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
     subprocess.run(
         ["gcc", *flags, WORKLOADS / "stack_capture.c", *sources, "-o", program], check=True
     )

@@ -87,11 +87,6 @@ def build(request, tmp_path_factory):
     return harness.Builder(directory / "programs")
 
 
-@pytest.fixture
-def with_leak_checks():
-    """They are on by default, so this does nothing. It goes once no test names it."""
-
-
 @pytest.fixture(scope="session")
 def checking_build(build):
     return build.runtime("checking", "-DCHECKING=ON")

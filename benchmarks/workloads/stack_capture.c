@@ -1,7 +1,6 @@
 // Times the capture of warm 16-frame stacks, built with the runtime's own sources. There are 64
 // of them, which branch apart at six depths. Prints nanoseconds for ours and _Unwind_Backtrace.
-#include "heap/span.h"
-#include "python/interpreter.h"
+#include "base/hooks.h"
 #include "session/session.h"
 #include "stacks/depot.h"
 
@@ -13,33 +12,11 @@
 
 enum { FRAMES = 16, PATHS = 64 };
 
-struct root root;
-struct runtime_options options;
-__typeof__(python) python;
-void *real_memcpy;
-struct archive_index *archive_index;
 extern char __executable_start[], etext[];
 
-// The rest of the runtime is left out. Only the first of these is ever called here.
-void python_notice_module(const struct module_record *module, const Elf64_Phdr *segments,
-                          size_t count)
-{
-    (void)module, (void)segments, (void)count;
-}
-
-size_t limits_bytes = SIZE_MAX;
-
-bool code_is_unchecked(uintptr_t pc)
-{
-    return !pc;
-}
-
-#define NEVER_CALLED(name) __asm__(".globl " #name "\n.set " #name ", session_fail")
-NEVER_CALLED(callers_forget);
-NEVER_CALLED(idle_bits_bytes);
-NEVER_CALLED(mixed_stack_of);
-NEVER_CALLED(mixed_stack_position);
-NEVER_CALLED(mixed_stack_into_event);
+// The layers above stacks are left out, and of the session only this is needed.
+const struct hooks hooks;
+struct runtime_options options;
 
 void session_fail(const char *message)
 {

@@ -28,8 +28,8 @@ def comparison(request, build):
 
 
 @pytest.mark.parametrize("how", ["plain", "spoiled", "interrupted"])
-def test_copy_leaves_the_same_state(how, comparison, checked, native, code_of):
-    command = (comparison, *([10_000] if how == "interrupted" else []))
+def test_copy_leaves_the_same_state(how, comparison, checked, native, code_of, asserting):
+    command = (*asserting, comparison, *([10_000] if how == "interrupted" else []))
     assert native(comparison).stdout == "done\n"
     outcome = checked(*command, env={"REDZONE_SPOIL_DEAD_FLAGS": 1} if how == "spoiled" else {})
     outcome.assert_clean()

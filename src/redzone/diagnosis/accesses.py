@@ -26,9 +26,9 @@ def intended_block(heap: Heap, address: int, pointers: Collection[int] = ()) -> 
         weight = 4.0 if address < block.start else 1.0  # Overruns are commoner than underruns.
         if block.is_freed:
             weight *= 4
-        # That the program has its start at hand says most.
+        # That the program has its start at hand says most, though freed blocks' starts linger.
         if block.start in pointers:
-            weight /= 256
+            weight /= 16 if block.is_freed else 256
         elif address in block.slot and not block.is_guarded:
             weight /= 2
         return block.distance(address) * weight

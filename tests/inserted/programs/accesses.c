@@ -13,8 +13,7 @@ typedef uint32_t __attribute__((aligned(1))) loose_int;
 
 static NOINLINE char *block_of(size_t size)
 {
-    char *block = calloc(1, size);  // <- allocated
-    return keep_until_exit(block);
+    return keep_until_exit(calloc(1, size));  // <- allocated
 }
 
 static NOINLINE char *freed_block_of(size_t size)
