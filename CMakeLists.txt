@@ -45,7 +45,7 @@ set_source_files_properties(runtime/checkers/inserted/slow_path.c PROPERTIES
 target_link_options(redzone PRIVATE -Wl,-z,now,-z,defs,-z,nodelete,--hash-style=gnu
     ${generated}/newer_functions.ld)
 # Before glibc 2.34, these have some of the functions that the runtime calls or passes calls on to.
-target_link_libraries(redzone PRIVATE -Wl,--no-as-needed pthread dl rt)
+target_link_libraries(redzone PRIVATE -Wl,--no-as-needed pthread dl)
 
 # The part of the runtime that Python calls too, without the interceptors.
 add_library(redzone_probe SHARED

@@ -27,7 +27,6 @@ int __fxstat(int layout, int fd, struct stat *status);
 
 #if !__GLIBC_PREREQ(2, 34)
 pid_t _Fork(void);
-int close_range(unsigned first, unsigned last, int flags);
 void closefrom(int first);
 int execveat(int fd, const char *path, char *const *arguments, char *const *environment, int flags);
 #endif
@@ -48,6 +47,9 @@ int _dl_find_object(void *address, struct dl_find_object *answer);
 #endif
 #ifndef MREMAP_DONTUNMAP
 #define MREMAP_DONTUNMAP 4
+#endif
+#ifndef SYS_close_range
+#define SYS_close_range 436
 #endif
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441

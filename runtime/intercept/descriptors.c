@@ -63,16 +63,23 @@ CLOSE_STREAM(fclose, false)
 CLOSE_STREAM(pclose, false)
 CLOSE_STREAM(closedir, true)
 
-DECLARE_REAL(close_range);
+DECLARE_REAL(syscall);
+
+// Programs make this system call where their glibc has no function for it.
+static int close_in_kernel(unsigned first, unsigned last, int flags)
+{
+    return (int)REAL(syscall)(SYS_close_range, first, last, flags);
+}
+
 INTERCEPTOR(int, close_range, unsigned first, unsigned last, int flags)
 {
     if (!(flags & CLOSE_RANGE_CLOEXEC))
         closes_note_range(first, last);
     unsigned ours = userfault_fd;
     if (userfault_fd < 0 || ours < first || ours > last)
-        return REAL(close_range)(first, last, flags);
-    int result = first < ours ? REAL(close_range)(first, ours - 1, flags) : 0;
-    return result == 0 && ours < last ? REAL(close_range)(ours + 1, last, flags) : result;
+        return close_in_kernel(first, last, flags);
+    int result = first < ours ? close_in_kernel(first, ours - 1, flags) : 0;
+    return result == 0 && ours < last ? close_in_kernel(ours + 1, last, flags) : result;
 }
 
 DECLARE_REAL(closefrom);
@@ -154,7 +161,6 @@ INTERCEPTOR(int, __fxstat, int layout, int fd, struct stat *status)
 INTERCEPTOR_ALIAS(__fxstat64, __fxstat);
 
 // Programs older than their libc's wrappers close and fork this way.
-DECLARE_REAL(syscall);
 INTERCEPTOR(long, syscall, long number, long a, long b, long c, long d, long e, long f)
 {
     bool forks = number == SYS_clone && !(a & CLONE_VM) && !b;

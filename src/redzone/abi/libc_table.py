@@ -242,7 +242,7 @@ def _formatted() -> Iterator[Function]:
             f"int __isoc99_{name}({source}{rest})",
             (*rules, string("format"), CopiedArguments("targets")),
             (check("scanf", "format", "result", "targets"), Call("va_end", ("targets",))),
-            also=(f"__isoc23_{name}",),
+            also=(f"__isoc23_{name}", name),  # The last, with old headers and _GNU_SOURCE.
         )
 
 

@@ -12,10 +12,16 @@ _CLOCKED = (
 _STATS = tuple(name + bits for name in ("stat", "lstat", "fstat", "fstatat") for bits in ("", "64"))
 _BOUNDED = ("strlcpy", "strlcat", "wcslcpy", "wcslcat")
 
+# These were in librt, which a process may not have.
+_REAL_TIME = ("shm_open", "timer_create")
+
 _BY_VERSION = {
+    "GLIBC_2.2.5": ("shm_open",),
+    "GLIBC_2.3.3": ("timer_create",),
+    "GLIBC_2.17": _REAL_TIME,  # aarch64's first
     "GLIBC_2.30": _CLOCKED,
     "GLIBC_2.33": (*_STATS, "mallinfo2"),
-    "GLIBC_2.34": (*_CLOCKED, "_Fork", "close_range", "closefrom", "execveat"),
+    "GLIBC_2.34": (*_CLOCKED, *_REAL_TIME, "_Fork", "close_range", "closefrom", "execveat"),
     "GLIBC_2.35": ("epoll_pwait2",),
     "GLIBC_2.38": _BOUNDED,
     "GLIBC_2.39": ("pidfd_spawn", "pidfd_spawnp"),
