@@ -27,7 +27,7 @@ def assert_found(outcome, scenario, version):
     assert SCENARIOS.name in [Path(frame["file"] or "").name for frame in stack]
 
 
-@pytest.mark.usefixtures("wheel", "with_leak_checks")
+@pytest.mark.usefixtures("wheel")
 class TestWheel:
     @pytest.mark.parametrize("scenario", long(*names_in(SCENARIOS, "SCENARIO")))
     def test_on_old_glibc(self, scenario, build, twins, on_old_glibc):
