@@ -49,7 +49,7 @@ def test_objects_that_nobody_owns_are_leaks_and_lasting_ones_are_not(run_twins):
             thing = Thing(); thing.value = [weak]; references.get_value(thing, fixed)
             references.hold(Thing(), fixed)
             references.hold(held_to_the_end, fixed)
-            references.keep_things(fixed)
+            references.keep_things(fixed); references.keep_unaligned(Thing(), fixed)
         weak, held_to_the_end = [], bytearray(3)
         for _ in range(3): work()
     """)
@@ -108,6 +108,21 @@ def test_leak_fails_its_own_test_in_a_large_suite(project):
         "test_many[41]": "redzone: leak of 1 list object",
         "test_many[47]": "redzone: leak of 1 reference to 1 list object",
         "test_many[53]": "redzone: leak of 1 reference to 1 dict object",
+    }
+
+
+def test_address_in_an_integer_holds_its_object(project):
+    suite = """
+        @pytest.fixture(scope="module")
+        def handle():
+            yield (number := references.open_handle(True))
+            references.close_handle(number)
+        def test_kept(handle): pass
+        def test_dropped(handle): references.open_handle(True)
+    """
+    _, texts = project(source=REFERENCES, test_handles=suite)
+    assert {name: text.split(",")[0] for name, text in texts.items() if text} == {
+        "test_dropped": "redzone: leak of 1 list object"
     }
 
 

@@ -96,6 +96,13 @@ INLINE void reach_from(uintptr_t start, uintptr_t end, bool is_root)
     }
 }
 
+// Those that `count_pointers` sees: in a block, at a whole number of words from its start.
+static bool is_counted(uintptr_t holder)
+{
+    struct slot slot = block_pointed_at(holder);
+    return slot.span && (holder - block_start(slot)) % sizeof holder == 0;
+}
+
 static void reach_if_pointer(uintptr_t word, uintptr_t holder)
 {
     // Some virtual machines keep only 47 bits of an address, and a tag above them.
@@ -107,7 +114,7 @@ static void reach_if_pointer(uintptr_t word, uintptr_t holder)
         return;
     // This one has been counted, if it is a reference at all.
     if (has_objects && holder && safe_load(holder) == address &&
-        ((INDEX(target) && block_pointed_at(holder).span) || is_borrowed(holder, target)))
+        ((INDEX(target) && is_counted(holder)) || is_borrowed(holder, target)))
         return;
     // Among so many bytes, six would point somewhere into a large block by chance.
     if (address - block_start(target) < KB || !holder || safe_load(holder) == address)
@@ -205,8 +212,17 @@ static void begin_colouring(const struct world *world, struct scan_result *resul
     }
 }
 
+// ctypes and PyLong_FromVoidPtr hand out pointers as numbers, which Python stores in pieces.
+static NOINLINE void reach_from_integer(uintptr_t start, uintptr_t end)
+{
+    if (python.record.is_readable && python_is_usable())
+        reach_if_pointer(address_in_integer(start, end - start), start);
+}
+
 INLINE void reach_from_block(uintptr_t start, uintptr_t end)
 {
+    if (unlikely(scratch.unreached.high))
+        reach_from_integer(start, end);
     if (unlikely(has_objects))
         end = end_of_references(start, end);
     if (likely(end - start <= 128 && !scratch.unreached.high))

@@ -66,6 +66,16 @@ bool object_is_lasting(uintptr_t object)
            (flags & TYPE_IS_STRING && field_of(object, STRING_STATE) & STRING_IS_INTERNED);
 }
 
+uintptr_t address_in_integer(uintptr_t start, size_t size)
+{
+    if (field_at(start, INTEGER_DIGITS) + sizeof start > start + size ||
+        field_of(start, OBJECT_LENGTH) != (size_t)2 << LAYOUT(DIGIT_COUNT_SHIFT) ||
+        object_in(start, size) != start || !(flags_of_type_of(start) & TYPE_IS_INTEGER))
+        return 0;
+    uint64_t digits = field_of(start, INTEGER_DIGITS);
+    return (uint32_t)digits | digits >> 32 << DIGIT_BITS;
+}
+
 bool is_weak_reference_type(uintptr_t word)
 {
     bool may_be_subclass = (span_at(word) || foreign_at(word)) && could_be_type(word);

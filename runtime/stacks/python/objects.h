@@ -27,5 +27,7 @@ INLINE uintptr_t flags_of_type_of(uintptr_t object)
 // Types, modules, interned strings and immortal objects are meant to stay. So are those whose
 // references a free-threaded build does not all count.
 bool object_is_lasting(uintptr_t object);
+// The value of an `int` that is as long as an address. 0 if the block holds anything else.
+uintptr_t address_in_integer(uintptr_t start, size_t size);
 // Takes any word.
 bool is_weak_reference_type(uintptr_t word);

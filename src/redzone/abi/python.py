@@ -24,6 +24,7 @@ SHARED_REFERENCES_SHIFT = 2
 # Offsets in objects that, apart from that, are the same in every build.
 OBJECT_TYPE = 8
 OBJECT_LENGTH = 16
+INTEGER_DIGITS = 24
 BYTES_DATA = 32
 STRING_STATE = 32
 TYPE_NAME = 24
@@ -41,11 +42,13 @@ CODE_COPIES_ENTRIES = 8
 TYPE_HAS_MANAGED_PARTS = 3 << 3
 TYPE_IS_IN_HEAP = 1 << 9
 TYPE_IS_COLLECTED = 1 << 14
+TYPE_IS_INTEGER = 1 << 24
 TYPE_IS_STRING = 1 << 28
 TYPE_IS_METATYPE = 1 << 31
 COLLECTOR_FLAGS = 3  # in its links
 IMMORTAL_REFERENCES = 1 << 29  # or more
 STRING_IS_INTERNED = 3
+DIGIT_BITS = 30
 # A dictionary's table for five strings, and the three bytes of its second word that say so.
 SMALLEST_KEYS_BYTES = 120
 SMALLEST_KEYS_SHAPE = 0x01_03_03
@@ -79,6 +82,7 @@ CODE_INSTRUCTIONS =    ( 184, 192, 200, 208, 208,  216,  232)
 STRING_WIDTH_SHIFT =   (   2,   2,   2,   2,   2,    2,    8)
 ASCII_DATA =           (  48,  40,  40,  40,  40,   56,   56)
 UNICODE_DATA =         (  72,  56,  56,  56,  56,   72,   72)
+DIGIT_COUNT_SHIFT =    (   0,   3,   3,   3,   3,    3,    3)
 TYPE_BYTES =           ( 408, 416, 416, 416, 424,  432,  432)
 # fmt: on
 

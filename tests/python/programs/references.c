@@ -80,6 +80,30 @@ TAKES_FIXED(keep_things)
     Py_RETURN_NONE;
 }
 
+// Only the number that this returns leads to the list.
+TAKES_FIXED(open_handle)
+{
+    return PyLong_FromVoidPtr(PyList_New(0));
+}
+
+static PyObject *close_handle(PyObject *module, PyObject *handle)
+{
+    return PyLong_AsVoidPtr(handle);
+}
+
+TAKES_OBJECT(keep_unaligned)
+{
+    static struct __attribute__((packed)) entry {
+        struct entry *next;
+        char kind;
+        PyObject *object;
+    } * entries;
+    struct entry *entry = malloc(sizeof *entry);
+    *entry = (struct entry){entries, 0, Py_NewRef(object)};
+    entries = entry;
+    Py_RETURN_NONE;
+}
+
 static PyTypeObject static_type = {PyVarObject_HEAD_INIT(NULL, 0).tp_name = "references.Static"};
 
 TAKES_OBJECT(lend)
@@ -91,11 +115,19 @@ TAKES_OBJECT(lend)
 }
 
 static PyMethodDef methods[] = {
-    {"make_text", make_text, METH_O},       {"make_nest", make_nest, METH_O},
-    {"make_ring", make_ring, METH_O},       {"make_entry", make_entry, METH_O},
-    {"keep_things", keep_things, METH_O},   {"make_instance", make_instance, METH_VARARGS},
-    {"get_value", get_value, METH_VARARGS}, {"hold", hold, METH_VARARGS},
-    {"lend", lend, METH_VARARGS},           {0},
+    {"make_text", make_text, METH_O},
+    {"make_nest", make_nest, METH_O},
+    {"make_ring", make_ring, METH_O},
+    {"make_entry", make_entry, METH_O},
+    {"keep_things", keep_things, METH_O},
+    {"make_instance", make_instance, METH_VARARGS},
+    {"get_value", get_value, METH_VARARGS},
+    {"hold", hold, METH_VARARGS},
+    {"lend", lend, METH_VARARGS},
+    {"open_handle", open_handle, METH_O},
+    {"close_handle", close_handle, METH_O},
+    {"keep_unaligned", keep_unaligned, METH_VARARGS},
+    {0},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "references", 0, sizeof(void *), methods};
