@@ -1,6 +1,5 @@
 PYTHON ?= python3
 PACKAGE := pyproject.toml CMakeLists.txt $(shell find src runtime scripts -type f -not -name '*.pyc')
-C_FILES = $(shell git ls-files '*.c' '*.cpp' '*.h')
 BENCHMARK = .venv-test/bin/python benchmarks
 
 .PHONY: demo test lint lint-python lint-c benchmark
@@ -25,7 +24,7 @@ lint-python: .venv-test/installed
 
 lint-c:
 	$(PYTHON) .ci/layers.py runtime
-	clang-format --dry-run --Werror $(C_FILES)
+	git ls-files '*.c' '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
 	mkdir -p build/generated
 	PYTHONPATH=src $(PYTHON) -m redzone.abi build/generated
 	find runtime -name '*.c' | xargs -P $$(nproc) -I FILE \
