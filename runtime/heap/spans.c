@@ -85,11 +85,14 @@ static void assert_blocks_fit(struct span_record *span)
 {
     for (size_t number = 0; number < span->slots_carved; number++) {
         struct slot slot = slot_number(span, number);
+        // A leak scan leaves an index where a live block would have its `freed_stack`.
+        bool is_freed = load_acquire(&slot.block->state) >= BLOCK_STATE_FREED;
         struct block_record block = *slot.block;  // Its thread may be changing it.
         slot.block = &block;
         ASSERT(block.state <= BLOCK_STATE_RECYCLED);
         ASSERT(block_start(slot) + block_size(slot) <= slot_data_end(slot));
-        ASSERT(larger(block.allocated_stack, block.freed_stack) < depot_next_id());
+        ASSERT(block.allocated_stack < depot_next_id());
+        ASSERT(!is_freed || block.freed_stack < depot_next_id());
     }
 }
 

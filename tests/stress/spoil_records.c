@@ -6,8 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The scan at exit numbers these in their records, which is no damage.
+void *kept[20000];
+
 int main(int count, char **arguments)
 {
+    for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
+        kept[i] = malloc(8);
     struct root *root = dlsym(RTLD_DEFAULT, "redzone_root");
     uintptr_t address = (uintptr_t)malloc(24);
     struct span_record **leaf = ((struct span_record ***)root->span_map)[address >> LEAF_SHIFT];
