@@ -131,7 +131,7 @@ void quarantine_assert_sound(void)
             ASSERT(batch->next || batch == queues[queue].newest);
             for (size_t i = 0; i < batch->count; i++) {
                 struct slot slot = slot_at(address_of(batch->slots[i]));
-                ASSERT(slot.block == batch->slots[i].block &&
+                ASSERT(slot.block && slot.block == batch->slots[i].block &&
                        slot.block->state == BLOCK_STATE_FREED);
             }
         }
