@@ -132,7 +132,7 @@ def test_pip_builds_a_checked_extension(shell, checked, tmp_path):
         "$CC -Werror -g -g0 -Xlinker -s -Wl,-O1,--strip-all main.c library.c -o main",
         "echo '-c library.c' > words && $CC -Werror @words && $CC main.c library.o -o main",
         "$CC -c main.c library.c && $CC -Wl,main.o,library.o -o main",
-        "$CC -fsanitize=address,undefined -fno-sanitize=bounds main.c library.c -lasan -o main",
+        "$CC -fsanitize=address,shift -fno-sanitize=bounds main.c library.c -lasan -o main",
         "$CC main.c library.c -Xlinker -E -Xlinker -M -o main > map",
     ],
     ids=[

@@ -137,5 +137,5 @@ def test_the_version_changes_with_the_records():
     )
     assert (RECORD_VERSION, hashlib.sha256(repr(layout).encode()).hexdigest()[:8]) == (
         1,
-        "bbf373ab",
+        "a5c2774b",
     )

@@ -24,7 +24,7 @@ def test_bug_is_found_with_an_empty_environment_from_anywhere(program, enable, n
 def test_correct_run_keeps_its_status_and_says_that_it_is_checked(program, enable, native):
     outcome = native(enable(program), "fail")
     assert (outcome.status, outcome.stdout) == (7, "done\n")
-    first, last = outcome.stderr.splitlines()
+    first, _advice, last = outcome.stderr.splitlines()
     assert first.startswith(f"redzone: checking {program}")
     assert last.startswith("redzone: no findings")
 

@@ -11,9 +11,10 @@ COMPILER = "aarch64-linux-gnu-gcc-12"
 LEFT_OUT = {
     "read_freed_500000_allocations_ago",  # too slow there
     "call_unset_function_pointer",  # the reporter decodes its own processor's instructions
-    # The emulator itself crashes on a load from beyond 48 bits.
+    # The emulator itself crashes on an access beyond 48 bits.
     "follow_text_as_pointer",
     "follow_unset_pointer",
+    "index_unset_pointer_with_own_handler",
     "measure_unset_string_after_realloc",
 }
 

@@ -57,7 +57,7 @@ static struct state run(void (*function)(void), uint64_t seed, unsigned char *bu
 {
     for (size_t i = 0; i < BUFFER_BYTES; i += 8) {
         uint64_t word =
-            next_random(&seed) & 0x100 ? next_random(&seed) : PATTERN * 0x0101010101010101;
+            next_random(&seed) & 0x100 ? next_random(&seed) : PATTERN * 0x0101010101010101u;
         __builtin_memcpy(buffer + i, &word, 8);
     }
     for (size_t i = 0; i < sizeof state / 8; i++)
@@ -67,6 +67,10 @@ static struct state run(void (*function)(void), uint64_t seed, unsigned char *bu
     state.registers[R15] %= 256;
     shared_global = state.global;
     function_in_hand = function;
+    // The state has only the lower halves, and a libc that uses AVX-512 leaves the upper as they
+    // are.
+    if (__builtin_cpu_supports("avx"))
+        __asm__ volatile("vzeroupper");
     enter();
     state.global = shared_global;
     state.flags &= COMPARED_FLAGS;
