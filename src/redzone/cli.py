@@ -14,7 +14,7 @@ COMMANDS = {
     "run": "check a program, unmodified, and every process it starts",
     "cc": "compile C with built-in checks, which see the stack and globals too",
     "c++": "the same for C++",
-    "hunt": "rerun a program under varied schedules until a rare bug shows",
+    "hunt": "rerun a program until a rare bug shows; also finds uninitialised values",
     "leaks": "show the leaks and heap growth of a running checked process",
     "inspect": "show the finding in a dump, or the block at an address",
     "debug": "run a checked program in gdb, and stop at the guilty instruction",
@@ -22,8 +22,8 @@ COMMANDS = {
     "enable": "keep a program checked, however it is started",
     "disable": "put an enabled program back as it was",
     "status": "list the enabled programs",
-    "doctor": "show what this kernel and toolchain allow, and how to get the rest",
-    "cache": "show or clear the cache of prepared code",
+    "doctor": "show what works on this machine, and how to get the rest",
+    "cache": "show or clear the cache of checked code",
     "views": "explain the clipped views of a Python program (Qt or Tk)",
 }
 _INTERRUPTED = 130

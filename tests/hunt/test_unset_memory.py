@@ -114,11 +114,12 @@ def test_failure_that_the_fill_causes_is_explained(build, checked, hunt):
     script = f"! {build(IN_C, '-O0')} flag_in_heap_struct | grep -q handshake"
     plain = checked("sh", "-c", script, options="--leaks off")
     assert (plain.status, plain.findings) == (1, [])
-    assert plain.stderr.count("`redzone hunt` can tell whether unset memory") == 1
+    assert plain.stderr.count("`redzone hunt` can tell") == 1
     assert "hunt" not in checked("true").stderr
+    assert "hunt" not in checked("sh", "-c", "kill -KILL $$").stderr
     outcome = hunt("sh", "-c", script, options=ONCE)
     assert outcome.only_finding()["kind"] == KIND
-    assert "can tell whether" not in outcome.stderr
+    assert "can tell" not in outcome.stderr
 
 
 def test_one_run_proves_a_size_that_is_all_fill(build, twins):

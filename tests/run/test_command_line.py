@@ -12,6 +12,13 @@ from harness import CANNOT_CHECK, FOUND, REDZONE, SHARED, finish, shell_with, st
 ROOT = Path(__file__).parents[2]
 
 
+def test_help_groups_the_options_that_a_command_has(native):
+    in_run, in_report = (native(REDZONE, name, "--help").stdout for name in ("run", "report"))
+    assert in_run.index("--keep-going") < in_run.index("\nguard pages") < in_run.index("--guard ")
+    assert "\nreports:" in in_report
+    assert "guard" not in in_report
+
+
 @pytest.mark.long
 def test_every_help_ends_with_an_example_of_its_command(native):
     commands = re.findall(r"^  ([a-z+]+)  ", native(REDZONE, "help").stdout, re.M)

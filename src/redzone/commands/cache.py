@@ -9,8 +9,8 @@ def main(words: list[str]) -> int:
     parser = Parser(
         "redzone cache",
         usage="redzone cache [--clear]",
-        description="Show the cache of code that has been prepared for inserted checks.\n"
-        "Clearing it is always safe: the next run only starts later.",
+        description="Show the cache of checked copies of programs and libraries.\n"
+        "Clearing it is always safe: the next run just takes longer to start.",
         example="redzone cache --clear",
     )
     parser.add_argument("--clear", action="store_true", help="remove everything in it")

@@ -36,7 +36,7 @@ def main(words: list[str]) -> int:
     Parser(
         "redzone doctor",
         usage="redzone doctor",
-        description="Show what this kernel and toolchain allow, and how to get the rest.",
+        description="Show what works on this machine, and how to get the rest.",
         example="redzone doctor",
     ).parse(words)
     _show(_system())

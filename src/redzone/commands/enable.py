@@ -21,7 +21,7 @@ def main(words: list[str]) -> int:
         usage="redzone enable PROGRAM [OPTIONS]",
         description="Keep one executable checked, whoever starts it, until `redzone disable`.\n"
         "A launcher takes its place, and holds the options as they are now.",
-        example="redzone enable build/server --guard auto --report-dir findings",
+        example="redzone enable build/server --report-dir findings",
     )
     parser.add_argument("program", metavar="PROGRAM", help="an executable of your own")
     parser.add_argument(

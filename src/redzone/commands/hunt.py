@@ -38,15 +38,15 @@ def _parser() -> Parser:
     parser = Parser(
         "redzone hunt",
         usage="redzone hunt [--runs N] [OPTIONS] [--] CMD...",
-        description="Rerun CMD under varied schedules and guards, until something goes wrong.\n"
+        description="Rerun CMD with its threads in varied orders, until something goes wrong.\n"
         "The first runs also find uses of uninitialised memory.\n"
         "An option of `redzone run` that you set is the same in every run.",
         example="redzone hunt --runs 500 --jobs 4 -- ./test_queue",
     )
     for flag, placeholder, default, meaning in (
-        ("--runs", "N", 100, "give up after this many"),
-        ("--jobs", "N", 1, "runs at a time"),
-        ("--timeout", "SECONDS", 600, "for one run"),
+        ("--runs", "N", 100, "give up after this many runs"),
+        ("--jobs", "N", 1, "make this many runs at a time"),
+        ("--timeout", "SECONDS", 600, "time limit for one run"),
     ):
         help = f"{meaning} ({default})"
         parser.add_argument(flag, type=_positive, default=default, metavar=placeholder, help=help)

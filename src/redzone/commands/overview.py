@@ -14,7 +14,8 @@ def _compiler_help(name: str) -> int:
     Parser(
         f"redzone {name}",
         usage=f"redzone {name} COMPILER-ARGUMENTS...",
-        description="Compile and link with built-in checks. The program then reports by itself.\n"
+        description="Compile and link with checks built in, which see the stack and globals too.\n"
+        "The program then reports its own mistakes, with no need for `redzone run`.\n"
         "redzone-cc and redzone-c++ are the same, as single executables for build systems.\n"
         "REDZONE_CC and REDZONE_CXX pick the compiler: gcc 12 or clang 14, or later.",
         example=f"redzone {name} -O1 game.{_SUFFIXES[name]} -o game && ./game\n"

@@ -49,7 +49,7 @@ def _parser() -> Parser:
     )
     sources.add_flags(parser, (*FILE_OPTIONS, "error-exitcode", "whole-stacks"))
     parser.add_argument("--text", metavar="FILE", help="write the text there, not to stderr")
-    parser.add_argument("--asan", metavar="FILE", help="write it as AddressSanitizer's text")
+    parser.add_argument("--asan", metavar="FILE", help="write the report as AddressSanitizer would")
     _elsewhere.add_flags(parser)
     return parser
 

@@ -15,8 +15,9 @@ def main(words: list[str]) -> int:
         "redzone run",
         usage="redzone run [OPTIONS] [--] CMD...",
         description="Check CMD, unmodified, and every process it starts.\n"
-        "Each option is also a key in redzone.toml or [tool.redzone].",
-        example="redzone run --guard auto --json report.json -- make test",
+        "Exits with 66 if something was found, and otherwise as CMD did.\n"
+        "Each option is also a key in redzone.toml. Defaults are in parentheses.",
+        example="redzone run --keep-going --html report.html -- make test",
     )
     sources.add_flags(parser)
     with EarlierReports(words) as earlier:

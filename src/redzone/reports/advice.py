@@ -30,5 +30,5 @@ def _symbol_hint(shown: list[Frame]) -> Iterator[str]:
         )
         yield (
             f"no source lines for {names}: build with -g and do not strip, install debug files, "
-            "or give `redzone report` the --symbols"
+            "or use `redzone report --symbols FOLDER`"
         )

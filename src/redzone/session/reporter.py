@@ -371,7 +371,10 @@ class Reporter:
             ]
         advice = []
         if (self.run.status or self.run.signal) and self._may_have_used_unset_memory(coverage):
-            advice.append("`redzone hunt` can tell whether unset memory made the command fail")
+            advice.append(
+                "if the command fails only under redzone, it may use uninitialised memory:"
+                " `redzone hunt` can tell"
+            )
         seconds = time.monotonic() - self._started_at
         guarding = coverage.guarded * _SECONDS_PER_GUARD
         is_sampled = self._settings.guard == "auto" or (coverage.code and not self._settings.guard)
@@ -380,7 +383,8 @@ class Reporter:
         return advice
 
     def _may_have_used_unset_memory(self, coverage: Coverage) -> bool:
-        is_explained = self._ledger.findings() or is_interrupted()
+        # SIGKILL comes from outside, as when gdb is left before the program has ended.
+        is_explained = self._ledger.findings() or is_interrupted() or self.run.signal == "SIGKILL"
         return bool(coverage.code) and not is_explained and EXPERIMENT_VARIABLE not in os.environ
 
     def publish(self, report: Report) -> int:

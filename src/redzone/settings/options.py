@@ -7,105 +7,177 @@ from typing import Annotated, NamedTuple
 from redzone.errors import FOUND
 from redzone.settings import values
 
+# The headings of --help, in its order.
+GROUPS = FINDINGS, REPORTS, CHECKS, PROVOKING, LOGGING, GUARDS = (
+    "after a finding",
+    "reports",
+    "what is checked",
+    "bringing out rare bugs",
+    "logging",
+    "guard pages, which are inaccessible pages next to heap blocks",
+)
+
 
 class Option(NamedTuple):
+    group: str | None  # None for the command's own list
     parse: Callable[[str], object]
     placeholder: str | None  # None for a switch
     help: str
 
 
-def _choice(choices: str, help: str) -> Option:
-    return Option(values.one_of(*choices.split("|")), choices, help)
+def _choice(group: str, choices: str, help: str) -> Option:
+    return Option(group, values.one_of(*choices.split("|")), choices, help)
 
 
-def _switch(help: str) -> Option:
-    return Option(values.switch, None, help)
+def _switch(group: str, help: str) -> Option:
+    return Option(group, values.switch, None, help)
 
 
 class Settings(NamedTuple):
     """An option whose default is () may be given several times."""
 
     inserted_checks: Annotated[
-        bool, _switch("check every heap access of unmodified code (on, where it is supported)")
+        bool, _switch(CHECKS, "check each heap access, with no rebuild (on where supported)")
     ] = True
     guard: Annotated[
         str | None,
-        _choice("auto|all|none", "which blocks get guard pages (all while that is cheap)"),
+        _choice(
+            GUARDS,
+            "auto|all|none",
+            "guard a sample, every block or none (a sample; all without inserted checks)",
+        ),
     ] = None
     guard_rate: Annotated[
-        float, Option(values.percent, "PERCENT", "guard only this share of them")
+        float, Option(GUARDS, values.percent, "PERCENT", "guard only this share of the blocks")
     ] = 100.0
     guard_size: Annotated[
         tuple[int, int] | None,
-        Option(values.size_range, "MIN:MAX", "guard only blocks of these sizes"),
+        Option(GUARDS, values.size_range, "MIN:MAX", "guard only blocks of these sizes"),
     ] = None
     guard_module: Annotated[
         tuple[str, ...],
-        Option(values.one_line, "GLOB", "guard only what this program or library allocates"),
+        Option(
+            GUARDS, values.one_line, "GLOB", "guard only what this program or library allocates"
+        ),
     ] = ()
-    guard_side: Annotated[str, _choice("after|before", "catch overruns at once, or underruns")] = (
-        "after"
-    )
+    guard_side: Annotated[
+        str, _choice(GUARDS, "after|before", "which end of a block is at its guard page (after)")
+    ] = "after"
     align: Annotated[
-        int, Option(values.alignment, "N", "of guarded blocks (16); less breaks some programs")
+        int,
+        Option(
+            GUARDS,
+            values.alignment,
+            "N",
+            "alignment of guarded blocks (16); less breaks some programs",
+        ),
     ] = 16
     guard_backend: Annotated[
-        str, _choice("best|move|markers|mprotect", "how pages are made inaccessible")
+        str, _choice(GUARDS, "best|move|markers|mprotect", "how pages are made inaccessible (best)")
     ] = "best"
     memory_limit: Annotated[
         int | None,
-        Option(values.size, "SIZE", "for a process's guarded blocks (half of what is free)"),
+        Option(
+            GUARDS,
+            values.size,
+            "SIZE",
+            "most memory for a process's guarded blocks (half of what is free)",
+        ),
     ] = None
-    handle_leaks: Annotated[bool, _switch("report descriptors that were never closed")] = False
+    handle_leaks: Annotated[bool, _switch(CHECKS, "report descriptors that were never closed")] = (
+        False
+    )
     stale_handles: Annotated[
-        bool, _switch("delay the reuse of closed descriptors, so that stale ones are caught")
+        bool,
+        _switch(CHECKS, "delay the reuse of closed descriptors, so that stale ones are caught"),
     ] = False
-    fuzz_schedule: Annotated[bool, _switch("hold threads back, to bring out races")] = False
+    fuzz_schedule: Annotated[bool, _switch(PROVOKING, "hold threads back, to bring out races")] = (
+        False
+    )
     fail_allocations: Annotated[
-        float, Option(values.percent, "PERCENT", "make this share of your allocations fail")
+        float,
+        Option(PROVOKING, values.percent, "PERCENT", "make this share of your allocations fail"),
     ] = 0.0
     seed: Annotated[
-        int, Option(values.whole_number(2**64 - 1), "N", "for what is guarded, delayed or failed")
+        int,
+        Option(
+            PROVOKING,
+            values.whole_number(2**64 - 1),
+            "N",
+            "seed for the choice of what is guarded, delayed or failed (0)",
+        ),
     ] = 0
-    leaks: Annotated[str, _choice("mine|all|off", "whose leaks are findings")] = "mine"
+    leaks: Annotated[
+        str,
+        _choice(
+            CHECKS, "mine|all|off", "report the leaks of your own code, of all code, or none (mine)"
+        ),
+    ] = "mine"
     mine: Annotated[
-        tuple[Path, ...], Option(values.path, "PATH", "count this file or folder as your own code")
+        tuple[Path, ...],
+        Option(CHECKS, values.path, "PATH", "count this installed file or folder as your own code"),
     ] = ()
     keep_going: Annotated[
-        bool, _switch("report each distinct finding once, and go on where possible")
+        bool, _switch(FINDINGS, "go on after a memory error, and report each distinct one once")
     ] = False
     suppressions: Annotated[
         tuple[Path | str, ...],
-        Option(values.path_or_rule, "FILE", "findings to pass over, or one KIND:PATTERN"),
+        Option(
+            FINDINGS,
+            values.path_or_rule,
+            "FILE",
+            "ignore the findings that this file, or one KIND:PATTERN, matches",
+        ),
     ] = ()
     error_exitcode: Annotated[
         int,
         Option(
-            values.whole_number(255), "N", f"exit status after a finding ({FOUND}); 0 keeps its own"
+            FINDINGS,
+            values.whole_number(255),
+            "N",
+            f"exit status after a finding ({FOUND}); 0 keeps the program's own",
         ),
     ] = FOUND
-    whole_stacks: Annotated[bool, _switch("print every frame of a stack, by its full name")] = False
-    json: Annotated[Path | None, Option(values.path, "FILE", "write the report as JSON")] = None
-    html: Annotated[Path | None, Option(values.path, "FILE", "write it as a page")] = None
-    sarif: Annotated[Path | None, Option(values.path, "FILE", "write it as SARIF 2.1.0")] = None
-    junit: Annotated[Path | None, Option(values.path, "FILE", "write it as JUnit XML")] = None
+    whole_stacks: Annotated[
+        bool, _switch(REPORTS, "print every frame of a stack, by its full name")
+    ] = False
+    json: Annotated[
+        Path | None, Option(REPORTS, values.path, "FILE", "write the report as JSON")
+    ] = None
+    html: Annotated[
+        Path | None, Option(REPORTS, values.path, "FILE", "write the report as a web page")
+    ] = None
+    sarif: Annotated[
+        Path | None, Option(REPORTS, values.path, "FILE", "write the report as SARIF 2.1.0")
+    ] = None
+    junit: Annotated[
+        Path | None, Option(REPORTS, values.path, "FILE", "write the report as JUnit XML")
+    ] = None
     report_dir: Annotated[
-        Path | None, Option(values.path, "FOLDER", "keep a file there for each new finding")
+        Path | None,
+        Option(REPORTS, values.path, "FOLDER", "save each finding in this folder as it happens"),
     ] = None
     report_dir_limit: Annotated[
-        int, Option(values.size, "SIZE", "for the files in that folder (100M)")
+        int, Option(REPORTS, values.size, "SIZE", "most space for the files in that folder (100M)")
     ] = 100 * 2**20
     dump: Annotated[
-        Path | None, Option(values.path, "FILE", "save a core when a finding stops the program")
+        Path | None,
+        Option(FINDINGS, values.path, "FILE", "save a core file when a finding stops the program"),
     ] = None
     log: Annotated[
         tuple[str, ...],
-        Option(values.one_line, "'FILE:LINE [if COND]: EXPR'", "print EXPR there, and go on"),
+        Option(
+            LOGGING,
+            values.one_line,
+            "'FILE:LINE [if COND]: EXPR'",
+            "print EXPR each time that line is reached",
+        ),
     ] = ()
-    log_exceptions: Annotated[bool, _switch("print each C++ and Python exception")] = False
+    log_exceptions: Annotated[bool, _switch(LOGGING, "print each C++ and Python exception")] = False
     # Always None once loaded: what the file said is in the other fields.
     settings: Annotated[
-        Path | None, Option(values.path, "FILE", "read this, not the nearest redzone.toml")
+        Path | None,
+        Option(None, values.path, "FILE", "read settings from this, not the nearest redzone.toml"),
     ] = None
 
     # Only ASAN_OPTIONS sets these.

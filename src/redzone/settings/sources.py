@@ -11,18 +11,22 @@ from redzone.arguments import Parser
 from redzone.errors import UsageError
 from redzone.settings import files, values
 from redzone.settings.layers import Layer, layer_of
-from redzone.settings.options import OPTIONS, Settings, repeats
+from redzone.settings.options import GROUPS, OPTIONS, Settings, repeats
 
 OPTIONS_VARIABLE = "REDZONE_OPTIONS"
 
 
 def add_flags(parser: Parser, names: Iterable[str] = OPTIONS) -> None:
+    groups = {
+        title: parser.add_argument_group(title) for title in GROUPS
+    }  # Empty ones do not show.
     for name in names:
         option = OPTIONS[name]
         how: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
         if option.placeholder:
             how = {"action": "append" if repeats(name) else "store", "metavar": option.placeholder}
-        parser.add_argument(f"--{name}", dest=name, help=option.help, **how)
+        group = groups[option.group] if option.group else parser
+        group.add_argument(f"--{name}", dest=name, help=option.help, **how)
 
 
 def load(flags: argparse.Namespace, folders: Sequence[Path] = ()) -> Settings:
