@@ -231,7 +231,7 @@ def test_throws_are_filtered_by_type_and_run_actions(build, debug):
         "shop::SoldOut",
     ]
     assert re.findall(r"^\$\d = (\d)$", outcome.stdout, re.M) == ["2", "3"]
-    assert "done" in outcome.stdout
+    assert (outcome.status, "done" in outcome.stdout) == (0, True)
 
 
 def test_throws_can_be_passed_over(build, debug):

@@ -227,7 +227,9 @@ def _note_status(path: Path) -> None:
             path.write_text(str(status))
 
     def on_stop(event: Any) -> None:
-        note(-getattr(signal, getattr(event, "stop_signal", ""), signal.SIGKILL))
+        # gdb tells of a stop after the breakpoint's commands, which may have run to the end.
+        if gdb.selected_inferior().pid:
+            note(-getattr(signal, getattr(event, "stop_signal", ""), signal.SIGKILL))
 
     def on_exit(event: Any) -> None:
         if hasattr(event, "exit_code"):
