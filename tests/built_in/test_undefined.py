@@ -48,6 +48,11 @@ def test_it_is_a_finding_and_the_program_goes_on(name, with_ubsan, twins):
     assert outcome.stdout == "done\n"
 
 
+def test_what_ubsan_reads_for_its_own_report_is_no_finding(with_ubsan, twins):
+    outcome = twins(with_ubsan(), "misaligned_in_block", options="--guard none")
+    assert (outcome.only_finding()["check"], outcome.stdout) == ("misaligned-pointer-use", "done\n")
+
+
 @pytest.mark.long
 def test_program_stops_if_it_was_built_or_told_to(with_ubsan, checked):
     for outcome in (

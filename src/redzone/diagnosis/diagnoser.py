@@ -113,6 +113,8 @@ class Diagnoser:
     def _finding(self, evidence: Evidence) -> Finding | None:
         if not evidence.target.is_readable:
             return None
+        if evidence.event.trigger == Trigger.RANGE and undefined.is_ubsans_own(evidence):
+            return None
         finding = _DIAGNOSES[evidence.event.trigger](evidence)
         return finding and self.completed(evidence, finding)
 

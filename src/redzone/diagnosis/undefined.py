@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from redzone.abi.events import Access
 from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Frame, Kind
 from redzone.target.memory import read_string
@@ -25,6 +26,12 @@ def undefined_behavior(evidence: Evidence) -> Finding:
         {"error": replace(evidence.error_stack, frames=frames)},
         check=check,
     )
+
+
+def is_ubsans_own(evidence: Evidence) -> bool:
+    """Its runtime shows the bytes around an address, whether or not they are in the same block."""
+    frames = evidence.error_stack.frames
+    return evidence.event.access == Access.READ and _programs(frames) != frames
 
 
 def _programs(frames: tuple[Frame, ...]) -> tuple[Frame, ...]:

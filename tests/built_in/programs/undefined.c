@@ -42,6 +42,14 @@ SCENARIO(misaligned)
     sink = *place;  // <- misaligned error
 }
 
+// UBSan prints the bytes on both sides of the address, and some are outside the block.
+SCENARIO(misaligned_in_block)
+{
+    char *block = calloc(8, 1);
+    sink = *(int *)(block + WRONG_OR_RIGHT(1, 4));
+    free(block);
+}
+
 SCENARIO(two_on_a_line)
 {
     int large = WRONG_OR_RIGHT(INT_MAX, 1);
