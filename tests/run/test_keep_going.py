@@ -23,6 +23,16 @@ def suppressing(checked, tmp_path):
     return run
 
 
+def test_failure_after_a_suppressed_use_after_free_is_explained(mistakes, suppressing):
+    def is_explained(rules, *command):
+        return "a suppressed use after free may be why" in suppressing(rules, *command).stderr
+
+    failing = ("sh", "-c", f"{mistakes} repeated; false")
+    assert is_explained("*:main", *failing)
+    assert not is_explained("*:main", mistakes, "repeated")
+    assert not is_explained("heap-buffer-overflow:main", *failing)
+
+
 def test_first_finding_stops_the_program_by_default(mistakes, checked):
     outcome = checked(mistakes, "repeated")
     assert (kinds_and_counts(outcome), outcome.stdout) == ([("heap-buffer-overflow", 1)], "")

@@ -39,12 +39,17 @@ class Ledger:
         self._findings: dict[Hashable, Finding] = {}
         self._counters: dict[Hashable, int] = {}
         self._asked: Counter[Hashable] = Counter()
+        self.has_suppressed_use_after_free = False
 
     def suppresses(self, finding: Finding) -> bool:
         return bool(self._suppressions and self._suppressions.match(finding))
 
     def enter(self, finding: Finding) -> Entry:
+        from redzone.model import Kind
+
         rule = self._suppressions.match(finding) if self._suppressions else None
+        if rule and finding.kind in (Kind.HEAP_USE_AFTER_FREE, Kind.ZOMBIE):
+            self.has_suppressed_use_after_free = True
         key = rule or identity(finding)
         is_new = key not in self._counters
         if is_new:

@@ -370,7 +370,13 @@ class Reporter:
                 " Python rely on malloc's alignment of 16; try without it"
             ]
         advice = []
-        if (self.run.status or self.run.signal) and self._may_have_used_unset_memory(coverage):
+        has_failed = self.run.status or self.run.signal
+        if has_failed and self._ledger.has_suppressed_use_after_free:
+            advice.append(
+                "a suppressed use after free may be why the command failed: "
+                "freed blocks do not keep their contents under redzone"
+            )
+        elif has_failed and self._may_have_used_unset_memory(coverage):
             advice.append(
                 "if the command fails only under redzone, it may use uninitialised memory:"
                 " `redzone hunt` can tell"
