@@ -92,11 +92,13 @@ LEAK(only_pointer_is_in_a_freed_block, 1, 72)
 
 static volatile pid_t ready;  // the thread that was started last, once it holds its block
 
+// Being held still must not show as an interruption. The system call of `sleep` varies with glibc.
 static void signal_and_wait_for_ever()
 {
+    const timespec long_while = {1000, 0};
     ready = gettid();
     for (;;)
-        CHECK(sleep(1000) == 0);  // Being held still must not show as an interruption.
+        CHECK(clock_nanosleep(CLOCK_MONOTONIC, 0, &long_while, nullptr) == 0);
 }
 
 static void start_and_await(void *(*work)(void *), long blocked_in = 0)
