@@ -95,3 +95,11 @@ def test_module_without_unwind_tables_is_named(host, build, checked, code_of):
     assert facts(outcome.only_finding()) == ("heap-buffer-overflow", 16, 16)
     assert code_of(outcome, "libbare.so")["left_alone"] == "mostly-left-alone"
     assert outcome.coverage["guarded"] > 12_000
+
+
+def test_emptied_libraries_of_glibc_are_not_named(build, checked):
+    libraries = [f"-l:lib{each}" for each in ("rt.so.1", "dl.so.2", "pthread.so.0")]
+    program = build(PROGRAMS / "stepped.c", "-Wl,--no-as-needed", *libraries)
+    outcome = checked(program, "--fixed")
+    outcome.assert_clean()
+    assert "no inserted checks" not in outcome.stderr

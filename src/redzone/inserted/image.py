@@ -61,10 +61,17 @@ class Image:
         """Older linkers put read-only data in the same segment, before and after the code."""
         return self.code.start <= self.unwind_index < self.code.end
 
+    def _is_named(self, start: bytes) -> bool:
+        name = self._dynamic.get(_STRINGS, 0) + self._dynamic.get(_SONAME, 0)
+        return self.read(name, len(start)) == start
+
     @property
     def is_libc(self) -> bool:
-        name = self._dynamic.get(_STRINGS, 0) + self._dynamic.get(_SONAME, 0)
-        return self.read(name, 8) == b"libc.so."
+        return self._is_named(b"libc.so.")
+
+    @property
+    def is_librt(self) -> bool:
+        return self._is_named(b"librt.so.")
 
     def segment_at(self, address: int) -> Segment:
         """An empty one if the file has nothing there."""

@@ -96,9 +96,9 @@ def link(
     header.area_link_count, header.text_link_count = len(area_links), len(text_links)
     header.instructions = instructions
     header.checked_instructions = sum(part.checked_instructions for part in parts)
-    if instructions - header.checked_instructions > max(
-        header.checked_instructions, _START_UP_CODE
-    ):
+    unchecked = instructions - header.checked_instructions
+    # Since glibc 2.34, all that librt has left is jumps to the unwinder, which touch no block.
+    if unchecked > max(header.checked_instructions, _START_UP_CODE) and not image.is_librt:
         header.fate = Fate.MOSTLY_LEFT_ALONE
     header.sealed[: len(sealed)] = [TextRange(*each) for each in sealed]
     file[: ctypes.sizeof(header)] = bytes(header)
