@@ -17,7 +17,7 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     size_t slot_bytes = class_units(size_class) * LIGHT_UNIT;
     size_t most = round_up(smaller(16 * MB, os_mapping_limit / 128 + 1), GRANULE_BYTES);
     size_t bytes = smaller(larger(2 * previous_bytes, GRANULE_BYTES), most);
-    bool is_closed = limits_count_writable || shadow_is_kept;
+    bool is_closed = limits_count_writable || shadow_is_kept || options.inserts_checks;
     uintptr_t mapping =
         os_map_aligned(bytes, GRANULE_BYTES, 0, is_closed ? PROT_NONE : PROT_READ | PROT_WRITE, 0);
     if (!mapping)
@@ -43,29 +43,36 @@ struct span_record *light_new_span(unsigned size_class, size_t previous_bytes)
     return span;
 }
 
-// With built-in checks, what has never been handed out is either poisoned or inaccessible. This is
+// What has never been handed out is either marked, for the checks to see, or inaccessible. This is
 // where the one ends, once `end` is needed. A span that may have huge pages opens by whole ones.
-static uintptr_t poisoned_end(const struct span_record *span, uintptr_t end)
+static uintptr_t marked_end(const struct span_record *span, uintptr_t end)
 {
-    size_t step = span->mapping == light_classes[span->size_class].mapping
-                      ? SHADOW_GRANULE * root.page_bytes
-                      : GRANULE_BYTES;
+    size_t step = span->mapping != light_classes[span->size_class].mapping ? GRANULE_BYTES
+                  : shadow_is_kept ? SHADOW_GRANULE * root.page_bytes
+                                   : root.page_bytes;
     while (step < smaller(end - span->mapping, GRANULE_BYTES))
         step *= 2;
     return round_up(end, step);
 }
 
-static bool open_unused(const struct span_record *span, uintptr_t start, uintptr_t end)
+// Where the inaccessible part of each class's newest span starts. LOCK_POOLS covers it.
+static uintptr_t open_ends[CLASS_COUNT];
+
+static bool open_unused(const struct span_record *span, uintptr_t end, bool fills)
 {
-    if (shadow_is_kept) {
-        start = span->slots_carved ? poisoned_end(span, start + LIGHT_MARGIN) : start;
-        end = poisoned_end(span, end);
-        if (start == end)
-            return true;
+    uintptr_t start = span->slots_carved ? open_ends[span->size_class] : span->mapping;
+    if (end <= start)
+        return true;
+    bool opens_ahead = shadow_is_kept || !limits_count_writable;
+    end = opens_ahead ? marked_end(span, end) : round_up(end, root.page_bytes);
+    if (os(mprotect, start, end - start, PROT_READ | PROT_WRITE) < 0)
+        return false;
+    open_ends[span->size_class] = end;
+    if (shadow_is_kept)
         shadow_fill(start, end - start, POISON_HEAP);
-    }
-    start = round_down(start, root.page_bytes);
-    return os(mprotect, start, end - start, PROT_READ | PROT_WRITE) == 0;
+    if (fills)
+        fill(start, end - start, REDZONE_BYTE);
+    return true;
 }
 
 size_t light_prepare_unused(struct span_record *span, size_t count)
@@ -75,11 +82,14 @@ size_t light_prepare_unused(struct span_record *span, size_t count)
     count = smaller(count, larger(larger(used, 2 * KB) / span->slot_bytes, 1));
     uintptr_t start = used ? span->first_slot + used : span->mapping;
     uintptr_t end = span->first_slot + used + count * span->slot_bytes + LIGHT_MARGIN;
-    if ((span->opens_as_carved && !open_unused(span, start, end)) ||
+    // calloc trusts larger unused slots to hold zeros.
+    bool has_pattern = options.inserts_checks && span->slot_bytes <= root.page_bytes;
+    // Poison marks the space ahead without touching it.
+    bool fills_ahead = has_pattern && span->opens_as_carved && !shadow_is_kept;
+    if ((span->opens_as_carved && !open_unused(span, end, fills_ahead)) ||
         !locking_admit(start, end - start))
         return 0;
-    // calloc trusts larger unused slots to hold zeros.
-    if (options.inserts_checks && span->slot_bytes <= root.page_bytes)
+    if (has_pattern && !fills_ahead)
         fill(start, end - start, REDZONE_BYTE);
     return count;
 }

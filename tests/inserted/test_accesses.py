@@ -84,3 +84,13 @@ def test_checks_get_their_speed_back_and_the_run_says_so(build, twins):
     outcome = twins(build(SOURCE), "long_after_a_bad_write", options="--keep-going")
     assert [facts(each)[2] for each in outcome.findings] == [13, 14]
     assert "were watched for the next 5,000,000 accesses" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    "reach", ["100 20000 0", "100 20000 5000", "100 300000 50000", "8000 400000 0"]
+)
+def test_far_overrun_into_unused_space_needs_no_guard_page(reach, build, twins):
+    program = build(PROGRAMS / "far.c")
+    finding = twins(program, "far_overrun", *reach.split(), options="--guard none").only_finding()
+    assert finding["kind"] in ("heap-buffer-overflow", "wild-access")
+    assert_marked(finding, PROGRAMS / "far.c", roles=["error"])
