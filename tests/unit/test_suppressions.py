@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from redzone.errors import UsageError
 from redzone.model import CRASHES, Finding, Frame, Kind, Stack
+from redzone.settings import suppressions
 from redzone.settings.suppressions import Suppressions, _pattern_matches, suggest
 from redzone.settings.user_files import SIZE_LIMIT
 
@@ -208,3 +209,18 @@ def test_a_suggestion_always_matches_its_finding(load, function, file, module):
     finding = at(Frame(function, file, 3, module, offset=16))
     line = suggest(finding)
     assert load(line).match(finding) == line
+
+
+def test_the_first_rule_that_matches_is_named_whichever_text_it_matches(load):
+    rules = ["*:codec.cc:12", "interceptor_name:strcpy", "*:make_buffer", "*:decode"]
+    for first in range(len(rules)):
+        assert load("\n".join(["leak:*", *rules[first:]])).match(OVERFLOW) == rules[first]
+
+
+def test_many_rules_are_not_each_tried_on_every_name(load, monkeypatch):
+    tried = []
+    monkeypatch.setattr(suppressions, "_pattern_matches", lambda *pair: tried.append(pair))
+    rules = load("".join(f"*:other_{number}\n" for number in range(100)) + "*:^ain")
+    for number in range(100):
+        assert rules.match(at(replace(DECODE, function=f"f{number}"), MAIN)) is None
+    assert sorted(tried) == [("^ain", MAIN.file), ("^ain", MAIN.function)]

@@ -1,9 +1,10 @@
 """Suppression files: `KIND:PATTERN` rules for findings that a user has chosen to live with."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse, takewhile
+from functools import cache, lru_cache, partial
+from itertools import chain, filterfalse, takewhile
 from pathlib import Path
 
 from redzone.abi.launcher import ORIGINAL_SUFFIX
@@ -50,20 +51,48 @@ class _Rule:
     def __str__(self) -> str:
         return f"{self.kind}:{self.pattern}"
 
-    def matches(self, finding: Finding) -> bool:
-        if self.kind in _INTERCEPTOR_RULES:
-            return _any_matches(self.pattern, _interceptor_texts(self.kind, finding))
-        if self.kind not in ("*", finding.kind):
-            return False
-        if re.search(_ENDS_IN_POSITION, self.pattern):
-            anchored = self.pattern.removesuffix("$") + "$"  # Line 12 is not line 120.
-            if _any_matches(anchored, _positions(finding)):
-                return True
-        return _any_matches(self.pattern, _names(finding))
+
+class _Patterns:
+    """Those that apply to one sort of text, each with the number of its rule, in order."""
+
+    def __init__(self, numbered: Iterable[tuple[int, str]]) -> None:
+        self._patterns = [
+            (max(pattern.removeprefix("^").removesuffix("$").split("*"), key=len), pattern, number)
+            for number, pattern in numbered
+        ]
+        # Findings share most of their names, so each name meets the rules once.
+        self._matching = lru_cache(maxsize=2**16)(self._all_matching)
+
+    def _all_matching(self, text: str) -> list[int]:
+        return [
+            number
+            for piece, pattern, number in self._patterns
+            if piece in text and _pattern_matches(pattern, text)
+        ]
+
+    def matching(self, texts: Iterable[str | None]) -> Iterator[int]:
+        if self._patterns:
+            yield from chain.from_iterable(map(self._matching, filter(None, set(texts))))
 
 
-def _any_matches(pattern: str, texts: Iterator[str | None]) -> bool:
-    return any(text and _pattern_matches(pattern, text) for text in texts)
+class _RulesForKind:
+    def __init__(self, rules: Sequence[_Rule], kind: str) -> None:
+        def of(*kinds: str) -> list[tuple[int, str]]:
+            return [(at, rule.pattern) for at, rule in enumerate(rules) if rule.kind in kinds]
+
+        self._by_name = _Patterns(of("*", kind))
+        self._by_position = _Patterns(
+            (number, pattern.removesuffix("$") + "$")  # Line 12 is not line 120.
+            for number, pattern in of("*", kind)
+            if re.search(_ENDS_IN_POSITION, pattern)
+        )
+        self._by_interceptor = {each: _Patterns(of(each)) for each in _INTERCEPTOR_RULES}
+
+    def matching(self, finding: Finding) -> Iterator[int]:
+        yield from self._by_name.matching(_names(finding))
+        yield from self._by_position.matching(_positions(finding))
+        for rule_kind, patterns in self._by_interceptor.items():
+            yield from patterns.matching(_interceptor_texts(rule_kind, finding))
 
 
 def _names(finding: Finding) -> Iterator[str | None]:
@@ -139,6 +168,7 @@ class Suppressions:
     def __init__(self, rules: Sequence[_Rule] = ()) -> None:
         self._rules = tuple(dict.fromkeys(rules))
         self.rules = tuple(map(str, self._rules))
+        self._for_kind = cache(partial(_RulesForKind, self._rules))
 
     @classmethod
     def load(cls, sources: Sequence[Path | str]) -> "Suppressions":
@@ -157,7 +187,8 @@ class Suppressions:
 
     def match(self, finding: Finding) -> str | None:
         """The text of the first rule that suppresses `finding`."""
-        return next((str(rule) for rule in self._rules if rule.matches(finding)), None)
+        first = min(self._for_kind(finding.kind).matching(finding), default=None)
+        return None if first is None else self.rules[first]
 
 
 def suggest(finding: Finding) -> str | None:
