@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -204,3 +205,15 @@ def test_a_deadlock_is_the_same_whichever_thread_closed_it():
         for first, second in ((one, other), (other, one))
     ]
     assert merged(Report((each,), COVERAGE) for each in findings).findings[0].count == 2
+
+
+def test_reading_a_long_report_takes_little_more_memory_than_its_size(read):
+    finding = FINDING.changed(stacks={"error": Stack((FRAME,) * 30)})
+    data = to_json(REPORT._replace(findings=(finding,) * 200)).encode()
+    read(TEXT)  # The first reading builds the types.
+    tracemalloc.start()
+    try:
+        assert read(data).findings == (finding,) * 200
+        assert tracemalloc.get_traced_memory()[1] < 2 * len(data)
+    finally:
+        tracemalloc.stop()

@@ -1,5 +1,6 @@
 """Reads a saved JSON report back. It may come from anywhere, so every value is checked."""
 
+import contextlib
 import json
 import os
 import sys
@@ -12,7 +13,7 @@ from typing import Any
 import msgspec
 
 from redzone.errors import UsageError
-from redzone.model import Frame, Saved
+from redzone.model import Finding, Frame, Saved
 from redzone.reports.json_layout import REVISION, VERSION, Converter, Field, converter, fields_of
 from redzone.reports.json_schema import saved_type
 from redzone.reports.json_upgrade import upgraded
@@ -24,7 +25,25 @@ _LONGEST_PROBLEM = 300  # It may quote a value.
 
 
 def read_report(path: Path) -> Report:
-    document = _document(path)
+    data = _content(path)
+    with contextlib.suppress(ValueError, LookupError, RecursionError, msgspec.MsgspecError):
+        return _read_as_written(data)
+    return _read_leniently(_document(data, path), path)
+
+
+def _read_as_written(data: bytes) -> Report:
+    """A finding at a time, as a long report takes many times its size once it is all parsed."""
+    parts = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+    findings = msgspec.json.decode(parts["findings"], type=list[msgspec.Raw])
+    rest = msgspec.json.encode(parts | {"findings": []})
+    saved: Any = msgspec.json.decode(rest, type=saved_type(Report))
+    decode = msgspec.json.Decoder(saved_type(Finding)).decode
+    loaded = tuple(map(_loader(Finding), map(decode, findings)))
+    return _up_to_date(_loader(Report)(saved)._replace(findings=loaded), saved.revision)
+
+
+def _read_leniently(document: object, path: Path) -> Report:
+    """Takes what other tools make of a report, or says where it is wrong."""
     if not isinstance(document, dict) or not {"version", "coverage"} <= document.keys():
         raise UsageError(f"{path}: not a report of redzone's", "--json FILE saves one")
     if document["version"] != VERSION:
@@ -32,14 +51,17 @@ def read_report(path: Path) -> Report:
         raise UsageError(f"{path}: {problem}", "read it with the redzone that wrote it")
     try:
         saved: Any = msgspec.convert(document, saved_type(Report))
-        del document
         report: Report = _loader(Report)(saved)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise UsageError(f"{path}: {error!s:.{_LONGEST_PROBLEM}}") from None
-    return report if saved.revision >= REVISION else upgraded(report)
+    return _up_to_date(report, saved.revision)
 
 
-def _document(path: Path) -> object:
+def _up_to_date(report: Report, revision: int) -> Report:
+    return report if revision >= REVISION else upgraded(report)
+
+
+def _content(path: Path) -> bytes:
     limit = sys.maxsize if is_report("json", path) else SIZE_LIMIT  # Ours may have any size.
     try:
         with path.open("rb") as file:
@@ -51,6 +73,10 @@ def _document(path: Path) -> object:
         raise UsageError(f"cannot read {path}: it is larger than the limit of 256 MiB")
     if not data:
         raise UsageError(f"{path}: it is empty", "the run that was to write it may have failed")
+    return data
+
+
+def _document(data: bytes, path: Path) -> object:
     try:
         return json.loads(data, parse_float=_number)
     except json.JSONDecodeError as error:
