@@ -57,12 +57,17 @@ def thread_name(number: int) -> str:
     return "the main thread" if number == 1 else f"thread {number}"
 
 
+def current_folder() -> str | None:
+    try:
+        return os.getcwd()  # noqa: PTH109 - Path is slow, for every frame
+    except OSError:  # It has been removed.
+        return None
+
+
 def short_path(path: str) -> str:
     """Relative to the current directory, if it is below that."""
-    try:
-        return path.removeprefix(f"{os.getcwd()}/")  # noqa: PTH109 - Path is slow, for every frame
-    except OSError:  # The directory has been removed.
-        return path
+    folder = current_folder()
+    return path.removeprefix(f"{folder}/") if folder else path
 
 
 def place(frame: "Frame") -> str:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -20,6 +20,11 @@ from redzone.target.stacks import NOW, Module, RecordedStack
 
 _ROW_BYTES = 16
 _VERBS = {Access.READ: "read", Access.WRITE: "write", Access.EXECUTE: "jump"}
+
+
+@cache  # It searches the whole table, and the runtime has few functions.
+def _called_name(symbol: str) -> str | None:
+    return interceptors.called_name(symbol, libc_table.FUNCTIONS)
 
 
 class Evidence:
@@ -41,7 +46,7 @@ class Evidence:
                 frames = self._symbolizer.frames(
                     module.path, module.build_id, address - module.bias
                 )
-                name = interceptors.called_name(frames[-1].function or "", libc_table.FUNCTIONS)
+                name = _called_name(frames[-1].function or "")
                 entry = (name, depth) if name else entry
         return entry
 
@@ -90,10 +95,11 @@ class Evidence:
         """Python frames come just inside the native frame that runs them."""
         groups = iter(self.target.python.frames_by_evaluator(stack.python_stack, stack.innermost))
         frames: list[Frame] = []
-        for depth, address in enumerate(stack.return_addresses):
-            if stack.evaluators >> depth & 1:
-                frames += next(groups, ())
-            frames += self.frames([address], stack_id)
+        addresses, start = stack.return_addresses, 0
+        for depth in (at for at in range(len(addresses)) if stack.evaluators >> at & 1):
+            frames += (*self.frames(addresses[start:depth], stack_id), *next(groups, ()))
+            start = depth
+        frames += self.frames(addresses[start:], stack_id)
         # The native stack may have been cut short.
         return tuple(with_owner(each, self._mine) for each in chain(frames, *groups))
 

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 from redzone.frames.function_names import short_name
 from redzone.frames.ownership import (
@@ -35,8 +36,7 @@ _LONGEST_CYCLE = 16
 _FEWEST_FOLDED = 2  # A line that stands for one frame saves nothing.
 
 
-@dataclass(frozen=True)
-class Shown:
+class Shown(NamedTuple):
     frame: Frame
     library_frames: int = 0  # inside this call into the standard library, and not shown
     has_full_name: bool = False

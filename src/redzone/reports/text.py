@@ -3,6 +3,7 @@
 import io
 import shlex
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TextIO
 
 from redzone.frames.folding import Omitted, Row, Shown, rows_of
@@ -17,7 +18,7 @@ from redzone.reports.stack_titles import stack_title
 from redzone.reports.styled import ERROR, HEADING, PLACE, QUIET, Line, Span, render
 from redzone.reports.summary import run_lines, summary_text
 from redzone.results import Report
-from redzone.wording import counted, in_tests, more_frames, place
+from redzone.wording import counted, current_folder, in_tests, more_frames, place
 
 _MOST_ROWS = {"error": 8, "freed": 4, "allocated": 4}  # in the order shown
 _MOST_OTHER_ROWS = 4
@@ -33,7 +34,7 @@ def print_finding(finding: Finding, stream: TextIO, whole_stacks: bool = False) 
         for name, stack in stacks.items()
     }
     shown = [row for stack in rows.values() for row in stack if isinstance(row, Shown)]
-    widths = (len(printable(row.name)) for row in shown)
+    widths = (len(printable(name)) for name in {row.name for row in shown})
     name_width = max((width for width in widths if width <= _WIDEST_NAME_COLUMN), default=0)
     paragraphs = [
         list(_headline(finding)),
@@ -95,20 +96,23 @@ def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Ite
     if not rows:
         yield [Span("  (no stack was recorded)", QUIET)]
     own = users_frame(stack.frames)
-    to_quote = {own, users_python_frame(stack.frames)}
+    to_quote = {own, users_python_frame(stack.frames)} - {None}
     if name == "error":  # Its own line has been shown already, or is innocent.
         to_quote.discard(own)
+    folder = current_folder()
     for row in rows:
         if isinstance(row, Omitted):
             yield [Span(f"  ... {more_frames(row.count, row.cycle)}", QUIET)]
             continue
-        yield _frame_line(row, name_width)
-        if row.frame in to_quote:
+        yield _frame_line(row, name_width, folder)
+        if to_quote and row.frame in to_quote:
             yield from source.statement(row.frame)
             to_quote.discard(row.frame)
 
 
-def _frame_line(row: Shown, name_width: int) -> Line:
+@lru_cache(maxsize=2**12)  # Most of a long report is the same few callers.
+def _frame_line(row: Shown, name_width: int, _folder: str | None) -> Line:
+    """Its path is relative to the current folder."""
     frame = row.frame
     notes = ["inlined"] if frame.inlined else []
     if row.library_frames:
