@@ -22,10 +22,15 @@ enum { RCX = 1, RSP = 4, DIRECTION_FLAG = 0x400, BLOCK_ALIGNMENT = 16 };
 #define SHORT_MASK(number) READ_INTO_BITS(number, "kmovw %%k" #number ", %k0")
 #define LONG_MASK(number) READ_INTO_BITS(number, "kmovq %%k" #number ", %0")
 
+INLINE unsigned lanes_of(const struct checked_access *access)
+{
+    return 1 << (access->mask >> MASK_REGISTER_BITS);
+}
+
 INLINE uint64_t active_lanes(const struct checked_access *access)
 {
     unsigned number = access->mask % (1 << MASK_REGISTER_BITS);
-    unsigned lanes = 1 << (access->mask >> MASK_REGISTER_BITS);
+    unsigned lanes = lanes_of(access);
     uint64_t bits = 0;
     if (access->extent == EXTENT_VECTOR_MASKED && access->bytes == 4) {
         switch (number) {
@@ -50,8 +55,9 @@ INLINE uint64_t active_lanes(const struct checked_access *access)
 // Compilers and string routines count on an aligned load never faulting if part of it is theirs.
 INLINE bool is_legal_partial_load(const struct checked_access *access, uintptr_t start)
 {
-    size_t bytes = access->bytes;
-    if (access->extent != EXTENT_WHOLE || access->use != USE_READ || bytes < 4 ||
+    bool is_chosen = access->extent == EXTENT_BIT_CHOSEN;
+    size_t bytes = is_chosen ? (size_t)access->bytes * lanes_of(access) : access->bytes;
+    if ((access->extent != EXTENT_WHOLE && !is_chosen) || access->use != USE_READ || bytes < 4 ||
         bytes & (bytes - 1) || start & (bytes - 1))
         return false;
     for (size_t at = 0; at < bytes; at += BLOCK_ALIGNMENT) {
@@ -68,17 +74,23 @@ INLINE bool is_allowed(struct slow_frame *frame)
     size_t bytes = access->bytes;
     if (access->index != NO_REGISTER)
         start += frame->registers[access->index] << access->scale_shift;
+    uintptr_t operand = start;
     if (access->extent == EXTENT_FIRST_REPEATED) {
         bytes = frame->registers[RCX] ? bytes : 0;
     } else if (access->extent == EXTENT_REPEATED) {
         bytes = product(bytes, frame->registers[RCX]);
         start -= frame->flags & DIRECTION_FLAG ? bytes - access->bytes : 0;
+    } else if (access->extent == EXTENT_BIT_COUNTED) {
+        bytes = 0;
+        for (uint64_t lanes = active_lanes(access); lanes; lanes &= lanes - 1)
+            bytes += access->bytes;
     } else if (access->extent != EXTENT_WHOLE) {
         uint64_t lanes = active_lanes(access);
         start += bytes * shift_of(lanes);
         bytes *= lanes ? 64 - __builtin_clzl(lanes) - shift_of(lanes) : 0;
     }
-    if (likely(bytes <= heap_room_at((const void *)start)) || is_legal_partial_load(access, start))
+    if (likely(bytes <= heap_room_at((const void *)start)) ||
+        is_legal_partial_load(access, operand))
         bytes = 0;
     frame->start = start;
     frame->bytes = bytes;

@@ -72,6 +72,8 @@ class Extent(IntEnum):
     FIRST_REPEATED = 2  # may stop after any element
     VECTOR_MASKED = 3
     BIT_MASKED = 4
+    BIT_CHOSEN = 5  # the mask picks results, so the source code may have loaded the whole vector
+    BIT_COUNTED = 6  # the first elements, one for each bit
 
 
 class Position(Structure):

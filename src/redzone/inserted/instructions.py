@@ -1,5 +1,7 @@
 """What the analysis needs to know of an instruction. Each distinct one is decoded once."""
 
+import re
+from functools import cache
 from typing import NamedTuple
 
 from iced_x86 import (
@@ -67,8 +69,14 @@ _VECTOR_MASKED = {
 }
 # With any other instruction, a mask bit need not stand for the element of the same number.
 _BIT_MASKED = {
-    getattr(Mnemonic, f"VMOV{name}")
-    for name in ["UPS", "UPD", "APS", "APD", "DQA32", "DQA64", "DQU8", "DQU16", "DQU32", "DQU64"]
+    Extent.BIT_MASKED: r"VMOV([AU]P[SD]|S[SD]|DQ[AU]\d+)|VPMOV(U?S)?[WDQ][BWD]|VCVTPS2PH",
+    Extent.BIT_COUNTED: r"VP?(COMPRESS|EXPAND).+",
+    Extent.BIT_CHOSEN: (
+        r"V(ADD|SUB|MUL|DIV|MIN|MAX|SQRT|CMP|ANDN?|X?OR|BLENDM|FN?M(ADD|SUB)\d+)[PS][SD]"
+        r"|VP((ADD|SUB)(U?S)?|(MIN|MAX)[SU]|MULL|ABS|ANDN?|X?OR|TERNLOG|BLENDM)[BWDQ]"
+        r"|VP(CMP(EQ|GT|U)?|TESTN?M|MOV[SZ]X[BWD])[BWDQ]"
+        r"|VCVTT?(U?[DQ]Q|P[SDH])2(U?[DQ]Q|P[SD])"
+    ),
 }
 _LOADS = {Code.MOV_R64_RM64, Code.MOV_RM64_R64, Code.POP_R64}
 
@@ -154,6 +162,12 @@ def signed(value: int) -> int:
 _factory = InstructionInfoFactory()
 
 
+@cache
+def _extent_under_mask(mnemonic: int) -> Extent | None:
+    name = next(name for name, number in vars(Mnemonic).items() if number == mnemonic)
+    return next((each for each, names in _BIT_MASKED.items() if re.fullmatch(names, name)), None)
+
+
 def _with_extent(operand: _Memory, instruction: Instruction) -> _Memory | None:
     mnemonic = instruction.mnemonic
     if mnemonic in _TOUCH_NO_DATA or (
@@ -167,9 +181,11 @@ def _with_extent(operand: _Memory, instruction: Instruction) -> _Memory | None:
         return operand._replace(extent=extent)
     if mnemonic in _VECTOR_MASKED:
         extent, register = Extent.VECTOR_MASKED, instruction.op1_register
-    elif instruction.op_mask and mnemonic in _BIT_MASKED:
-        extent, register = Extent.BIT_MASKED, instruction.op_mask
-    elif instruction.op_mask or mnemonic in (Mnemonic.MASKMOVDQU, Mnemonic.VMASKMOVDQU):
+    elif instruction.op_mask:
+        if instruction.is_broadcast or not (masked := _extent_under_mask(mnemonic)):
+            return None
+        extent, register = masked, instruction.op_mask
+    elif mnemonic in (Mnemonic.MASKMOVDQU, Mnemonic.VMASKMOVDQU):
         return None
     else:
         return operand

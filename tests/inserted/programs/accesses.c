@@ -115,6 +115,44 @@ ACCESS(masked_bit, heap-buffer-overflow, 13, 13, write of 14 bytes)
     __asm__ volatile("vmovdqu8 %%zmm0, (%0) %{%%k3%}" : : "r"(block) : "memory");  // <- masked_bit error
 }
 
+static void set_mask(long bits)
+{
+    NEED(__builtin_cpu_supports("avx512bw"));
+    __asm__ volatile("kmovq %0, %%k3" : : "r"(bits));
+}
+
+// The instruction holds the displacement as a count of operands.
+ACCESS(masked_narrowing, heap-buffer-overflow, 45, 45, write of 14 bytes)
+{
+    char *block = block_of(45);
+    set_mask(WRONG_OR_RIGHT(0x3fff, 0x1fff));
+    __asm__ volatile("vpmovdb %%zmm0, 32(%0) %{%%k3%}" : : "r"(block) : "memory");  // <- masked_narrowing error
+}
+
+ACCESS(compressed_store, heap-buffer-overflow, 12, 12, write of 16 bytes)
+{
+    char *block = block_of(12);
+    set_mask(WRONG_OR_RIGHT(0x8411, 0x8401));
+    __asm__ volatile("vpcompressd %%zmm0, (%0) %{%%k3%}" : : "r"(block) : "memory");  // <- compressed_store error
+}
+
+ACCESS(masked_arithmetic, heap-buffer-overflow, 24, 24, read of 24 bytes)
+{
+    char *block = block_of(24), *aligned;
+    CHECK(posix_memalign((void **)&aligned, 64, 24) == 0);
+    set_mask(0xffff);  // An aligned load, of which the compiler has made an operand.
+    __asm__ volatile("vpcmpeqd (%0), %%zmm0, %%k2 %{%%k3%}" : : "r"(keep_until_exit(aligned)));
+    set_mask(WRONG_OR_RIGHT(0x3f, 0x1f));
+    __asm__ volatile("vaddps 4(%0), %%zmm0, %%zmm0 %{%%k3%}" : : "r"(block) : "xmm0");  // <- masked_arithmetic error
+}
+
+ACCESS(broadcast_element, heap-buffer-overflow, 12, 12, read of 4 bytes)
+{
+    NEED(__builtin_cpu_supports("avx512f"));
+    char *block = block_of(12) + WRONG_OR_RIGHT(4, 0);
+    __asm__ volatile("vaddps 8(%0)%{1to16%}, %%zmm0, %%zmm0" : : "r"(block) : "xmm0");  // <- broadcast_element error
+}
+
 ACCESS(freed_among_many, heap-use-after-free, 40, 8, read of 8 bytes)
 {
     for (int i = 0; i < 50000; i++)

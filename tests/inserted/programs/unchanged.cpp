@@ -94,6 +94,32 @@ SCENARIO(profiler_sees_only_original_states)
     read_past_odd_size();
 }
 
+static void spoil_vectors(int, siginfo_t *, void *)
+{
+    __asm__ volatile("vpxord %zmm20, %zmm20, %zmm20; kxorq %k2, %k2, %k2");
+    samples++;
+}
+
+SCENARIO(slow_path_keeps_vectors_and_masks)
+{
+    NEED(__builtin_cpu_supports("avx512bw"));
+    unsigned char *block = block_of_the_pattern();
+    handle(SIGALRM, spoil_vectors);
+    tick_every(100);
+    while (samples < 500) {
+        unsigned long equal;
+        __asm__ volatile("kmovq %2, %%k2; vmovdqu8 (%1), %%zmm20 %{%%k2%}%{z%}\n"
+                         "vpbroadcastb (%1), %%zmm3; vpcmpeqb (%1), %%zmm3, %%k2 %{%%k2%}\n"
+                         "vpcmpeqb %%zmm20, %%zmm3, %%k2 %{%%k2%}; kmovq %%k2, %0; vzeroupper"
+                         : "=r"(equal)
+                         : "r"(block), "r"(0xffffL)
+                         : "xmm3", "memory");
+        CHECK(equal == 0xffff);
+    }
+    tick_every(0);
+    read_past_odd_size();
+}
+
 static void skip_load(int, siginfo_t *info, void *context)
 {
     CHECK(PC(context) == (greg_t)load + LOAD_AT && info->si_addr == (void *)8);
