@@ -70,6 +70,30 @@ INSTRUCTIONS = [
     *each("cvttsd2si cvttss2si", "eax, xmm1", "rax, xmm1"),
     *("movd eax, xmm1", "movq xmm0, rcx", "shufps xmm0, xmm1, 0x9c", "pshufd xmm0, xmm1, 0xe1"),
 ]
+BY_FEATURE = {
+    "sse2": INSTRUCTIONS,
+    "avx2 bmi2 fma movbe": [
+        *each("blsr blsi blsmsk", "eax, ecx", "rax, [rsi]"),
+        *each("andn bzhi bextr mulx shlx", "eax, ecx, edx", "rax, rcx, rdx", "rax, rax, rdi"),
+        *each("movbe", "eax, [rsi]", "[rsi], rcx", "ax, [rsi]"),
+        *each("vfmadd132sd vfmsub213sd vfnmadd231sd vfnmsub132ss vfmadd231ss", "xmm0, xmm1, xmm1"),
+        *each("vpmaxsd vpminsw vpmaxub vpminud vsubsd", "xmm0, xmm1, xmm0"),
+        *each("vblendvps vblendvpd", "xmm0, xmm0, xmm1, xmm1"),
+        *each("vroundsd vroundss", *(f"xmm0, xmm1, xmm0, {mode}" for mode in (4, 8, 9, 10, 11))),
+        *(f"vcmppd xmm0, xmm1, [rsi+{at}], {way}" for way in range(32) for at in (0, 112)),
+        *each("vmovddup", "xmm0, xmm1", "xmm0, [rsi]"),
+    ],
+    "avx512bw avx512dq avx512vl": [
+        *each("vcvtusi2sd", "xmm0, xmm1, ecx", "xmm0, xmm1, rcx"),
+        *each("vcvttsd2usi vcvttss2usi", "eax, xmm1", "rax, xmm1"),
+        *each("vpxord vpandq vpmaxsq vpminuq", "xmm0, xmm1, xmm0"),
+        *each("vmovdqu8 vmovdqu64", "xmm0, [rsi+16]", "[rsi+32], xmm1"),
+        *("vrndscalesd xmm0, xmm1, xmm0, 9", "kmovw k1, ecx; kmovq rax, k1"),
+        *("vcmpltsd k2, xmm0, xmm1; kmovd eax, k2", "kmovd k1, ecx; vmovsd xmm0{k1}, [rsi]"),
+        "kmovd k1, ecx; vmovss xmm0{k1}, xmm1, xmm1",
+        "kmovd k1, ecx; vaddsd xmm0{k1}{z}, xmm1, xmm0",
+    ],
+}
 # rax, rcx, rdx, rdi, the flags, xmm0, xmm1, and the memory at rsi.
 STATE = struct.Struct("<5Q16s16s128s")
 AROUND = """f{number}: mov r8, rdi; lea rsi, [r8+72]; push [r8+32]; popfq
@@ -101,6 +125,8 @@ def random_state(choose, instruction):
 
     def vector():
         floats = [choose.choice([choose.uniform(-99, 99), 1.5]) for _ in range(4)]
+        if instruction.startswith("vf"):  # Their products must be exact.
+            floats = [round(each * 4) / 4 for each in floats]
         is_double = "sd" in instruction.replace("ss2sd", "") or "pd" in instruction
         return struct.pack("<2d", *floats[:2]) if is_double else struct.pack("<4f", *floats)
 
@@ -114,20 +140,25 @@ def random_state(choose, instruction):
         flags,
         vector(),
         vector(),
-        choose.randbytes(128),
+        choose.randbytes(112) + b"\xff" * 16,  # NaNs at the end
     )
 
 
-def test_instructions_do_what_the_processor_does(build, tmp_path):
-    source = tmp_path / "instructions.s"
-    functions = (AROUND.format(number=n, instruction=each) for n, each in enumerate(INSTRUCTIONS))
+@pytest.mark.sample("all")
+@pytest.mark.parametrize("features", BY_FEATURE)
+def test_instructions_do_what_the_processor_does(features, build, tmp_path):
+    if not set(features.split()) <= set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip(f"this processor lacks one of {features}")
+    source, texts = tmp_path / "instructions.s", BY_FEATURE[features]
+    functions = (AROUND.format(number=n, instruction=each) for n, each in enumerate(texts))
     source.write_text(".intel_syntax noprefix\n" + "".join(functions))
     library = ctypes.CDLL(str(build(Path(source), *SHARED, "-Wl,-z,noexecstack")))
     choose = random.Random(1)
-    for number, text in enumerate(INSTRUCTIONS):
+    for number, text in enumerate(texts):
         pc = ctypes.cast(library[f"i{number}"], ctypes.c_void_p).value
-        instruction = Decoder(64, ctypes.string_at(pc, 15), ip=pc).decode()
-        ignored = instruction.rflags_undefined | UNTESTED.get(text.split()[0], 0)
+        decoder = Decoder(64, ctypes.string_at(pc, 30), ip=pc)
+        instructions = [decoder.decode() for _ in text.split(";")]
+        ignored = instructions[-1].rflags_undefined | UNTESTED.get(text.split()[0], 0)
         for _ in range(20):
             rax, rcx, rdx, rdi, flags, *vectors, _ = before = random_state(choose, text)
             state = ctypes.create_string_buffer(STATE.pack(*before), 512)
@@ -135,7 +166,8 @@ def test_instructions_do_what_the_processor_does(build, tmp_path):
             registers = [rax, rcx, rdx, 0, 0, 0, data, rdi]
             vectors = [int.from_bytes(each, "little") for each in vectors]
             machine = Machine(OwnMemory(), pc, registers, vectors, flags, 0)
-            action_of(instruction)(machine)
+            for instruction in instructions:
+                action_of(instruction)(machine)
             memory = machine.read(data, 128)
 
             library[f"f{number}"](state)

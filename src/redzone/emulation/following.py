@@ -4,7 +4,7 @@ Compiled code may compare, mask or copy unset bytes before it knows whether it n
 a correct program then does is the same whatever they hold, so any other value is a fair test.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from redzone.emulation.program import Program
 # A plain copy is watched where it is loaded, so it is followed only to tell where it came from.
 _STEPS_FOR_COPIES = 200
 _STEPS_AFTER_PARTING = 500
-_MOST_VALUES = 10
+_MOST_VALUES = 11
 _MOST_GAPS = 3
 _LIVE_AFTER_RETURN = (RAX, RDX, RBX, RBP, 12, 13, 14, 15)
 _NEAR_FILL = 32
@@ -46,7 +46,14 @@ class Use(NamedTuple):
 
 class Proof(NamedTuple):
     use: Use
-    deciding: range  # those of the load's bytes by which it is known to be unset
+    needed: Sequence[int]  # those of the load's bytes that hold the fill, and had to change
+
+    @property
+    def deciding(self) -> range:
+        """Those by which it is known to be unset."""
+        first, last = self.needed[0], self.needed[-1]
+        is_run = len(self.needed) >= 3 and len(self.needed) == last - first + 1
+        return range(first, (last if is_run else first) + 1)
 
 
 class _Deed(NamedTuple):
@@ -139,9 +146,10 @@ class _Pair:
             return real.vectors[:2] == other.vectors[:2] and all(
                 real.registers[each] == other.registers[each] for each in _LIVE_AFTER_RETURN
             )
-        return (real.registers, real.vectors, real.flags) == (
+        return (real.registers, real.vectors, real.masks, real.flags) == (
             other.registers,
             other.vectors,
+            other.masks,
             other.flags,
         )
 
@@ -199,23 +207,21 @@ class Follower:
             tried.add(value)
             pair = self._pair(value)
             use = pair.first_use(self._load, steps)
-            if use and (deciding := self._deciding(value, steps)):
-                return Proof(use, deciding)
+            if use and (needed := self._needed(value, steps)):
+                return Proof(use, needed)
+            if pair.gaps:  # This one has every flag set, and is a NaN.
+                numbers.append(-1)
             # The value may be the upper half of what was loaded.
             shifts = range(0, 8 * self._size, _WORD_BITS // 2)
             gaps = (gap + beside for beside in (0, 1, -1) for gap in pair.gaps[:_MOST_GAPS])
             numbers += (number + (gap << by) for gap in gaps for by in shifts)
         return None
 
-    def _deciding(self, value: bytes, steps: int) -> range | None:
+    def _needed(self, value: bytes, steps: int) -> list[int]:
         """A set byte may hold the fill by chance, beside padding. So only these may be trusted."""
         for at in range(self._size):
             fewer = value[:at] + self._real[at : at + 1] + value[at + 1 :]
             if fewer not in (value, self._real) and self._pair(fewer).first_use(self._load, steps):
                 value = fewer
         changed = [at for at in range(self._size) if value[at] != self._real[at]]
-        filled = [at for at in changed if self._real[at] == self._fill]
-        if not filled:
-            return None
-        is_run = len(filled) >= 3 and len(filled) == filled[-1] - filled[0] + 1
-        return range(filled[0], filled[-1 if is_run else 0] + 1)
+        return [at for at in changed if self._real[at] == self._fill]

@@ -87,6 +87,22 @@ def _count(count: Callable[[int, int], int]) -> _Operation:
     return lambda _, b, flags, bits: _result(count(b, bits), bits, not b)
 
 
+def _with_predecessor(combine: Callable[[int, int], int], carries_at_zero: bool) -> _Operation:
+    return lambda _, b, flags, bits: _result(combine(b, b - 1), bits, (not b) == carries_at_zero)
+
+
+def _low_bits(a: int, count: int, _: Flags, bits: int) -> tuple[int, Flags]:
+    return _result(a % (1 << count % 256), bits, count % 256 >= bits)
+
+
+def _field(a: int, control: int, _: Flags, bits: int) -> tuple[int, Flags]:
+    return _result((a >> control % 256) % (1 << (control >> 8) % 256), bits)
+
+
+def _swapped(value: int, bits: int) -> int:
+    return int.from_bytes(value.to_bytes(bits // 8), "little")
+
+
 def _lowest_bit(value: int) -> int:
     return (value & -value).bit_length() - 1
 
@@ -125,14 +141,18 @@ _OPERATIONS: dict[int, _Operation] = {
     Mnemonic.TZCNT: _count(lambda b, bits: _lowest_bit(b | 1 << bits)),
     Mnemonic.LZCNT: _count(lambda b, bits: bits - b.bit_length()),
     Mnemonic.POPCNT: _logic(lambda _, b: b.bit_count()),
-    Mnemonic.BSWAP: lambda a, _, flags, bits: (
-        int.from_bytes(a.to_bytes(bits // 8), "little"),
-        flags,
-    ),
+    Mnemonic.BLSR: _with_predecessor(operator.and_, carries_at_zero=True),
+    Mnemonic.BLSMSK: _with_predecessor(operator.xor, carries_at_zero=True),
+    Mnemonic.BLSI: _with_predecessor(lambda b, before: b & ~before, carries_at_zero=False),
+    Mnemonic.BZHI: _low_bits,
+    Mnemonic.BEXTR: _field,
+    Mnemonic.BSWAP: lambda a, _, flags, bits: (_swapped(a, bits), flags),
 }
 _ONLY_SET_FLAGS = {Mnemonic.CMP, Mnemonic.TEST, Mnemonic.BT}
 _BIT_TESTS = {Mnemonic.BT, Mnemonic.BTS, Mnemonic.BTC, Mnemonic.BTR}
-_COMPARISONS = {Mnemonic.CMP, Mnemonic.SUB, Mnemonic.XOR, Mnemonic.TEST}
+_TESTS_OF_FLAGS = {Mnemonic.TEST, Mnemonic.ANDN}
+_COMPARISONS = {Mnemonic.CMP, Mnemonic.SUB, Mnemonic.XOR, *_TESTS_OF_FLAGS}
+_MASK_BITS = {Mnemonic.KMOVB: 8, Mnemonic.KMOVW: 16, Mnemonic.KMOVD: 32, Mnemonic.KMOVQ: 64}
 _WIDENINGS = {Mnemonic.CBW: 16, Mnemonic.CWDE: 32, Mnemonic.CDQE: 64}
 _SIGN_SPREADS = {Mnemonic.CWD: 16, Mnemonic.CDQ: 32, Mnemonic.CQO: 64}
 
@@ -146,7 +166,7 @@ def _computation(mnemonic: int, operands: list[Operand]) -> Action:
         pair = a.read(machine), b.read(machine)
         value, machine.flags = operate(*pair, machine.flags, target.bits)
         if compares:
-            machine.compared = (pair[0] & pair[1], 0) if mnemonic == Mnemonic.TEST else pair
+            machine.compared = (value, 0) if mnemonic in _TESTS_OF_FLAGS else pair
         if writes:
             target.write(machine, value)
 
@@ -172,11 +192,21 @@ def _double_width(mnemonic: int, operand: Operand) -> Action:
         whole = number(high.read(machine) << bits | low.read(machine), 2 * bits)
         if not (divisor := number(operand.read(machine))):
             raise StuckError
+        machine.compared = divisor % 2**bits, 0  # All large divisors may give the same quotient.
         quotient = abs(whole) // abs(divisor) * (1 if (whole < 0) == (divisor < 0) else -1)
         low.write(machine, quotient % 2**bits)
         high.write(machine, (whole - quotient * divisor) % 2**bits)
 
     return multiply if mnemonic in (Mnemonic.MUL, Mnemonic.IMUL) else divide
+
+
+def _flagless_product(high: Operand, low: Operand, factor: Operand) -> Action:
+    def multiply(machine: Machine) -> None:
+        exact = machine.registers[RDX] % 2**low.bits * factor.read(machine)
+        low.write(machine, exact % 2**low.bits)
+        high.write(machine, exact >> low.bits)
+
+    return multiply
 
 
 def _conditional(instruction: Instruction, operands: list[Operand]) -> Action:
@@ -231,6 +261,13 @@ def _transfer(instruction: Instruction, operands: list[Operand]) -> Action | Non
             return lambda machine: target.write(machine, source.read(machine))
         case Mnemonic.MOVSX | Mnemonic.MOVSXD, [target, source]:
             return _extension(target, source)
+        case Mnemonic.MOVBE, [target, source]:
+            return lambda machine: target.write(
+                machine, _swapped(source.read(machine), source.bits)
+            )
+        case Mnemonic.KMOVB | Mnemonic.KMOVW | Mnemonic.KMOVD | Mnemonic.KMOVQ, [target, source]:
+            kept = 2 ** _MASK_BITS[instruction.mnemonic]
+            return lambda machine: target.write(machine, source.read(machine) % kept)
         case Mnemonic.LEA, [target, _]:
             address = address_of(instruction)
             return lambda machine: target.write(machine, address(machine) % 2**target.bits)
@@ -258,6 +295,8 @@ def integer_action(instruction: Instruction, operands: list[Operand]) -> Action 
         return _conditional(instruction, operands) if is_plain else None
     if mnemonic in (Mnemonic.MUL, Mnemonic.IMUL, Mnemonic.DIV, Mnemonic.IDIV) and not operands[1:]:
         return _double_width(mnemonic, operands[0])
+    if mnemonic == Mnemonic.MULX:
+        return _flagless_product(*operands)
     if mnemonic in _BIT_TESTS and instruction.memory_base and instruction.op1_register:
         return None  # The bit may lie far from the operand.
     if mnemonic in _OPERATIONS:

@@ -40,6 +40,7 @@ class Machine:
         self.pc, self.registers, self.vectors = pc, list(registers), list(vectors)
         carry, zero, sign, overflow, parity = (flags >> bit & 1 for bit in _FLAG_BITS)
         self.flags: Flags = carry, zero, sign, overflow, not parity
+        self.masks: dict[int, int] = {}  # AVX-512's, which are known only once they are written
         self.thread_pointer = thread_pointer
         self.return_addresses: tuple[
             int, ...

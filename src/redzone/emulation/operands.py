@@ -35,6 +35,15 @@ def _vector(number: int) -> Operand:
     return Operand(lambda machine: machine.vectors[number], write, VECTOR_BITS)
 
 
+def mask_register(register: int) -> Operand:
+    def read(machine: Machine) -> int:
+        if register not in machine.masks:
+            raise StuckError
+        return machine.masks[register]
+
+    return Operand(read, lambda machine, value: machine.masks.update({register: value}), 64)
+
+
 def general(number: int, bits: int, shift: int = 0) -> Operand:
     mask = (1 << bits) - 1
     kept = ~(mask << shift) if bits < 32 else 0
@@ -48,6 +57,8 @@ def general(number: int, bits: int, shift: int = 0) -> Operand:
 def _register(register: int) -> Operand:
     if Register.XMM0 <= register <= Register.XMM15:
         return _vector(register - Register.XMM0)
+    if Register.K0 <= register <= Register.K7:
+        return mask_register(register)
     number = general_number(register)
     if number is None:
         raise StuckError

@@ -5,11 +5,12 @@ import operator
 import re
 import struct
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from iced_x86 import Instruction, Mnemonic, OpKind
+from iced_x86 import Instruction, Mnemonic, OpKind, RegisterExt
 
 from redzone.emulation.machine import Action, Machine
-from redzone.emulation.operands import VECTOR_BITS, Operand, signed
+from redzone.emulation.operands import VECTOR_BITS, Operand, mask_register, signed
 
 _NAMES = {number: name for name, number in vars(Mnemonic).items() if name.isupper()}
 _WIDTHS = {"B": 8, "W": 16, "S": 32, "D": 32, "Q": 64}
@@ -60,6 +61,7 @@ _PREDICATES: list[Callable[[float, float], bool]] = [
     operator.le,
     lambda a, b: math.isnan(a) or math.isnan(b),
 ]
+_ROUNDINGS: list[Callable[[float], int]] = [round, math.floor, math.ceil, math.trunc]
 _LOGIC: dict[str, Callable[[int, int], int]] = {
     "AND": operator.and_,
     "ANDN": lambda a, b: ~a & b,
@@ -77,11 +79,25 @@ def _by_lane(combine: _Operation, bits: int, is_scalar: bool = False) -> _Operat
     return operate
 
 
+def _holds(predicate: int, a: float, b: float) -> bool:
+    """AVX's further eight differ from the first eight only where there is a NaN."""
+    is_turned = bool(predicate & 8) and (math.isnan(a) or math.isnan(b))
+    return _PREDICATES[predicate & 3](a, b) ^ bool(predicate & 4) ^ is_turned
+
+
+def _rounded(number: float, mode: int) -> float:
+    if not math.isfinite(number):
+        return number
+    return math.copysign(_ROUNDINGS[0 if mode & 4 else mode & 3](number), number)
+
+
 def _floating(name: str, bits: int, is_scalar: bool) -> _Operation:
-    def combine(a: int, b: int, predicate: int) -> int:
+    def combine(a: int, b: int, extra: int) -> int:
         pair = _float(a, bits), _float(b, bits)
         if name == "CMP":
-            return -(_PREDICATES[predicate & 3](*pair) != bool(predicate & 4))
+            return -_holds(extra, *pair)
+        if name in ("ROUND", "RNDSCALE"):
+            return _raw(_rounded(pair[1], extra), bits)
         return _raw(_ARITHMETIC[name](*pair), bits)
 
     return _by_lane(combine, bits, is_scalar)
@@ -100,29 +116,35 @@ def _shuffle(a: int, b: int, order: int) -> int:
     return _joined([_lanes((a, b)[at // 2], 32)[order >> 2 * at & 3] for at in range(4)], 32)
 
 
-def _truncation(bits: int, target_bits: int) -> _Operation:
+def _truncation(bits: int, target_bits: int, is_unsigned: bool) -> _Operation:
+    limit = 1 << target_bits - 1
+    below, above, invalid = (-1, 2 * limit, -1) if is_unsigned else (-limit, limit, limit)
+
     def operate(_: int, b: int, __: int) -> int:
-        number, limit = _float(b, bits), 1 << target_bits - 1
-        return (int(number) if abs(number) < limit else limit) % (2 * limit)
+        number = _float(b, bits)
+        return (int(number) if below < number < above else invalid) % (2 * limit)
 
     return operate
 
 
 def _conversion(name: str, target: Operand, source: Operand) -> _Operation | None:
-    if found := re.fullmatch("CVTTS([SD])2SI", name):
-        return _truncation(_FLOAT_WIDTHS[found[1]], target.bits)
-    if not (found := re.fullmatch("CVTS([SDI])2S([SD])", name)):
+    if found := re.fullmatch("CVTTS([SD])2(U?)SI", name):
+        return _truncation(_FLOAT_WIDTHS[found[1]], target.bits, bool(found[2]))
+    if not (found := re.fullmatch("CVT(U?)S([SDI])2S([SD])", name)):
         return None
-    old, new = _FLOAT_WIDTHS.get(found[1]), _FLOAT_WIDTHS[found[2]]
+    old, new = _FLOAT_WIDTHS.get(found[2]), _FLOAT_WIDTHS[found[3]]
+    bits = source.bits + bool(found[1])  # An unsigned number's sign is a further bit, of 0.
     return lambda a, b, _: _with_low(
-        a, _raw(_float(b, old) if old else float(signed(b, source.bits)), new), new
+        a, _raw(_float(b, old) if old else float(signed(b, bits)), new), new
     )
 
 
 def _move(name: str, target: Operand, source: Operand) -> _Operation | None:
     is_store = target.bits < VECTOR_BITS
-    if re.fullmatch("MOV([AU]P[SD]|DQ[AU])", name):
+    if re.fullmatch("MOV([AU]P[SD]|DQ[AU][0-9]*)", name):
         return lambda a, b, _: b
+    if name == "MOVDDUP":
+        return lambda a, b, _: _joined([b, b], 64)
     if name in ("MOVD", "MOVQ"):
         return lambda a, b, _: b % (1 << _WIDTHS[name[-1]])
     if re.fullmatch("MOVS[SD]|MOVLP[SD]", name):
@@ -135,14 +157,18 @@ def _move(name: str, target: Operand, source: Operand) -> _Operation | None:
 
 
 def _operation(name: str) -> _Operation | None:
-    if found := re.fullmatch(f"({'|'.join(_ARITHMETIC)}|CMP)([SP])([SD])", name):
+    if found := re.fullmatch(f"({'|'.join(_ARITHMETIC)}|CMP|ROUND|RNDSCALE)([SP])([SD])", name):
         return _floating(found[1], _FLOAT_WIDTHS[found[3]], found[2] == "S")
-    if found := re.fullmatch(f"P?({'|'.join(_LOGIC)})(P[SD])?", name):
+    if found := re.fullmatch(f"P?({'|'.join(_LOGIC)})(P[SD]|[DQ])?", name):
         logic = _LOGIC[found[1]]
         return lambda a, b, _: logic(a, b)
     if found := re.fullmatch("P(ADD|SUB)([BWDQ])", name):
         sign = 1 if found[1] == "ADD" else -1
         return _by_lane(lambda a, b, _: a + sign * b, _WIDTHS[found[2]])
+    if found := re.fullmatch("P(MIN|MAX)([SU])([BWDQ])", name):
+        pick, bits = min if found[1] == "MIN" else max, _WIDTHS[found[3]]
+        order = partial(signed, bits=bits + (found[2] == "U"))
+        return _by_lane(lambda a, b, _: pick(a, b, key=order), bits)
     if found := re.fullmatch("PUNPCK([LH])([BWDQ]).*", name):
         return _interleaving(_WIDTHS[found[2]], found[1] == "H")
     if found := re.fullmatch("UNPCK([LH])P([SD])", name):
@@ -160,19 +186,78 @@ def _comparison(first: Operand, second: Operand, bits: int) -> Action:
     return compare
 
 
+def _fused(form: re.Match[str], operands: list[Operand]) -> Action:
+    """Its digits name the factors and the addend. It rounds twice, so the last bit may be off."""
+    product_sign, sign = -1 if form[1] else 1, -1 if form[2] == "SUB" else 1
+    order, bits = [int(each) - 1 for each in form[3]], _FLOAT_WIDTHS[form[4]]
+
+    def compute(machine: Machine) -> None:
+        values = [each.read(machine) for each in operands]
+        a, b, c = (_float(values[each], bits) for each in order)
+        result = _raw(product_sign * a * b + sign * c, bits)
+        operands[0].write(machine, _with_low(values[0], result, bits))
+
+    return compute
+
+
+def _blend(bits: int, target: Operand, *sources: Operand) -> Action:
+    def blend(machine: Machine) -> None:
+        lanes = zip(*(_lanes(each.read(machine), bits) for each in sources), strict=True)
+        target.write(machine, _joined([b if sign >> bits - 1 else a for a, b, sign in lanes], bits))
+
+    return blend
+
+
+def _under_mask(instruction: Instruction, target: Operand, bits: int) -> Operand:
+    """The register that a scalar operation writes, which is how clang chooses between numbers."""
+    mask, merges = mask_register(instruction.op_mask), instruction.merging_masking
+
+    def write(machine: Machine, value: int) -> None:
+        low = value if mask.read(machine) & 1 else target.read(machine) * merges
+        target.write(machine, _with_low(value, low, bits))
+
+    return target._replace(write=write)
+
+
+def _target(instruction: Instruction, name: str, whole: Operand) -> Operand | None:
+    """AVX-512's masks are followed for scalars alone."""
+    is_mask = RegisterExt.is_k(instruction.op0_register)
+    if not (is_mask or instruction.op_mask):
+        return whole
+    scalar = re.fullmatch(f"({'|'.join(_ARITHMETIC)}|CMP|MOV)S([SD])", name)
+    if scalar and not instruction.op_mask:
+        return whole._replace(write=lambda machine, value: whole.write(machine, value & 1))
+    if scalar and RegisterExt.is_xmm(instruction.op0_register):
+        return _under_mask(instruction, whole, _FLOAT_WIDTHS[scalar[2]])
+    return None
+
+
 def vector_action(instruction: Instruction, operands: list[Operand]) -> Action | None:
     name, extra = _NAMES[instruction.mnemonic].removeprefix("V"), 0
     if instruction.op_kind(len(operands) - 1) == OpKind.IMMEDIATE8:
         operands, extra = operands[:-1], instruction.immediate8
-    # AVX has further ways to compare, and AVX-512 has masks.
-    if len(operands) < 2 or instruction.op_mask or ("CMP" in name and extra > 7):
+    is_scaled = name.startswith("RNDSCALE") and extra > 15
+    if len(operands) < 2 or instruction.is_broadcast or is_scaled:
         return None
-    target, (first, second) = operands[0], operands[-2:]
+    if not (target := _target(instruction, name, operands[0])):
+        return None
+    first, second = operands[-2:]
     if re.fullmatch("U?COMIS[SD]", name):
         return _comparison(first, second, _FLOAT_WIDTHS[name[-1]])
+    if form := re.fullmatch("F(N?)M(ADD|SUB)([123]+)S([SD])", name):
+        return _fused(form, operands)
+    if re.fullmatch("BLENDVP[SD]", name) and len(operands) == 4:
+        return _blend(_FLOAT_WIDTHS[name[-1]], *operands)
     operate = _move(name, target, second) or _conversion(name, target, second) or _operation(name)
-    if operate is None or instruction.is_broadcast:
+    if operate is None:
         return None
-    return lambda machine: target.write(
-        machine, operate(first.read(machine), second.read(machine), extra)
-    )
+    # Numbers are tested for equality by their difference.
+    width = _FLOAT_WIDTHS[name[-1]] if re.fullmatch("(SUB|CMP)S[SD]", name) else 0
+
+    def compute(machine: Machine) -> None:
+        a, b = first.read(machine), second.read(machine)
+        if width:
+            machine.compared = a % 2**width, b % 2**width
+        target.write(machine, operate(a, b, extra))
+
+    return compute

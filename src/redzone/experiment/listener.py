@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -28,8 +28,8 @@ def _values_of(site: WatchSite) -> list[int]:
     return [value for value in range(256) if bits >> value & 1]
 
 
-def _overlap(deciding: range, site: WatchSite) -> bool:
-    return bool(deciding.start < site.offset + site.bytes and site.offset < deciding.stop)
+def _overlap(needed: Sequence[int], site: WatchSite) -> bool:
+    return any(site.offset <= each < site.offset + site.bytes for each in needed)
 
 
 class ExperimentListener:
@@ -86,7 +86,7 @@ class ExperimentListener:
         if site.state == SiteState.WATCHED:
             site.offset, site.bytes = proof.deciding.start, len(proof.deciding)
             site.state = SiteState.SUSPECT
-        elif not _overlap(proof.deciding, site):  # Its values speak only for those bytes.
+        elif not _overlap(proof.needed, site):  # Its values speak only for those bytes.
             return
         self._deciders.add(sighting.site)
         if self.notebook.is_last:
