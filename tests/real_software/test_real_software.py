@@ -46,7 +46,8 @@ def options(request, monkeypatch):
 def hunted(*command, **settings):
     """Each run of the experiment gets an empty directory, and every value counts as the user's."""
     options = f"--runs 1 --no-fuzz-schedule --timeout {SLOW} --leaks off"
-    options += f" --mine /usr --mine {sys.prefix}"
+    # bash does close its pipes twice, which is reported only to its authors.
+    options += f" --mine /usr --mine {sys.prefix} --suppressions double-close:/bash$"
     return run_hunt(*shell_with('cd "$(mktemp -d -p .)"'), *command, options=options, **settings)
 
 
@@ -101,7 +102,7 @@ def test_cpythons_own_tests_give_the_same_verdicts(name, both_ways):
 @pytest.mark.parametrize("name", NUMPY_TESTS)
 def test_numpys_core_tests_give_the_same_verdicts(name, both_ways):
     require("numpy", importlib.util.find_spec("numpy"))
-    suite = ("--pyargs", f"numpy._core.tests.test_{name}", "-m", "not slow")
+    suite = ("--pyargs", f"numpy._core.tests.test_{name}", "-m", "not slow", "--disable-warnings")
     expected, outcome = both_ways(sys.executable, "-m", "pytest", "-qrf", "--tb=no", *suite)
     assert " passed" in expected.stdout
     verdict, native_verdict = (each.stdout.rpartition(" in ")[0] for each in (outcome, expected))
