@@ -61,6 +61,7 @@ struct event *report_begin(enum trigger trigger, const char *call, uintptr_t add
         .thread = thread_number(),
         .root = (uintptr_t)&root,
         .inserts_checks = options.inserts_checks,
+        .circumstances = options.fill ? CIRCUMSTANCE_EXPERIMENT : 0,
     };
     text_add(&TEXT_IN(event.call), call ? call : "");
     return &event;

@@ -68,7 +68,7 @@ static void begin_report(struct fault fault)
     struct event *event = report_begin(TRIGGER_FAULT, NULL, (uintptr_t)fault.info->si_addr);
     event->signal = fault.info->si_signo;
     event->signal_code = fault.info->si_code;
-    event->circumstances = process_is_fork_child ? CIRCUMSTANCE_FORK_CHILD : 0;
+    event->circumstances |= process_is_fork_child ? CIRCUMSTANCE_FORK_CHILD : 0;
     event->access = arch_describe_fault(fault.context, event->registers);
     static struct region released;  // LOCK_REPORT covers it
     if (event->signal == SIGSEGV && event->signal_code == SEGV_MAPERR &&

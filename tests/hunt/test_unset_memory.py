@@ -62,6 +62,28 @@ def test_mistakes_are_found_and_their_twins_are_clean(
         assert lines & marked or level != "-O0", name
 
 
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [("gcc", "-O2 -march=native"), pytest.param("clang", "-O0", marks=long)],
+)
+def test_number_that_decides_through_arithmetic(compiler, flags, build, hunt, native):
+    source = UNSET / "numbers.c"
+    program = build(source, *flags.split(), compiler=compiler)
+    hunt(program, "all", "--fixed", options=ONCE).assert_same_as(native(program, "all", "--fixed"))
+    found = by_case(hunt(program, "all", options=ONCE), source)
+    assert set(found) == set(names_in(source, "CASE"))
+
+
+def test_crash_through_an_unset_local_blames_no_block(build, hunt):
+    program = build(UNSET / "unset_local_pointer.c", "-O0")
+    hunt(program, "--fixed", options=ONCE).assert_clean()
+    found = {each["kind"]: each for each in hunt(program, options=ONCE).findings}
+    assert "'name', in the stack frame of main" in found[KIND]["message"]
+    crash = found["uninitialized-pointer"]
+    assert "heap" not in crash["message"]
+    assert not crash["stacks"]["allocated"]
+
+
 @pytest.mark.parametrize("compiler", ["clang", pytest.param("gcc", marks=long)])
 def test_correct_code_that_touches_unset_bytes_is_clean(compiler, build, hunt, native):
     program = build(UNSET / "correct.cpp", "-O2", "-std=c++17", compiler=compiler)

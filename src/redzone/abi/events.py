@@ -35,6 +35,7 @@ class Circumstance(IntEnum):
 
     FORK_CHILD = 1
     HANDLED = 2  # the program's handler is ending the process with a status of its own
+    EXPERIMENT = 4  # new stack frames are filled as new blocks are
 
 
 class Access(IntEnum):

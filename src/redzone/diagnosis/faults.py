@@ -3,7 +3,7 @@
 import re
 import signal
 
-from redzone.abi.events import Access, Event, Trigger
+from redzone.abi.events import Access, Circumstance, Event, Trigger
 from redzone.abi.process import (
     ADDRESS_BITS,
     FREED_BYTE,
@@ -33,8 +33,9 @@ _PATTERNS = {
     FREED_BYTE: (Kind.HEAP_USE_AFTER_FREE, "a freed block"),
     REDZONE_BYTE: (Kind.HEAP_BUFFER_OVERFLOW, "just outside a block"),
 }
+_FILLS = dict.fromkeys(FILLS, (Kind.UNINITIALIZED_POINTER, "memory that was never written"))
 _PATTERNS_OF_INSERTED_CHECKS = {
-    **dict.fromkeys(FILLS, (Kind.UNINITIALIZED_POINTER, "memory that was never written")),
+    **_FILLS,
     NEW_BYTE: _PATTERNS[NEW_BYTE],
     REDZONE_BYTE: (Kind.HEAP_USE_AFTER_FREE, "a freed block, or just outside one"),
 }
@@ -44,6 +45,8 @@ def pattern_origin(pointer: int, event: Event) -> tuple[Kind, str] | None:
     """Where a pointer made of one of our patterns, perhaps plus an offset, was read from."""
     top = pointer.to_bytes(8)[: -PATTERN_OFFSET_BITS // 8]
     patterns = _PATTERNS_OF_INSERTED_CHECKS if event.inserts_checks else _PATTERNS
+    if event.circumstances & Circumstance.EXPERIMENT:
+        patterns = patterns | _FILLS
     return patterns.get(top[0]) if len(set(top)) == 1 else None
 
 
@@ -174,6 +177,8 @@ def _pointer_from_pattern(
         return evidence.finding(
             kind, message, "that read was not caught, as no check or guard page was there"
         )
+    if evidence.event.circumstances & Circumstance.EXPERIMENT:  # It may have been a local.
+        return evidence.finding(kind, message, "give the pointer a value on every path")
     hint = "malloc and new leave memory as it is: set every pointer in it, or use calloc"
     sources = _unwritten_pointers_at_hand(evidence, pointer >> 56)
     if len(sources) != 1:

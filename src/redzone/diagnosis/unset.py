@@ -124,7 +124,10 @@ def _origin(
                 variable.start, variable.size, address - variable.start, variable=variable.name
             )
             stack = _declared(evidence.frames([variable.function + 1], NOW), None, variable.line)
-            return _Origin(f"in the local variable '{variable.name}'", block_, stack)
+            words = f"in the local variable '{variable.name}'"
+            if named and named.expression == variable.name:
+                words = f"in the stack frame of {stack.frames[0].function or 'a function'}"
+            return _Origin(words, block_, stack)
     if not frames:
         return _Origin(f"at {address:#x}")
     stack = _declared(frames, None, None)
