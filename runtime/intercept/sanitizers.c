@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "checkers/inserted/loading.h"
+#include "checkers/undefined/minimal.h"
 #include "checkers/undefined/monitor.h"
 #include "checkers/undefined/names.h"
 #include "reporting/verdict.h"
@@ -13,6 +14,7 @@
 #include "signals/endings.h"
 #include "stacks/imports.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { UBSANS_STATUS = 1 };
@@ -38,14 +40,27 @@ static bool ubsan_aborts(void)
 }
 
 // UBSan would end the process by a system call of its own, or by an abort that is no news.
-static void before_ubsan_stops_program(void)
+static void end_for_ubsan(bool aborts)
 {
-    bool aborts = options.aborts_when_stopped || ubsan_aborts();
     endings_check_before_leaving("exit");
     verdict_call_program();
     verdict_give(aborts ? -SIGABRT : UBSANS_STATUS);
     if (aborts)
         os_die_by(SIGABRT);
+}
+
+static void before_ubsan_stops_program(void)
+{
+    end_for_ubsan(options.aborts_when_stopped || ubsan_aborts());
+}
+
+static void abort_beside_minimal_ubsan(void)
+{
+    if (minimal_ubsan_returns_to(__builtin_return_address(0)))
+        end_for_ubsan(true);
+    // Through a pointer it is a jump, which leaves no frame of ours in the program's own abort.
+    void (*volatile jump)(void) = abort;
+    jump();
 }
 
 static bool redirect(const struct link_map *module, const char *name, void *target)
@@ -84,6 +99,14 @@ static void adopt_ubsan(const struct link_map *module)
         add_atomically(&session->unheard_ubsans, 1);
 }
 
+static void adopt_minimal_ubsan(const struct link_map *module)
+{
+    if (minimal_ubsan_is_in(module)) {
+        redirect(module, "write", minimal_ubsan_hear_write);
+        redirect(module, "abort", abort_beside_minimal_ubsan);
+    }
+}
+
 static bool has_ubsan(const struct link_map *module)
 {
     return ubsan_symbol(module, MONITOR_QUESTION) && !is_whole_sanitizer(module);
@@ -111,6 +134,7 @@ static void notice_program(const struct link_map *program)
 {
     if (!ubsan_look_into_program())
         add_atomically(&session->unheard_ubsans, 1);
+    adopt_minimal_ubsan(program);
     if (has_ubsan(program)) {
         adopt_ubsan(program);
         signals_take_back_from(program);
@@ -127,6 +151,8 @@ void sanitizers_notice(const struct link_map *module)
     }
     if (shared_ubsan)
         signals_take_back_from(shared_ubsan);
+    if (module->l_prev)
+        adopt_minimal_ubsan(module);
     if (module->l_prev && has_ubsan(module)) {
         adopt_ubsan(module);
         shared_ubsan = module;

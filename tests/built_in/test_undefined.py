@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import FOUND, REDZONE, SHARED, assert_marked, long
+from harness import FOUND, REDZONE, SHARED, assert_marked, lines_matching, long
 
 PROGRAMS = Path(__file__).with_name("programs")
 SOURCE = PROGRAMS / "undefined.c"
@@ -17,6 +17,7 @@ PLANTED = {
     )
 }
 BUILT_TO_STOP = "-fno-sanitize-recover=all"
+MINIMAL = ("-fsanitize=undefined", "-fsanitize-minimal-runtime")
 # gcc links UBSan's runtime dynamically, and clang statically.
 BUILDS = ["gcc wrapped", "clang-22 wrapped", "gcc plain", "clang-22 plain"]
 BUILDS += long("clang wrapped", "clang plain", "gcc plain -static-libubsan")
@@ -140,13 +141,35 @@ def test_stripped_program_still_has_the_line(build, checked):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    "toolchain", ["gcc -static-libubsan -s", "clang-22 -fsanitize-minimal-runtime"]
-)
-def test_run_says_when_ubsan_cannot_be_heard(toolchain, build, checked):
-    compiler, *flags = toolchain.split()
-    program = build(SOURCE, "-fsanitize=undefined", *flags, compiler=compiler, needs="UBSan")
-    assert any("UBSan" in note for note in checked(program, "overflow").report["notes"])
+@pytest.mark.parametrize("flags", [(), ("-no-pie", BUILT_TO_STOP)])
+def test_static_runtime_is_heard_in_a_stripped_program(flags, build, twins):
+    program = build(SOURCE, "-fsanitize=undefined", "-static-libubsan", "-s", *flags, needs="UBSan")
+    finding = twins(program, "overflow").only_finding()
+    assert finding["check"] == PLANTED["overflow"][0]
+    assert finding["stacks"]["error"][0]["line"] in lines_matching(SOURCE, "<- overflow error$")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("compiler", ["clang", "clang-22"])
+@pytest.mark.parametrize(("flags", "stdout"), [((), "done\n"), ((BUILT_TO_STOP,), "")])
+def test_minimal_runtime_is_heard(compiler, flags, stdout, build, twins):
+    outcome = twins(build(SOURCE, *MINIMAL, *flags, compiler=compiler, needs="UBSan"), "overflow")
+    finding = outcome.only_finding()
+    assert (finding["check"], outcome.stdout) == ("add-overflow", stdout)
+    assert finding["stacks"]["error"][0]["function"] == "add"
+    assert_marked(finding, SOURCE, label="overflow")
+
+
+@pytest.mark.long
+def test_programs_own_calls_are_not_taken_for_the_minimal_runtimes(build, checked):
+    program = build(SOURCE, *MINIMAL, compiler="clang", needs="UBSan")
+    assert [each["kind"] for each in checked(program, "quotes_and_aborts").findings] == ["abort"]
+
+
+@pytest.mark.long
+def test_wrapper_links_the_whole_runtime_for_the_minimal(build, checked):
+    program = build(SOURCE, *MINIMAL, compiler="clang", checks=True, needs="UBSan")
+    assert_planted(checked(program, "overflow").only_finding(), "overflow")
 
 
 @pytest.mark.long

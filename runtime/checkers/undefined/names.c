@@ -1,6 +1,7 @@
 #include "checkers/undefined/names.h"
 
 #include "base/os.h"
+#include "checkers/undefined/stripped.h"
 
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -17,7 +18,7 @@ static bool is_inside(const Elf64_Shdr *section, size_t file_bytes)
     return section->sh_offset <= file_bytes && section->sh_size <= file_bytes - section->sh_offset;
 }
 
-static void map_symbol_table(void)
+static void read_executable(void)
 {
     long fd = os(openat, AT_FDCWD, "/proc/self/exe", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -40,17 +41,17 @@ static void map_symbol_table(void)
         names = (const char *)(file + sections[each->sh_link].sh_offset);
         names_bytes = sections[each->sh_link].sh_size;
     }
+    if (!ubsan_symbol(link_map_first(), MONITOR_QUESTION))
+        stripped_ubsan_search(header);
 }
 
 bool ubsan_look_into_program(void)
 {
     struct symbols program = symbols_of(link_map_first());
-    if (symbols_find(&program, "__ubsan_handle_add_overflow_minimal"))
-        return false;  // That runtime has no monitor.
     if (symbols_find(&program, MONITOR_QUESTION) ||
         !symbols_import(&program, "__ubsan_handle_cfi_bad_type"))
         return true;
-    map_symbol_table();
+    read_executable();
     return ubsan_symbol(link_map_first(), MONITOR_QUESTION);
 }
 
@@ -61,8 +62,9 @@ const Elf64_Sym *ubsan_symbol(const struct link_map *module, const char *name)
             __builtin_strcmp(names + each->st_name, name) == 0)
             return each;
     }
+    const Elf64_Sym *recognised = module->l_prev ? NULL : stripped_ubsan_symbol(name);
     struct symbols symbols = symbols_of(module);
-    return symbols_find(&symbols, name);
+    return recognised ? recognised : symbols_find(&symbols, name);
 }
 
 void *ubsan_function(const struct link_map *module, const char *name)

@@ -19,7 +19,7 @@ _STOPS_BEFORE_LINKING = frozenset("-c -S -E -M -MM -r -fsyntax-only --precompile
 # These would bring back ASan's runtime, hide UBSan's, or strip the lines that reports show.
 _DROPPED = frozenset(
     "-lasan -static-libasan -shared-libasan -static-libsan -shared-libsan -static-libubsan "
-    "-s".split()
+    "-fsanitize-minimal-runtime -s".split()
 )
 _DROPPED_FROM_LINKER = frozenset("-lasan -s -S --strip-all --strip-debug".split())
 
@@ -86,9 +86,10 @@ def with_checks(
         raise UsageError("built-in checks need a 64-bit program", "build without -m32")
     first = [*_CHECKS, *(_CLANG if is_clang else _GCC)]
     last = [_RECOVERY] if _keeps_lines(flags) else [_RECOVERY, "-g"]
+    kept = [word for group in grouped(arguments) for word in _kept(group)]
     stops = _STOPS_BEFORE_LINKING.intersection(flags)
     if any(inputs) and not stops:
-        before, after = runtimes(compiler, arguments, flags) if is_clang else ([], [])
+        before, after = runtimes(compiler, kept, flags) if is_clang else ([], [])
         first += _link_flags(flags) + before
         last += after
         words = before + words
@@ -109,5 +110,4 @@ def with_checks(
             ["--start-no-unused-arguments", *each, "--end-no-unused-arguments"]
             for each in (first, last)
         )
-    kept = (word for group in grouped(arguments) for word in _kept(group))
     return [*compiler, *first, *kept, *last]

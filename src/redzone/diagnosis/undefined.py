@@ -7,7 +7,9 @@ from redzone.diagnosis.evidence import Evidence
 from redzone.model import Finding, Frame, Kind
 from redzone.target.memory import read_string
 
-_HANDLER = "__ubsan_handle_"  # what the program's code calls
+# What the program's code calls, and where the minimal runtime's handlers jump.
+_HANDLERS = ("__ubsan_handle_", "__ubsan_report_error")
+_NO_WORDS = "a check failed; UBSan's minimal runtime does not give the values"
 _LONGEST_TEXT = 4096
 
 
@@ -17,6 +19,7 @@ def undefined_behavior(evidence: Evidence) -> Finding:
         read_string(evidence.target.memory, address, _LONGEST_TEXT)
         for address in (facts.check, facts.message, facts.file)
     )
+    words = words or _NO_WORDS
     frames = _programs(evidence.error_stack.frames)
     if frames and not frames[0].line and facts.line:  # UBSan knows it without debug information.
         frames = (replace(frames[0], file=file, line=facts.line), *frames[1:])
@@ -35,5 +38,5 @@ def is_ubsans_own(evidence: Evidence) -> bool:
 
 
 def _programs(frames: tuple[Frame, ...]) -> tuple[Frame, ...]:
-    inside = (n for n, each in enumerate(frames, 1) if (each.function or "").startswith(_HANDLER))
-    return frames[next(inside, 0) :]
+    inside = (n for n, each in enumerate(frames, 1) if (each.function or "").startswith(_HANDLERS))
+    return frames[max(inside, default=0) :]

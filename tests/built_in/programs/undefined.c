@@ -68,6 +68,13 @@ SCENARIO(then_null)
     sink = *(volatile int *)16;
 }
 
+SCENARIO(quotes_and_aborts)
+{
+    static char line[] = "ubsan: add-overflow\n";
+    CHECK(write(STDERR_FILENO, line, strlen(line)) > 0);
+    abort();
+}
+
 #ifdef HAS_OWN_MONITOR
 void __ubsan_on_report(void)
 {
