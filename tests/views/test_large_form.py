@@ -51,6 +51,11 @@ def test_search_goes_by_name_class_and_text_into_background_tabs(page):
     assert tree(page, "[aria-selected=true]") == [LAST_CHECKBOX]
 
 
+def test_the_number_of_a_namesake_is_searched_only_with_its_sign(page):
+    assert find(page, "qcheckbox weather 2") == []
+    assert find(page, f"{LAST_CHECKBOX}#2") == [f"{LAST_CHECKBOX}#2"]
+
+
 def test_typing_in_the_tree_searches(page):
     page.click(".row >> text=banner")
     page.keyboard.type("glass")

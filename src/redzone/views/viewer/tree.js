@@ -5,7 +5,10 @@ const SEARCHED = ["text", "currentText", "title", "windowTitle", "placeholderTex
 
 /** Every word is somewhere in the view's name, class or text. */
 function matches(view, words) {
-  const texts = [view.name, view.class, view.tab, ...SEARCHED.map((name) => view.properties[name])];
+  // The "#2" that tells namesakes apart is ours, so it counts only for one who types the "#".
+  const hasSign = words.some((word) => word.includes("#"));
+  const name = hasSign ? view.name : view.name.replace(/#\d+$/, "");
+  const texts = [name, view.class, view.tab, ...SEARCHED.map((name) => view.properties[name])];
   // Qt's "&" marks a shortcut, and is not seen.
   const text = texts.join("\n").toLowerCase().replaceAll("&", "");
   return words.every((word) => text.includes(word.replaceAll("&", "")));
