@@ -67,6 +67,7 @@ class Diagnoser:
         """`command` is the whole run's, where there is one."""
         self._settings, self._command = settings, command
         self._symbolizer = symbolizer or Symbolizer()
+        self._last_read: tuple[int, Sequence[int]] = 0, ()
         self.has_left_out_leaks = False
         self.notes: dict[str, None] = {}
 
@@ -80,8 +81,7 @@ class Diagnoser:
     ) -> Iterator[Finding]:
         """Nothing if all is well. The last two are as for `find_leaks`."""
         try:
-            # Each read of a running process is a round trip to it.
-            evidence = self.evidence(event, PageCache(memory))
+            evidence = self.evidence(event, self._cached(event, memory))
             if event.trigger == Trigger.LEAKS:
                 yield from self._leaks(evidence, is_hurried, has_enough)
                 found = None
@@ -101,6 +101,13 @@ class Diagnoser:
             found = found.changed(hints=(*found.hints, cause)) if found and is_confirmed else bare
         if found:
             yield found
+
+    def _cached(self, event: Event, memory: Memory) -> PageCache:
+        """Each read of a running process is a round trip, and its findings need the same pages."""
+        pid, pages = self._last_read
+        cache = PageCache(memory, pages if pid == event.pid else ())
+        self._last_read = event.pid, cache.first_pages
+        return cache
 
     def blames_others(self, event: Event, memory: Memory) -> bool:
         evidence = self.evidence(event, memory)

@@ -7,6 +7,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,12 +34,14 @@ class CTests:
 
     def __init__(self) -> None:
         self._listings: dict[int, list[_Test]] = {}
+        self._recent_names = lru_cache(maxsize=64)(lambda pid, _: self._names_for(pid))
 
     def named(self, findings: Iterable[Finding], pid: int) -> Iterator[Finding]:
         """The findings of one process, each with its test."""
         names = None
         for finding in findings:
-            names = self._names_for(pid) if names is None else names
+            if names is None:  # Another test's process may get the same id, but not the same mark.
+                names = self._recent_names(pid, tuple(_words_in(pid, "environ")))
             yield finding.changed(tests=names) if names else finding
 
     def _names_for(self, pid: int) -> tuple[str, ...]:

@@ -2,8 +2,10 @@
 
 import ctypes
 import os
-from functools import lru_cache
-from typing import Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Protocol, TypeVar, runtime_checkable
+
+from redzone.abi.session import WINDOW_BYTES, WINDOW_RANGES
 
 Record = TypeVar("Record", bound=ctypes.Structure)
 
@@ -14,20 +16,56 @@ class Memory(Protocol):
         ...
 
 
+@runtime_checkable
+class DistantMemory(Memory, Protocol):
+    """Each request is a round trip, whatever its size."""
+
+    def read_ranges(self, ranges: Sequence[tuple[int, int]]) -> bytes:
+        """Unreadable pages come as zeros."""
+        ...
+
+
 class PageCache:
     """For many small reads of records that do not change meanwhile."""
 
     _PAGE = 2**12
+    _MOST_PAGES = 2**12
+    _MOST_AHEAD = min(WINDOW_RANGES, WINDOW_BYTES // _PAGE)
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, likely: Sequence[int] = ()) -> None:
+        """`likely` is an earlier cache's `first_pages`. They are read again, in one request."""
         self._memory = memory
-        self._page = lru_cache(maxsize=2**12)(lambda start: memory.read(start, self._PAGE))
+        self._pages: dict[int, bytes] = {}
+        self._ahead: dict[int, bytes] = {}
+        self.first_pages: list[int] = []
+        if likely and isinstance(memory, DistantMemory):
+            data = memory.read_ranges([(start, self._PAGE) for start in likely])
+            pages = (data[at : at + self._PAGE] for at in range(0, len(data), self._PAGE))
+            zeros = bytes(self._PAGE)  # or a page that cannot be read
+            self._ahead = {
+                at: page for at, page in zip(likely, pages, strict=False) if page != zeros
+            }
+
+    def _page(self, start: int) -> bytes:
+        page = self._pages.get(start)
+        if page is None:
+            if len(self._pages) == self._MOST_PAGES:
+                self._pages.clear()
+            page = self._pages[start] = self._ahead.get(start) or self._memory.read(
+                start, self._PAGE
+            )
+            if page and len(self.first_pages) < self._MOST_AHEAD:
+                self.first_pages.append(start)
+        return page
 
     def read(self, address: int, size: int) -> bytes:
-        offset = address % self._PAGE
-        if offset + size > self._PAGE:
+        if size > self._PAGE:
             return self._memory.read(address, size)
-        return self._page(address - offset)[offset : offset + size]
+        offset = address % self._PAGE
+        data = self._page(address - offset)[offset : offset + size]
+        if len(data) < size and offset + len(data) == self._PAGE:
+            data += self._page(address + len(data))[: size - len(data)]
+        return data
 
 
 def read_record(memory: Memory, kind: type[Record], address: int) -> Record | None:
