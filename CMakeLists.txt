@@ -49,7 +49,8 @@ target_link_libraries(redzone PRIVATE -Wl,--no-as-needed pthread dl)
 
 # The part of the runtime that Python calls too, without the interceptors.
 add_library(redzone_probe SHARED
-    runtime/intercept/executable.c runtime/base/digest.c runtime/base/text.c)
+    runtime/intercept/executable.c runtime/heap/cgroup.c
+    runtime/base/digest.c runtime/base/proc_files.c runtime/base/text.c)
 add_dependencies(redzone_probe redzone)
 
 add_library(redzone_checks SHARED runtime/programs/sanitizer_names.c)

@@ -9,13 +9,7 @@ void assertion_failed(const char *file, int line, const char *condition)
 {
     char message[512];
     struct text text = TEXT_IN(message);
-    text_add(&text, "redzone: internal error: ");
-    text_add(&text, base_name(file));
-    text_add(&text, ":");
-    text_add_number(&text, line, 10);
-    text_add(&text, ": ");
-    text_add(&text, condition);
-    text_add(&text, "\n");
+    text_format(&text, "redzone: internal error: %s:%d: %s\n", base_name(file), line, condition);
     os(write, STDERR_FILENO, message, text.next - message);
     os_exit(FAILED_STATUS);
 }

@@ -92,16 +92,6 @@ size_t os_address_space_limit(void)
     return os_limit_allowing_for_shadow(os_limit(RLIMIT_AS), false);
 }
 
-long os_read_file(const char *path, char *text, size_t room)
-{
-    long fd = os(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    long length = fd < 0 ? fd : os(read, fd, text, room - 1);
-    if (fd >= 0)
-        os(close, fd);
-    text[length < 0 ? 0 : length] = '\0';
-    return length;
-}
-
 uint64_t os_block_signals(void)
 {
     // Faults must still arrive, and so must the signal by which glibc changes user ids.

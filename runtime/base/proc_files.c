@@ -5,6 +5,16 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+long os_read_file(const char *path, char *text, size_t room)
+{
+    long fd = os(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = fd < 0 ? fd : os(read, fd, text, room - 1);
+    if (fd >= 0)
+        os(close, fd);
+    text[length < 0 ? 0 : length] = '\0';
+    return length;
+}
+
 bool proc_visit_lines(long folder, const char *path, void (*visit)(const char *line))
 {
     static char lines[16 * KB];

@@ -2,20 +2,10 @@
 
 #include "base/text.h"
 
-// Its next entry of this kind from `*entry` on, or NULL.
-static const char *next_name(const struct link_map *module, const Elf64_Dyn **entry, int tag)
-{
-    for (; *entry && (*entry)->d_tag != DT_NULL; ++*entry) {
-        if ((*entry)->d_tag == tag)
-            return symbols_of(module).names + (*entry)++->d_un.d_val;
-    }
-    return NULL;
-}
-
 static bool is_named(const struct link_map *module, const char *needed)
 {
     const Elf64_Dyn *entry = module->l_ld;
-    const char *own = next_name(module, &entry, DT_SONAME);
+    const char *own = module_next_name(module, &entry, DT_SONAME);
     return hash_of(base_name(needed)) == hash_of(own ? own : base_name(module->l_name));
 }
 
@@ -33,7 +23,7 @@ static const struct link_map *first_to_need(const struct link_map *module)
     for (const struct link_map *user = link_map_first(); user && user != module;
          user = user->l_next) {
         const Elf64_Dyn *entry = user->l_ld;
-        for (const char *needed; (needed = next_name(user, &entry, DT_NEEDED));) {
+        for (const char *needed; (needed = module_next_name(user, &entry, DT_NEEDED));) {
             if (is_named(module, needed) && first_named(needed) == module)
                 return user;
         }
@@ -57,7 +47,8 @@ void scope_find(struct scope *scope, const struct link_map *module)
     scope->count = 1;
     for (size_t i = 0; i < scope->count; i++) {
         const Elf64_Dyn *entry = scope->modules[i]->l_ld;
-        for (const char *needed; (needed = next_name(scope->modules[i], &entry, DT_NEEDED));) {
+        for (const char *needed;
+             (needed = module_next_name(scope->modules[i], &entry, DT_NEEDED));) {
             const struct link_map *found = first_named(needed);
             if (found && !scope_has(scope, found) && scope->count < COUNT_OF(scope->modules))
                 scope->modules[scope->count++] = found;

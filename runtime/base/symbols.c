@@ -52,7 +52,7 @@ enum { NO_VERSION = 0, OLD_VERSION = 0x8000 };
 static Elf64_Sym *find_except(const struct symbols *symbols, const char *name, unsigned unwanted)
 {
     const struct gnu_hash *table = symbols->hash;
-    if (!table || !symbols->table)
+    if (!table || !symbols->table || !symbols->names)
         return NULL;
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
@@ -72,6 +72,12 @@ static Elf64_Sym *find_except(const struct symbols *symbols, const char *name, u
 Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name)
 {
     return find_except(symbols, name, OLD_VERSION);
+}
+
+void *symbols_address(const struct symbols *symbols, const char *name)
+{
+    const Elf64_Sym *symbol = symbols_find(symbols, name);
+    return symbol ? (void *)(symbols->bias + symbol->st_value) : NULL;
 }
 
 bool symbols_import(const struct symbols *symbols, const char *name)
@@ -106,6 +112,27 @@ void *symbols_next_definition(const char *name)
         bool needs_choosing = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
         return needs_choosing ? ((void *(*)(uint64_t, void *))address)(getauxval(AT_HWCAP), NULL)
                               : address;
+    }
+    return NULL;
+}
+
+const Elf64_Sym *module_symbol(const struct link_map *module, const char *name)
+{
+    struct symbols symbols = symbols_of(module);
+    return symbols_find(&symbols, name);
+}
+
+void *module_address(const struct link_map *module, const char *name)
+{
+    struct symbols symbols = symbols_of(module);
+    return symbols_address(&symbols, name);
+}
+
+const char *module_next_name(const struct link_map *module, const Elf64_Dyn **entry, int tag)
+{
+    for (; *entry && (*entry)->d_tag != DT_NULL; ++*entry) {
+        if ((*entry)->d_tag == tag)
+            return symbols_of(module).names + (*entry)++->d_un.d_val;
     }
     return NULL;
 }

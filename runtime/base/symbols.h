@@ -24,14 +24,16 @@ const struct link_map *link_map_first(void);
 struct symbols symbols_of(const struct link_map *module);
 // The default version, or NULL.
 Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name);
-static inline void *symbols_address(const struct symbols *symbols, const char *name)
-{
-    const Elf64_Sym *symbol = symbols_find(symbols, name);
-    return symbol ? (void *)(symbols->bias + symbol->st_value) : NULL;
-}
+void *symbols_address(const struct symbols *symbols, const char *name);
 bool symbols_import(const struct symbols *symbols, const char *name);
 // The first definition in a module that was loaded after the runtime, or NULL.
 void *symbols_next_definition(const char *name);
+
+// For one name, with no `struct symbols` at hand.
+const Elf64_Sym *module_symbol(const struct link_map *module, const char *name);
+void *module_address(const struct link_map *module, const char *name);
+// The name in its next dynamic entry of this kind from `*entry` on, or NULL.
+const char *module_next_name(const struct link_map *module, const Elf64_Dyn **entry, int tag);
 
 bool module_is_glibc(const struct link_map *module);
 bool module_has_built_in_checks(const struct link_map *module);

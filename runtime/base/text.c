@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <stdarg.h>
+
 void text_add_part(struct text *text, const char *string, size_t most)
 {
     for (; most && *string && text->next < text->last; most--)
@@ -12,7 +14,7 @@ void text_add(struct text *text, const char *string)
     text_add_part(text, string, SIZE_MAX);
 }
 
-void text_add_number(struct text *text, uint64_t number, unsigned base)
+static void add_number(struct text *text, uint64_t number, unsigned base)
 {
     char digits[24] = {0}, *first = &digits[sizeof digits - 1];
     do {
@@ -20,6 +22,26 @@ void text_add_number(struct text *text, uint64_t number, unsigned base)
         number /= base;
     } while (number);
     text_add(text, first);
+}
+
+void text_format(struct text *text, const char *format, ...)
+{
+    va_list rest;
+    va_start(rest, format);
+    for (; *format; format++) {
+        if (*format != '%') {
+            text_add_part(text, format, 1);
+            continue;
+        }
+        bool is_long = format[1] == 'l';
+        format += 1 + is_long;
+        if (*format == 's')
+            text_add(text, va_arg(rest, const char *));
+        else
+            add_number(text, is_long ? va_arg(rest, uint64_t) : va_arg(rest, unsigned),
+                       *format == 'x' ? 16 : 10);
+    }
+    va_end(rest);
 }
 
 uint64_t text_take_number(const char **text, unsigned base)
@@ -93,6 +115,14 @@ bool matches_any_glob(const char *globs, const char *name)
             return true;
     }
     return false;
+}
+
+size_t environment_count(char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
 }
 
 char **environment_entry(char *const *environment, const char *name)

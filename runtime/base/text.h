@@ -12,7 +12,8 @@ struct text {
 
 void text_add(struct text *text, const char *string);
 void text_add_part(struct text *text, const char *string, size_t most);
-void text_add_number(struct text *text, uint64_t number, unsigned base);
+// Knows %s, and %d, %u and %x with or without l. No number is negative.
+void text_format(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // Moves `*text` past the digits.
 uint64_t text_take_number(const char **text, unsigned base);
@@ -23,6 +24,7 @@ uint64_t hash_of(const char *string);  // never 0
 const char *base_name(const char *path);
 // `globs` has one pattern a line, with * and ? as wildcards.
 bool matches_any_glob(const char *globs, const char *name);
+size_t environment_count(char *const *environment);
 // The entry NAME=VALUE of an environment, or NULL.
 char **environment_entry(char *const *environment, const char *name);
 const char *environment_value(char *const *environment, const char *name);

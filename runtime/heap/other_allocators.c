@@ -59,8 +59,7 @@ static bool replaces_operators(const struct link_map *module)
 static void *first_definition(const struct scope *scope, const char *name)
 {
     for (size_t i = 0; i < scope->count; i++) {
-        struct symbols symbols = symbols_of(scope->modules[i]);
-        void *address = symbols_address(&symbols, name);
+        void *address = module_address(scope->modules[i], name);
         if (address)
             return address;
     }
@@ -70,10 +69,8 @@ static void *first_definition(const struct scope *scope, const char *name)
 static bool an_opened_module_replaces_new(void)
 {
     for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
-        if (!span_at((uintptr_t)module))
-            continue;
-        struct symbols symbols = symbols_of(module);
-        if (symbols_find(&symbols, "_Znwm") && replaces_operators(module))
+        if (span_at((uintptr_t)module) && module_symbol(module, "_Znwm") &&
+            replaces_operators(module))
             return true;
     }
     return false;

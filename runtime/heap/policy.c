@@ -10,8 +10,7 @@ bool policy_moves_large_blocks, policy_shows_no_stacks;
 
 static bool is_fuzzed(void)
 {
-    struct symbols program = symbols_of(link_map_first());
-    return session_is_under_afl || symbols_find(&program, "__sanitizer_cov_pcs_init");
+    return session_is_under_afl || module_symbol(link_map_first(), "__sanitizer_cov_pcs_init");
 }
 
 void policy_start(bool has_built_in_checks)

@@ -21,7 +21,7 @@ size_t quarantine_least_big_slot = SIZE_MAX;
 void quarantine_start(void)
 {
     if (!session_is_joined()) {
-        size_t limit = cgroup_memory_limit();
+        size_t limit = cgroup_memory_limit((char[1]){0}, 1);
         options.memory_limit = smaller(options.memory_limit, limit / 4);
         options.quarantine_bytes = limit / 16;
     }

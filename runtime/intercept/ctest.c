@@ -2,9 +2,7 @@
 
 #include "base/digest.h"
 #include "base/os.h"
-#include "base/process.h"
 #include "base/text.h"
-#include "intercept/environment.h"
 
 #include <limits.h>
 #include <string.h>
@@ -36,13 +34,12 @@ size_t ctest_room_in_words(char *const *environment)
     return ctest_pid ? environment_count(environment) + 2 + ENTRY_WORDS : 0;
 }
 
-static void add_digest(struct text *text, char *const *words)
+static uint64_t digest_of(char *const *words)
 {
     uint64_t result = 0;
     for (; words && *words; words++)
         result = digest(*words, strlen(*words) + 1, result);
-    text_add(text, ":");
-    text_add_number(text, result, 16);
+    return result;
 }
 
 static NOINLINE void write_entry(char **room, char *const *arguments)
@@ -50,10 +47,8 @@ static NOINLINE void write_entry(char **room, char *const *arguments)
     char folder[PATH_MAX] = "";
     os(getcwd, folder, sizeof folder);
     struct text text = {(char *)room, (char *)(room + ENTRY_WORDS) - 1};
-    text_add(&text, CTEST_VARIABLE "=#");
-    text_add_number(&text, ctest_pid, 16);
-    add_digest(&text, arguments);
-    add_digest(&text, (char *[]){folder, NULL});
+    text_format(&text, CTEST_VARIABLE "=#%lx:%lx:%lx", ctest_pid, digest_of(arguments),
+                digest_of((char *[]){folder, NULL}));
 }
 
 char *const *ctest_marked(char *const *environment, char *const *arguments, char **room)

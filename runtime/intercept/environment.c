@@ -23,14 +23,6 @@ enum { MOST_ADDED = 4 };
 
 static bool checks_one_executable;
 
-size_t environment_count(char *const *environment)
-{
-    size_t count = 0;
-    while (environment && environment[count])
-        count++;
-    return count;
-}
-
 static void remove_entry(char **entry)
 {
     for (; entry && *entry; entry++)
@@ -118,12 +110,7 @@ size_t environment_room_in_words(char *const *environment)
 static char *add_entry(struct text *text, const char *first, const char *second, const char *third)
 {
     char *entry = text->next;
-    text_add(text, first);
-    text_add(text, second);
-    if (third) {
-        text_add(text, ":");
-        text_add(text, third);
-    }
+    text_format(text, "%s%s%s%s", first, second, third ? ":" : "", third ? third : "");
     text->next++;
     return entry;
 }

@@ -15,8 +15,6 @@ enum environment_change {
 // At start-up: hides what the parent put back, or publishes a session that this process began.
 void environment_settle(void);
 
-size_t environment_count(char *const *environment);
-
 // The caller's stack provides the room: vfork children cannot allocate.
 size_t environment_room_in_words(char *const *environment);
 char *const *environment_for_child(char *const *environment, enum environment_change change,

@@ -20,10 +20,8 @@ static size_t folder_length(void)
 void own_libraries_add_entry(struct text *text, const char *folders)
 {
     text_add(text, LIBRARY_PATH "=");
-    if (folders && *folders) {
-        text_add(text, folders);
-        text_add(text, ":");
-    }
+    if (folders && *folders)
+        text_format(text, "%s:", folders);
     text_add_part(text, runtime_path, folder_length());
 }
 

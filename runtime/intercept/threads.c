@@ -4,7 +4,6 @@
 #include "base/os.h"
 #include "base/real.h"
 #include "checkers/hostile/schedule.h"
-#include "checkers/locks/holders.h"
 #include "checkers/shadow/stack.h"
 #include "heap/limits.h"
 #include "intercept/loads.h"

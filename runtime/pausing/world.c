@@ -59,10 +59,7 @@ bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
 static long read_task_file(int tid, const char *name, char *content, size_t room)
 {
     char path[64];
-    struct text text = TEXT_IN(path);
-    text_add(&text, "/proc/self/task/");
-    text_add_number(&text, tid, 10);
-    text_add(&text, name);
+    text_format(&TEXT_IN(path), "/proc/self/task/%d%s", tid, name);
     return os_read_file(path, content, room);
 }
 

@@ -26,11 +26,10 @@ static bool begins_in_program(stack_id stack)
 // Where a module has operators of its own, a release may only seem to be the wrong one.
 static bool is_certain_mismatch(const struct event *event)
 {
-    struct symbols program = symbols_of(link_map_first());
     size_t depth = 0;
     while (depth + 1 < event->frame_count && in_runtime(event->frames[depth]))
         depth++;
-    return is_programs(event->frames[depth]) && !symbols_find(&program, "_Znwm") &&
+    return is_programs(event->frames[depth]) && !module_symbol(link_map_first(), "_Znwm") &&
            begins_in_program(slot_of(event->address).block->allocated_stack);
 }
 

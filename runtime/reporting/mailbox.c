@@ -30,10 +30,7 @@ static bool reporter_listens(struct mailbox *mailbox)
 static bool reporter_is_stopped(const struct mailbox *mailbox)
 {
     char path[32], status[2048] = "";
-    struct text text = TEXT_IN(path);
-    text_add(&text, "/proc/");
-    text_add_number(&text, mailbox->reporter_lock[0] & FUTEX_TID_MASK, 10);
-    text_add(&text, "/status");
+    text_format(&TEXT_IN(path), "/proc/%lu/status", mailbox->reporter_lock[0] & FUTEX_TID_MASK);
     os_read_file(path, status, sizeof status);
     const char *pending = text_after(status, "\nShdPnd:\t");
     return *text_after(status, "\nState:\t") == 'T' ||

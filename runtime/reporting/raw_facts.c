@@ -26,24 +26,18 @@ void raw_facts_print(const struct event *event)
     };
     static char lines[16 * KB];
     struct text text = TEXT_IN(lines);
-    text_add(&text, "redzone: error: ");
-    text_add(&text, triggers[event->trigger]);
-    text_add(&text, " at 0x");
-    text_add_number(&text, event->address, 16);
+    text_format(&text, "redzone: error: %s at 0x%lx", triggers[event->trigger], event->address);
     struct slot slot = slot_at(event->address);
     if (slot.span && slot.block->state != BLOCK_STATE_UNUSED) {
-        text_add(&text, slot.block->state >= BLOCK_STATE_FREED ? ", by the freed " : ", by the ");
-        text_add_number(&text, block_size(slot), 10);
-        text_add(&text, "-byte block at 0x");
-        text_add_number(&text, block_start(slot), 16);
+        text_format(&text, ", by the %s%lu-byte block at 0x%lx",
+                    slot.block->state >= BLOCK_STATE_FREED ? "freed " : "", block_size(slot),
+                    block_start(slot));
     }
     lock_acquire(LOCK_STACKS);
     for (size_t i = 0; i < smaller(event->frame_count, STACK_DEPTH); i++) {
         const struct module_record *module = module_at(event->frames[i] - 1);
-        text_add(&text, "\n  ");
-        text_add(&text, module ? module->path : "?");
-        text_add(&text, "+0x");
-        text_add_number(&text, event->frames[i] - 1 - (module ? module->bias : 0), 16);
+        text_format(&text, "\n  %s+0x%lx", module ? module->path : "?",
+                    event->frames[i] - 1 - (module ? module->bias : 0));
     }
     lock_release(LOCK_STACKS);
     text_add(&text, "\nredzone: the reporter could not start, so these are the raw facts\n");

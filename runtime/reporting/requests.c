@@ -17,10 +17,6 @@ struct outside_request request_in(const siginfo_t *info)
         .number = value % ONLY_TELLS,
         .waiting = {info->si_errno - 1, {arguments[0], arguments[1]}},
     };
-    struct text path = TEXT_IN(request.session_path);
-    text_add(&path, "/proc/");
-    text_add_number(&path, info->si_pid, 10);
-    text_add(&path, "/fd/");
-    text_add_number(&path, request.number, 10);
+    text_format(&TEXT_IN(request.session_path), "/proc/%d/fd/%d", info->si_pid, request.number);
     return request;
 }

@@ -96,7 +96,7 @@ void reporter_start(struct reporter_command *command, const char *mode, const ch
     answer[0] = '\0';
     if (os(pipe2, launch.pipe, O_CLOEXEC) < 0)
         return;
-    text_add_number(&TEXT_IN(launch.pid), os_getpid(), 10);
+    text_format(&TEXT_IN(launch.pid), "%d", os_getpid());
     const char *const words[] = {"_attend", mode, launch.pid, detail};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         reporter_add_argument(command, words[i]);

@@ -50,7 +50,7 @@ static void add_run_file(struct text *text, enum run_file file, bool through_rep
         text_add_part(text, session_path, name - session_path);
     for (; *number && name < number; name++)
         text_add_part(text, through_reporter && *name == '-' ? "/" : name, 1);
-    text_add_number(text, text_take_number(&number, 10) + file, 10);
+    text_format(text, "%lu", text_take_number(&number, 10) + file);
 }
 
 // Root takes no orders from a file that another user has put in the place of a deleted one.
@@ -164,9 +164,7 @@ void session_fail(const char *message)
     if (message) {
         char line[400];
         struct text text = TEXT_IN(line);
-        text_add(&text, "redzone: error: ");
-        text_add(&text, message);
-        text_add(&text, "\n");
+        text_format(&text, "redzone: error: %s\n", message);
         os(write, STDERR_FILENO, line, text.next - line);
     }
     os_exit(FAILED_STATUS);

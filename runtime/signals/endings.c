@@ -43,8 +43,7 @@ static bool is_aborting(const ucontext_t *context)
 {
     enum { FRAMES_INSIDE = 6 };
     uintptr_t start = (uintptr_t)symbols_next_definition("abort");
-    struct symbols libc = symbols_of(link_map_holding((void *)start));
-    const Elf64_Sym *symbol = symbols_find(&libc, "abort");
+    const Elf64_Sym *symbol = module_symbol(link_map_holding((void *)start), "abort");
     struct unwinder unwinder = {.frame = arch_registers_of(context), .was_interrupted = true};
     bool is_inside = false;
     lock_acquire(LOCK_STACKS);

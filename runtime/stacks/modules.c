@@ -50,12 +50,10 @@ static void find_path(struct module_record *module, const char *name, const Elf6
 {
     if (*name != '/' && first) {
         char link[64];
-        struct text text = TEXT_IN(link);
-        text_add(&text, "/proc/self/map_files/");
-        text_add_number(&text, round_down(module->bias + first->p_vaddr, root.page_bytes), 16);
-        text_add(&text, "-");
-        text_add_number(
-            &text, round_up(module->bias + first->p_vaddr + first->p_filesz, root.page_bytes), 16);
+        uintptr_t start = module->bias + first->p_vaddr;
+        text_format(&TEXT_IN(link), "/proc/self/map_files/%lx-%lx",
+                    round_down(start, root.page_bytes),
+                    round_up(start + first->p_filesz, root.page_bytes));
         if (os(readlinkat, AT_FDCWD, link, module->path, sizeof module->path - 1) > 0)
             return;
     }

@@ -91,10 +91,9 @@ unsigned thread_next_number(void)
 static struct stack_bounds find_stack(bool is_main)
 {
     if (is_main) {
-        struct rlimit limit = {0};
-        os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
         uintptr_t top = round_down(root.arguments, 16);
-        return (struct stack_bounds){top - round_down(smaller(limit.rlim_cur, GB), 16), top};
+        return (struct stack_bounds){top - round_down(smaller(os_limit(RLIMIT_STACK), GB), 16),
+                                     top};
     }
     pthread_attr_t attributes;
     void *low = NULL;

@@ -45,9 +45,7 @@ void descriptor_park(int fd)
 {
     if (!options.delays_handle_reuse || fd <= STDERR_FILENO)
         return;
-    struct rlimit limit = {0};
-    os(prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
-    size_t room = smaller(COUNT_OF(parked), limit.rlim_cur / 8);
+    size_t room = smaller(COUNT_OF(parked), os_limit(RLIMIT_NOFILE) / 8);
     if (!room || !occupy(fd))
         return;
     descriptor_find(fd)->is_parked = true;

@@ -72,9 +72,7 @@ bool descriptor_was_opened_here(const struct descriptor_record *record)
 void descriptor_learn_name(int fd, struct descriptor_record *record)
 {
     char link[32];
-    struct text text = TEXT_IN(link);
-    text_add(&text, "/proc/self/fd/");
-    text_add_number(&text, fd, 10);
+    text_format(&TEXT_IN(link), "/proc/self/fd/%d", fd);
     long length = os(readlinkat, AT_FDCWD, link, record->name, sizeof record->name - 1);
     record->name[length < 0 ? 0 : length] = '\0';
 }

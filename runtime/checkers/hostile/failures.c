@@ -22,9 +22,8 @@ static bool cannot_bear_failure(uintptr_t pc, stack_id stack)
     const struct link_map *module = link_map_holding((void *)pc);
     if (!module || stack_is_loaders(stack))
         return true;
-    struct symbols symbols = symbols_of(module);
-    const Elf64_Sym *fragile = symbols_find(&symbols, "__cxa_thread_atexit_impl");
-    return fragile && pc - (symbols.bias + fragile->st_value) < fragile->st_size;
+    const Elf64_Sym *fragile = module_symbol(module, "__cxa_thread_atexit_impl");
+    return fragile && pc - (module->l_addr + fragile->st_value) < fragile->st_size;
 }
 
 static bool reporter_says_mine(const char *call, stack_id stack)

@@ -101,11 +101,7 @@ static long open_existing(struct code *code)
 {
     for (size_t i = 0; i < COUNT_OF(options.code.folders); i++) {
         static char path[sizeof options.code.folders[i] + 32];
-        struct text text = TEXT_IN(path);
-        text_add(&text, options.code.folders[i]);
-        text_add(&text, "/");
-        text_add_number(&text, code->key, 16);
-        text_add(&text, PREPARED_SUFFIX);
+        text_format(&TEXT_IN(path), "%s/%lx" PREPARED_SUFFIX, options.code.folders[i], code->key);
         long fd = os(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
         if (fd >= 0 && is_sound(fd, code))
             return fd;

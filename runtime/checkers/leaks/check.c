@@ -2,7 +2,6 @@
 
 #include "base/lock.h"
 #include "base/os.h"
-#include "base/real.h"
 #include "base/text.h"
 #include "checkers/leaks/blocks.h"
 #include "checkers/leaks/scan.h"

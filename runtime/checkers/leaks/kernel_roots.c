@@ -34,24 +34,18 @@ static void visit_descriptor(const char *name, void *unused)
 {
     (void)unused;
     char path[32], target[32] = "";
-    struct text text = TEXT_IN(path);
-    text_add(&text, "fd/");
-    text_add(&text, name);
+    text_format(&TEXT_IN(path), "fd/%s", name);
     os(readlinkat, visitor.folder, path, target, sizeof target - 1);
     if (!*text_after(target, "anon_inode:[eventpoll"))
         return;
-    text = TEXT_IN(path);
-    text_add(&text, "fdinfo/");
-    text_add(&text, name);
+    text_format(&TEXT_IN(path), "fdinfo/%s", name);
     proc_visit_lines(visitor.folder, path, visit_epoll_line);
 }
 
 void kernel_roots_visit(int tid, void (*found)(uintptr_t word))
 {
     char path[32];
-    struct text text = TEXT_IN(path);
-    text_add(&text, "/proc/");
-    text_add_number(&text, tid, 10);
+    text_format(&TEXT_IN(path), "/proc/%d", tid);
     visitor.found = found;
     visitor.folder = os(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
     proc_visit_names(visitor.folder, "fd", visit_descriptor, NULL);

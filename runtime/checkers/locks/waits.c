@@ -4,7 +4,6 @@
 #include "checkers/locks/waits.h"
 
 #include "base/lock.h"
-#include "base/os.h"
 #include "base/real.h"
 #include "checkers/locks/checks.h"
 #include "stacks/callers.h"

@@ -1,6 +1,6 @@
 #include "checkers/logs/exceptions.h"
 
-#include "base/os.h"
+#include "base/arch.h"
 #include "base/symbols.h"
 #include "checkers/logs/send.h"
 #include "checkers/logs/what.h"
@@ -51,16 +51,10 @@ static struct thrown describe(uintptr_t header)
     return thrown;
 }
 
-static void *exported_by(const struct link_map *module, const char *name)
-{
-    struct symbols symbols = symbols_of(module);
-    return symbols_address(&symbols, name);
-}
-
 struct thrown exceptions_current(void)
 {
     for (const struct link_map *module = link_map_first(); module; module = module->l_next) {
-        uintptr_t *(*globals)(void) = exported_by(module, "__cxa_get_globals");
+        uintptr_t *(*globals)(void) = module_address(module, "__cxa_get_globals");
         uintptr_t caught = globals ? *globals() : 0;
         if (!caught)
             continue;
@@ -103,7 +97,7 @@ static void redirect(const struct link_map *module, void **slot)
     if (link_map_holding(raise) == module) {  // it would be bound on first use
         raise = NULL;
         for (const struct link_map *each = link_map_first(); each && !raise; each = each->l_next)
-            raise = exported_by(each, RAISE);
+            raise = module_address(each, RAISE);
     }
     if (raise) {
         *entry_for(module) = (struct watched_module){module, raise};

@@ -1,7 +1,6 @@
 #include "checkers/python/new_references.h"
 
 #include "checkers/leaks/references.h"
-#include "heap/policy.h"
 #include "lookup/foreign.h"
 #include "stacks/imports.h"
 

@@ -5,7 +5,6 @@
 #include "heap/observers.h"
 #include "lookup/shadow.h"
 #include "lookup/slots.h"
-#include "reporting/report.h"
 #include "reporting/verdict.h"
 #include "session/own_reporter.h"
 

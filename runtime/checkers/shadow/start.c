@@ -5,7 +5,6 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/process.h"
-#include "base/symbols.h"
 #include "base/text.h"
 #include "heap/mirror.h"
 #include "heap/observers.h"
@@ -28,13 +27,9 @@ static void start_again_with_smaller_stack(void)
     if (limit.rlim_cur <= 64 * GB || session)  // With a session, the program has begun.
         return;
     char **environment = process_environment_on_stack();
-    size_t count = 0;
-    while (environment[count])
-        count++;
+    size_t count = environment_count(environment);
     char entry[64], *entries[count + 2];
-    struct text text = TEXT_IN(entry);
-    text_add(&text, STACK_LIMIT_VARIABLE "=");
-    text_add_number(&text, limit.rlim_cur, 10);
+    text_format(&TEXT_IN(entry), STACK_LIMIT_VARIABLE "=%lu", limit.rlim_cur);
     for (size_t i = 0; i < count + 2; i++)
         entries[i] = i < count ? environment[i] : i == count ? entry : NULL;
     limit.rlim_cur = 64 * GB;

@@ -63,8 +63,7 @@ const Elf64_Sym *ubsan_symbol(const struct link_map *module, const char *name)
             return each;
     }
     const Elf64_Sym *recognised = module->l_prev ? NULL : stripped_ubsan_symbol(name);
-    struct symbols symbols = symbols_of(module);
-    return recognised ? recognised : symbols_find(&symbols, name);
+    return recognised ? recognised : module_symbol(module, name);
 }
 
 void *ubsan_function(const struct link_map *module, const char *name)

@@ -123,19 +123,18 @@ static const struct link_map *provider(const struct link_map *module, void **slo
     if (bound != module)
         return bound;
     for (const struct link_map *each = link_map_first(); each; each = each->l_next) {
-        struct symbols symbols = symbols_of(each);
-        if (symbols_find(&symbols, name) && found)
+        if (module_symbol(each, name) && found)
             return NULL;
-        found = symbols_find(&symbols, name) ? each : found;
+        found = module_symbol(each, name) ? each : found;
     }
     return found;
 }
 
 static bool needs_libffi(const struct link_map *module)
 {
-    const char *names = symbols_of(module).names;
-    for (const Elf64_Dyn *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_NEEDED && matches_any_glob("libffi*", names + entry->d_un.d_val))
+    const Elf64_Dyn *entry = module->l_ld;
+    for (const char *name; (name = module_next_name(module, &entry, DT_NEEDED));) {
+        if (matches_any_glob("libffi*", name))
             return true;
     }
     return false;

@@ -5,7 +5,6 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "base/real.h"
-#include "heap/limits.h"
 #include "threads/thread.h"
 
 #include <string.h>

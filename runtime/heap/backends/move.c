@@ -35,9 +35,7 @@ static char zeros[16 * KB] __attribute__((aligned(4096)));
 // As high as it goes without enlarging the descriptor table, or else anywhere above `fd`.
 static int duplicate_out_of_the_way(int fd)
 {
-    struct rlimit limit = {0};
-    os(prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
-    for (long lowest = (long)smaller(limit.rlim_cur, 1024) - 1; lowest > 2; lowest -= 16) {
+    for (long lowest = (long)smaller(os_limit(RLIMIT_NOFILE), 1024) - 1; lowest > 2; lowest -= 16) {
         long copy = os(fcntl, fd, F_DUPFD_CLOEXEC, lowest);
         if (copy >= 0)
             return (int)copy;

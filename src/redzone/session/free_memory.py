@@ -1,18 +1,15 @@
 """How much memory the machine, and every cgroup around this process, still has."""
 
 import contextlib
+import ctypes
+import os
 import re
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+
+from redzone.session.installation import library
 
 _UNLIMITED = 2**62
-
-
-class _Limited(NamedTuple):
-    limit: int
-    usage: Path
 
 
 def _field(path: Path, name: str) -> int:
@@ -20,33 +17,22 @@ def _field(path: Path, name: str) -> int:
     return int(match[1]) if match else 0
 
 
-def _limited_cgroups() -> Iterator[_Limited]:
-    for line in Path("/proc/self/cgroup").read_text(errors="surrogateescape").splitlines():
-        _, controllers, group = line.split(":", 2)
-        if not controllers:
-            top, limits, usage = "/sys/fs/cgroup", ["memory.max", "memory.high"], "memory.current"
-        elif "memory" in controllers.split(","):
-            top, limits, usage = (
-                "/sys/fs/cgroup/memory",
-                ["memory.limit_in_bytes"],
-                "memory.usage_in_bytes",
-            )
-        else:
-            continue
-        # A container sees its own group as the top, whatever its name outside.
-        inner = Path(group.lstrip("/"))
-        folders = (Path(top, part) for part in (inner, *inner.parents))
-        for folder, limit in product(folders, limits):
-            with contextlib.suppress(OSError, ValueError):
-                if (most := int((folder / limit).read_text())) < _UNLIMITED:
-                    yield _Limited(most, folder / usage)
+def _limited_cgroups() -> Iterator[tuple[int, Path]]:
+    """Each limit, and the file that tells how much of it is in use."""
+    probe, found = (
+        ctypes.CDLL(str(library("libredzone_probe.so"))),
+        ctypes.create_string_buffer(2**15),
+    )
+    probe.cgroup_memory_limit(found, ctypes.c_size_t(len(found)))
+    for limit, file in re.findall(r"(\d+) (.*)\n", os.fsdecode(found.value)):
+        usage = "memory.usage_in_bytes" if file.endswith("_in_bytes") else "memory.current"
+        if int(limit) < _UNLIMITED:
+            yield int(limit), Path(file).with_name(usage)
 
 
 class FreeMemory:
     def __init__(self) -> None:
-        self._cgroups: list[_Limited] = []
-        with contextlib.suppress(OSError):
-            self._cgroups += _limited_cgroups()
+        self._cgroups = list(_limited_cgroups())
 
     def now(self) -> int:
         """In bytes. Cached files count as free, since the kernel gives them up on demand."""
