@@ -11,11 +11,8 @@ struct asan_switches asan_switches = {ASAN_SWITCH_DEFAULTS};
 
 const char *asan_default_options(void)
 {
-    struct symbols program = symbols_of(link_map_first());
-    const Elf64_Sym *symbol = symbols_find(&program, "__asan_default_options");
-    const char *text = symbol && shadow_is_read
-                           ? ((const char *(*)(void))(program.bias + symbol->st_value))()
-                           : NULL;
+    const char *(*defaults)(void) = module_address(link_map_first(), "__asan_default_options");
+    const char *text = defaults && shadow_is_read ? defaults() : NULL;
     return text ? text : "";
 }
 
@@ -55,8 +52,8 @@ bool asan_switch_in(const char *const *texts, size_t count, const char *key, boo
     for (size_t i = 0; i < count; i++) {
         for (const char *text = texts[i]; take_entry(&text, TEXT_IN(entry));) {
             const char *value = environment_value((char *[]){entry, NULL}, key);
-            if (value && matches_any_glob(ASAN_YES "\n" ASAN_NO, value))
-                is_on = matches_any_glob(ASAN_YES, value);
+            if (value)
+                is_on = !matches_any_glob(ASAN_OFF, value);
         }
     }
     return is_on;

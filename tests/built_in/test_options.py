@@ -98,10 +98,12 @@ def test_a_switch_inside_another_entry_is_none(options, start):
     assert start(f"{options},alloc_dealloc_mismatch=no", "mismatch").status == 0
 
 
-def test_a_wrong_value_for_a_switch_is_explained(start):
-    outcome = start("detect_leaks=never", "overflow", "--fixed")
-    assert outcome.stdout == ""
-    assert "detect_leaks: expected 0, no, false, 1, yes or true, not 'never'" in outcome.stderr
+@pytest.mark.sample("all")
+@pytest.mark.parametrize(("word", "is_on"), [("never", False), ("on", True), ("", True)])
+def test_an_odd_value_for_a_switch_is_explained_and_goes_by_its_start(word, is_on, start):
+    outcome = start(f"alloc_dealloc_mismatch={word}", "mismatch")
+    assert outcome.status == (FOUND if is_on else 0)
+    assert f"alloc_dealloc_mismatch should be 0 or 1, not '{word}'" in outcome.stderr
 
 
 def test_allocator_may_return_null(start):

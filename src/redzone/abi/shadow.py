@@ -20,11 +20,12 @@ _switches = {
 }
 ASAN_SWITCHES = tuple(_switches)
 ASAN_SWITCH_DEFAULTS = tuple(_switches.values())
-ASAN_YES = "1\nyes\ntrue"
-ASAN_NO = "0\nno\nfalse"
+ASAN_NO, ASAN_YES = ("0", "no", "false"), ("1", "yes", "true")
+# ASan refuses any other word. For a switch, redzone has always gone by the first letter.
+ASAN_OFF = "\n".join(f"{word[0]}*" for word in ASAN_NO)
 # With only those, and defaults spelled out, a clean program never starts Python.
 ASAN_ENTRIES_WITHOUT_REPORTER = "\n".join(
-    [f"{key}={word}" for key in _switches for word in f"{ASAN_YES} {ASAN_NO}".split()]
+    [f"{key}={word}" for key in _switches for word in ASAN_NO + ASAN_YES]
     + ["halt_on_error=1", "abort_on_error=0", "allocator_may_return_null=1"]
 )
 # So it does with what AFL++ puts in ASAN_OPTIONS.

@@ -13,7 +13,7 @@ _ENTRY = r"""([^\s:,=]+)(?:=(?:"([^"]*)"|'([^']*)'|([^\s:,]*)))?"""
 
 
 def _truth(text: str) -> bool:
-    return values.one_of(*ASAN_NO.split(), *ASAN_YES.split())(text) in ASAN_YES.split()
+    return values.one_of(*ASAN_NO, *ASAN_YES)(text) in ASAN_YES
 
 
 _SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
@@ -41,10 +41,11 @@ def as_settings(text: str, *, names_the_rest: bool) -> dict[str, Any]:
                 field, parse = _SETTINGS[key]
                 new = parse(value)
                 layer[field] = (*layer.get(field, ()), *new) if isinstance(new, tuple) else new
-            elif key in ASAN_SWITCHES:
-                _truth(value)  # Each process reads these itself, but cannot explain a mistake.
-            else:
+            elif key not in ASAN_SWITCHES:
                 ignored[key] = value
+            elif names_the_rest and value not in ASAN_NO + ASAN_YES:
+                # Each process reads these itself, but cannot explain a mistake.
+                say(f"in ASAN_OPTIONS, {key} should be 0 or 1, not '{value}'")
         except ValueError as error:
             raise UsageError(f"ASAN_OPTIONS: {key}: expected {error}, not '{value}'") from None
     if ignored and names_the_rest:
