@@ -153,6 +153,7 @@ class Action(StrEnum):
     AWAITED = "awaited"
     MADE_TO_FAIL = "made-to-fail"
     READ = "read"
+    REFERENCED = "referenced"
     UNKNOWN = "unknown"  # A saved report has only words for it, which are the subject.
 
 

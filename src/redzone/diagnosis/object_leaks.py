@@ -74,7 +74,7 @@ class ObjectLeaks:
             message += f", holding {self._holdings(indirect)}"
         stacks = {"allocated": site.allocated.where(Action.CREATED)}
         if taken:
-            stacks["referenced"] = taken.where(Action.TAKEN, subject="a reference was last")
+            stacks["referenced"] = taken.where(Action.REFERENCED)
         return leak.changed(message=message, stacks=stacks, hints=tuple(self._hints(maker, taken)))
 
     def _hints(self, maker: str | None, taken: Stack | None) -> Iterator[str]:

@@ -8,6 +8,7 @@ _ACTIONS = {
     Action.TERMINATED: "could go no further",
     Action.TAKEN_SECOND: "taken second",
     Action.MADE_TO_FAIL: "allocation was made to fail, asked for",
+    Action.REFERENCED: "a reference was last taken",
     Action.UNKNOWN: "",
 }
 _OBJECT_VERBS = {"freed": "destroyed", "allocated": "created"}

@@ -24,9 +24,10 @@ function placeOf(source, lead = "") {
   return element("span", { className: "place", title: source.file }, text);
 }
 
-function messageOf({ message }) {
-  const parts = message.split("`").map((text, at) => (at % 2 ? element("b", {}, text) : text));
-  return element("p", {}, ...parts);
+function messageOf({ message, cause }) {
+  const parts = message.split(`\`${cause.view}\``);
+  const withName = (text, at) => (at ? [element("b", {}, cause.view), text] : [text]);
+  return element("p", {}, ...parts.flatMap(withName));
 }
 
 class Findings {
