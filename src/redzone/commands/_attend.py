@@ -11,7 +11,6 @@ import contextlib
 import os
 import select
 import sys
-from pathlib import Path
 from typing import TextIO
 
 from redzone import system_calls
@@ -19,6 +18,7 @@ from redzone.enabling.starting import Launcher
 from redzone.errors import RedzoneError, UsageError
 from redzone.reports.outputs import without_outputs
 from redzone.session.late_findings import FileOnDemand, text_destination
+from redzone.session.process_status import words_in
 from redzone.session.reporter import KEEP_OWN_STATUS, Reporter
 from redzone.settings import sources
 from redzone.settings.options import Settings
@@ -53,13 +53,6 @@ def _reporter(mode: str, settings: Settings, text: TextIO) -> Reporter:
         return reporter
 
 
-def _command_of(pid: int) -> tuple[str, ...]:
-    with contextlib.suppress(OSError):
-        words = Path(f"/proc/{pid}/cmdline").read_bytes().removesuffix(b"\0").split(b"\0")
-        return tuple(map(os.fsdecode, words))
-    return ()
-
-
 def _tell_ancestors(reporter: Reporter, owner: int, status: int) -> bool:
     """Whether there was a finding to tell of."""
     if reporter.file.content.has_findings and status:
@@ -90,7 +83,7 @@ def _attend(words: list[str]) -> int:
         return status
     with reporter:
         reporter.file.content.owner_pid = owner
-        reporter.run = reporter.run._replace(command=_command_of(owner))
+        reporter.run = reporter.run._replace(command=tuple(words_in(owner, "cmdline")))
         reporter.start_listening()
         os.write(1, launcher.answer(reporter.file.path) if launcher else bytes(reporter.file.path))
         os.dup2(2 if sys.stderr else 0, 1)

@@ -1,12 +1,10 @@
 """The options of `report` and `inspect` for what ran on another machine."""
 
 import argparse
-import contextlib
 import os
-import sys
 from pathlib import Path
 
-from redzone.plain_text import printable
+from redzone.plain_text import say
 from redzone.symbols.builds import Builds
 
 
@@ -43,9 +41,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def show_failures(builds: Builds) -> None:
-    for failure in builds.failures if sys.stderr else ():
-        with contextlib.suppress(OSError):
-            print(f"redzone: {printable(failure)}", file=sys.stderr)
+    for failure in builds.failures:
+        say(failure)
 
 
 def builds_of(flags: argparse.Namespace) -> Builds:

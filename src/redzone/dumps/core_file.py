@@ -5,8 +5,8 @@ import operator
 import os
 import stat
 import struct
-from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from redzone.dumps.registers import ELF_MACHINE
 from redzone.errors import UsageError
 from redzone.symbols import loaded
 from redzone.symbols.builds import Builds
-from redzone.symbols.elf import round_up
+from redzone.symbols.elf import FILE_HEADER, SECTION_HEADER, SEGMENT_HEADER, notes_in
 from redzone.target.mappings import Mapping, mapping_at
 
 _MOST_SEGMENTS = 2**21
@@ -36,16 +36,14 @@ class _SegmentTable:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        words, step = memoryview(data).cast("Q"), elf_core.SEGMENT_HEADER.size // 8
+        words, step = memoryview(data).cast("Q"), SEGMENT_HEADER.size // 8
         self._starts = words[2::step]  # in order, after the notes at address 0
         self.file_end: int = max(map(operator.add, words[1::step], words[4::step]), default=0)
 
     def get(self, index: int, kind: int) -> _Segment | None:
         if not 0 <= index < len(self._starts):
             return None
-        header = elf_core.SEGMENT_HEADER.unpack_from(
-            self._data, index * elf_core.SEGMENT_HEADER.size
-        )
+        header = SEGMENT_HEADER.unpack_from(self._data, index * SEGMENT_HEADER.size)
         found, _, offset, start, _, file_bytes, memory_bytes, _ = header
         return _Segment(start, file_bytes, memory_bytes, offset) if found == kind else None
 
@@ -113,7 +111,7 @@ class CoreFile:
             hint = "if it is compressed, unpack it first" if self._size else None
             cause = "not an ELF file" if self._size else "empty"
             raise UsageError(f"{self._path} is not a dump: it is {cause}", hint)
-        header = elf_core.FILE_HEADER.unpack(self._stored(0, elf_core.FILE_HEADER.size))
+        header = FILE_HEADER.unpack(self._stored(0, FILE_HEADER.size))
         identity, kind, machine, _, _, table_at, section_at, _, _, _, count, *_ = header
         if not identity.startswith(elf_core.IDENTITY) or machine != ELF_MACHINE:
             raise UsageError(f"{self._path} is for another kind of processor")
@@ -123,14 +121,15 @@ class CoreFile:
                 "`redzone run --dump FILE -- CMD` saves one",
             )
         if count == elf_core.MANY_SEGMENTS:
-            section = self._stored(section_at, elf_core.SECTION_HEADER.size)
-            count = elf_core.SECTION_HEADER.unpack(section)[7]
+            section = self._stored(section_at, SECTION_HEADER.size)
+            count = SECTION_HEADER.unpack(section)[7]
         if count > _MOST_SEGMENTS:
             raise ValueError
-        return self._stored(table_at, count * elf_core.SEGMENT_HEADER.size)
+        return self._stored(table_at, count * SEGMENT_HEADER.size)
 
     def _read_notes(self, data: bytes) -> None:
-        first = dict(reversed(list(_notes_in(memoryview(data)))))
+        notes = list(islice(notes_in(data, 4), _MOST_NOTES))
+        first = {kind: content for kind, _, content in reversed(notes)}
         if not {Note.PROCESS, Note.THREAD, Note.FILES} <= first.keys():
             raise ValueError
         self.pid = elf_core.PROCESS_INFO.unpack_from(first[Note.PROCESS])[0]
@@ -186,14 +185,3 @@ class CoreFile:
             else file.data[: len(saved)] == saved
         )
         return file.data if is_same else b""
-
-
-def _notes_in(data: memoryview) -> Iterator[tuple[int, memoryview]]:
-    at = 0
-    for _ in range(_MOST_NOTES):
-        if at + elf_core.NOTE_HEADER.size > len(data):
-            return
-        owner_size, size, kind = elf_core.NOTE_HEADER.unpack_from(data, at)
-        start = at + elf_core.NOTE_HEADER.size + round_up(owner_size, 4)
-        yield kind, data[start : start + size]
-        at = start + round_up(size, 4)

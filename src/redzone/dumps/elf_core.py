@@ -3,14 +3,9 @@
 import struct
 from enum import IntEnum
 
-from redzone.symbols import elf
-from redzone.symbols.elf import round_up
+from redzone.symbols.elf import NOTE_HEADER, round_up
 
 IDENTITY = b"\x7fELF\x02\x01\x01"
-FILE_HEADER = elf.FILE_HEADER
-SEGMENT_HEADER = elf.SEGMENT_HEADER
-SECTION_HEADER = elf.SECTION_HEADER
-NOTE_HEADER = elf.NOTE_HEADER
 FILE_RANGE = struct.Struct("<QQQ")  # start, end, and offset in pages
 SIGNAL_AND_THREAD = struct.Struct("<i8xh18xi76x")  # what comes before a thread's registers
 PROCESS_INFO = struct.Struct("<24xi12x16s80s")  # pid, name, arguments

@@ -16,7 +16,7 @@ from redzone.dumps.elf_core import Note, note
 from redzone.dumps.proc_files import ProcFiles
 from redzone.dumps.segments import Segment, choose_segments
 from redzone.errors import RedzoneError
-from redzone.symbols.elf import round_up
+from redzone.symbols.elf import FILE_HEADER, SECTION_HEADER, SEGMENT_HEADER, round_up
 from redzone.target.mailbox import ReporterMailbox
 from redzone.target.mappings import Mapping, parse_mappings
 from redzone.target.process import Target
@@ -84,25 +84,25 @@ def _flags(permissions: str) -> int:
 
 def _headers(segments: list[Segment], notes: bytes) -> tuple[bytes, list[int]]:
     """All that precedes the memory; and where each segment begins, then where the file ends."""
-    count, table_at = len(segments) + 1, elf_core.FILE_HEADER.size
-    section_at = table_at + count * elf_core.SEGMENT_HEADER.size
+    count, table_at = len(segments) + 1, FILE_HEADER.size
+    section_at = table_at + count * SEGMENT_HEADER.size
     are_many = count >= elf_core.MANY_SEGMENTS
-    section = elf_core.SECTION_HEADER.pack(0, 0, 0, 0, 0, 1, 0, count, 0, 0) if are_many else b""
+    section = SECTION_HEADER.pack(0, 0, 0, 0, 0, 1, 0, count, 0, 0) if are_many else b""
     notes_at = section_at + len(section)
     sizes = (each.file_bytes for each in segments)
     offsets = list(accumulate(sizes, initial=round_up(notes_at + len(notes), _PAGE)))
-    header = elf_core.FILE_HEADER.pack(
+    header = FILE_HEADER.pack(
         *(elf_core.IDENTITY, elf_core.CORE, registers.ELF_MACHINE, 1, 0),
-        *(table_at, section_at if are_many else 0, 0, elf_core.FILE_HEADER.size),
-        *(elf_core.SEGMENT_HEADER.size, min(count, elf_core.MANY_SEGMENTS)),
+        *(table_at, section_at if are_many else 0, 0, FILE_HEADER.size),
+        *(SEGMENT_HEADER.size, min(count, elf_core.MANY_SEGMENTS)),
         *(len(section), are_many, 0),
     )
-    table = [elf_core.SEGMENT_HEADER.pack(elf_core.NOTES, 0, notes_at, 0, 0, len(notes), 0, 4)]
+    table = [SEGMENT_HEADER.pack(elf_core.NOTES, 0, notes_at, 0, 0, len(notes), 0, 4)]
     for (start, file_bytes, memory_bytes, permissions), offset in zip(
         segments, offsets, strict=False
     ):
         flags, extent = _flags(permissions), (start, 0, file_bytes, memory_bytes)
-        table.append(elf_core.SEGMENT_HEADER.pack(elf_core.LOAD, flags, offset, *extent, _PAGE))
+        table.append(SEGMENT_HEADER.pack(elf_core.LOAD, flags, offset, *extent, _PAGE))
     return b"".join([header, *table, section, notes]), offsets
 
 

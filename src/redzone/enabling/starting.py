@@ -1,13 +1,10 @@
 """The reporter's part in the start of an enabled program."""
 
-import contextlib
-import os
-import sys
 from pathlib import Path
 
 from redzone.enabling.launcher import read_record
 from redzone.errors import RedzoneError
-from redzone.plain_text import printable
+from redzone.plain_text import say
 from redzone.session.program import checked_environment
 from redzone.settings import sources
 from redzone.settings.options import Settings
@@ -29,8 +26,5 @@ class Launcher:
 
     def answer(self, session_file: Path) -> bytes:
         runtime = checked_environment(session_file)[b"LD_PRELOAD"]
-        if sys.stderr:
-            line = f"checking {self._program}; `redzone disable` turns that off"
-            with contextlib.suppress(OSError):
-                os.write(2, f"redzone: {printable(line)}\n".encode())
+        say(f"checking {self._program}; `redzone disable` turns that off")
         return runtime + b"\0" + bytes(session_file)

@@ -25,6 +25,7 @@ from redzone.session.process_status import lineage
 from redzone.session.reporter import Reporter
 from redzone.session.run import conclude
 from redzone.settings import sources
+from redzone.wording import signal_name
 
 _CRASH_SIGNALS = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 # A test may wait for ever for a child that a finding has ended, as multiprocessing.Pool does.
@@ -54,7 +55,7 @@ def _command(config: pytest.Config) -> list[str]:
 
 def _ending(status: int) -> str:
     if status < 0:
-        return f"died by {signal.Signals(-status).name}"
+        return f"died by {signal_name(-status)}"
     return f"exited with status {status} before this was finished"
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from redzone.abi.session import SESSION_VARIABLE
 from redzone.inserted.cache import digest
 from redzone.model import Finding
-from redzone.session.process_status import lineage
+from redzone.session.process_status import lineage, words_in
 
 # Where a test has emptied its environment, the mark is at the end of what the runtime has added.
 _MARK = r"(?s)REDZONE_\w+=.*#([0-9a-f]+):([0-9a-f]+):([0-9a-f]+)"
@@ -46,7 +46,7 @@ class CTests:
 
     def _names_for(self, pid: int) -> tuple[str, ...]:
         """Several only if they have the same command, folder and environment."""
-        for environment in (_words_in(each, "environ") for each in lineage(pid)):
+        for environment in (words_in(each, "environ") for each in lineage(pid)):
             marks = (re.fullmatch(_MARK, each) for each in environment)
             if mark := next(filter(None, marks), None):
                 ctest, command, folder = (int(each, 16) for each in mark.groups())
@@ -63,12 +63,6 @@ def _best(tests: list[_Test], folder: int, environment: frozenset[str]) -> tuple
 
     best = max(map(fit, tests), default=None)
     return tuple(dict.fromkeys(each.name for each in tests if fit(each) == best))
-
-
-def _words_in(pid: int, name: str) -> list[str]:
-    with contextlib.suppress(OSError):
-        return os.fsdecode(Path(f"/proc/{pid}/{name}").read_bytes()).split("\0")[:-1]
-    return []
 
 
 def _digest_of(words: Iterable[str]) -> int:
@@ -99,7 +93,7 @@ def _build_folders(ctest: int) -> Iterator[Path]:
 
 def _configurations(ctest: int, build: Path) -> list[str]:
     """The one that it was given. A preset may have chosen any that the build has."""
-    words = "\0".join(_words_in(ctest, "cmdline"))
+    words = "\0".join(words_in(ctest, "cmdline"))
     if given := re.findall(r"\0(?:-C|--build-config)[\0=]?([^\0]+)", words):
         return given[-1:]
     with contextlib.suppress(OSError):
@@ -110,7 +104,7 @@ def _configurations(ctest: int, build: Path) -> list[str]:
 
 
 def _listed(ctest: int, build: Path, configuration: str) -> Iterator[_Test]:
-    entries = (each.partition("=")[::2] for each in _words_in(ctest, "environ"))
+    entries = (each.partition("=")[::2] for each in words_in(ctest, "environ"))
     unchecked = {
         name: value for name, value in entries if name not in ("LD_PRELOAD", SESSION_VARIABLE)
     }

@@ -1,6 +1,7 @@
 """What /proc says of a process or a thread."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,6 +18,14 @@ class Status:
 
     def has_signal(self, mask: str, number: int) -> bool:
         return bool(int(self.field(mask), 16) >> (number - 1) & 1)
+
+
+def words_in(pid: int, name: str) -> list[str]:
+    """Of its cmdline or environ. A zombie has none."""
+    with contextlib.suppress(OSError):
+        text = os.fsdecode(Path(f"/proc/{pid}/{name}").read_bytes())
+        return text.removesuffix("\0").split("\0") if text else []
+    return []
 
 
 def lineage(pid: int) -> Iterator[int]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from redzone.abi.session import Member, SessionFile
 from redzone.errors import RedzoneError
 from redzone.results import Unverified
+from redzone.session.process_status import words_in
 
 _PATIENCE_SECONDS = 5.0
 _KILLED = "it was killed outright, as by SIGKILL, or left by a bare system call"
@@ -20,10 +21,7 @@ def _members(content: SessionFile) -> Iterator[Member]:
 
 
 def _is_running(pid: int) -> bool:
-    try:
-        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())  # A zombie has none.
-    except OSError:
-        return False
+    return bool(words_in(pid, "cmdline"))
 
 
 def any_is_running(content: SessionFile) -> bool:

@@ -9,7 +9,7 @@ import mmap
 import os
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,7 @@ MAGIC = b"\x7fELF\x02\x01"
 FILE_HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
 SEGMENT_HEADER = struct.Struct("<IIQQQQQQ")
+RELOCATION = struct.Struct("<QIIq")
 _COMPRESSION_HEADER = struct.Struct("<IIQQ")
 NOTE_HEADER = struct.Struct("<III")
 _GNU_COMPRESSION_HEADER_SIZE = 12
@@ -139,15 +140,23 @@ def open_build(path: Path, build_id: str | None) -> ElfFile | None:
     return None
 
 
-def build_id_in(notes: bytes | memoryview, alignment: int) -> str | None:
-    position, alignment = 0, max(alignment, 4)
+def notes_in(
+    data: bytes | memoryview, alignment: int
+) -> Iterator[tuple[int, memoryview, memoryview]]:
+    """Each one's kind, owner and content."""
+    notes, position, alignment = memoryview(data), 0, max(alignment, 4)
     while position + NOTE_HEADER.size <= len(notes):
         owner_size, size, kind = NOTE_HEADER.unpack_from(notes, position)
         owner = position + NOTE_HEADER.size
         start = round_up(owner + owner_size, alignment)
-        if (kind, notes[owner : owner + owner_size]) == (_NT_GNU_BUILD_ID, b"GNU\0"):
-            return notes[start : start + size].hex()
+        yield kind, notes[owner : owner + owner_size], notes[start : start + size]
         position = round_up(start + size, alignment)
+
+
+def build_id_in(notes: bytes | memoryview, alignment: int) -> str | None:
+    for kind, owner, content in notes_in(notes, alignment):
+        if (kind, bytes(owner)) == (_NT_GNU_BUILD_ID, b"GNU\0"):
+            return content.hex()
     return None
 
 

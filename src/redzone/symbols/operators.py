@@ -1,15 +1,13 @@
 """Which new and delete a module has of its own, and where it keeps those that it imports."""
 
-import struct
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from redzone.symbols.elf import UNREADABLE, ElfFile, string_at
+from redzone.symbols.elf import RELOCATION, UNREADABLE, ElfFile, string_at
 from redzone.symbols.symbol_table import SYMBOL
 
 _OPERATORS = ("_Znwm", "_Znam", "_ZdlPv", "_ZdaPv")
-_RELOCATION = struct.Struct("<QIIq")
 
 
 class Operators(NamedTuple):
@@ -40,7 +38,7 @@ def operators_of(path: str) -> Operators:
         slots = tuple(
             offset
             for name in (".rela.plt", ".rela.dyn")
-            for offset, _, symbol, _ in _RELOCATION.iter_unpack(file.section(name).data)
+            for offset, _, symbol, _ in RELOCATION.iter_unpack(file.section(name).data)
             if symbol in dynamic
         )
         # Exported ones give way to ours. In a stripped file, what operator new throws shows it.
