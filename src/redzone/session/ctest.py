@@ -41,7 +41,7 @@ class CTests:
         names = None
         for finding in findings:
             if names is None:  # Another test's process may get the same id, but not the same mark.
-                names = self._recent_names(pid, tuple(_words_in(pid, "environ")))
+                names = self._recent_names(pid, tuple(words_in(pid, "environ")))
             yield finding.changed(tests=names) if names else finding
 
     def _names_for(self, pid: int) -> tuple[str, ...]:
