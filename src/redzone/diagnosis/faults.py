@@ -174,9 +174,8 @@ def _pointer_from_pattern(
 ) -> Finding:
     message = f"{how} through a pointer that was read from {origin} ({pointer:#x})"
     if kind is not Kind.UNINITIALIZED_POINTER:
-        return evidence.finding(
-            kind, message, "that read was not caught, as no check or guard page was there"
-        )
+        hint = "that read came earlier: unless it was reported or suppressed, no check was there"
+        return evidence.finding(kind, message, hint)
     if evidence.event.circumstances & Circumstance.EXPERIMENT:  # It may have been a local.
         return evidence.finding(kind, message, "give the pointer a value on every path")
     hint = "malloc and new leave memory as it is: set every pointer in it, or use calloc"
