@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import FOUND, GUARDS_ALONE, OPTIMISED, SHARED, assert_marked, names_in
+from harness import FOUND, GUARDS_ALONE, OPTIMISED, SHARED, assert_marked, lines_matching, names_in
 from needs import require_tool
 
 HERE = Path(__file__).parent
@@ -61,6 +61,17 @@ def test_stale_words_never_hide_a_leak(name, build, checked):
 def test_message_gives_count_size_and_place(build, checked):
     finding = checked(build(PROGRAMS), "three_of_a_size").only_finding()
     assert re.fullmatch(r"leak of 3 x 123 bytes, .*programs.cpp:\d+", finding["message"])
+
+
+def test_wrapper_of_malloc_is_neither_blamed_nor_offered_for_suppression(build, checked):
+    source = HERE / "wrapped.c"
+    checked(build(source), "--fixed").assert_clean()
+    outcome = checked(build(source))
+    rules = [finding["suppression"] for finding in outcome.findings]
+    assert rules == ["leak:^table_alloc$", "leak:^lose_name$"]
+    (line,) = lines_matching(source, "// <- name")
+    assert outcome.findings[1]["message"].endswith(f"wrapped.c:{line}")
+    assert '| char *name = xstrdup("name");' in outcome.stderr
 
 
 def test_largest_comes_first(build, checked):

@@ -17,7 +17,7 @@ from redzone.abi.events import ExceptionFacts
 from redzone.diagnosis.exceptions import described
 from redzone.errors import RedzoneError
 from redzone.frames.function_names import short_name
-from redzone.frames.ownership import users_frame
+from redzone.frames.ownership import blamed_frame, users_frame
 from redzone.inspection import answers, questions
 from redzone.inspection.subject import Subject, subject_at
 from redzone.model import Frame, Stack
@@ -98,7 +98,7 @@ def _memory(subject: Subject, address: int, size: int) -> str:
 
 
 def _walk(name: str, stack: Stack) -> dict[str, Any]:
-    own = users_frame(stack.frames)
+    own = blamed_frame(stack)
     call = f" by {stack.call}" if stack.call else ""
     thread = f" on {thread_name(stack.thread)}" if stack.thread else ""
     return {

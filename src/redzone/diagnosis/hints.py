@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from redzone.abi.events import Access
-from redzone.frames.ownership import users_frame
+from redzone.frames.ownership import blamed_frame
 from redzone.model import Finding, Kind, Stack
 from redzone.source_files import read_lines
 
@@ -26,7 +26,7 @@ def for_bad_access(finding: Finding, access: int) -> Iterator[str]:
 
 
 def statement_of(stack: Stack) -> str:
-    frame = users_frame(stack.frames)
+    frame = blamed_frame(stack)
     if frame is None or not frame.file or not frame.line:
         return ""
     return "".join(read_lines(frame.file, frame.line, frame.line))[:300]

@@ -8,7 +8,7 @@ from redzone.abi.leaks import Colour, SiteGroup
 from redzone.diagnosis.block_types import is_from_make_shared, type_of
 from redzone.diagnosis.evidence import Evidence
 from redzone.diagnosis.object_leaks import ObjectLeaks
-from redzone.frames.ownership import is_standard_library, users_frame
+from redzone.frames.ownership import blamed_frame, is_standard_library
 from redzone.frames.python_layers import is_in_module_start
 from redzone.model import Block, Finding, Held, Kind, Site, Stack
 from redzone.settings.options import Settings
@@ -175,7 +175,7 @@ def _finding(
 
 
 def _message(site: Site, sample: HeapBlock | None, lost_with: list[Site], cycle_length: int) -> str:
-    frame = users_frame(site.allocated.frames)
+    frame = blamed_frame(site.allocated)
     message = f"leak of {amount(site.blocks, site.bytes, sample.size if sample else None)}"
     if frame and frame.file:
         message += f", {place(frame)}"

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, dropwhile
 from pathlib import Path
 
 from redzone.frames.function_names import bare_name
 from redzone.frames.python_layers import is_glue
-from redzone.model import Frame
+from redzone.model import Frame, Stack
 from redzone.owners.modules import is_mine, is_system_library, looks_installed
 from redzone.owners.python_files import is_python_library
 
@@ -21,6 +21,9 @@ _STANDARD_SOURCE = (
 )
 _CPP_HEADERS = r"/include/([\w-]+-linux-[\w-]+/)?c\+\+/"
 _CPP_LIBRARY_NAMES = ("std::", "__gnu_cxx::", "__gthread", "operator new", "operator delete")
+# A project's wrapper ends in such a name: xmalloc, g_malloc0, sqlite3Realloc. Those like
+# `tree_alloc` and `db_open` are left out, as they usually do more.
+_ACQUIRER = r"(?i)^(?!test)\w*?((m|c|re|z)alloc|strn?dup|memdup|memalign|fopen)\d*$"
 
 
 @lru_cache(maxsize=2**12)
@@ -91,6 +94,28 @@ def users_frame(frames: Sequence[Frame]) -> Frame | None:
     first = next(suspects, None)
     readable = (each for each in chain([first], suspects) if each and (each.file or is_users(each)))
     return next(readable, first)
+
+
+def past_wrappers(stack: Stack) -> Sequence[Frame]:
+    """Without the likes of `xmalloc`, which every allocation shares and so say nothing of one."""
+    if not _acquires(stack.call):
+        return stack.frames
+    rest = tuple(dropwhile(_is_wrapper, stack.frames))
+    return rest if users_frame(rest) else stack.frames
+
+
+def _is_wrapper(frame: Frame) -> bool:
+    return frame.language == "native" and (is_standard_library(frame) or _acquires(frame.function))
+
+
+@lru_cache(maxsize=2**12)
+def _acquires(function: str | None) -> bool:
+    name = bare_name(function or "").partition("(")[0].rpartition("::")[2]
+    return bool(re.match(_ACQUIRER, name))
+
+
+def blamed_frame(stack: Stack) -> Frame | None:
+    return users_frame(past_wrappers(stack))
 
 
 def users_python_frame(frames: Sequence[Frame]) -> Frame | None:

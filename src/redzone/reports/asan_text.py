@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from redzone.frames.ownership import users_frame
+from redzone.frames.ownership import past_wrappers, users_frame
 from redzone.model import Block, Finding, Frame, Kind, Stack
 from redzone.plain_text import printable
 from redzone.reports.stack_titles import stack_title
@@ -50,7 +50,7 @@ def _error(finding: Finding, start: str) -> Iterator[str]:
     if block:
         yield _position(block)
     yield from (f"HINT: {hint}" for hint in finding.hints)
-    frames = next((stack.frames for stack in finding.stacks.values() if stack.frames), ())
+    frames = next((past_wrappers(stack) for stack in finding.stacks.values() if stack.frames), ())
     frame = users_frame(frames) or next(iter(frames), None)
     at = f" {_place(frame)} in {frame.function or '??'}" if frame else ""
     yield f"SUMMARY: AddressSanitizer: {name}{at}"

@@ -5,7 +5,7 @@ from itertools import chain
 
 from redzone.frames.folding import Shown, rows_of
 from redzone.frames.function_names import short_name
-from redzone.frames.ownership import users_frame
+from redzone.frames.ownership import blamed_frame
 from redzone.model import Finding, Growth, Held, Stack
 from redzone.reports.styled import HEADING, PLACE, QUIET, Line, Span
 from redzone.wording import amount, counted, place, sized
@@ -18,7 +18,7 @@ SAVED_GROWTH = "new and still alive when `redzone leaks` asked"
 
 def allocation_place(stack: Stack) -> str:
     in_python = (frame for frame in stack.frames if frame.language == "python")
-    frame = users_frame(stack.frames) or next(chain(in_python, stack.frames), None)
+    frame = blamed_frame(stack) or next(chain(in_python, stack.frames), None)
     if frame is None:
         return "an unknown place"
     return f"{short_name(frame.function)} {place(frame)}" if frame.function else place(frame)

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from redzone.frames.identity import fingerprint, identifying_frames
-from redzone.frames.ownership import is_standard_library, users_frame
+from redzone.frames.ownership import is_standard_library, past_wrappers, users_frame
 from redzone.model import Finding, Frame, Kind
 from redzone.owners.modules import is_in_package
 from redzone.plain_text import printable
@@ -100,7 +100,8 @@ def _result(finding: Finding, places: "_Places") -> Object:
     links = [f"[{_escaped(title)}]({number})" for number, (title, _) in enumerate(stacks, 1)]
     # Damage that was noticed late is shown where its block came from.
     guilty = finding.stacks.get("allocated" if finding.noticed_late else "error")
-    frames = [*(guilty.frames if guilty else ()), *(f for _, s in stacks for f in s.frames)]
+    in_order = filter(None, [guilty, *(stack for _, stack in stacks)])
+    frames = [frame for stack in in_order for frame in past_wrappers(stack)]
     # Services refuse a result that has no place.
     program = finding.process.command[:1] if finding.process else ()
     frames = frames or [Frame(None, None, None, next(iter(program), None))]
@@ -110,7 +111,8 @@ def _result(finding: Finding, places: "_Places") -> Object:
         "message": {"text": "\n".join([*map(_escaped, headline), *links, *map(_escaped, hints)])},
         "locations": [places.first_to_look_at(frames)],
         "relatedLocations": [
-            places.first_to_look_at(stack.frames) | {"id": number, "message": _message(title)}
+            places.first_to_look_at(past_wrappers(stack))
+            | {"id": number, "message": _message(title)}
             for number, (title, stack) in enumerate(stacks, 1)
         ],
         "stacks": [

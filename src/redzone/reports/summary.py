@@ -125,11 +125,10 @@ def _left_alone(coverage: Coverage) -> Iterator[str]:
 
 
 def _occurrence(finding: "Finding") -> str:
-    from redzone.frames.ownership import users_frame
+    from redzone.frames.ownership import blamed_frame
 
     stack = finding.stacks.get("error") or finding.stacks.get("allocated")
-    frames = stack.frames if stack else ()
-    frame = users_frame(frames) or next(iter(frames), None)
+    frame = stack and (blamed_frame(stack) or next(iter(stack.frames), None))
     where = f" at {place(frame)}" if frame else ""
     times = f" {finding.count:,} times" if finding.count > 1 else ""
     tests = f" {in_tests(finding.tests)}" if finding.tests else ""

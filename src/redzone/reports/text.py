@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TextIO
 
 from redzone.frames.folding import Omitted, Row, Shown, rows_of
-from redzone.frames.ownership import is_standard_library, users_frame, users_python_frame
+from redzone.frames.ownership import blamed_frame, is_standard_library, users_python_frame
 from redzone.model import Finding, Frame
 from redzone.plain_text import printable
 from redzone.reports import source
@@ -84,7 +84,7 @@ def _faulting_source(finding: Finding) -> Iterator[Line]:
     if finding.noticed_late:  # The line that noticed the damage is innocent: do not point at it.
         yield [Span(f"  {FOUND_LATE}")]
         return
-    frame = users_frame(finding.stacks["error"].frames) if "error" in finding.stacks else None
+    frame = blamed_frame(finding.stacks["error"]) if "error" in finding.stacks else None
     if frame and (excerpt := source.excerpt(frame)):
         yield [Span("  "), Span(place(frame), PLACE), source.caution(frame)]
         yield from excerpt
@@ -95,7 +95,7 @@ def _stack(finding: Finding, name: str, rows: list[Row], name_width: int) -> Ite
     yield [Span(f"{stack_title(finding, name)}:", HEADING)]
     if not rows:
         yield [Span("  (no stack was recorded)", QUIET)]
-    own = users_frame(stack.frames)
+    own = blamed_frame(stack)
     to_quote = {own, users_python_frame(stack.frames)} - {None}
     if name == "error":  # Its own line has been shown already, or is innocent.
         to_quote.discard(own)

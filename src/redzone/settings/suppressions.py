@@ -11,7 +11,7 @@ from redzone.abi.launcher import ORIGINAL_SUFFIX
 from redzone.arguments import suggestion
 from redzone.errors import UsageError
 from redzone.frames.folding import without_start_up
-from redzone.frames.ownership import is_standard_library
+from redzone.frames.ownership import is_standard_library, past_wrappers
 from redzone.model import BAD_ACCESSES, Finding, Frame, Kind
 from redzone.settings.user_files import read_text
 
@@ -196,7 +196,7 @@ def suggest(finding: Finding) -> str | None:
     # Where damage is noticed says little about it; where the block came from says more.
     order = ("allocated", "error") if finding.noticed_late else ("error", "referenced", "allocated")
     stacks = [finding.stacks[name] for name in (*order, "freed") if name in finding.stacks]
-    frames = [frame for stack in stacks for frame in without_start_up(stack.frames)]
+    frames = [frame for stack in stacks for frame in without_start_up(past_wrappers(stack))]
     frames.sort(key=is_standard_library)
     if finding.kind is Kind.ZOMBIE:
         frames = [*_miscounters(finding), *frames]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from redzone.frames.function_names import short_name
-from redzone.frames.ownership import users_frame
+from redzone.frames.ownership import blamed_frame
 from redzone.model import Finding, Growth, Held, Kind, Stack, Step
 from redzone.reports.leak_lines import links_left_out
 from redzone.reports.stack_titles import mode_words
@@ -66,7 +66,7 @@ def _block_nodes(blocks: Sequence[Held]) -> list[Node]:
 def _where(stack: Stack | None) -> str:
     if stack is None or not stack.frames:
         return "an unknown place"
-    return brief_place(users_frame(stack.frames) or stack.frames[0])
+    return brief_place(blamed_frame(stack) or stack.frames[0])
 
 
 def _steps(finding: Finding) -> list[Step]:
