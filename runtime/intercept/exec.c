@@ -9,6 +9,7 @@
 #include "intercept/environment.h"
 #include "intercept/executable.h"
 #include "intercept/own_libraries.h"
+#include "reporting/family.h"
 #include "reporting/verdict.h"
 #include "session/launches.h"
 #include "session/roster.h"
@@ -36,6 +37,7 @@ static struct child prepare(const char *path, char *const *arguments, char *cons
     for (char *const *each = arguments; each && safe_load((uintptr_t)each); each++)
         check_string("exec", *each, SIZE_MAX, 1);
     check_range("exec", ACCESS_READ, arguments, sizeof *arguments);
+    family_prepare_child();
     if (!hands_over_verdict && environment_leaves_alone(path))
         return (struct child){.environment = environment, .is_left_alone = true};
     bool may_need_checks = environment_entry(environment, LIBRARY_PATH);
@@ -181,6 +183,7 @@ SPAWNS(pidfd_spawnp, executable_find(path, (char[PATH_MAX]){0}))
 static struct launch *announce_shell(void)
 {
     runtime_start();
+    family_prepare_child();
     bool is_expected =
         environment_is_for_this_session(environ) && !environment_leaves_alone("/bin/sh");
     return is_expected ? launch_announce("/bin/sh") : NULL;

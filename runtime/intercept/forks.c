@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/real.h"
 #include "intercept/loads.h"
+#include "reporting/family.h"
 #include "reporting/verdict.h"
 #include "session/roster.h"
 
@@ -33,7 +34,7 @@ static void before_fork(void)
     process_has_forked = true;
     _IO_list_lock();
     locks_acquire_all();
-    verdict_prepare_fork();
+    family_prepare_fork();
 }
 
 static void after_fork_in_parent(void)
@@ -69,6 +70,7 @@ DECLARE_REAL(_Fork);
 INTERCEPTOR(pid_t, _Fork, void)
 {
     process_has_forked = true;
+    family_prepare_child();
     pid_t pid = REAL(_Fork)();
     if (pid == 0 && process_id)
         forks_adopt_child();

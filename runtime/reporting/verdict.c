@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "reporting/family.h"
 #include "reporting/stop.h"
 #include "session/own_reporter.h"
 #include "session/roster.h"
@@ -10,7 +11,6 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 bool report_flushes_streams;
@@ -61,10 +61,12 @@ static int close_owned_session(int own_status)
     finish.pid = os_getpid();
     finish.root = (uintptr_t)&root;
     finish.facts.exit_status = own_status;
-    if (reporter_ask(&finish, &answer))
-        return answer.exit_status;
-    // It may have missed a child's finding.
-    return reporting_session()->reporter_has_failed ? FAILED_STATUS : -1;
+    finish.circumstances = process_is_fork_child ? CIRCUMSTANCE_FORK_CHILD : 0;
+    if (!reporter_ask(&finish, &answer))  // It may have missed a child's finding.
+        return reporting_session()->reporter_has_failed ? FAILED_STATUS : -1;
+    if (reporting_session()->has_findings && answer.exit_status > 0)
+        family_tell(answer.exit_status, true);
+    return answer.exit_status;
 }
 
 static _Noreturn void stop(int status)
@@ -98,29 +100,9 @@ void verdict_stop(int status)
     stop(status);
 }
 
-// Shared with fork children. One that cannot start a reporter has no other way to tell its
-// ancestor.
-static struct {
-    int ancestor;
-    bool has_unreported_finding;
-} * family;
-
-void verdict_prepare_fork(void)
-{
-    if (family || session_is_joined())
-        return;
-    long page =
-        os(mmap, 0, root.page_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1);
-    if (page > 0) {
-        family = (void *)page;
-        family->ancestor = os_getpid();
-    }
-}
-
 void verdict_stop_unreported(void)
 {
-    if (family)
-        store_release(&family->has_unreported_finding, true);
+    family_tell(FOUND_STATUS, false);
     stop(FOUND_STATUS);
 }
 
@@ -137,8 +119,9 @@ void verdict_note_descendant(int status)
 
 static int descendants_status(void)
 {
-    if (family && family->ancestor == os_getpid() && family->has_unreported_finding)
-        verdict_note_descendant(FOUND_STATUS);
+    int news = family_take_news();
+    if (news)
+        verdict_note_descendant(news);
     bool is_ours = session->descendants_status &&
                    (heard_of_descendant == os_getpid() || session->owner_pid == os_getpid());
     return is_ours ? (int)session->descendants_status : 0;
@@ -170,9 +153,10 @@ void verdict_give(int status)
     lock_acquire(LOCK_REPORT);
     roster_leave();
     int verdict = close_owned_session(status);
-    if (verdict < 0 && descendants_status()) {
+    int descendants = descendants_status();
+    if (verdict < 0 && descendants) {
         os(write, STDERR_FILENO, after_descendant, sizeof after_descendant - 1);
-        verdict = descendants_status();
+        verdict = descendants;
     }
     if (verdict >= 0 && status >= 0)
         stop(verdict);

@@ -16,8 +16,6 @@ void verdict_give(int status);
 // Once this is set, a finding does not change how the process dies.
 extern int report_dying_signal;
 
-// With all locks held.
-void verdict_prepare_fork(void);
 // A descendant with a reporter of its own has had a finding.
 void verdict_note_descendant(int status);
 // Before an exec. True if the new program must join the session, to give the verdict when it ends.

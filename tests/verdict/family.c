@@ -1,6 +1,8 @@
 // family HOW [--fixed]: a finding, and a way for the exit status to lose it.
 #include "testing.h"
 
+#include <spawn.h>
+
 static void use_freed(void)
 {
     char *volatile block = malloc(8);
@@ -58,10 +60,16 @@ int main(int count, char **arguments)
             if (is_fixed)
                 free(lost);
         }
+    } else if (strstr(how, "spawn")) {  // the rest of the arguments
+        pid_t child;
+        NEED(posix_spawnp(&child, arguments[2], NULL, NULL, arguments + 2, environ) == 0);
+        wait_for(child);
     } else if (strstr(how, "fork")) {
         pid_t child = fork();
         if (child == 0) {
             change_user_if_asked(how);
+            if (strstr(how, "abort") && !is_fixed)
+                abort();
             use_freed();
             _exit(0);
         }

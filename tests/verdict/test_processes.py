@@ -9,6 +9,8 @@ import pytest
 from harness import FOUND, REDZONE, checked_command, finish, started, wait_until
 from needs import require_tool
 
+from redzone.compiled_parts import LIBRARIES
+
 HERE = Path(__file__).parent
 
 
@@ -48,6 +50,29 @@ def test_child_that_can_tell_nobody_still_fails_its_ancestor(build, native):
     program = build(HERE / "family.c", checks=True)
     assert native(program, "nobody-fork", "--fixed").status == 0
     assert native(program, "nobody-fork").status == FOUND
+
+
+def test_another_users_program_fails_its_ancestor(build, native):
+    if os.geteuid() != 0:
+        pytest.skip("only root can change user")
+    change_user = [require_tool("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        program = shutil.copy(build(HERE / "family.c", checks=True), folder)
+        for library in ("libredzone.so", "libredzone_checks.so"):
+            shutil.copy(Path(LIBRARIES, library), folder)
+        child = [*change_user, "env", f"LD_LIBRARY_PATH={folder}", program, "plain"]
+        fixed = native(program, "spawn", *child, "--fixed")
+        assert (fixed.status, fixed.stdout) == (0, "done\ndone\n")
+        assert native(program, "spawn", *child).status == FOUND
+
+
+def test_fork_childs_abort_is_not_the_commands_death(build, native):
+    program = build(HERE / "family.c", checks=True)
+    assert native(program, "fork-abort", "--fixed").stderr == ""
+    outcome = native(program, "fork-abort")
+    assert (outcome.status, "[abort]" in outcome.stderr) == (0, True)
+    assert "command died" not in outcome.stderr
 
 
 @pytest.mark.parametrize("how", ["fork", "system", "fork-exec", "close-exec"])

@@ -107,6 +107,7 @@ class Reporter:
         self.run = outcome.begun_now(command or ())
         self.owner_is_finishing = threading.Event()
         self.owners_status: int | None = None
+        self._is_for_fork_child = False
 
     def _begin_experiment(self) -> "ExperimentListener | None":
         if not (os.environ.get(EXPERIMENT_VARIABLE) and self.file.options.inserts_checks):
@@ -153,6 +154,7 @@ class Reporter:
                         self.file.content.memory_is_low = self._memory.now() < self._least_free
                 elif event.trigger == Trigger.FINISH:
                     self.owners_status = event.facts.exit_status
+                    self._is_for_fork_child = bool(event.circumstances & Circumstance.FORK_CHILD)
                     self.owner_is_finishing.set()
                     self._is_closing.wait(_MEMORY_WATCH_SECONDS)
                 else:
@@ -326,7 +328,7 @@ class Reporter:
 
     def settle(self, own_status: int | None) -> None:
         """The command has ended: with that status, by minus that signal, or nobody saw how."""
-        if own_status is not None:
+        if own_status is not None and not self._is_for_fork_child:
             self.run = outcome.ended(self.run, own_status)
         if self._experiment:
             for finding in self._experiment.conclude():
@@ -354,6 +356,8 @@ class Reporter:
         if "_diagnoser" in vars(self):
             notes += self._diagnoser.notes
         notes += [*self._preparations.notes, *self.logs.notes()]
+        if self._is_for_fork_child and self._ledger.findings() and not content.has_findings:
+            notes.append("a child's crash may be meant, so its parent keeps its own status")
         if version := self.file.content.unreadable_python:
             notes.append(unreadable_python(version))
         run = self.run._replace(
