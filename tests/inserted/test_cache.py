@@ -77,3 +77,14 @@ def test_cache_stays_within_its_limit(tmp_path, monkeypatch):
         cache.store(tmp_path, key, bytes(1000))
         os.utime(cache.file_in(tmp_path, key), (100 if key == 1 else key, 0))
     assert set(tmp_path.iterdir()) == {cache.file_in(tmp_path, key) for key in (1, 4, 5)}
+
+
+def test_a_full_cache_is_seldom_listed_for_small_modules(tmp_path, monkeypatch):
+    listings, entries = [], cache.entries
+    monkeypatch.setattr(cache, "entries", lambda place: listings.append(place) or entries(place))
+    monkeypatch.setattr(cache, "SIZE_LIMIT", 1000 * 100)
+    cache.store(tmp_path, 0, bytes(cache.SIZE_LIMIT))
+    for number in range(200):
+        cache.store(tmp_path, cache.digest(bytearray(b"%d" % number)), bytes(50))
+    assert len(listings) < 30
+    assert not cache.file_in(tmp_path, 0).exists()

@@ -52,7 +52,10 @@ def store(place: Path, key: int, content: bytes | bytearray) -> None:
     place.mkdir(0o700, parents=True, exist_ok=True)
     if place.stat().st_uid != os.geteuid():  # as under sudo
         raise PermissionError(f"{place} belongs to another user")
-    _evict(place, SIZE_LIMIT - len(content))
+    # A full cache may have 100,000 files, too many to list for each new one. Keys are random, so
+    # this lists them about once while it grows by a hundredth.
+    if key % (SIZE_LIMIT // 100) < len(content):
+        _evict(place, SIZE_LIMIT - len(content))
     descriptor, name = tempfile.mkstemp(PREPARED_SUFFIX, "unfinished-", place)
     try:
         with os.fdopen(descriptor, "wb") as file:
