@@ -6,8 +6,9 @@ one report, two instructions of one build, or two different statements are diffe
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain
 from typing import TypeVar
 
@@ -27,6 +28,7 @@ class _Sighting:
         self.fingerprint = fingerprint(finding.mistake, frames)
         builds = tuple(frame.build_id for frame in frames)
         self.build = frozenset(builds) if builds and all(builds) else None
+        self.rough_key = self.fingerprint, finding.statement_digest, self.build
         lines = tuple(frame.line or frame.offset for frame in frames)
         self.exact_keys: list[Hashable] = [(self.fingerprint, lines, finding.statement_digest)]
         if self.build:
@@ -67,7 +69,8 @@ class _Bugs:
     def paired(self, findings: Sequence[Finding]) -> list[tuple[_Sighting, _Bug | None]]:
         pairs: dict[_Sighting, _Bug | None] = dict.fromkeys(map(_Sighting, findings))
         taken: set[_Bug | None] = set()
-        for candidates in (self._at_same_place, self._moved):
+        moved = cache(self._moved)  # Findings that are alike go on where the last one left off.
+        for candidates in (self._at_same_place, lambda each: moved(*each.rough_key)):
             for sighting in [each for each, bug in pairs.items() if bug is None]:
                 bug = next((each for each in candidates(sighting) if each not in taken), None)
                 pairs[sighting] = bug
@@ -77,12 +80,11 @@ class _Bugs:
     def _at_same_place(self, sighting: _Sighting) -> Iterable[_Bug]:
         return chain.from_iterable(self._exactly.get(key, ()) for key in sighting.exact_keys)
 
-    def _moved(self, sighting: _Sighting) -> Iterable[_Bug]:
-        by_statement = self._roughly.get(sighting.fingerprint, {})
-        statement = sighting.finding.statement_digest
+    def _moved(self, shared: str, statement: str | None, build: Hashable) -> Iterator[_Bug]:
+        by_statement = self._roughly.get(shared, {})
         keys = (statement, None) if statement else by_statement
         bugs = chain.from_iterable(by_statement.get(key, ()) for key in keys)
-        return (bug for bug in bugs if sighting.build not in bug.builds)
+        return (bug for bug in bugs if build not in bug.builds)
 
 
 def merged(reports: Iterable[Report]) -> Report:
