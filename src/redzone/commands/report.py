@@ -66,6 +66,7 @@ def main(words: list[str]) -> int:
     status: int = layer_of("error-exitcode", found, "--error-exitcode")["error_exitcode"]
     whole_stacks = bool(given["whole-stacks"])
     require_files(outputs)
+    gc.disable()  # Reading makes millions of objects, and no cycles.
     builds, moves = _elsewhere.builds_of(flags), SourceMap(flags.source_map)
     namer = Namer(builds)
     known = [each for each in _files(flags.baseline, []) if not is_lost_finding(each)]
@@ -80,7 +81,6 @@ def main(words: list[str]) -> int:
             hint = "a run leaves one in its --report-dir when it finds something or ends"
             raise RedzoneError(f"there are no reports in {', '.join(flags.reports)}", hint)
 
-        gc.disable()  # Reading makes millions of objects, and no cycles.
         # One that is added to in place is such a record, so it is not marked as a merge.
         grows = "json" in outputs and _is_among(outputs["json"], inputs)
         report = merged(map(namer.named, _read(inputs)))
@@ -130,7 +130,10 @@ def _refuse_overwriting(
     for name, path in outputs.items():
         if _is_among(path, baselines):
             raise UsageError(f"--{name} would overwrite {path}, which is a baseline")
-        may_go = name == "json" and (_is_among(path, named_inputs) or _is_merge(path))
+        if name == "json":
+            may_go = _is_among(path, named_inputs) or _is_merge(path)
+        else:  # To parse an earlier one, only to learn that it is no saved report, can take long.
+            may_go = name in FILE_OPTIONS and is_report(name, path)
         if not may_go and (is_report("json", path) or _saved_report(path)):
             raise _overwriting(f"--{name}", path)  # As in `--json shards/*.json`.
 
