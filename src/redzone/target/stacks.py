@@ -3,7 +3,7 @@
 import ctypes
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from redzone.target.memory import Memory, read_record, read_string, read_words
 
 _ENTRY_FLAG_BITS = 2
 _MOST_MODULES = 100_000
+_REGION_BYTES = 2**20  # A process may have hundreds of modules, but few in one of these.
 NOW = 2**32  # as a stack id: younger than any
 
 
@@ -36,9 +37,24 @@ class RecordedStack(NamedTuple):
     innermost: tuple[int, int] = (0, 0)
 
 
+@lru_cache(maxsize=2**12)  # Each finding lists them all again.
+def _module_and_next(data: bytes) -> tuple[Module, int]:
+    record = ModuleRecord.from_buffer_copy(data)
+    module = Module(
+        path=os.fsdecode(record.path),
+        build_id=bytes(record.build_id[: record.build_id_bytes]).hex() or None,
+        addresses=range(record.start, record.end),
+        bias=record.bias,
+        unloaded_at=record.unloaded_at or NOW + 1,
+        acts_for_caller=bool(record.acts_for_caller),
+    )
+    return module, record.next
+
+
 class Stacks:
     def __init__(self, memory: Memory, root: Root, root_address: int) -> None:
         self._memory, self._root, self._root_address = memory, root, root_address
+        self._by_region: dict[int, list[Module]] = {}
 
     @cached_property
     def _modules(self) -> list[Module]:
@@ -46,25 +62,24 @@ class Stacks:
         modules: dict[int, Module] = {}
         address = self._root.modules
         while address not in modules and len(modules) < _MOST_MODULES:
-            record = read_record(self._memory, ModuleRecord, address)
-            if record is None:
+            data = self._memory.read(address, ctypes.sizeof(ModuleRecord)) if address else b""
+            if len(data) < ctypes.sizeof(ModuleRecord):
                 break
-            modules[address] = Module(
-                path=os.fsdecode(record.path),
-                build_id=bytes(record.build_id[: record.build_id_bytes]).hex() or None,
-                addresses=range(record.start, record.end),
-                bias=record.bias,
-                unloaded_at=record.unloaded_at or NOW + 1,
-                acts_for_caller=bool(record.acts_for_caller),
-            )
-            address = record.next
+            modules[address], address = _module_and_next(data)
         return list(reversed(modules.values()))
 
     def paths(self) -> list[Path]:
         return [Path(module.path) for module in self._modules]
 
     def module_at(self, address: int, stack_id: int = NOW) -> Module | None:
-        for module in self._modules:
+        start = address - address % _REGION_BYTES
+        if start not in self._by_region:
+            self._by_region[start] = [
+                each
+                for each in self._modules
+                if each.addresses.start < start + _REGION_BYTES and start < each.addresses.stop
+            ]
+        for module in self._by_region[start]:
             if address in module.addresses and stack_id < module.unloaded_at:
                 return module
         return None
