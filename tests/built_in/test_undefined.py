@@ -150,6 +150,13 @@ def test_static_runtime_is_heard_in_a_stripped_program(flags, build, twins):
 
 
 @pytest.mark.long
+def test_runtime_that_the_linker_has_hidden_is_heard(build, twins):
+    flags = ("-fsanitize=undefined", "-Wl,--exclude-libs,ALL")
+    program = build(SOURCE, *flags, compiler="clang-22", needs="UBSan")
+    assert_planted(twins(program, "overflow").only_finding(), "overflow")
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("compiler", ["clang", "clang-22"])
 @pytest.mark.parametrize(("flags", "stdout"), [((), "done\n"), ((BUILT_TO_STOP,), "")])
 def test_minimal_runtime_is_heard(compiler, flags, stdout, build, twins):

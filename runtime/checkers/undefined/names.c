@@ -8,6 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+// Every sanitizer's runtime has a weak reference to this, which no way of linking hides.
+#define SIGN_OF_RUNTIME "__sanitizer_symbolize_flush"
+
 // The executable's own table of symbols, in a mapping of its file.
 static const Elf64_Sym *first, *end;
 static const char *names;
@@ -48,11 +51,11 @@ static void read_executable(void)
 bool ubsan_look_into_program(void)
 {
     struct symbols program = symbols_of(link_map_first());
-    if (symbols_find(&program, MONITOR_QUESTION) ||
-        !symbols_import(&program, "__ubsan_handle_cfi_bad_type"))
+    if (symbols_find(&program, MONITOR_QUESTION) || !symbols_import(&program, SIGN_OF_RUNTIME))
         return true;
     read_executable();
-    return ubsan_symbol(link_map_first(), MONITOR_QUESTION);
+    // The other sanitizers replace malloc.
+    return ubsan_symbol(link_map_first(), MONITOR_QUESTION) || symbols_find(&program, "malloc");
 }
 
 const Elf64_Sym *ubsan_symbol(const struct link_map *module, const char *name)

@@ -6,7 +6,8 @@
 // Only that runtime defines it.
 #define MONITOR_QUESTION "__ubsan_get_current_report_data"
 
-// gcc's -static-libubsan exports nothing. False if the executable has a runtime that stays hidden.
+// gcc's -static-libubsan exports nothing, nor does clang's runtime after --exclude-libs. False if
+// the executable has a runtime that stays hidden.
 bool ubsan_look_into_program(void);
 
 const Elf64_Sym *ubsan_symbol(const struct link_map *module, const char *name);
