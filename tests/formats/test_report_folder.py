@@ -23,6 +23,12 @@ def test_a_finding_is_kept_though_all_is_killed(bugs, redzone, tmp_path):
     assert "[heap-use-after-free]" in outcome.stderr
 
 
+def test_a_run_that_ended_is_listed_once(bugs, redzone, tmp_path, valid_json):
+    redzone("run", "--report-dir=kept", bugs, "overrun")
+    redzone("report", "kept", "--json=all.json")
+    assert [each["status"] for each in valid_json(tmp_path / "all.json")["runs"]] == [FOUND]
+
+
 def test_runs_share_a_folder(bugs, redzone, tmp_path, valid_json):
     scenarios = [["overrun"]] * 3 + [["close_twice_thrice"]] * 2 + [["overrun", "--fixed"]]
     with contextlib.ExitStack() as runs:

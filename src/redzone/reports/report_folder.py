@@ -64,6 +64,7 @@ class ReportFolder:
         self._path, self._limit = path, limit
         self._coverage_added = NOTHING_CHECKED
         self._counts_added: dict[str, int] = {}
+        self._begun: set[str] = set()  # This run's files, which do not say yet how it ended.
         self._unkept: set[str] = set()
         self._unkept_added = 0
         self._sizes: dict[str, int] = {}
@@ -82,6 +83,8 @@ class ReportFolder:
                 self._measure()
                 self._keep(report.findings, report.runs)
                 self._add_coverage(report)
+                if any(map(_has_ended, report.runs)):
+                    self._add_ending(report.runs)
                 self._left_at = self._path.stat().st_ctime_ns
         except OSError as error:
             raise RedzoneError(f"cannot write in {self._path}: {error.strerror}") from error
@@ -115,7 +118,19 @@ class ReportFolder:
                     self._unkept.add(name)
                     continue
                 self._write_or_mark(name, data)
+                if not any(map(_has_ended, runs)):
+                    self._begun.add(name)
             self._counts_added[name] = finding.count
+
+    def _add_ending(self, runs: tuple[Run, ...]) -> None:
+        while self._begun:
+            name = self._begun.pop()
+            saved = self._saved(name)
+            # The folder may have been emptied since, and the name be another run's.
+            if saved and [each.started for each in saved.runs] == [each.started for each in runs]:
+                data = _encoded(saved._replace(runs=runs))
+                if len(data) + _BYTES_FOR_COUNTS <= self._room(apart_from=name):
+                    self._write(name, data)
 
     def _write_or_mark(self, name: str, data: bytes) -> None:
         """An empty file needs no room, and a new name for an old one not even an inode."""
@@ -187,6 +202,10 @@ def _try_lock(descriptor: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def _has_ended(run: Run) -> bool:
+    return run.status is not None or bool(run.signal)
 
 
 def _file_name(finding: Finding) -> str:
