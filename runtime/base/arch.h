@@ -412,3 +412,8 @@ INLINE uint32_t safe_load_part(const void *place, size_t bytes)
     uintptr_t word = round_down((uintptr_t)place, sizeof word);
     return safe_load(word) >> 8 * ((uintptr_t)place - word) & ((1UL << 8 * bytes) - 1);
 }
+
+INLINE uint8_t safe_load_byte(uintptr_t address)
+{
+    return safe_load_part((const void *)address, 1);
+}

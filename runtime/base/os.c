@@ -57,6 +57,14 @@ bool os_forbid(uintptr_t address, size_t bytes)
     return true;
 }
 
+void os_drop_pages(uintptr_t address, size_t bytes)
+{
+    if (os(madvise, address, bytes, MADV_DONTNEED) < 0) {
+        os(munlock, address, bytes);
+        os(madvise, address, bytes, MADV_DONTNEED);
+    }
+}
+
 bool os_can_read(uintptr_t address)
 {
     // The kernel reads the mask before it finds the request invalid.
@@ -71,6 +79,14 @@ size_t os_limit(int resource)
     return limit.rlim_cur;
 }
 
+void os_set_limit(int resource, size_t soft)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    os(prlimit64, 0, resource, 0, &limit);
+    limit.rlim_cur = soft;
+    os(prlimit64, 0, resource, &limit, 0);
+}
+
 size_t os_limit_allowing_for_shadow(size_t limit, bool allows)
 {
     size_t shadow = os_end_of_addresses() / SHADOW_GRANULE;
@@ -79,12 +95,9 @@ size_t os_limit_allowing_for_shadow(size_t limit, bool allows)
 
 void os_allow_for_shadow(bool allows)
 {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    os(prlimit64, 0, RLIMIT_AS, 0, &limit);
-    size_t before = limit.rlim_cur;
-    limit.rlim_cur = os_limit_allowing_for_shadow(before, allows);
-    if (limit.rlim_cur != before)
-        os(prlimit64, 0, RLIMIT_AS, &limit, 0);
+    size_t before = os_limit(RLIMIT_AS), after = os_limit_allowing_for_shadow(before, allows);
+    if (after != before)
+        os_set_limit(RLIMIT_AS, after);
 }
 
 size_t os_address_space_limit(void)

@@ -29,12 +29,15 @@ extern size_t os_mapping_limit;
 uintptr_t os_map(size_t bytes, int protection, int flags);
 // The same, at an address that is `skew` bytes short of a multiple of `alignment`.
 uintptr_t os_map_aligned(size_t bytes, size_t alignment, size_t skew, int protection, int flags);
+// Even locked ones.
+void os_drop_pages(uintptr_t address, size_t bytes);
 // Drops the pages and makes the range inaccessible.
 bool os_forbid(uintptr_t address, size_t bytes);
 // For what is in the range already too, if the system allows.
 void os_use_huge_pages(uintptr_t address, size_t bytes);
 bool os_can_read(uintptr_t address);
 size_t os_limit(int resource);
+void os_set_limit(int resource, size_t soft);
 // Shadow memory would use up any limit on addresses, so with it the kernel's limit is that much
 // larger than the program's. The first converts a limit, and the second the soft one in force.
 size_t os_limit_allowing_for_shadow(size_t limit, bool allows);

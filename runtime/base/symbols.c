@@ -80,19 +80,20 @@ void *symbols_address(const struct symbols *symbols, const char *name)
     return symbol ? (void *)(symbols->bias + symbol->st_value) : NULL;
 }
 
-bool symbols_import(const struct symbols *symbols, const char *name)
+bool module_imports(const struct link_map *module, const char *name)
 {
-    if (!symbols->hash || !symbols->table || !symbols->names)
+    struct symbols symbols = symbols_of(module);
+    if (!symbols.hash || !symbols.table || !symbols.names)
         return false;
     // With nothing to export there is no hash chain to bound the table, but the names follow it.
-    bool exports_nothing = symbols->hash->first_defined == 1 && symbols->hash->bucket_count == 1;
-    size_t count = symbols->hash->first_defined;
-    if (exports_nothing && (const void *)symbols->table < (const void *)symbols->names)
-        count = (size_t)(symbols->names - (const char *)symbols->table) / sizeof *symbols->table;
+    bool exports_nothing = symbols.hash->first_defined == 1 && symbols.hash->bucket_count == 1;
+    size_t count = symbols.hash->first_defined;
+    if (exports_nothing && (const void *)symbols.table < (const void *)symbols.names)
+        count = (size_t)(symbols.names - (const char *)symbols.table) / sizeof *symbols.table;
     for (size_t i = 1; i < count; i++) {
-        if (symbols->table[i].st_name < symbols->names_bytes &&
-            are_equal(symbols->names + symbols->table[i].st_name, name))
-            return symbols->table[i].st_shndx == SHN_UNDEF;
+        if (symbols.table[i].st_name < symbols.names_bytes &&
+            are_equal(symbols.names + symbols.table[i].st_name, name))
+            return symbols.table[i].st_shndx == SHN_UNDEF;
     }
     return false;
 }
@@ -128,6 +129,15 @@ void *module_address(const struct link_map *module, const char *name)
     return symbols_address(&symbols, name);
 }
 
+uintptr_t module_entry(const struct link_map *module, int tag)
+{
+    for (const Elf64_Dyn *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    }
+    return 0;
+}
+
 const char *module_next_name(const struct link_map *module, const Elf64_Dyn **entry, int tag)
 {
     for (; *entry && (*entry)->d_tag != DT_NULL; ++*entry) {
@@ -144,8 +154,7 @@ bool module_is_glibc(const struct link_map *module)
 
 bool module_has_built_in_checks(const struct link_map *module)
 {
-    struct symbols symbols = symbols_of(module);
-    return symbols_import(&symbols, "__asan_init");
+    return module_imports(module, "__asan_init");
 }
 
 const char *module_path(const struct link_map *module)

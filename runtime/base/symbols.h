@@ -25,13 +25,15 @@ struct symbols symbols_of(const struct link_map *module);
 // The default version, or NULL.
 Elf64_Sym *symbols_find(const struct symbols *symbols, const char *name);
 void *symbols_address(const struct symbols *symbols, const char *name);
-bool symbols_import(const struct symbols *symbols, const char *name);
 // The first definition in a module that was loaded after the runtime, or NULL.
 void *symbols_next_definition(const char *name);
 
 // For one name, with no `struct symbols` at hand.
 const Elf64_Sym *module_symbol(const struct link_map *module, const char *name);
 void *module_address(const struct link_map *module, const char *name);
+bool module_imports(const struct link_map *module, const char *name);
+// The value of its dynamic entry of this kind, or 0.
+uintptr_t module_entry(const struct link_map *module, int tag);
 // The name in its next dynamic entry of this kind from `*entry` on, or NULL.
 const char *module_next_name(const struct link_map *module, const Elf64_Dyn **entry, int tag);
 

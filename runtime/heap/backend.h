@@ -4,8 +4,8 @@
 #include "base/common.h"
 
 struct guard_backend {
-    bool (*start)(void);  // false if this kernel lacks or refuses it
-    // What a new span is mapped as. After `adopt`, none of it is accessible.
+    bool (*start)(void);  // Optional. False if this kernel lacks or refuses it
+    // What a new span is mapped as. After the optional `adopt`, none of it is accessible.
     int protection;
     bool (*adopt)(uintptr_t address, size_t bytes);
     bool (*open)(uintptr_t address, size_t bytes);

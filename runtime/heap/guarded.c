@@ -28,7 +28,7 @@ struct span_record *guarded_new_span(unsigned size_class, size_t previous_bytes)
     if (backend->protection != PROT_NONE)
         os(madvise, mapping, bytes, MADV_NOHUGEPAGE);
     struct span_record *span = NULL;
-    if (backend->adopt(mapping, bytes)) {
+    if (!backend->adopt || backend->adopt(mapping, bytes)) {
         span = span_add(&(struct span_record){
             .kind = SPAN_KIND_GUARDED,
             .size_class = size_class,

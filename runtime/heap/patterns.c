@@ -22,7 +22,7 @@ void patterns_start(void)
 static uintptr_t first_changed(uintptr_t at, size_t bytes, int direction, uint8_t byte)
 {
     for (; bytes; bytes--, at += direction) {
-        if ((uint8_t)(safe_load(round_down(at, 8)) >> at % 8 * 8) != byte)
+        if (safe_load_byte(at) != byte)
             return at;
     }
     return 0;

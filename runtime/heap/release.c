@@ -67,11 +67,10 @@ void heap_release_plain(struct thread *thread, struct caller caller, void *point
 
 size_t heap_block_size(void *pointer)
 {
-    struct slot slot = slot_at((uintptr_t)pointer);
-    if (slot.span && slot.block->state == BLOCK_STATE_LIVE &&
-        block_start(slot) == (uintptr_t)pointer)
+    struct slot slot = live_block(pointer);
+    if (slot.span)
         return block_size(slot);
-    if (slot.span) {
+    if (span_at((uintptr_t)pointer)) {
         report_begin(TRIGGER_RANGE, "malloc_usable_size", (uintptr_t)pointer);
         report_send(NULL, 0);
     }

@@ -90,7 +90,7 @@ static void assert_blocks_fit(struct span_record *span)
         struct block_record block = *slot.block;  // Its thread may be changing it.
         slot.block = &block;
         ASSERT(block.state <= BLOCK_STATE_RECYCLED);
-        ASSERT(block_start(slot) + block_size(slot) <= slot_data_end(slot));
+        ASSERT(block_end(slot) <= slot_data_end(slot));
         ASSERT(block.allocated_stack < depot_next_id());
         ASSERT(!is_freed || block.freed_stack < depot_next_id());
     }

@@ -97,11 +97,6 @@ enum executable executable_examine(const char *path, bool *may_need_checks)
     return EXECUTABLE_UNKNOWN;
 }
 
-enum executable executable_inspect(const char *path)
-{
-    return executable_examine(path, &(bool){false});
-}
-
 const char *executable_find(const char *name, char *room)
 {
     const char *directories = environment_value(environ, "PATH");

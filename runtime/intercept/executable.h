@@ -4,8 +4,7 @@
 #include "base/common.h"
 
 // Python asks the same question through libredzone_probe.so.
-enum executable executable_inspect(const char *path);
-// Also sets the flag if it has built-in checks, or a run path for libraries that may have them.
+// Sets the flag if it has built-in checks, or a run path for libraries that may have them.
 enum executable executable_examine(const char *path, bool *may_need_checks);
 
 // Looks in PATH as execvp does. Returns `name`, or `room` (PATH_MAX bytes).

@@ -34,8 +34,7 @@ static NOINLINE void watch_block(const char *call, void *lock)
 {
     struct slot slot = slot_at((uintptr_t)lock);
     check_range(call, ACCESS_WRITE, lock, sizeof(int));
-    if (slot.span && slot.block->state == BLOCK_STATE_LIVE &&
-        !(slot.block->flags & BLOCK_IS_WATCHED))
+    if (block_is_live(slot) && !(slot.block->flags & BLOCK_IS_WATCHED))
         block_set_flag(slot.block, BLOCK_IS_WATCHED);
 }
 

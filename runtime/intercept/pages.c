@@ -14,7 +14,7 @@
 // Its patterns are no longer to be trusted, and its pages are reset when it is freed.
 static void note_reprotected(struct slot slot)
 {
-    if (slot.span && slot.block->state == BLOCK_STATE_LIVE)
+    if (block_is_live(slot))
         block_set_flag(slot.block, BLOCK_WAS_REPROTECTED);
 }
 
@@ -40,7 +40,7 @@ int pages_advise(void *address, size_t bytes, int advice)
     regions_vacate((uintptr_t)address, bytes);
     struct slot slot = slot_at((uintptr_t)address);
     bool drops_pages = advice == MADV_DONTNEED || advice == MADV_FREE;
-    if (!slot.span || slot.block->state != BLOCK_STATE_LIVE)
+    if (!block_is_live(slot))
         return REAL(madvise)(address, bytes, advice);
     bool stays_inside = (uintptr_t)address >= block_start(slot) &&
                         round_up(bytes, root.page_bytes) <= heap_room_at(address);

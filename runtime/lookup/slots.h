@@ -71,6 +71,23 @@ INLINE uintptr_t block_start(struct slot slot)
     return slot.address + slot.block->extent % (1 << OFFSET_BITS);
 }
 
+INLINE uintptr_t block_end(struct slot slot)
+{
+    return block_start(slot) + block_size(slot);
+}
+
+INLINE bool block_is_live(struct slot slot)
+{
+    return slot.span && slot.block->state == BLOCK_STATE_LIVE;
+}
+
+// A span of NULL unless `start` is that of a live block.
+INLINE struct slot live_block(const void *start)
+{
+    struct slot slot = slot_at((uintptr_t)start);
+    return block_is_live(slot) && block_start(slot) == (uintptr_t)start ? slot : (struct slot){0};
+}
+
 INLINE uintptr_t slot_data_end(struct slot slot)
 {
     return slot.address + slot.span->data_bytes;

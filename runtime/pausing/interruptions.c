@@ -121,8 +121,7 @@ static long number_of_cancellable_call(const ucontext_t *context)
     return is_found ? (long)safe_load(unwinder.frame.sp) : -1;
 }
 
-void interruption_make_good_after_hold(ucontext_t *context, struct waiting_call seen,
-                                       int64_t held_since)
+void interruption_make_good(ucontext_t *context, struct waiting_call seen, int64_t held_since)
 {
     struct ended_call call;
     struct transfer transfer;

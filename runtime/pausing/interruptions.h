@@ -6,10 +6,5 @@
 // For the end of the handler. The call goes on if it failed with EINTR, and a transfer that
 // was cut short is completed here. `seen` is what /proc said of the thread before the signal.
 // Signals must still be blocked: one of the program's that has come meanwhile does end the call.
-void interruption_make_good_after_hold(ucontext_t *context, struct waiting_call seen,
-                                       int64_t held_since);
-
-INLINE void interruption_make_good(ucontext_t *context, struct waiting_call seen)
-{
-    interruption_make_good_after_hold(context, seen, 0);
-}
+// `held_since` is 0 if it is not known.
+void interruption_make_good(ucontext_t *context, struct waiting_call seen, int64_t held_since);

@@ -41,7 +41,7 @@ bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
         return false;
     int stop = load_acquire(&stops);
     if (stop % 2 == 0 || self->tid != os_gettid()) {
-        interruption_make_good(context, (struct waiting_call){.number = -1});
+        interruption_make_good(context, (struct waiting_call){.number = -1}, 0);
         return true;
     }
     struct waiting_call call = self->call;
@@ -52,7 +52,7 @@ bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
     store_release(&self->is_held, true);
     while (load_acquire(&stops) == stop)
         os(futex, &stops, FUTEX_WAIT_PRIVATE, stop);
-    interruption_make_good_after_hold(context, call, held_since);
+    interruption_make_good(context, call, held_since);
     return true;
 }
 

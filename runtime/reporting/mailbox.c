@@ -69,7 +69,7 @@ static size_t copy_own_memory(uint8_t *to, uintptr_t from, size_t bytes)
     for (copied = 0; (size_t)copied < bytes; copied++, from++) {
         if ((copied == 0 || from % root.page_bytes == 0) && !os_can_read(from))
             break;
-        to[copied] = safe_load(round_down(from, 8)) >> from % 8 * 8;
+        to[copied] = safe_load_byte(from);
     }
     return copied;
 }

@@ -1,6 +1,9 @@
 #include "reporting/requests.h"
 
+#include "base/os.h"
 #include "base/text.h"
+#include "reporting/mailbox.h"
+#include "session/session.h"
 
 bool signal_is_request(const siginfo_t *info)
 {
@@ -19,4 +22,14 @@ struct outside_request request_in(const siginfo_t *info)
     };
     text_format(&TEXT_IN(request.session_path), "/proc/%d/fd/%d", info->si_pid, request.number);
     return request;
+}
+
+void request_serve_reads(const char *session_path)
+{
+    static const struct event nothing;
+    struct session_file *asker = session_open(session_path);
+    if (asker) {
+        mailbox_ask(&asker->mailbox, &nothing, &(struct answer){0});
+        os(munmap, asker, sizeof *asker);
+    }
 }

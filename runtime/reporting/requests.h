@@ -13,3 +13,5 @@ struct outside_request {
 
 bool signal_is_request(const siginfo_t *info);
 struct outside_request request_in(const siginfo_t *info);
+// For `redzone inspect`, where it has no right to trace. Returns when the asker has finished.
+void request_serve_reads(const char *session_path);

@@ -166,7 +166,7 @@ void endings_take_default(siginfo_t *info, ucontext_t *context)
     bool is_crash = endings_is_crash(number);
     if (os_getpid() == 1 && !is_crash) {  // The kernel spares a namespace's first process.
         os_block_signals();
-        interruption_make_good(context, (struct waiting_call){.number = -1});
+        interruption_make_good(context, (struct waiting_call){.number = -1}, 0);
         return;
     }
     // Another thread's report may be waiting for that lock, and we would wait for the report.

@@ -15,7 +15,6 @@
 #include "pausing/interruptions.h"
 #include "pausing/world.h"
 #include "reporting/held_threads.h"
-#include "reporting/reads.h"
 #include "reporting/report.h"
 #include "reporting/requests.h"
 #include "reporting/verdict.h"
@@ -167,7 +166,7 @@ static bool answer_if_asked(const siginfo_t *info, ucontext_t *context)
     os_block_signals();  // until the handler returns
     struct outside_request request = request_in(info);
     if (request.only == ONLY_READS) {
-        reads_serve(request.session_path);
+        request_serve_reads(request.session_path);
     } else if (request.only == ONLY_VERIFY) {
         patterns_check_heap("the end of the run");
         roster_note_answer();
@@ -176,7 +175,7 @@ static bool answer_if_asked(const siginfo_t *info, ucontext_t *context)
     } else {
         leaks_answer(&request, context);
     }
-    interruption_make_good(context, request.waiting);
+    interruption_make_good(context, request.waiting, 0);
     errno = saved_errno;
     return true;
 }

@@ -7,23 +7,14 @@
 
 #include <sys/mman.h>
 
-static uintptr_t dynamic_value(const struct link_map *module, int tag)
-{
-    for (const Elf64_Dyn *entry = module->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    }
-    return 0;
-}
-
 struct import imports_find(const struct link_map *module, const char *globs, size_t skipped)
 {
     static const int TAGS[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     struct symbols symbols = symbols_of(module);
     for (size_t which = 0; which < sizeof TAGS / sizeof *TAGS; which++) {
-        uintptr_t address = dynamic_value(module, TAGS[which][0]);
+        uintptr_t address = module_entry(module, TAGS[which][0]);
         const Elf64_Rela *table = (void *)(address + (address < symbols.bias ? symbols.bias : 0));
-        size_t count = dynamic_value(module, TAGS[which][1]) / sizeof *table;
+        size_t count = module_entry(module, TAGS[which][1]) / sizeof *table;
         for (size_t i = 0; table && i < count; i++) {
             const char *name = symbols.names + symbols.table[ELF64_R_SYM(table[i].r_info)].st_name;
             if (*name && matches_any_glob(globs, name) && !skipped--)
@@ -40,7 +31,7 @@ static bool is_read_only(uintptr_t page)
     if (!glibc_find_object(page, &found))
         return false;
     struct segments segments = module_describe(&module, &found);
-    for (const Elf64_Phdr *each = segments.first; each < segments.first + segments.count; each++) {
+    FOR_EACH_SEGMENT (each, segments) {
         uintptr_t start = module.bias + each->p_vaddr;
         if (each->p_type == PT_GNU_RELRO && page >= round_down(start, root.page_bytes) &&
             page < round_down(start + each->p_memsz, root.page_bytes))

@@ -12,6 +12,9 @@ struct segments {
     size_t count;
 };
 
+#define FOR_EACH_SEGMENT(each, of) \
+    for (const Elf64_Phdr *each = (of).first; each < (of).first + (of).count; each++)
+
 // Fills a record that is no part of the list. Needs no lock.
 struct segments module_describe(struct module_record *module, const struct loaded_object *found);
 

@@ -41,9 +41,8 @@ void inserted_start(void)
 // The loader has string functions of its own, which read beyond their arguments.
 static bool needs_checks(const struct link_map *module, uintptr_t start)
 {
-    struct symbols symbols = symbols_of(module);
     return !in_runtime(start) && start != getauxval(AT_SYSINFO_EHDR) &&
-           !symbols_find(&symbols, "_rtld_global") &&
+           !module_symbol(module, "_rtld_global") &&
            (options.fill || !module_has_built_in_checks(module)) &&
            !matches_any_glob("libredzone_checks.so", base_name(module->l_name));
 }
@@ -53,7 +52,7 @@ static uint64_t key_of(const struct module_record *module, struct segments segme
                        enum flavour flavour)
 {
     uint64_t key = digest(module->build_id, module->build_id_bytes, options.code.recipe + flavour);
-    for (const Elf64_Phdr *each = segments.first; each < segments.first + segments.count; each++) {
+    FOR_EACH_SEGMENT (each, segments) {
         bool matters = each->p_flags & PF_X || !module->build_id_bytes;
         if (each->p_type == PT_LOAD && (each->p_flags & (PF_R | PF_W)) == PF_R && matters)
             key = digest((const void *)(module->bias + each->p_vaddr), each->p_filesz, key);
@@ -64,24 +63,16 @@ static uint64_t key_of(const struct module_record *module, struct segments segme
 static size_t code_bytes_in(struct segments segments)
 {
     size_t bytes = 0;
-    for (const Elf64_Phdr *each = segments.first; each < segments.first + segments.count; each++)
+    FOR_EACH_SEGMENT (each, segments)
         bytes += each->p_type == PT_LOAD && each->p_flags & PF_X ? each->p_filesz : 0;
     return bytes;
-}
-
-static bool announces_itself(const struct link_map *module)
-{
-    const Elf64_Dyn *entry = module->l_ld;
-    while (entry->d_tag != DT_NULL && entry->d_tag != DT_INIT)
-        entry++;
-    return entry->d_tag == DT_INIT;
 }
 
 // A module with no _init is noticed late, when another thread may be running it.
 static bool patch_new_module(struct code *code)
 {
     struct world world;
-    if (threads_running() <= 1 || announces_itself(code->module) || is_resuming)
+    if (threads_running() <= 1 || module_entry(code->module, DT_INIT) || is_resuming)
         return patching_apply(code);
     if (!world_stop(&world, 0))
         return false;

@@ -142,10 +142,7 @@ void patching_undo(struct code *code)
     if (!code->is_patched)
         return;
     code->is_patched = false;
-    if (os(madvise, pages.start, pages.bytes, MADV_DONTNEED) < 0) {
-        os(munlock, pages.start, pages.bytes);
-        os(madvise, pages.start, pages.bytes, MADV_DONTNEED);
-    }
+    os_drop_pages(pages.start, pages.bytes);
     os(mprotect, pages.start, pages.bytes, READ_EXECUTE);
 }
 

@@ -82,11 +82,6 @@ INLINE bool blocks_find_live(struct block_cursor *cursor)
          blocks_step(&at_.slot))                                                    \
         for (struct slot each = at_.slot; each.span; each.span = NULL)
 
-INLINE uintptr_t block_end(struct slot slot)
-{
-    return block_start(slot) + block_size(slot);
-}
-
 // Calls `scan` with the parts of a range that are in no foreign block.
 void blocks_scan_outside(uintptr_t start, uintptr_t end, void (*scan)(uintptr_t, uintptr_t));
 

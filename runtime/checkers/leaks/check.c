@@ -7,6 +7,7 @@
 #include "checkers/leaks/scan.h"
 #include "checkers/leaks/young.h"
 #include "heap/limits.h"
+#include "pausing/deadlines.h"
 #include "reporting/mailbox.h"
 #include "reporting/report.h"
 #include "session/asan_options.h"
@@ -170,18 +171,11 @@ static _Noreturn void scan_copy_and_report(void)
     os_exit(0);
 }
 
-static uint64_t nanoseconds_now(void)
-{
-    struct timespec now = {0};
-    os(clock_gettime, CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 // Exits without a signal, so that the program neither gets a SIGCHLD nor has a child to wait for.
 static int detach(void *stopped_at)
 {
     if (os(clone, SIGCHLD) == 0) {
-        result.pause_nanoseconds = nanoseconds_now() - *(uint64_t *)stopped_at;
+        result.pause_nanoseconds = monotonic_now() - *(uint64_t *)stopped_at;
         scan_copy_and_report();
     }
     return 0;
@@ -195,7 +189,7 @@ bool leaks_sent_signal(const siginfo_t *info)
 void leaks_answer(const struct outside_request *asked, ucontext_t *context)
 {
     static uint64_t times_asked;
-    uint64_t started = nanoseconds_now();
+    uint64_t started = monotonic_now();
     lock_for_scan();
     request.asked = *asked;
     request.pid = os_getpid();

@@ -30,7 +30,7 @@ ENTRY(void, __lsan_enable, void)
 ENTRY(void, __lsan_ignore_object, uintptr_t address)
 {
     struct slot slot = slot_at(address);
-    if (slot.span && slot.block->state == BLOCK_STATE_LIVE)
+    if (block_is_live(slot))
         block_set_flag(slot.block, BLOCK_IS_NO_LEAK);
 }
 

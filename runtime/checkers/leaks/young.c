@@ -199,9 +199,8 @@ static void add_holder(uintptr_t holder)
 {
     static size_t added;
     struct slot slot = block_pointed_at(holder);
-    struct stack_bounds stack = thread_own_stack();
     // A page of foreign blocks may have young ones, whose pointers must not count twice.
-    if (!holder || holder - stack.low < stack.high - stack.low || foreign_at(holder) ||
+    if (!holder || stack_holds(thread_own_stack(), holder) || foreign_at(holder) ||
         (slot.span && survivor_pointed_at(holder)))
         return;
     holder = slot.span ? block_start(slot) : round_down(holder, root.page_bytes);

@@ -21,8 +21,7 @@ enum {
 // The memory of a lock that was left locked may be gone.
 INLINE uint32_t peek(const volatile void *field)
 {
-    uintptr_t address = (uintptr_t)field;
-    return (uint32_t)(safe_load(round_down(address, 8)) >> address % 8 * 8);
+    return safe_load_part((const void *)field, sizeof(uint32_t));
 }
 
 // The kernel's id of the thread that has it exclusively; 0 if there is none, or no record.

@@ -94,7 +94,7 @@ struct holder *holder_begin(void)
 bool is_on_fiber(uintptr_t frame)
 {
     struct stack_bounds own = thread_own_stack();
-    return own.high && frame - own.low >= own.high - own.low;
+    return own.high && !stack_holds(own, frame);
 }
 
 void holders_after_fork(void)

@@ -69,7 +69,7 @@ static void attach(const struct module_record *module)
 void python_notice_module(const struct module_record *module, const struct segments *segments)
 {
     if (python.module && !python.module->unloaded_at) {
-        numpy_bypass_cache(module, segments->first, segments->count);
+        numpy_bypass_cache(module, segments);
         notice_extension(module);
         return;
     }

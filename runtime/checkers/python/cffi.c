@@ -88,8 +88,7 @@ static void dealloc(uintptr_t object)
 
 static uintptr_t find_type(const struct segments *segments)
 {
-    for (const Elf64_Phdr *each = segments->first; each < segments->first + segments->count;
-         each++) {
+    FOR_EACH_SEGMENT (each, *segments) {
         uintptr_t start = cffi->bias + each->p_vaddr;
         size_t bytes = each->p_type == PT_LOAD && each->p_flags & PF_W ? each->p_filesz : 0;
         for (uintptr_t type = round_up(start, 8); type < start + bytes; type += 8) {

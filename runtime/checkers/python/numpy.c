@@ -30,16 +30,15 @@ static struct handler *find_default_handler(uintptr_t start, uintptr_t end)
     return NULL;
 }
 
-void numpy_bypass_cache(const struct module_record *module, const Elf64_Phdr *segments,
-                        size_t count)
+void numpy_bypass_cache(const struct module_record *module, const struct segments *segments)
 {
     if (numpys_free || !matches_any_glob("_multiarray_umath.*", base_name(module->path)))
         return;
-    for (size_t i = 0; i < count && !numpys_free; i++) {
-        if (segments[i].p_type != PT_LOAD || !(segments[i].p_flags & PF_W))
+    FOR_EACH_SEGMENT (each, *segments) {
+        if (numpys_free || each->p_type != PT_LOAD || !(each->p_flags & PF_W))
             continue;
-        uintptr_t start = module->bias + segments[i].p_vaddr;
-        struct handler *handler = find_default_handler(start, start + segments[i].p_filesz);
+        uintptr_t start = module->bias + each->p_vaddr;
+        struct handler *handler = find_default_handler(start, start + each->p_filesz);
         if (handler) {
             numpys_free = handler->free;
             store_release(&handler->free, free_at_once);

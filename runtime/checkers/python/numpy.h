@@ -1,10 +1,7 @@
 // Keeps numpy from reusing the buffers of small arrays, which would hide their lifetimes.
 #pragma once
 
-#include "base/common.h"
-
-#include <link.h>
+#include "stacks/modules.h"
 
 // Does nothing unless `module` is numpy's core.
-void numpy_bypass_cache(const struct module_record *module, const Elf64_Phdr *segments,
-                        size_t count);
+void numpy_bypass_cache(const struct module_record *module, const struct segments *segments);

@@ -18,15 +18,6 @@ INLINE enum family family_for(size_t size)
     return size <= LARGEST_POOLED_BLOCK ? FAMILY_PYTHON : FAMILY_MALLOC;
 }
 
-// A span of NULL unless `pointer` is the start of a live block.
-INLINE struct slot live_block(void *pointer)
-{
-    struct slot slot = slot_at((uintptr_t)pointer);
-    bool is_live = slot.span && slot.block->state == BLOCK_STATE_LIVE &&
-                   block_start(slot) == (uintptr_t)pointer;
-    return is_live ? slot : (struct slot){0};
-}
-
 // Python's functions release what malloc returned too, as pymalloc's do.
 INLINE void treat_as_malloced(struct slot slot)
 {

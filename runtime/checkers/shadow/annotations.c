@@ -117,8 +117,7 @@ ENTRY(uintptr_t, __sanitizer_get_allocated_begin, uintptr_t address)
 
 ENTRY(int, __sanitizer_get_ownership, uintptr_t address)
 {
-    struct slot slot = slot_at(address);
-    return slot.span && slot.block->state == BLOCK_STATE_LIVE && block_start(slot) == address;
+    return live_block((const void *)address).span != NULL;
 }
 
 ENTRY(size_t, __sanitizer_get_allocated_size, uintptr_t address)

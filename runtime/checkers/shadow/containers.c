@@ -46,8 +46,7 @@ static int find_unchecked_cxx(struct dl_phdr_info *info, size_t info_bytes, void
     if (part)
         stop_checking_for(part, ':');
     // No module grows a container without operator new.
-    else if (!has_checks &&
-             (symbols_import(&symbols, "_Znwm") || symbols_import(&symbols, "_ZdlPv")))
+    else if (!has_checks && (module_imports(module, "_Znwm") || module_imports(module, "_ZdlPv")))
         stop_checking_for(module_path(module), '\0');
     return !asan_switches.detect_container_overflow;
 }
@@ -68,8 +67,7 @@ bool containers_excuse(uintptr_t address)
     int8_t *value = shadow_of(address);
     struct slot slot = slot_at(address);
     // A partial granule inside a live block is the end of a container's elements, too.
-    bool is_in_block = slot.span && slot.block->state == BLOCK_STATE_LIVE &&
-                       address - block_start(slot) < block_size(slot);
+    bool is_in_block = block_is_live(slot) && address - block_start(slot) < block_size(slot);
     bool is_containers = *value > 0 ? (uint8_t)value[1] == POISON_CONTAINER ||
                                           (is_in_block && (uint8_t)value[1] != POISON_BY_PROGRAM)
                                     : (uint8_t)*value == POISON_CONTAINER;

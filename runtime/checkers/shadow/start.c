@@ -22,18 +22,16 @@
 // the shadow. The layout is fixed at exec, so the limit need only be smaller for that moment.
 static void start_again_with_smaller_stack(void)
 {
-    struct rlimit limit = {0};
-    os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
-    if (limit.rlim_cur <= 64 * GB || session)  // With a session, the program has begun.
+    size_t limit = os_limit(RLIMIT_STACK);
+    if (limit <= 64 * GB || session)  // With a session, the program has begun.
         return;
     char **environment = process_environment_on_stack();
     size_t count = environment_count(environment);
     char entry[64], *entries[count + 2];
-    text_format(&TEXT_IN(entry), STACK_LIMIT_VARIABLE "=%lu", limit.rlim_cur);
+    text_format(&TEXT_IN(entry), STACK_LIMIT_VARIABLE "=%lu", limit);
     for (size_t i = 0; i < count + 2; i++)
         entries[i] = i < count ? environment[i] : i == count ? entry : NULL;
-    limit.rlim_cur = 64 * GB;
-    os(prlimit64, 0, RLIMIT_STACK, &limit, 0);
+    os_set_limit(RLIMIT_STACK, 64 * GB);
     os(execve, getauxval(AT_EXECFN), root.arguments, entries);
 }
 
@@ -41,12 +39,9 @@ static void restore_stack_limit(void)
 {
     char **environment = process_environment_on_stack();
     const char *saved = environment_value(environment, STACK_LIMIT_VARIABLE);
-    struct rlimit limit = {0};
     if (!saved || getauxval(AT_SECURE))
         return;
-    os(prlimit64, 0, RLIMIT_STACK, 0, &limit);
-    limit.rlim_cur = text_take_number(&saved, 10);
-    os(prlimit64, 0, RLIMIT_STACK, &limit, 0);
+    os_set_limit(RLIMIT_STACK, text_take_number(&saved, 10));
     *environment_entry(environment, STACK_LIMIT_VARIABLE) = NULL;  // It is the last.
 }
 

@@ -50,12 +50,12 @@ static void read_executable(void)
 
 bool ubsan_look_into_program(void)
 {
-    struct symbols program = symbols_of(link_map_first());
-    if (symbols_find(&program, MONITOR_QUESTION) || !symbols_import(&program, SIGN_OF_RUNTIME))
+    const struct link_map *program = link_map_first();
+    if (module_symbol(program, MONITOR_QUESTION) || !module_imports(program, SIGN_OF_RUNTIME))
         return true;
     read_executable();
     // The other sanitizers replace malloc.
-    return ubsan_symbol(link_map_first(), MONITOR_QUESTION) || symbols_find(&program, "malloc");
+    return ubsan_symbol(program, MONITOR_QUESTION) || module_symbol(program, "malloc");
 }
 
 const Elf64_Sym *ubsan_symbol(const struct link_map *module, const char *name)

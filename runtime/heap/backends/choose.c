@@ -13,7 +13,7 @@ void backend_choose(void)
     };
     for (unsigned name = BACKEND_MOVE; name < COUNT_OF(fastest_first); name++) {
         if ((options.backend == BACKEND_BEST || options.backend == name) &&
-            fastest_first[name]->start()) {
+            (!fastest_first[name]->start || fastest_first[name]->start())) {
             backend = fastest_first[name];
             __atomic_fetch_or(&session->backends_used, (options.guard != GUARD_NONE) << name,
                               __ATOMIC_RELAXED);

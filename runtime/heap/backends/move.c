@@ -177,14 +177,6 @@ static bool adopt(uintptr_t address, size_t bytes)
     return request(UFFDIO_REGISTER, &whole) == 0;
 }
 
-static void close_pages(uintptr_t address, size_t bytes)
-{
-    if (os(madvise, address, bytes, MADV_DONTNEED) < 0) {
-        os(munlock, address, bytes);
-        os(madvise, address, bytes, MADV_DONTNEED);
-    }
-}
-
 // A large block gets the kernel's one page of zeros, so that what it never touches costs nothing.
 static bool open_pages(uintptr_t address, size_t bytes)
 {
@@ -194,7 +186,7 @@ static bool open_pages(uintptr_t address, size_t bytes)
         if ((bytes <= sizeof zeros ? request(UFFDIO_COPY, &copy)
                                    : request(UFFDIO_ZEROPAGE, &lazy)) == 0)
             return true;
-        close_pages(address, bytes);  // a stray page was in the way, or only some arrived
+        os_drop_pages(address, bytes);  // a stray page was in the way, or only some arrived
     }
     return false;
 }
@@ -206,7 +198,7 @@ static bool move(uintptr_t from, uintptr_t to, size_t bytes)
     if (likely(request(REQUEST_MOVE, &pages) == 0))
         return true;
     if (pages.moved > 0)
-        close_pages(to, bytes);
+        os_drop_pages(to, bytes);
     return false;
 }
 
@@ -226,6 +218,6 @@ const struct guard_backend move_backend = {
     .protection = PROT_READ | PROT_WRITE,
     .adopt = adopt,
     .open = open_pages,
-    .close = close_pages,
+    .close = os_drop_pages,
     .move = move,
 };

@@ -4,17 +4,6 @@
 
 #include <sys/mman.h>
 
-static bool start(void)
-{
-    return true;
-}
-
-static bool adopt(uintptr_t address, size_t bytes)
-{
-    (void)address, (void)bytes;
-    return true;
-}
-
 static bool open_pages(uintptr_t address, size_t bytes)
 {
     return os(mprotect, address, bytes, PROT_READ | PROT_WRITE) == 0;
@@ -28,9 +17,7 @@ static void close_pages(uintptr_t address, size_t bytes)
 }
 
 const struct guard_backend mprotect_backend = {
-    .start = start,
     .protection = PROT_NONE,
-    .adopt = adopt,
     .open = open_pages,
     .close = close_pages,
     .mappings_per_block = 2,

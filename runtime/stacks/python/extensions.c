@@ -15,9 +15,8 @@ static bool uses_interpreter(const struct module_record *module)
 {
     static const char *const TELLING[] = {"PyModuleDef_Init", "PyModule_Create2", "_Py_Dealloc",
                                           "_Py_DecRefShared", "Py_DecRef",        "_Py_DecRef"};
-    struct symbols symbols = symbols_of((const struct link_map *)module->link_map);
     for (size_t i = 0; i < COUNT_OF(TELLING); i++) {
-        if (symbols_import(&symbols, TELLING[i]))
+        if (module_imports((const struct link_map *)module->link_map, TELLING[i]))
             return true;
     }
     return false;

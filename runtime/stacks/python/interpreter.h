@@ -55,8 +55,3 @@ INLINE bool in_python(uintptr_t address)
 {
     return address - python.module->start < python.module->end - python.module->start;
 }
-
-INLINE uint8_t safe_load_byte(uintptr_t address)
-{
-    return safe_load(round_down(address, 8)) >> address % 8 * 8;
-}

@@ -15,8 +15,7 @@ INLINE bool could_be_type(uintptr_t address)
     if (!slot.span)
         return foreign_live_bytes(address) >= LAYOUT(TYPE_BYTES) ||
                link_map_holding((void *)address);
-    return slot.block->state == BLOCK_STATE_LIVE &&
-           address + LAYOUT(TYPE_BYTES) <= block_start(slot) + block_size(slot);
+    return slot.block->state == BLOCK_STATE_LIVE && address + LAYOUT(TYPE_BYTES) <= block_end(slot);
 }
 
 INLINE bool is_type(uintptr_t address)
