@@ -1,8 +1,8 @@
 #include "checkers/leaks/scan.h"
 
 #include "base/os.h"
+#include "checkers/leaks/colouring.h"
 #include "checkers/leaks/kernel_roots.h"
-#include "checkers/leaks/references.h"
 #include "checkers/leaks/roots.h"
 #include "heap/births.h"
 #include "lookup/shadow.h"
@@ -12,31 +12,7 @@
 
 #include <sys/mman.h>
 
-// A directly lost block. If a later one turns out to lead to it, `heir` is that one's index.
-struct leader {
-    uintptr_t block;
-    uint32_t heir;
-    uint32_t surplus;  // of a Python object, which then has no heir
-    bool is_cyclic;
-};
-
-// Sized for every slot, and touched only as far as needed.
-static struct scratch {
-    uintptr_t mapping;
-    size_t bytes;
-    struct visit *visits;
-    struct leader *leaders;
-    struct site_group *groups;
-    uint32_t *group_slots;  // a hash table of 1 + index
-    uint32_t *origins;      // of each visit, the one that its chain starts with
-    size_t visit_count, leader_count, group_count, slot_mask;
-    size_t followed;                // visits whose blocks have been searched for pointers
-    size_t settled;                 // blocks that have been visited, as reached or as lost
-    struct stack_bounds unreached;  // where such blocks lie, once the second look has begun
-    bool has_candidate;
-} scratch;
-
-static bool has_objects;  // in the scan under way
+struct scratch scratch;
 static bool any_had_surplus;
 
 bool scan_has_candidates(void)
@@ -51,34 +27,6 @@ bool scan_has_candidates(void)
             return true;
     }
     return false;
-}
-
-INLINE bool may_own(uintptr_t at, struct slot target)
-{
-    return likely(!has_objects) || !is_borrowed(at, target);
-}
-
-// A visit has its block's size above the address, up to this. That spares a lookup.
-enum { LARGE = 0xffff };
-
-INLINE uintptr_t start_of(struct visit visit)
-{
-    return visit.block & ADDRESS_MASK;
-}
-
-INLINE uintptr_t end_of(struct visit visit)
-{
-    size_t size = visit.block >> ADDRESS_BITS;
-    return start_of(visit) + (size < LARGE ? size : block_size(block_starting_at(start_of(visit))));
-}
-
-INLINE void visit(struct slot slot, uintptr_t holder, enum colour colour, uint32_t index)
-{
-    COLOUR(slot) = colour;
-    INDEX(slot) = index;
-    scratch.visits[scratch.visit_count++] = (struct visit){
-        block_start(slot) | smaller(block_size(slot), LARGE) << ADDRESS_BITS, holder};
-    scratch.settled++;
 }
 
 static bool is_dead_local(uintptr_t address)
@@ -113,7 +61,7 @@ static void reach_if_pointer(uintptr_t word, uintptr_t holder)
     if (!target.span || COLOUR(target) != COLOUR_UNREACHED)
         return;
     // This one has been counted, if it is a reference at all.
-    if (has_objects && holder && safe_load(holder) == address &&
+    if (scratch.has_objects && holder && safe_load(holder) == address &&
         ((INDEX(target) && is_counted(holder)) || is_borrowed(holder, target)))
         return;
     // Among so many bytes, six would point somewhere into a large block by chance.
@@ -206,7 +154,7 @@ static void begin_colouring(const struct world *world, struct scan_result *resul
         return;
     // A thread was stopped while it resized these.
     FOR_EACH_SLOT (slot) {
-        uintptr_t end = block_start(slot) + block_size(slot);
+        uintptr_t end = block_end(slot);
         if (slot.block->state == BLOCK_STATE_CHANGING && end <= slot_data_end(slot))
             reach_from_range(block_start(slot), end, false);
     }
@@ -223,7 +171,7 @@ INLINE void reach_from_block(uintptr_t start, uintptr_t end)
 {
     if (unlikely(scratch.unreached.high))
         reach_from_integer(start, end);
-    if (unlikely(has_objects))
+    if (unlikely(scratch.has_objects))
         end = end_of_references(start, end);
     if (likely(end - start <= 128 && !scratch.unreached.high))
         reach_from(start, end, false);
@@ -263,11 +211,6 @@ static void count_from_root(uintptr_t start, uintptr_t end)
 {
     if (start - scratch.mapping >= scratch.bytes)
         blocks_scan_outside(round_up(start, sizeof start), end, count_pointers);
-}
-
-static bool is_candidate(struct slot slot, uintptr_t object)
-{
-    return every_surplus_may_be_mine() || surplus_may_be_mine(slot, object);
 }
 
 // Finalization drops the references that still hold these, and loses many objects of its own.
@@ -320,10 +263,6 @@ static void paint_from(struct slot first, enum colour colour)
     scratch.settled = settled;
 }
 
-#define FOR_EACH_WITH_COLOUR(slot, colour) \
-    FOR_EACH_LIVE_BLOCK (slot)             \
-        if (COLOUR(slot) == (colour))
-
 // Leaves the surplus of each unreached object in its INDEX. Those that owe their life to none are
 // garbage, which the collector will see to, and count as reached.
 static void sort_out_objects(bool keeps_visits)
@@ -361,16 +300,10 @@ static bool reach_all(const struct world *world, enum roots which, bool keeps_vi
     bool is_complete = roots_visit(world, which, reach_from_root);
     if (is_complete)
         follow_visits(keeps_visits);
-    if (is_complete && has_objects && which == ROOTS_ALL)
+    if (is_complete && scratch.has_objects && which == ROOTS_ALL)
         sort_out_objects(keeps_visits);
     roots_close();
     return is_complete;
-}
-
-static bool could_be_finding(struct slot slot, size_t surplus)
-{
-    return surplus ? is_candidate(slot, object_of(slot))
-                   : traits_of(slot.block->allocated_stack) & SITE_TRAIT_MAY_BE_MINE;
 }
 
 // False if no unreached block could be a finding.
@@ -382,7 +315,7 @@ static bool begin_second_look(void)
         if (COLOUR(slot) != COLOUR_UNREACHED)
             continue;
         unreached.low = smaller(unreached.low, block_start(slot));
-        unreached.high = larger(unreached.high, block_start(slot) + block_size(slot));
+        unreached.high = larger(unreached.high, block_end(slot));
         has_candidate = has_candidate || could_be_finding(slot, INDEX(slot));
     }
     if (has_candidate)
@@ -404,141 +337,12 @@ static bool look_again(const struct world *world, size_t live_blocks)
     kernel_roots_visit(world->threads[0].tid, reach_from_kernel);
     FOR_EACH_LIVE_BLOCK (slot) {
         if (is_complete && COLOUR(slot) == COLOUR_REACHED && scratch.settled < live_blocks)
-            reach_from_block(block_start(slot), block_start(slot) + block_size(slot));
+            reach_from_block(block_start(slot), block_end(slot));
     }
     if (is_complete)
         follow_visits(true);
     roots_close();
     return is_complete;
-}
-
-static void find_origins(void)
-{
-    for (size_t i = 0; i < scratch.visit_count; i++) {
-        struct slot owner = block_pointed_at(scratch.visits[i].holder);
-        bool is_held = owner.span && COLOUR(owner) == COLOUR_REACHED && INDEX(owner) < i;
-        scratch.origins[i] = is_held ? scratch.origins[INDEX(owner)] : i;
-    }
-}
-
-static uint32_t final_leader(uint32_t index)
-{
-    struct leader *leaders = scratch.leaders;
-    while (leaders[index].heir != index)
-        index = leaders[index].heir = leaders[leaders[index].heir].heir;
-    return index;
-}
-
-// Makes `first` a leader, of all the lost blocks that it leads to.
-static void lead(struct slot first)
-{
-    uint32_t index = scratch.leader_count++;
-    size_t base = scratch.visit_count;
-    scratch.leaders[index] = (struct leader){block_start(first), index, INDEX(first),
-                                             !INDEX(first) && COLOUR(first) == COLOUR_POINTED_AT};
-    visit(first, 0, COLOUR_LOST, index);
-    while (scratch.visit_count > base) {
-        struct visit next = scratch.visits[--scratch.visit_count];
-        FOR_EACH_POINTER (at, target, start_of(next), end_of(next)) {
-            if (COLOUR(target) < COLOUR_REACHED && !INDEX(target) && may_own(at, target)) {
-                visit(target, at, COLOUR_LOST_WITH_OTHER, index);
-            } else if (COLOUR(target) == COLOUR_LOST && INDEX(target) != index &&
-                       !scratch.leaders[INDEX(target)].surplus) {
-                COLOUR(target) = COLOUR_LOST_WITH_OTHER;
-                scratch.leaders[INDEX(target)].heir = index;
-            }
-        }
-    }
-}
-
-// Going by pointers to a block's start keeps a container's nodes from leading their owner.
-static void sort_out_lost(size_t live_blocks)
-{
-    if (has_objects) {
-        FOR_EACH_WITH_COLOUR (slot, COLOUR_UNREACHED) {
-            if (INDEX(slot))
-                lead(slot);
-        }
-    }
-    FOR_EACH_LIVE_BLOCK (slot) {
-        if (COLOUR(slot) == COLOUR_REACHED)
-            continue;
-        FOR_EACH_POINTER (at, target, block_start(slot), block_start(slot) + block_size(slot)) {
-            if (COLOUR(target) == COLOUR_UNREACHED && target.block != slot.block &&
-                safe_load(at) == block_start(target))
-                COLOUR(target) = COLOUR_POINTED_AT;
-        }
-    }
-    FOR_EACH_LIVE_BLOCK (slot) {
-        if (COLOUR(slot) == COLOUR_UNREACHED)
-            lead(slot);
-    }
-    // What is left is in cycles. The user's oldest site leads: an object, not its control block.
-    enum { MOST_ROUNDS = 16 };
-    for (stack_id round = 0, oldest = 0; round <= MOST_ROUNDS && scratch.settled < live_blocks;
-         round++) {
-        stack_id next = UINT32_MAX;
-        FOR_EACH_LIVE_BLOCK (slot) {
-            stack_id stack = slot.block->allocated_stack;
-            if (COLOUR(slot) == COLOUR_POINTED_AT && (stack == oldest || round == MOST_ROUNDS))
-                lead(slot);
-            else if (COLOUR(slot) == COLOUR_POINTED_AT && could_be_finding(slot, 0))
-                next = smaller(next, stack);
-        }
-        oldest = next;
-        if (next == UINT32_MAX)
-            round = larger(round, MOST_ROUNDS - 1);
-    }
-}
-
-static uint32_t *slot_for(const struct site_group *key)
-{
-    for (size_t at = hash_combine(hash_combine(key->colour, key->stack), key->origin);; at++) {
-        uint32_t *place = &scratch.group_slots[at & scratch.slot_mask];
-        const struct site_group *group = &scratch.groups[*place - 1];
-        if (!*place || (group->stack == key->stack && group->origin == key->origin &&
-                        group->colour == key->colour && group->type == key->type))
-            return place;
-    }
-}
-
-static void add_to_group(struct slot slot)
-{
-    struct site_group key = {
-        .stack = slot.block->allocated_stack, .colour = COLOUR(slot), .sample = block_start(slot)};
-    if (key.colour == COLOUR_LOST_WITH_OTHER)
-        key.origin = block_starting_at(scratch.leaders[final_leader(INDEX(slot))].block)
-                         .block->allocated_stack;
-    uintptr_t object = has_objects && key.colour != COLOUR_REACHED ? object_of(slot) : 0;
-    size_t surplus = key.colour == COLOUR_LOST ? scratch.leaders[INDEX(slot)].surplus : 0;
-    key.type = object ? field_of(object, OBJECT_TYPE) : 0;
-    key.origin = surplus ? references_taken_at(slot, object) : key.origin;
-    scratch.has_candidate |= key.colour == COLOUR_LOST && could_be_finding(slot, surplus);
-    if (key.colour == COLOUR_REACHED)
-        key.origin = 1 + scratch.origins[INDEX(slot)];
-    uint32_t *place = slot_for(&key);
-    // Each element of a global array is a root, and the reporter reads every group.
-    enum { MOST_GROUPS_BY_ROOT = 32 * 1024 };
-    if (!*place && key.colour == COLOUR_REACHED && scratch.group_count >= MOST_GROUPS_BY_ROOT) {
-        key.origin = 0;
-        place = slot_for(&key);
-    }
-    if (!*place) {
-        key.maker = surplus ? stack_maker(key.stack) : 0;
-        scratch.groups[scratch.group_count] = key;
-        *place = ++scratch.group_count;
-    }
-    struct site_group *group = &scratch.groups[*place - 1];
-    group->count++;
-    group->surplus += surplus;
-    group->bytes += block_size(slot);
-    if (key.colour == COLOUR_LOST && scratch.leaders[INDEX(slot)].is_cyclic && !group->is_cyclic) {
-        group->is_cyclic = true;
-        group->sample = key.sample;
-    }
-    // The sample with the shortest chain from a root is the easiest to follow.
-    if (key.colour == COLOUR_REACHED && INDEX(slot) < INDEX(slot_of(group->sample)))
-        group->sample = key.sample;
 }
 
 static bool map_scratch(size_t blocks)
@@ -547,7 +351,7 @@ static bool map_scratch(size_t blocks)
     size_t each = sizeof(struct visit) + sizeof(struct leader) + sizeof(struct site_group);
     size_t bytes = round_up(blocks * each + (slots + blocks) * sizeof(uint32_t), root.page_bytes);
     scratch = (struct scratch){os_map(bytes, PROT_READ | PROT_WRITE, MAP_NORESERVE), bytes,
-                               .slot_mask = slots - 1};
+                               .slot_mask = slots - 1, .has_objects = references_are_checked()};
     scratch.visits = (struct visit *)scratch.mapping;
     // Past the first few, visits come in millions.
     if (scratch.mapping && blocks * sizeof(struct visit) > 4 * MB)
@@ -570,7 +374,6 @@ void scan_discard(void)
 bool scan_heap(const struct world *world, enum scan_purpose purpose, struct scan_result *result)
 {
     size_t most_blocks = blocks_begin();
-    has_objects = references_are_checked();
     if (!most_blocks || !map_scratch(most_blocks) ||
         (purpose == SCAN_FOR_SURPLUS_TOO && !note_surpluses(world)))
         return false;
@@ -582,17 +385,17 @@ bool scan_heap(const struct world *world, enum scan_purpose purpose, struct scan
         !look_again(world, result->live_blocks))
         return false;
     if (needs_origins)
-        find_origins();
+        groups_find_origins();
     bool has_lost = scratch.settled < result->live_blocks;
     if (has_lost)
-        sort_out_lost(result->live_blocks);
+        groups_sort_out_lost(result->live_blocks);
     if (has_lost || purpose == SCAN_FOR_GROWTH_TOO) {
         FOR_EACH_LIVE_BLOCK (slot) {
             if (COLOUR(slot) != COLOUR_REACHED) {
-                add_to_group(slot);
+                groups_add(slot);
                 slot.block->flags |= BLOCK_IS_NO_LEAK;
             } else if (purpose == SCAN_FOR_GROWTH_TOO && !(slot.block->flags & BLOCK_WAS_SEEN)) {
-                add_to_group(slot);
+                groups_add(slot);
             }
         }
     }
