@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from redzone.symbols.elf import UNREADABLE, ElfFile
+from redzone.symbols.elf import ElfFile, open_build
 
 SYSTEM_DEBUG_DIRECTORY = Path("/usr/lib/debug")
 
@@ -13,16 +13,9 @@ def find_debug_file(module: ElfFile, debug_directory: Path) -> ElfFile | None:
     """The debug file of this very build, if one is installed."""
     build_id, link = module.build_id(), module.debug_link()
     for path in _candidates(module.path, build_id, link and link[0], debug_directory):
-        try:
-            candidate = ElfFile(path)
-            if build_id:
-                same_build = candidate.build_id() == build_id
-            else:
-                same_build = link is not None and zlib.crc32(candidate.data) == link[1]
-        except UNREADABLE:
-            continue
-        if same_build:
-            return candidate
+        found = open_build(path, build_id)
+        if found and (build_id or (link and zlib.crc32(found.data) == link[1])):
+            return found
     return None
 
 

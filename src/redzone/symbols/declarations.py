@@ -6,8 +6,7 @@ from typing import Any
 
 from elftools.dwarf.dwarf_expr import DWARFExprParser
 
-from redzone.symbols.entries import referred_to
-from redzone.symbols.file_table import file_path
+from redzone.symbols.entries import file_path, holder_of
 
 _ADDRESS, _INDEXED_ADDRESS = 0x03, 0xA1  # DW_OP_addr, DW_OP_addrx
 
@@ -22,12 +21,7 @@ def _address_of(entry: Any) -> int | None:
 
 
 def _place_of(entry: Any) -> tuple[str, int]:
-    """A definition leaves out what its earlier declaration has said already."""
-    entries = [entry]
-    if "DW_AT_specification" in entry.attributes:
-        entries.append(referred_to(entry, "DW_AT_specification"))
-    filed = next(each for each in entries if "DW_AT_decl_file" in each.attributes)
-    lined = next(each for each in entries if "DW_AT_decl_line" in each.attributes)
+    filed, lined = holder_of(entry, "DW_AT_decl_file"), holder_of(entry, "DW_AT_decl_line")
     path = file_path(filed.cu, filed.attributes["DW_AT_decl_file"].value)
     return os.path.normpath(path), lined.attributes["DW_AT_decl_line"].value
 

@@ -9,8 +9,7 @@ from typing import Any
 
 from redzone.symbols.declarations import declared_in
 from redzone.symbols.elf import ElfFile
-from redzone.symbols.entries import read_dwarf
-from redzone.symbols.file_table import file_path, file_paths, folder_of
+from redzone.symbols.entries import file_path, file_paths, folder_of, read_dwarf
 from redzone.symbols.inlining import UnitFunctions
 from redzone.symbols.location import Location
 

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from elftools.common.exceptions import DWARFError, ELFError
 from elftools.elf.elffile import ELFFile
 
-from redzone.symbols.scopes import Activation, Scopes, attribute
+from redzone.symbols.entries import attribute
+from redzone.symbols.scopes import Activation, Scopes
 
 __all__ = ["Activation", "Named", "name_of"]
 
@@ -170,5 +170,5 @@ def name_of(activation: Activation, address: int, around: range) -> Named | None
         with Path(activation.module).open("rb") as stream:
             dwarf = ELFFile(stream).get_dwarf_info()
             return _search(Scopes(dwarf, activation), activation, address, around)
-    except (OSError, LookupError, ArithmeticError, RecursionError, ELFError, DWARFError):
+    except Exception:  # pyelftools meets damage, and a missing supplement, with any error.
         return None

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from elftools.dwarf.dwarf_expr import DWARFExprParser
 from elftools.dwarf.locationlists import LocationExpr, LocationParser
 
+from redzone.symbols.entries import code_of, with_ranges
+
 # From DWARF's numbers of x86-64's registers to those of its instructions.
 _REGISTERS = (0, 2, 1, 3, 6, 7, 5, 4, *range(8, 16))
 _SCOPES = ("DW_TAG_subprogram", "DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
@@ -28,41 +30,8 @@ class Found(NamedTuple):
     is_address: bool  # of the value, rather than the value itself
 
 
-def attribute(entry: Any, name: str) -> Any:
-    """An inlined or out-of-line copy leaves most to the entry that it was made from."""
-    if name in entry.attributes:
-        is_reference = entry.attributes[name].form.startswith("DW_FORM_ref")
-        return entry.get_DIE_from_attribute(name) if is_reference else entry.attributes[name].value
-    links = (
-        each
-        for each in ("DW_AT_abstract_origin", "DW_AT_specification")
-        if each in entry.attributes
-    )
-    return next((attribute(entry.get_DIE_from_attribute(each), name) for each in links), None)
-
-
-def _covering(entries: Any, unit: Any, pc: int) -> Any:
-    """In a list of ranges or of locations, whose addresses may count from a base."""
-    base = attribute(unit.get_top_DIE(), "DW_AT_low_pc") or 0
-    for each in entries:
-        if hasattr(each, "base_address"):
-            base = each.base_address
-        elif hasattr(each, "begin_offset"):
-            origin = 0 if getattr(each, "is_absolute", False) else base
-            if each.begin_offset <= pc - origin < each.end_offset:
-                return each
-    return None
-
-
 def _covers(entry: Any, pc: int) -> bool:
-    attributes = entry.attributes
-    if ranges := attributes.get("DW_AT_ranges"):
-        listed = entry.dwarfinfo.range_lists().get_range_list_at_offset(ranges.value, entry.cu)
-        return _covering(listed, entry.cu, pc) is not None
-    if "DW_AT_low_pc" not in attributes or "DW_AT_high_pc" not in attributes:
-        return False
-    low, high = attributes["DW_AT_low_pc"].value, attributes["DW_AT_high_pc"]
-    return bool(low <= pc < high.value + (0 if high.form.startswith("DW_FORM_addr") else low))
+    return any(pc in each for each in code_of(entry))
 
 
 def _scopes_in(entry: Any, pc: int) -> list[Any]:
@@ -98,9 +67,10 @@ class Scopes:
         given = entry.attributes.get(name)
         if given is None or not LocationParser.attribute_has_location(given, version):
             return None
-        location = self._locations.parse_from_attribute(given, version, entry)
+        location: Any = self._locations.parse_from_attribute(given, version, entry)
         if not isinstance(location, LocationExpr):
-            location = _covering(location, entry.cu, self._pc)
+            located = with_ranges(location, entry.cu)
+            location = next((each for addresses, each in located if self._pc in addresses), None)
         if location is None:
             return None
         try:
