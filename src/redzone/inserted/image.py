@@ -4,11 +4,9 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from redzone.symbols.elf import FILE_HEADER, string_at
+from redzone.symbols.elf import FILE_HEADER, RELOCATION, SEGMENT_HEADER, string_at
 
-_SEGMENT = struct.Struct("<IIQQQQQQ")
 _SYMBOL = struct.Struct("<IBBHQQ")
-_RELOCATION = struct.Struct("<QIIq")
 _LOAD, _DYNAMIC, _UNWIND_INDEX = 1, 2, 0x6474E550
 _EXECUTABLE, _WRITABLE = 1, 2
 _FIXED_ADDRESS_TYPE = 2
@@ -39,7 +37,7 @@ class Image:
         self.unwind_index = self.end = 0
         self._dynamic: dict[int, int] = {}
         for number in range(count):
-            header = _SEGMENT.unpack_from(file, table + number * _SEGMENT.size)
+            header = SEGMENT_HEADER.unpack_from(file, table + number * SEGMENT_HEADER.size)
             role, flags, offset, address, _, size, memory_size, _ = header
             if role == _LOAD:
                 self.segments.append(Segment(address, bytes(file[offset : offset + size]), flags))
@@ -93,7 +91,7 @@ class Image:
             (_PLT_RELOCATIONS, _PLT_RELOCATION_BYTES),
         ):
             data = self.read(self._dynamic.get(table, 0), self._dynamic.get(table_bytes, 0))
-            yield from _RELOCATION.iter_unpack(data)
+            yield from RELOCATION.iter_unpack(data)
 
     def _name_at(self, offset: int) -> str:
         address = self._dynamic[_STRINGS] + offset

@@ -18,7 +18,7 @@ from redzone.abi.events import Event
 from redzone.abi.leaks import SCAN_REQUEST
 from redzone.abi.session import ONLY_READS, ONLY_TELLS, ONLY_VERIFY, Verdict
 from redzone.errors import RedzoneError
-from redzone.session.process_status import Status
+from redzone.session.process_status import Status, lineage
 from redzone.session.shared_file import SharedFile
 from redzone.target.mailbox import ReporterMailbox
 
@@ -117,11 +117,10 @@ def ask_to_verify(pid: int) -> None:
 
 def tell_ancestors(pid: int, status: int) -> None:
     """Those that started by themselves have no other way to learn of this one's finding."""
-    with contextlib.suppress(OSError):
-        while pid := int(Status(pid).field("PPid")):
-            with contextlib.suppress(RedzoneError):
-                require_checked(pid)
-                _send_request(pid, SCAN_REQUEST | ONLY_TELLS | status)
+    for ancestor in list(lineage(pid))[1:]:
+        with contextlib.suppress(OSError, RedzoneError):
+            require_checked(ancestor)
+            _send_request(ancestor, SCAN_REQUEST | ONLY_TELLS | status)
 
 
 @contextlib.contextmanager

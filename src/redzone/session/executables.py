@@ -6,7 +6,7 @@ import stat
 from typing import NamedTuple
 
 from redzone.abi.session import Executable
-from redzone.session.installation import library
+from redzone.session.installation import probe
 
 
 class Obstacle(NamedTuple):
@@ -44,16 +44,15 @@ OWN_ALLOCATOR = Obstacle(
 
 def obstacle(path: str) -> Obstacle | None:
     """What the file alone tells. For a script, that of its interpreter."""
-    probe = ctypes.CDLL(str(library("libredzone_probe.so")))
-    found = _OBSTACLES.get(Executable(probe.executable_inspect(os.fsencode(path))))
+    found = _OBSTACLES.get(examine(path)[0])
     return found or (_PRIVILEGED if _gains_privileges(path) else None)
 
 
-def may_need_checks(path: str) -> bool:
-    """Whether it has built-in checks, or a run path for libraries that may."""
-    probe, answer = ctypes.CDLL(str(library("libredzone_probe.so"))), ctypes.c_bool()
-    probe.executable_examine(os.fsencode(path), ctypes.byref(answer))
-    return answer.value
+def examine(path: str) -> tuple[Executable, bool]:
+    """Also whether it has built-in checks, or a run path for libraries that may."""
+    may_need_checks = ctypes.c_bool()
+    sort = probe().executable_examine(os.fsencode(path), ctypes.byref(may_need_checks))
+    return Executable(sort), may_need_checks.value
 
 
 def _gains_privileges(path: str) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from redzone.session.installation import library
+from redzone.session.installation import probe
 
 _UNLIMITED = 2**62
 
@@ -19,11 +19,8 @@ def _field(path: Path, name: str) -> int:
 
 def _limited_cgroups() -> Iterator[tuple[int, Path]]:
     """Each limit, and the file that tells how much of it is in use."""
-    probe, found = (
-        ctypes.CDLL(str(library("libredzone_probe.so"))),
-        ctypes.create_string_buffer(2**15),
-    )
-    probe.cgroup_memory_limit(found, ctypes.c_size_t(len(found)))
+    found = ctypes.create_string_buffer(2**15)
+    probe().cgroup_memory_limit(found, ctypes.c_size_t(len(found)))
     for limit, file in re.findall(r"(\d+) (.*)\n", os.fsdecode(found.value)):
         usage = "memory.usage_in_bytes" if file.endswith("_in_bytes") else "memory.current"
         if int(limit) < _UNLIMITED:

@@ -1,5 +1,6 @@
 """Where this installation's compiled parts are, and how to start it again."""
 
+import ctypes
 import os
 import sys
 from pathlib import Path
@@ -22,3 +23,8 @@ def own_command() -> list[str]:
     """Isolated from the checked program's directory and PYTHON* variables."""
     program = "import sys; sys.path.append(sys.argv.pop(1)); from redzone.cli import main; main()"
     return [sys.executable, "-I", "-c", program, os.fspath(_PACKAGE.parent)]
+
+
+def probe() -> ctypes.CDLL:
+    """The parts of the runtime that Python asks too."""
+    return ctypes.CDLL(str(library("libredzone_probe.so")))

@@ -76,7 +76,7 @@ def _with_own_libraries(path: str, environment: dict[bytes, bytes]) -> dict[Any,
     """As runtime/intercept/own_libraries.h says. Text and bytes make two keys of one name."""
     entries: dict[Any, bytes] = dict(environment)
     others = environment.get(b"LD_LIBRARY_PATH")
-    if SESSION_VARIABLE.encode() in environment and (others or executables.may_need_checks(path)):
+    if SESSION_VARIABLE.encode() in environment and (others or executables.examine(path)[1]):
         folder = environment[b"LD_PRELOAD"].partition(b":")[0].rpartition(b"/")[0]
         entries["LD_LIBRARY_PATH"] = others + b":" + folder if others else folder
         entries[ADDED_VARIABLE] = b"L"

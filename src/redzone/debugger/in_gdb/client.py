@@ -1,5 +1,4 @@
 """Asks the installed redzone a question, and serves it the memory that gdb sees."""
-# mypy: disable-error-code="import-not-found, import-untyped, misc"
 
 from __future__ import annotations
 

@@ -1,5 +1,4 @@
 """The `redzone` commands of gdb. Each method's docstring is its help."""
-# mypy: disable-error-code="import-not-found, import-untyped, misc"
 
 from __future__ import annotations
 

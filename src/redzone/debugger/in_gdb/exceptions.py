@@ -1,5 +1,4 @@
 """Exception breakpoints."""
-# mypy: disable-error-code="import-not-found, import-untyped, misc"
 
 from __future__ import annotations
 

@@ -1,5 +1,4 @@
 """Stops the program for a finding, and shows the place."""
-# mypy: disable-error-code="import-not-found, import-untyped, misc"
 
 from __future__ import annotations
 

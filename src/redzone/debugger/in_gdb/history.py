@@ -1,5 +1,4 @@
 """Walks a recorded stack as gdb walks a thread's."""
-# mypy: disable-error-code="import-not-found, import-untyped, misc"
 
 from __future__ import annotations
 

@@ -1,5 +1,4 @@
 """`redzone leaks` for a program that gdb holds."""
-# mypy: disable-error-code="import-not-found, import-untyped, misc"
 
 from __future__ import annotations
 

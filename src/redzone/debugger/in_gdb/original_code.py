@@ -3,7 +3,6 @@
 The runtime inserts checks around the breakpoints that it finds in the code, so those must be in
 place first, as they are during a call.
 """
-# mypy: disable-error-code="import-not-found, import-untyped, misc"
 
 from __future__ import annotations
 

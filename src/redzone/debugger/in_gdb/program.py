@@ -1,5 +1,4 @@
 """Frames, registers and calls in the stopped program."""
-# mypy: disable-error-code="import-not-found, import-untyped, misc"
 
 from __future__ import annotations
 
