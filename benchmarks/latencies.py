@@ -1,9 +1,10 @@
-"""The fixed costs of `redzone run`: starting, each child, a report, and capturing a stack."""
+"""Fixed costs: of starting, each child, a report, capturing a stack, and the other commands."""
 
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from timing import REDZONE, WORKLOADS, Command, print_header, print_row, time_in_turns, time_once
 
@@ -68,6 +69,54 @@ def stack_capture(folder: Path) -> None:
     print_row("a warm 16-frame stack", f"{ours:.0f} ns", f"`_Unwind_Backtrace`: {peer:,.0f} ns")
 
 
+def other_commands(folder: Path) -> None:
+    source, empty, enabled = (str(folder / name) for name in ("empty.c", "empty", "enabled"))
+    Path(source).write_text("int main(void) {}")
+    for program in (empty, enabled):
+        subprocess.run(["gcc", source, "-o", program], check=True)
+    build = [source, "-o", str(folder / "built")]
+    commands = {
+        "`--help`": [REDZONE, "--help"],
+        "`cache`": [REDZONE, "cache"],
+        "`doctor`": [REDZONE, "doctor"],
+        "`cc`, of an empty program": [REDZONE, "cc", *build],
+        "`gcc -fsanitize=address`, of the same": ["gcc", "-fsanitize=address", *build],
+        "`hunt`, 5 runs of it": [REDZONE, "hunt", "--runs=5", empty],
+        "`hunt`, 50 runs": [REDZONE, "hunt", "--runs=50", empty],
+        "`enable`": [REDZONE, "enable", enabled],
+        "the enabled program": [enabled],
+        "`debug`, to the demo's finding": [REDZONE, "debug", str(folder / "map_route")],
+    }
+    try:
+        took = milliseconds(commands, 3)
+    finally:
+        subprocess.run([REDZONE, "disable", enabled], capture_output=True, check=True)
+    print_header("Command", "ms")
+    for name, each in took.items():
+        print_row(name, f"{each:.0f}")
+
+
+def with_heap(program: str, blocks: int) -> dict[str, float]:
+    dump, words = f"{program}.core", [program, str(blocks)]
+    with subprocess.Popen(CHECKED + words, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as live:
+        commands = {
+            "`leaks PID`": [REDZONE, "leaks", live.stdout.readline().decode().strip()],
+            "`run`, to a finding": CHECKED + words,
+            "the same with `--dump`": [REDZONE, "run", f"--dump={dump}", *words],
+            "`inspect`, of that dump": [REDZONE, "inspect", dump],
+        }
+        return milliseconds(commands, 3)
+
+
+def large_heaps(folder: Path) -> None:
+    program, sizes = str(folder / "waiting_heap"), (100_000, 1_000_000, 10_000_000)
+    subprocess.run(["gcc", "-g", "-w", WORKLOADS / "waiting_heap.c", "-o", program], check=True)
+    took = [with_heap(program, blocks) for blocks in sizes]
+    print_header("ms, by live blocks", *(f"{blocks:,}" for blocks in sizes))
+    for name in took[0]:
+        print_row(name, *(f"{each[name]:.0f}" for each in took))
+
+
 if __name__ == "__main__":
     print_header("Cost", "redzone", "Peer")
     start_up()
@@ -75,3 +124,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as directory:
         fault_to_report(Path(directory))
         stack_capture(Path(directory))
+        other_commands(Path(directory))
+        large_heaps(Path(directory))
