@@ -103,6 +103,19 @@ def test_long_report_is_whole_and_can_be_read(many_leaks, native, tmp_path):
     assert (read.status, read.stderr.count("[leak]")) == (FOUND, 1)
 
 
+def test_very_many_stacks_at_one_line_are_one_leak_with_all_its_blocks(build, native, tmp_path):
+    source = tmp_path / "one_line.c"
+    source.write_text(
+        "#include <stdlib.h>\nvoid *lost;\n"
+        f"void lose(void) {{ {'lost = malloc(8);' * 75} }}\n"
+        f"int main() {{ {'lose();' * 75} lost = 0; }}\n"
+    )
+    command = checked_command(build(source), options=f"--json r.json {GUARDS_ALONE}")
+    assert native(*command).status == FOUND
+    (finding,) = json.loads((tmp_path / "r.json").read_text())["findings"]
+    assert (finding["count"], finding["leaked"][0]["blocks"]) == (1, 75 * 75)
+
+
 def test_interrupt_ends_a_long_report_with_what_was_found(many_leaks, tmp_path):
     command = checked_command(many_leaks, options=f"--json r.json {GUARDS_ALONE}")
     with started(command, cwd=tmp_path) as process:

@@ -22,8 +22,11 @@ _IDENTIFYING_FRAMES = 8
 _FEWEST_SITES = 20
 # Explaining a site takes far longer than finding it, so they are explained this many at a time.
 _SITES_AT_A_TIME = 5000
+# Stacks that join into fewer are taken with the next ones, which would else split those sites.
+_FEWEST_IN_A_BATCH = 1000
 
 Item = TypeVar("Item")
+_Joined = tuple[Site, list[SiteGroup], list[SiteGroup]]  # with its own groups, and those it holds
 
 
 class Leaks(NamedTuple):
@@ -121,8 +124,8 @@ def find_leaks(
         stacks = dict.fromkeys(group.stack for group in members)
         return [each for stack in stacks for each in lost_with.get(stack, ())]
 
-    def explained(groups: list[SiteGroup]) -> Iterator[Finding]:
-        found = [
+    def joined(groups: list[SiteGroup]) -> list[_Joined]:
+        return [
             (site, members, held_by(members))
             for are_objects in (False, True)
             for site, members in sites(
@@ -130,16 +133,25 @@ def find_leaks(
             )
             if wants_all or are_objects or not is_in_module_start(site.allocated.frames)
         ]
+
+    def explained(found: list[_Joined]) -> Iterator[Finding]:
         found.sort(key=lambda each: -each[0].bytes - sum(group.bytes for group in each[2]))
         findings = (finding(*each) for each in _until(is_hurried, found))
         return (each for each in findings if not own_rules.match(each))
 
     def findings() -> Iterator[Finding]:
-        for first in range(0, len(direct), _SITES_AT_A_TIME):
-            if first and (is_hurried() or has_enough()):
-                yield _the_rest(direct[first:])
+        rest = direct
+        while rest:
+            size = _SITES_AT_A_TIME
+            found = joined(rest[:size])
+            while len(found) < _FEWEST_IN_A_BATCH and size < len(rest) and not is_hurried():
+                size *= 10
+                found = joined(rest[:size])
+            yield from explained(found)
+            rest = rest[size:]
+            if rest and (is_hurried() or has_enough()):
+                yield _the_rest(rest)
                 return
-            yield from explained(direct[first : first + _SITES_AT_A_TIME])
 
     return Leaks(findings(), others)
 
