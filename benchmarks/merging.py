@@ -54,7 +54,7 @@ def print_times(title: str, commands: dict[str, list[str]], findings: int, round
     print_header(title, "seconds", "peak MB")
     runs = time_in_turns({name: Command(words) for name, words in commands.items()}, rounds)
     for name, timing in runs.items():
-        if f"{findings:,} findings" not in timing.stderr[-2000:]:
+        if timing.status not in (0, 66) or f" {findings:,} " not in timing.stderr[-2000:]:
             raise SystemExit(f"{name} went wrong: {timing.stderr[-500:]}")
         print_row(name, f"{timing.seconds:.2f}", f"{timing.peak_mb:.0f}")
 
