@@ -35,7 +35,7 @@ benchmark: .venv-test/installed
 	$(BENCHMARK)/latencies.py
 	$(BENCHMARK)/unmodified.py
 	$(BENCHMARK)/unmodified.py --length 10 --rounds 1 --tools libasan auto none
-	for name in preparing planted_bugs rebuilt fuzzing python_suites leaks locks races uninitialized dumps log_points merging views; \
+	for name in preparing planted_bugs comparison rebuilt fuzzing python_suites leaks locks races uninitialized dumps log_points merging views; \
 		do $(BENCHMARK)/$$name.py || exit; done
 
 .venv-test/installed: EXTRAS ?= [test,lint]
