@@ -49,6 +49,8 @@ bool world_hold_if_asked(const siginfo_t *info, ucontext_t *context)
     int64_t held_since = monotonic_now();
     self->sp = world_live_stack(context);
     self->stack = thread_own_stack();
+    self->context = (uintptr_t)context;
+    self->thread_pointer = (uintptr_t)__builtin_thread_pointer();
     store_release(&self->is_held, true);
     while (load_acquire(&stops) == stop)
         os(futex, &stops, FUTEX_WAIT_PRIVATE, stop);
@@ -135,7 +137,7 @@ bool world_stop(struct world *world, uintptr_t sp)
         return false;
     }
     add_atomically(&stops, 1);
-    threads[0] = (struct held_thread){os_gettid(), true, sp, own_stack, {.number = -1}};
+    threads[0] = (struct held_thread){os_gettid(), true, sp, own_stack, .call = {.number = -1}};
     *world = (struct world){threads, 1};
     // Until none is new: a thread may start another before it stops.
     for (size_t waited = 0; waited < world->count;) {

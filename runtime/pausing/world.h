@@ -14,6 +14,7 @@ struct held_thread {
     uintptr_t sp;
     struct stack_bounds stack;
     struct waiting_call call;
+    uintptr_t context, thread_pointer;  // not set for the calling thread
 };
 
 struct world {

@@ -6,17 +6,9 @@
 enum { MOST_THREADS = 1 << 16 };
 
 static struct thread_state own_state;
-// Mapped for good, as a thread may answer long after it was given up on.
 static struct thread_state *states;
-static size_t state_count;  // 0 unless threads are being held
 static struct world world;
 static bool is_stopped;
-
-static struct thread_state state_here(const ucontext_t *context)
-{
-    return (struct thread_state){os_gettid(), (uintptr_t)context,
-                                 (uintptr_t)__builtin_thread_pointer()};
-}
 
 void threads_set_own_context(const ucontext_t *context)
 {
@@ -25,33 +17,30 @@ void threads_set_own_context(const ucontext_t *context)
 
 void threads_hold(void)
 {
-    own_state = state_here((const ucontext_t *)own_state.context);
-    if (!states && !(states = metadata_allocate(MOST_THREADS * sizeof *states)))
-        return;
-    states[0] = own_state;
-    store_release(&state_count, 1);
-    is_stopped = world_stop(&world, (uintptr_t)__builtin_frame_address(0));
+    own_state.tid = os_gettid();
+    own_state.thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    if (states || (states = metadata_allocate(MOST_THREADS * sizeof *states)))
+        is_stopped = world_stop(&world, (uintptr_t)__builtin_frame_address(0));
 }
 
 const struct thread_state *threads_held(uint64_t *count)
 {
-    *count = is_stopped ? smaller(load_acquire(&state_count), MOST_THREADS) : 1;
-    return is_stopped ? states : &own_state;
+    *count = 1;
+    if (!is_stopped)
+        return &own_state;
+    states[0] = own_state;
+    for (size_t i = 1; i < smaller(world.count, MOST_THREADS); i++) {
+        const struct held_thread *held = &world.threads[i];
+        if (load_acquire(&held->is_held))
+            states[(*count)++] =
+                (struct thread_state){held->tid, held->context, held->thread_pointer};
+    }
+    return states;
 }
 
 void threads_release(void)
 {
-    store_release(&state_count, 0);
     if (is_stopped)
         world_resume(&world);
     is_stopped = false;
-}
-
-void threads_note_held(const ucontext_t *context)
-{
-    size_t index = load_acquire(&state_count);
-    while (index && !replace_atomically(&state_count, &index, index + 1)) {
-    }
-    if (index && index < MOST_THREADS)
-        states[index] = state_here(context);
 }

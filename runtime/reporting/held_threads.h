@@ -1,5 +1,5 @@
 // Holds every thread still for a dump, and lists where each has its registers.
-// The caller holds LOCK_REPORT, except in threads_note_held.
+// The caller holds LOCK_REPORT.
 #pragma once
 
 #include "base/arch.h"
@@ -11,6 +11,3 @@ void threads_set_own_context(const ucontext_t *context);
 void threads_hold(void);
 const struct thread_state *threads_held(uint64_t *count);
 void threads_release(void);
-
-// For the signal handler of a thread that is asked to hold still.
-void threads_note_held(const ucontext_t *context);

@@ -14,7 +14,6 @@
 #include "heap/patterns.h"
 #include "pausing/interruptions.h"
 #include "pausing/world.h"
-#include "reporting/held_threads.h"
 #include "reporting/report.h"
 #include "reporting/requests.h"
 #include "reporting/verdict.h"
@@ -188,8 +187,6 @@ static void handle(int number, siginfo_t *info, ucontext_t *context, struct show
     if (number == SIGSEGV && info->si_code == SEGV_ACCERR && regions_hold((uintptr_t)info->si_addr))
         info->si_code = SEGV_MAPERR;
     if (was_sent) {
-        if (world_sent_signal(info))
-            threads_note_held(context);
         if (world_hold_if_asked(info, context) || answer_if_asked(info, context) ||
             signals_keep_pending(number, info, context))
             return;
