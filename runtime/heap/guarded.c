@@ -4,7 +4,6 @@
 #include "base/glibc.h"
 #include "base/os.h"
 #include "heap/backend.h"
-#include "heap/limits.h"
 #include "heap/locking.h"
 #include "heap/mirror.h"
 #include "heap/policy.h"

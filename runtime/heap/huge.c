@@ -3,7 +3,6 @@
 #include "base/lock.h"
 #include "base/os.h"
 #include "heap/guarded.h"
-#include "heap/limits.h"
 #include "heap/locking.h"
 #include "lookup/shadow.h"
 #include "session/session.h"

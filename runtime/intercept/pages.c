@@ -5,7 +5,6 @@
 #include "checkers/inserted/loading.h"
 #include "checkers/unmapped/regions.h"
 #include "heap/backend.h"
-#include "heap/heap.h"
 #include "heap/limits.h"
 
 #include <errno.h>

@@ -1,7 +1,6 @@
 // Stands in the place of an enabled program. It starts a reporter, and then becomes the original,
 // which so has the process id, arguments, signals and descriptors that its starter gave. Whatever
 // has become of redzone, the original must still start: this file needs only libc.
-#include "base/text.h"
 #include "session/reporter_command.h"
 
 #include <dlfcn.h>

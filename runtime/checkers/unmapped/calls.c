@@ -2,7 +2,6 @@
 #include "checkers/unmapped/calls.h"
 
 #include "base/newer_headers.h"
-#include "base/os.h"
 #include "base/real.h"
 #include "checkers/unmapped/regions.h"
 #include "heap/limits.h"
