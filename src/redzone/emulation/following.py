@@ -2,8 +2,12 @@
 
 Compiled code may compare, mask or copy unset bytes before it knows whether it needs them. But what
 a correct program then does is the same whatever they hold, so any other value is a fair test.
+
+It is not fair to change one load alone while the thread holds something that it has made of the
+same bytes, as in `x ^= (x ^ bit) & mask`. There the earlier load's test is the one that counts.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
@@ -47,6 +51,7 @@ class Use(NamedTuple):
 class Proof(NamedTuple):
     use: Use
     needed: Sequence[int]  # those of the load's bytes that hold the fill, and had to change
+    is_cancelled: bool = False  # the use does not change if an earlier load changes too
 
     @property
     def deciding(self) -> range:
@@ -54,6 +59,22 @@ class Proof(NamedTuple):
         first, last = self.needed[0], self.needed[-1]
         is_run = len(self.needed) >= 3 and len(self.needed) == last - first + 1
         return range(first, (last if is_run else first) + 1)
+
+
+class _Passage(NamedTuple):
+    """A later load has read something else, because the one that was followed did."""
+
+    changed_bits: int
+    harmless_steps: float  # that followed it
+
+    def covers(self, needed: Sequence[int], steps: int) -> bool:
+        return steps <= self.harmless_steps and all(
+            self.changed_bits >> 8 * each & 0xFF for each in needed
+        )
+
+
+# By the instruction, and its load's address, size and real value.
+Passages = dict[tuple[int, ...], _Passage]
 
 
 class _Deed(NamedTuple):
@@ -98,12 +119,19 @@ class _Pair:
         self._derived: set[int] = set()  # addresses whose contents differ, but not as plain copies
         self._has_copies = False
         self.gaps: list[int] = []  # what the value lacked to equal something it was compared with
+        self.steps = 0
+        self._later_loads: dict[tuple[int, ...], tuple[int, int]] = {}
+
+    def passages(self, most_steps: int) -> Passages:
+        """After it has found no use."""
+        end = most_steps if self.steps == most_steps else math.inf
+        return {key: _Passage(bits, end - at) for key, (bits, at) in self._later_loads.items()}
 
     def first_use(self, load: int, steps: int) -> Use | None:
         real, other, has_loaded, choice = self._real, self._other, False, None
         for number in range(steps):
             position, step = _position(real), self._program.step_at(real.pc)
-            goes_on = step.take(real) & step.take(other)
+            goes_on, self.steps = step.take(real) & step.take(other), number + 1
             if real.condition != other.condition and real.pc == other.pc:
                 choice = choice or Use(Role.BRANCH, position)
             if real.address != other.address:
@@ -120,6 +148,9 @@ class _Pair:
                     return choice or Use(Role.JUMP, position)
                 return (choice or Use(Role.BRANCH, position)) if self._act_otherwise() else None
             self._note_differences()
+            if has_loaded and real.loaded and other.loaded and real.loaded != other.loaded:
+                changed = real.loaded[2] ^ other.loaded[2]
+                self._later_loads.setdefault((position.pc, *real.loaded), (changed, number))
             has_loaded |= position.pc == load
             if has_loaded and self._are_alike(real.frames_left > position.frames_left, number):
                 return None
@@ -194,9 +225,12 @@ class Follower:
         is_count &= abs(real[0] - self._fill) <= _NEAR_FILL
         return [is_count or each == self._fill for each in real]
 
-    def prove(self, steps: int) -> Proof | None:
+    def prove(self, steps: int, passages: Passages) -> Proof | None:
+        """`passages` is what the tests of earlier loads have left for those of later ones."""
         changeable, number = self._changeable(), int.from_bytes(self._real, "little")
+        passage = passages.pop((self._load, self._address, self._size, number), None)
         numbers, tried = [~number, 0], {self._real}
+        later: Passages = {}
         for wanted in numbers:
             whole = (wanted % (1 << 8 * self._size)).to_bytes(self._size, "little")
             value = bytes(
@@ -208,13 +242,17 @@ class Follower:
             pair = self._pair(value)
             use = pair.first_use(self._load, steps)
             if use and (needed := self._needed(value, steps)):
-                return Proof(use, needed)
+                return Proof(use, needed, bool(passage and passage.covers(needed, pair.steps)))
+            if not use:
+                later = pair.passages(steps) | later
             if pair.gaps:  # This one has every flag set, and is a NaN.
                 numbers.append(-1)
             # The value may be the upper half of what was loaded.
             shifts = range(0, 8 * self._size, _WORD_BITS // 2)
             gaps = (gap + beside for beside in (0, 1, -1) for gap in pair.gaps[:_MOST_GAPS])
             numbers += (number + (gap << by) for gap in gaps for by in shifts)
+        # The values that were tried need not be those that tell for a load of another width.
+        passages.update((key, each) for key, each in later.items() if key[2] == self._size)
         return None
 
     def _needed(self, value: bytes, steps: int) -> list[int]:

@@ -53,6 +53,7 @@ class Machine:
     def begin_step(self) -> None:
         """These say what the latest instruction did."""
         self.address = 0
+        self.loaded: tuple[int, int, int] | None = None  # as in a Store
         self.stored: Store | None = None
         self.compared: tuple[int, int] | None = None
         self.condition: bool | None = None
@@ -83,7 +84,9 @@ class Machine:
             self.write(address + len(part), data[len(part) :])
 
     def load(self, address: int, size: int) -> int:
-        return int.from_bytes(self.read(address, size), "little")
+        value = int.from_bytes(self.read(address, size), "little")
+        self.loaded = address, size, value
+        return value
 
     def store(self, address: int, size: int, value: int) -> None:
         self.stored = Store(address, size, value)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ctypes import Array
 
     from redzone.diagnosis.diagnoser import Diagnoser
+    from redzone.emulation.following import Passages
     from redzone.model import Finding
 
 # How far each of a site's sightings is followed. Most are padding, which soon leads nowhere.
@@ -43,6 +44,7 @@ class ExperimentListener:
         self._sites, self._settings, self._diagnoser = sites, settings, diagnoser
         self.notes: list[str] = []
         self._followed: Counter[int] = Counter()
+        self._passages: Passages = {}
         self._deciders: set[int] = set()  # the numbers of sites
         self._findings: dict[int, list[Finding]] = defaultdict(list)  # by their sites' keys
         self._inherited = set(map(self._enter, self.notebook.earlier_suspects().values()))
@@ -81,7 +83,11 @@ class ExperimentListener:
         if not evidence.target.is_readable or not inquiry.may_be_users():
             return
         self._followed[site.key] += 1
-        if not (proof := inquiry.proof(_STEPS[self._followed[site.key] - 1])):
+        if not (proof := inquiry.proof(_STEPS[self._followed[site.key] - 1], self._passages)):
+            return
+        if proof.is_cancelled:  # For good, since not every sighting of the earlier load is heard.
+            site.state = SiteState.CLEARED
+            self._deciders.discard(sighting.site)
             return
         if site.state == SiteState.WATCHED:
             site.offset, site.bytes = proof.deciding.start, len(proof.deciding)

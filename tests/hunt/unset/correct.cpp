@@ -116,6 +116,35 @@ CASE(one_bit_field_with_both_values)
     }
 }
 
+// Both loads of a word see its unset bits, which then cancel.
+template <class T> static NOINLINE void merge_bits(int count)
+{
+    constexpr int width = 8 * sizeof(T);
+    volatile T *words = made<T>(count);
+    for (int i = 0; i < count; i++) {
+        T mask = T(1) << i % width, bit = i % 3 ? mask : 0;
+        words[i / width] ^= (words[i / width] ^ bit) & mask;
+        if (words[i / width] & mask)
+            note(i);
+    }
+}
+
+CASE(bits_merged_by_exclusive_or)
+{
+    merge_bits<unsigned char>(input(300));
+    merge_bits<unsigned long>(input(300));
+}
+
+CASE(padding_written_to_streams_in_memory)
+{
+    char *text, buffer[64];
+    size_t size;
+    for (FILE *stream : {open_memstream(&text, &size), fmemopen(buffer, sizeof buffer, "w")}) {
+        fwrite(made<long double>(2), sizeof(long double), 2, stream);
+        fclose(stream);
+    }
+}
+
 template <class T> static NOINLINE void ask_optional(std::optional<T> &a, std::optional<T> &b)
 {
     if (a && *a == T(5))
