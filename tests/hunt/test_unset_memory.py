@@ -66,8 +66,8 @@ def test_mistakes_are_found_and_their_twins_are_clean(
     ("compiler", "flags"),
     [("gcc", "-O2 -march=native"), pytest.param("clang", "-O0", marks=long)],
 )
-def test_number_that_decides_through_arithmetic(compiler, flags, build, hunt, native):
-    source = UNSET / "numbers.c"
+def test_uses_through_arithmetic_and_libc(compiler, flags, build, hunt, native):
+    source = UNSET / "indirect.c"
     program = build(source, *flags.split(), compiler=compiler)
     hunt(program, "all", "--fixed", options=ONCE).assert_same_as(native(program, "all", "--fixed"))
     found = by_case(hunt(program, "all", options=ONCE), source)

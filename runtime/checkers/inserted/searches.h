@@ -94,12 +94,43 @@ INLINE bool is_among(char wanted, const char *set)
     return *set;
 }
 
-// The next argument that is a string to be printed whole, or NULL. Only registers are looked at.
-INLINE const uint8_t *next_printed(const char **format, const uint64_t *registers, size_t *used)
+// How much of `text` a search for characters that are, or are not, in `set` has to read.
+INLINE size_t reach_of_span(const char *text, const char *set, bool stops_in_set)
 {
-    static const uint8_t order[] = {7, 6, 2, 1, 8, 9};
+    size_t at = 0;
+    while (at < SEARCHED_BYTES && text[at] && is_among(text[at], set) != stops_in_set)
+        at++;
+    return at + 1;
+}
+
+INLINE size_t reach_of_match(const char *text, const char *wanted)
+{
+    size_t at = 0, matched = 0;
+    for (size_t step = 0; step < SEARCHED_BYTES && wanted[matched]; step++) {
+        if (!text[at + matched])
+            break;
+        bool is_same = text[at + matched] == wanted[matched];
+        at += !is_same;
+        matched = is_same ? matched + 1 : 0;
+    }
+    return at + matched;
+}
+
+enum { ARGUMENT_REGISTERS = 6 };
+
+// Those of a call like printf's that came in registers.
+struct printed {
+    const uint64_t *values;
+    const uint8_t *order;  // where each is among the values
+    size_t used;
+};
+
+// The next argument that is a string to be printed whole, or NULL.
+INLINE const uint8_t *next_printed(const char **format, struct printed *arguments)
+{
     const char *at = *format;
-    while (*at && *used < COUNT_OF(order)) {
+    size_t *used = &arguments->used;
+    while (*at && *used < ARGUMENT_REGISTERS) {
         if (*at++ != '%')
             continue;
         bool is_whole = true;
@@ -111,23 +142,32 @@ INLINE const uint8_t *next_printed(const char **format, const uint64_t *register
             break;
         *format = ++at;
         *used += is_among(at[-1], "cdiouxXpns");
-        if (at[-1] == 's' && is_whole && *used <= COUNT_OF(order) && registers[order[*used - 1]])
-            return (const void *)registers[order[*used - 1]];
+        if (at[-1] != 's' || !is_whole || *used > ARGUMENT_REGISTERS)
+            continue;
+        uint64_t text = arguments->values[arguments->order[*used - 1]];
+        if (text)
+            return (const void *)text;
     }
     return NULL;
 }
 
-INLINE void search_printed(struct search *search, const uint64_t *registers, unsigned format_at)
+// A va_list, as x86-64 has it.
+struct argument_list {
+    uint32_t integers_at, floats_at;
+    const uint64_t *on_stack, *saved_registers;
+};
+
+INLINE void search_printed(struct search *search, const uint64_t *registers, unsigned format_at,
+                           const struct argument_list *list)
 {
-    enum { RDI = 7, RSI = 6, RDX = 2, RCX = 1, R8 = 8 };
+    static const uint8_t passed[] = {7, 6, 2, 1, 8, 9}, saved[] = {0, 1, 2, 3, 4, 5};
     const char *format = (const void *)registers[format_at];
-    size_t used = format_at == RDI   ? 1
-                  : format_at == RSI ? 2
-                  : format_at == RDX ? 3
-                  : format_at == RCX ? 4
-                  : format_at == R8  ? 5
-                                     : 6;
-    for (const uint8_t *text; (text = next_printed(&format, registers, &used));)
+    struct printed arguments = {registers, passed, 1};
+    while (passed[arguments.used - 1] != format_at && arguments.used < ARGUMENT_REGISTERS)
+        arguments.used++;
+    if (list)
+        arguments = (struct printed){list->saved_registers, saved, list->integers_at / 8};
+    for (const uint8_t *text; (text = next_printed(&format, &arguments));)
         search_string(search, text, SIZE_MAX, -1, NULL, true);
 }
 
@@ -148,7 +188,7 @@ INLINE void search_call(struct search *search, const struct checked_access *acce
     if (!pointer)
         return;
     if (watched == WATCHED_PRINTED_STRINGS) {
-        search_printed(search, registers, access->base);
+        search_printed(search, registers, access->base, (const void *)other);
     } else if (watched == WATCHED_SENT || watched == WATCHED_SENT_ITEMS) {
         search_sent(search, pointer, watched == WATCHED_SENT ? count : product(count, other));
     } else if (watched == WATCHED_SENT_VECTOR) {
@@ -156,9 +196,16 @@ INLINE void search_call(struct search *search, const struct checked_access *acce
     } else if (watched == WATCHED_SENT_MESSAGE) {
         const struct msghdr *message = pointer;
         search_vector(search, message->msg_iov, message->msg_iovlen);
+    } else if (watched == WATCHED_STRING_UNTIL || watched == WATCHED_BYTES_UNTIL) {
+        search_string(search, pointer, count, (uint8_t)other, NULL, watched != WATCHED_BYTES_UNTIL);
+    } else if (watched == WATCHED_STRING_UNTIL_ANY || watched == WATCHED_STRING_WHILE_ANY) {
+        count = reach_of_span(pointer, (const void *)other, watched == WATCHED_STRING_UNTIL_ANY);
+        search_string(search, pointer, count, -1, NULL, true);
+    } else if (watched == WATCHED_STRING_UNTIL_ALL) {
+        count = reach_of_match(pointer, (const void *)other);
+        search_string(search, pointer, count, -1, NULL, true);
     } else {
-        bool stops_early = watched == WATCHED_STRING_UNTIL;
-        search_string(search, pointer, count, stops_early ? (uint8_t)other : -1,
-                      stops_early ? NULL : (const void *)other, watched != WATCHED_COMPARED_BYTES);
+        search_string(search, pointer, count, -1, (const void *)other,
+                      watched != WATCHED_COMPARED_BYTES);
     }
 }

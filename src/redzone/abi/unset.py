@@ -27,16 +27,20 @@ class Watched(IntEnum):
     LOW_HALF = 1  # of an 8-byte load
     STRING = 2
     STRING_UNTIL = 3  # the other, a character
-    COMPARED_STRINGS = 4
-    COMPARED_BYTES = 5
-    PRINTED_STRINGS = 6  # those that the format has a %s for
-    SENT = 7
-    SENT_ITEMS = 8  # of the other's size
-    SENT_VECTOR = 9
-    SENT_MESSAGE = 10
-    FRAME = 11  # from `mask` bytes below the base to `displacement` above it
-    SIZED_FRAME = 12  # to `index` above it
-    FAKE_FRAME = 13  # from after its FrameHeader; the base may be 0, for none
+    BYTES_UNTIL = 4
+    STRING_UNTIL_ANY = 5  # of the other's characters
+    STRING_WHILE_ANY = 6
+    STRING_UNTIL_ALL = 7  # of them, in a row
+    COMPARED_STRINGS = 8
+    COMPARED_BYTES = 9
+    PRINTED_STRINGS = 10  # those that the format has a %s for; the other is any va_list
+    SENT = 11
+    SENT_ITEMS = 12  # of the other's size
+    SENT_VECTOR = 13
+    SENT_MESSAGE = 14
+    FRAME = 15  # from `mask` bytes below the base to `displacement` above it
+    SIZED_FRAME = 16  # to `index` above it
+    FAKE_FRAME = 17  # from after its FrameHeader; the base may be 0, for none
 
 
 class SiteState(IntEnum):

@@ -161,6 +161,7 @@ class _Pair:
         if real.compared and other.compared and real.compared != other.compared:
             a, b = real.compared
             self.gaps.append(b - a if a != other.compared[0] else a - b)
+        self._has_copies |= real.pushed != other.pushed  # It may be an argument.
         if real.stored and other.stored:
             if real.stored == other.stored:
                 self._derived.discard(real.stored.address)

@@ -1,7 +1,7 @@
 """Stands in for the C library's functions: which arguments each makes use of, and what it does."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import chain, count
 
@@ -14,14 +14,14 @@ _FLOAT_REGISTERS = 8
 _MOST_BYTES = 4096
 _CONVERSION = re.compile(rb"%[-+ #0'I]*([\d*.]*)(hh|h|ll|[lqjztL]?)(.)", re.DOTALL)
 _NARROW = {b"hh": 8, b"h": 16, b"": 32}
-_IS_WIDE = re.compile(r"\*|\b(s?size_t|off_t|long)\b")
+_IS_WIDE = re.compile(r"\*|\b(s?size_t|off_t|long|va_list)\b")
 # A call may leave these out, and their registers then hold anything.
 _OPTIONAL = ("mode", "argument")
 _ALLOCATORS = ("malloc", "_Znwm", "_Znam")
 _RELEASERS = ("free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm")
 # These leave the program's memory alone, and are taken to succeed.
 _RETURN_ZERO = ("fflush", "perror", "close", "fclose", "sleep", "usleep", *_RELEASERS)
-_RETURN_A_COUNT = ("printf", "fprintf", "puts", "fputs")
+_RETURN_A_COUNT = ("printf", "fprintf", "vprintf", "vfprintf", "puts", "fputs")
 _RETURNED_ARGUMENTS = {"putchar": 0, "putc": 0, "fputc": 0, "write": 2, "fwrite": 2}
 # `operator<<` of libstdc++'s and libc++'s streams, and the types that it prints, by their letters.
 _INSERTERS = (
@@ -65,10 +65,23 @@ def _string(machine: Machine, address: int) -> bytes:
     return text
 
 
+def _words(machine: Machine, addresses: Iterable[int]) -> Iterator[int]:
+    return (machine.load(at, WORD) for at in addresses)
+
+
+def _listed(machine: Machine, va_list: int) -> tuple[Iterator[int], Iterator[int]]:
+    """Its integers, and its floating-point numbers."""
+    integers_at, floats_at = machine.load(va_list, 4), machine.load(va_list + 4, 4)
+    stack, saved = _words(machine, (va_list + WORD, va_list + 2 * WORD))
+    on_stack, end = _words(machine, count(stack, WORD)), saved + WORD * len(ARGUMENT_REGISTERS)
+    integers = range(saved + integers_at, end, WORD)
+    floats = range(saved + floats_at, end + 2 * WORD * _FLOAT_REGISTERS, 2 * WORD)
+    return chain(_words(machine, integers), on_stack), chain(_words(machine, floats), on_stack)
+
+
 def _printed(
-    machine: Machine, format: int, integers: Iterator[int], on_stack: Iterator[int]
+    machine: Machine, format: int, integers: Iterator[int], floats: Iterator[int]
 ) -> Iterator[int]:
-    floats = chain((each % 2**64 for each in machine.vectors[:_FLOAT_REGISTERS]), on_stack)
     for width, length, letter in _CONVERSION.findall(_string(machine, format)):
         yield from (next(integers) % 2**32 for _ in range(width.count(b"*")))
         if letter in b"aAeEfFgG" and length != b"L":
@@ -90,7 +103,7 @@ def _bits_of(parameter: str) -> int:
 
 
 def _used_arguments(form: Signature, machine: Machine) -> tuple[int, ...]:
-    on_stack = (machine.load(at, WORD) for at in count(machine.registers[RSP] + WORD, WORD))
+    on_stack = _words(machine, count(machine.registers[RSP] + WORD, WORD))
     integers = _integers(machine, on_stack)
     named = (each for each in form.parameters if each not in ("...", "void"))
     used = [
@@ -98,8 +111,12 @@ def _used_arguments(form: Signature, machine: Machine) -> tuple[int, ...]:
         % (1 << _bits_of(each))
         for each in named
     ]
-    if form.parameters[-2:] == ["const char *format", "..."] and "printf" in form.name:
-        used += _printed(machine, used[-1], integers, on_stack)
+    is_printer = "printf" in form.name and form.parameters[-2] == "const char *format"
+    if is_printer and form.parameters[-1] == "...":
+        floats = chain((each % 2**64 for each in machine.vectors[:_FLOAT_REGISTERS]), on_stack)
+        used += _printed(machine, used[-1], integers, floats)
+    elif is_printer:
+        used += _printed(machine, used[-2], *_listed(machine, used[-1]))
     return tuple(used)
 
 

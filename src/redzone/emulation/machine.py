@@ -55,6 +55,7 @@ class Machine:
         self.address = 0
         self.loaded: tuple[int, int, int] | None = None  # as in a Store
         self.stored: Store | None = None
+        self.pushed: int | None = None
         self.compared: tuple[int, int] | None = None
         self.condition: bool | None = None
         self.arguments: tuple[int, ...] = ()  # those that a library function has made use of
@@ -94,6 +95,7 @@ class Machine:
 
     def push(self, value: int) -> None:
         self.registers[RSP] = top = self.registers[RSP] - WORD & WORD_MASK
+        self.pushed = value
         self.write(top, value.to_bytes(WORD, "little"))
 
     def pop(self) -> int:

@@ -141,6 +141,7 @@ CASE(padding_written_to_streams_in_memory)
     size_t size;
     for (FILE *stream : {open_memstream(&text, &size), fmemopen(buffer, sizeof buffer, "w")}) {
         fwrite(made<long double>(2), sizeof(long double), 2, stream);
+        fputc('\n', stream);
         fclose(stream);
     }
 }

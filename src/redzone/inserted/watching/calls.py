@@ -21,6 +21,11 @@ _Use = tuple[Watched, str, str, str]  # with the parameters that are the pointer
 _USES: dict[str, _Use] = {
     "memcmp": (Watched.COMPARED_BYTES, "a", "n", "b"),
     "strchr": (Watched.STRING_UNTIL, "text", "", "c"),
+    "memchr": (Watched.BYTES_UNTIL, "text", "n", "c"),
+    "strpbrk": (Watched.STRING_UNTIL_ANY, "text", "", "wanted"),
+    "strcspn": (Watched.STRING_UNTIL_ANY, "text", "", "set"),
+    "strspn": (Watched.STRING_WHILE_ANY, "text", "", "set"),
+    "strstr": (Watched.STRING_UNTIL_ALL, "text", "", "wanted"),
     "fwrite": (Watched.SENT_ITEMS, "from", "n", "size"),
     "sendmsg": (Watched.SENT_MESSAGE, "message", "", ""),
     **dict.fromkeys(("write", "pwrite", "send", "sendto"), (Watched.SENT, "from", "n", "")),
@@ -35,7 +40,7 @@ def _use_by(rule: Rule) -> _Use | None:
         case Call("check_comparison", (_, a, b, limit, *_)):
             return Watched.COMPARED_STRINGS, a, limit, b
         case Call("check_printf", (_, pointer, *_)):
-            return Watched.PRINTED_STRINGS, pointer, "", ""
+            return Watched.PRINTED_STRINGS, pointer, "", "arguments"
     return None
 
 
@@ -43,13 +48,13 @@ def _use_by(rule: Rule) -> _Use | None:
 def _errands() -> dict[str, list[Errand]]:
     found: dict[str, list[Errand]] = {}
     for function in libc_table.FUNCTIONS:
-        uses = [_USES.get(function.signature.name), *map(_use_by, function.before)]
         for form in function.forms() if "wchar_t" not in function.prototype else ():
+            own = _USES.get(form.name) or _USES.get(function.signature.name)
+            absent = ["", "SIZE_MAX", *["arguments"] * ("..." in form.parameters)]
             registers = dict(zip(form.names, ARGUMENT_REGISTERS, strict=False))
-            registers |= dict.fromkeys(("", "SIZE_MAX"), NO_REGISTER)
-            for watched, *names in filter(None, uses):
-                has_arguments = watched != Watched.PRINTED_STRINGS or "..." in form.parameters
-                if has_arguments and registers.keys() >= set(names):
+            registers |= dict.fromkeys(absent, NO_REGISTER)
+            for watched, *names in filter(None, [own, *map(_use_by, function.before)]):
+                if registers.keys() >= set(names):
                     errand = errand_for(Use.WATCH, watched, *map(registers.get, names))
                     found.setdefault(form.name, []).append(errand)
     return found
