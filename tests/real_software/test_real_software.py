@@ -48,6 +48,8 @@ def hunted(*command, **settings):
     options = f"--runs 1 --no-fuzz-schedule --timeout {SLOW} --leaks off"
     # bash does close its pipes twice, which is reported only to its authors.
     options += f" --mine /usr --mine {sys.prefix} --suppressions double-close:/bash$"
+    # Java 17's collector does predict from the new part of an array that it has grown.
+    options += " --suppressions uninitialized-value:G1SurvRateGroup::stop_adding_regions"
     return run_hunt(*shell_with('cd "$(mktemp -d -p .)"'), *command, options=options, **settings)
 
 
