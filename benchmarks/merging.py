@@ -52,8 +52,9 @@ def write_shards(folder: Path, report: dict, count: int) -> None:
 
 def print_times(title: str, commands: dict[str, list[str]], findings: int, rounds: int) -> None:
     print_header(title, "seconds", "peak MB")
-    runs = time_in_turns({name: Command(words) for name, words in commands.items()}, rounds)
-    for name, timing in runs.items():
+    # One at a time, as a child's peak includes all the output that this script is holding.
+    for name, words in commands.items():
+        timing = time_in_turns({name: Command(words)}, rounds)[name]
         if timing.status not in (0, 66) or f" {findings:,} " not in timing.stderr[-2000:]:
             raise SystemExit(f"{name} went wrong: {timing.stderr[-500:]}")
         print_row(name, f"{timing.seconds:.2f}", f"{timing.peak_mb:.0f}")
@@ -97,8 +98,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=1)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        many_findings(Path(name), given.findings, given.rounds)
         many_reports(Path(name), given.reports, given.bugs, given.rounds)
+        many_findings(Path(name), given.findings, given.rounds)
 
 
 if __name__ == "__main__":
