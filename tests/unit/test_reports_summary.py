@@ -45,12 +45,20 @@ def test_a_run_that_checked_nothing_is_not_a_pass():
     ]
 
 
+def test_findings_at_one_line_share_a_line_that_names_all_their_tests():
+    elsewhere = replace(FINDING, stacks={"error": Stack((Frame("f", "/a.c", 4, "/a"),))})
+    findings = (replace(FINDING, tests=("a",)), elsewhere, replace(FINDING, tests=("a", "b")))
+    assert summary_text(Report(findings, ALL_GUARDED)).splitlines()[:-1] == [
+        "redzone: double-free at /a.c:3 happened 2 times in tests a, b (2 findings)"
+    ]
+
+
 def test_details_come_before_the_closing_line():
     findings = (FINDING, replace(FINDING, count=1500))
     report = Report(findings, ALL_GUARDED, {"*:a": 2, "leak:b": 0}, ("a note",))
     *details, closing = summary_text(report).splitlines()
     assert details == [
-        "redzone: double-free at /a.c:3 happened 1,500 times",
+        "redzone: double-free at /a.c:3 happened 1,501 times (2 findings)",
         "redzone: suppressed 2 times by *:a",
         "redzone: 1 unused suppression: leak:b",
         "redzone: a note",

@@ -23,7 +23,7 @@ _LEFT_ALONE = {
     "too-large": f"over {OTHERS_CODE_LIMIT >> 20} MB of code that is not yours (see --mine)",
     "not-prepared": "the code could not be prepared",
     "not-mapped": "there was no room or no right to map the checked copy",
-    "given-back": "the program reads or changes that code",
+    "given-back": "the program reads or changes that code, or handles a crash in it",
     "mostly-left-alone": "most of the code has no unwind tables, or cannot be followed",
 }
 _MOST_LISTED = 5
@@ -87,7 +87,7 @@ def _details(report: Report) -> Iterator[str]:
         yield f"did not verify the heap of {program} (process {pid}) at its end: {reason}"
     if more := len(report.coverage.unverified[_MOST_LISTED:]):
         yield f"did not verify {counted(more, 'more heap')}; --json lists them"
-    yield from (_occurrence(each) for each in report.findings if each.count > 1 or each.tests)
+    yield from _occurrences(report.findings)
     for rule, times in report.suppressed.items():
         if times:
             yield f"suppressed {counted(times, 'time')} by {rule}"
@@ -124,15 +124,27 @@ def _left_alone(coverage: Coverage) -> Iterator[str]:
         yield f"no inserted checks in {_named(modules)}: {_LEFT_ALONE.get(reason, reason)}"
 
 
-def _occurrence(finding: "Finding") -> str:
+def _occurrences(findings: Sequence["Finding"]) -> Iterator[str]:
+    """Findings at one line, by different callers, are often one mistake: they share a line."""
+    by_place: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_place.setdefault(_kind_and_place(finding), []).append(finding)
+    for what, alike in by_place.items():
+        count = sum(each.count for each in alike)
+        names = list(dict.fromkeys(name for each in alike for name in each.tests))
+        times = f" {count:,} times" if count > 1 else ""
+        tests = f" {in_tests(names)}" if names else ""
+        spread = f" ({len(alike):,} findings)" if len(alike) > 1 else ""
+        if times or tests:
+            yield f"{what} happened{times}{tests}{spread}"
+
+
+def _kind_and_place(finding: "Finding") -> str:
     from redzone.frames.ownership import blamed_frame
 
     stack = finding.stacks.get("error") or finding.stacks.get("allocated")
     frame = stack and (blamed_frame(stack) or next(iter(stack.frames), None))
-    where = f" at {place(frame)}" if frame else ""
-    times = f" {finding.count:,} times" if finding.count > 1 else ""
-    tests = f" {in_tests(finding.tests)}" if finding.tests else ""
-    return f"{finding.kind}{where} happened{times}{tests}"
+    return f"{finding.kind} at {place(frame)}" if frame else finding.kind
 
 
 def verdict(report: Report) -> Verdict:
