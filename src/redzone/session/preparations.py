@@ -53,6 +53,7 @@ class Preparations:
         self._made: dict[int, list[os.stat_result]] = {}
         self._failed: set[int] = set()
         self._seconds_waited = 0.0
+        self._speaks_after = _SILENT_SECONDS  # It doubles: a tool may have dozens of libraries.
         self.notes: list[str] = []
         options = file.options.code
         longest = len(options.folders[0]) - 1
@@ -132,9 +133,10 @@ class Preparations:
                 return "the run has ended"
             pickle.dump(job, preparer.stdin)
             preparer.stdin.flush()
-            patience = max(_SILENT_SECONDS - self._seconds_waited, 0.2)
+            patience = max(self._speaks_after - self._seconds_waited, 0.2)
             if not select.select([preparer.stdout], [], [], patience)[0]:
                 self._say(f"preparing inserted checks for {path}; later runs find them ready")
+                self._speaks_after = 2 * (self._seconds_waited + patience)
             answer: str | None = pickle.load(preparer.stdout)
         except (OSError, EOFError):
             self._stop_preparer()
