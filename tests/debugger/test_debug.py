@@ -135,6 +135,11 @@ def test_a_correct_script_keeps_its_arguments_and_status(build, debug, tmp_path)
     assert "no findings" in outcome.stderr
 
 
+def test_leaving_gdb_at_a_finding_is_no_unverified_heap(build, debug):
+    outcome = debug(build(BUGS), "stale")
+    assert (outcome.status, "verif" in outcome.stderr) == (FOUND, False)
+
+
 @pytest.mark.long
 def test_a_program_that_gdb_cuts_short_is_no_success(debug):
     assert debug("sh", "-c", "kill -ABRT $$").status == 128 + signal.SIGABRT

@@ -99,6 +99,7 @@ class Reporter:
         self._ledger = Ledger(suppressions, self.file.content.repeats)
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._notes: list[str] = []
+        self._stopped: set[int] = set()
         self._failure: str | None = None
         self._is_open, self._is_closing = threading.Event(), threading.Event()
         self._started_at = time.monotonic()
@@ -283,6 +284,8 @@ class Reporter:
         if not finding.is_resumable:  # It would have failed without us too.
             status = status or FOUND
         verdict = Verdict.STOP if stops and not is_dying else Verdict.CONTINUE
+        if verdict == Verdict.STOP:
+            self._stopped.add(event.pid)
         mailbox.answer(verdict, status, entry.repeat_counter)
 
     def _may_be_meant(self, event: Event, finding: "Finding") -> bool:
@@ -351,7 +354,9 @@ class Reporter:
 
     def report(self, notes: Sequence[str] = ()) -> Report:
         content = self.file.content
-        coverage = coverage_in(content)._replace(unverified=unverified_in(content))
+        # A process that a finding has stopped was at its end, even if gdb is what killed it.
+        unverified = tuple(each for each in unverified_in(content) if each.pid not in self._stopped)
+        coverage = coverage_in(content)._replace(unverified=unverified)
         notes = [*notes, *notes_in(content), *self._notes, *self._advice(coverage)]
         if "_diagnoser" in vars(self):
             notes += self._diagnoser.notes
