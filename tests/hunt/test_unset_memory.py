@@ -132,6 +132,18 @@ def test_local_of_a_program_with_built_in_checks(build, hunt):
     assert {finding["stacks"]["error"][0]["line"]} == lines_matching(IN_C, "S_ISDIR")
 
 
+@long
+def test_value_is_followed_through_the_bookkeeping_of_built_in_checks(build, hunt):
+    program, case = build(UNSET / "indirect.c", "-O0", checks=True), "fraction_given_to_a_logger"
+    hunt(program, case, "--fixed", options=ONCE).assert_clean("1 2.0 0.0\ndone\n")
+    assert "of vprintf depends" in hunt(program, case, options=ONCE).only_finding()["message"]
+
+
+def test_hunt_without_inserted_checks_says_what_it_left_out(hunt):
+    assert "did not look for" in hunt("true", options=f"{ONCE} --no-inserted-checks").stderr
+    assert "did not look for" not in hunt("true", options=ONCE).stderr
+
+
 def test_failure_that_the_fill_causes_is_explained(build, checked, hunt):
     script = f"! {build(IN_C, '-O0')} flag_in_heap_struct | grep -q handshake"
     plain = checked("sh", "-c", script, options="--leaks off")

@@ -19,6 +19,8 @@ _IS_WIDE = re.compile(r"\*|\b(s?size_t|off_t|long|va_list)\b")
 _OPTIONAL = ("mode", "argument")
 _ALLOCATORS = ("malloc", "_Znwm", "_Znam")
 _RELEASERS = ("free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm")
+# What `redzone cc` adds. With no fake frame, a function takes one on its own stack.
+_BOOKKEEPING = ("__asan_handle_no_return", *(f"__asan_stack_malloc_{each}" for each in range(11)))
 # These leave the program's memory alone, and are taken to succeed.
 _RETURN_ZERO = ("fflush", "perror", "close", "fclose", "sleep", "usleep", *_RELEASERS)
 _RETURN_A_COUNT = ("printf", "fprintf", "vprintf", "vfprintf", "puts", "fputs")
@@ -49,6 +51,7 @@ _BEYOND_THE_TABLE = (
         Function(f"void *{name}(void *stream, {type} value)")
         for name, type in _STREAM_OUTPUT.items()
     ),
+    Function("void *__asan_handle_no_return(void)", also=_BOOKKEEPING),
     Function("void *mmap(void *start, size_t n)", also=("mmap64", "munmap")),
 )
 
@@ -162,7 +165,7 @@ def _behaviour(name: str) -> Callable[[Machine], int]:
         return lambda machine: machine.allocate(machine.arguments[0] % 2**40)
     if name in _STREAM_OUTPUT or name in _RETURNED_ARGUMENTS:
         return lambda machine: machine.arguments[_RETURNED_ARGUMENTS.get(name, 0)]
-    if name in _RETURN_ZERO + _RETURN_A_COUNT:
+    if name in _RETURN_ZERO + _RETURN_A_COUNT + _BOOKKEEPING:
         return lambda _: int(name in _RETURN_A_COUNT)
     return _refuse
 
@@ -177,7 +180,7 @@ def stand_in(name: str) -> Action | None:
     """For a machine that has just entered the function, if it is a known one."""
     if not (form := _forms().get(name)):
         return None
-    behave = _behaviour(name.removeprefix("__").removesuffix("_chk"))
+    behave = _behaviour(re.sub("^__(.*)_chk$", r"\1", name))
 
     def act(machine: Machine) -> None:
         machine.arguments = _used_arguments(form, machine)

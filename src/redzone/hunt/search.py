@@ -68,6 +68,8 @@ class Search:
 
         trials = await make_experiment(run)
         self._follow_ups = len(trials) - 1
+        if trials[0].report and not trials[0].report.coverage.code:
+            self.notes.append("did not look for uninitialised values, which needs inserted checks")
         return most_telling(trials)
 
     async def _first_wrong_or_last(self, runs: int, jobs: int) -> Trial:
