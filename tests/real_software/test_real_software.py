@@ -50,6 +50,8 @@ def hunted(*command, **settings):
     options += f" --mine /usr --mine {sys.prefix} --suppressions double-close:/bash$"
     # Java 17's collector does predict from the new part of an array that it has grown.
     options += " --suppressions uninitialized-value:G1SurvRateGroup::stop_adding_regions"
+    # This test of numpy's does compare the padding of long doubles.
+    options += " --suppressions uninitialized-value:test_iter_copy_casts"
     return run_hunt(*shell_with('cd "$(mktemp -d -p .)"'), *command, options=options, **settings)
 
 
