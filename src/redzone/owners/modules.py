@@ -48,10 +48,8 @@ def index_globs() -> list[str]:
 def mine_globs(mine: Sequence[Path]) -> list[str]:
     """What is the user's even among the others'."""
     folders = (Path(glob).parent for glob in index_globs())
-    return [
-        *_named_globs(mine),
-        *(str(file) for folder in folders for file in _local_files(folder) if ".so" in file.name),
-    ]
+    libraries = (file for folder in folders for file in _local_files(folder, ".so"))
+    return [*_named_globs(mine), *map(str, libraries)]
 
 
 def _matches(path: Path, globs: Sequence[str]) -> bool:
@@ -80,7 +78,7 @@ def is_mine(module: str, mine: tuple[Path, ...]) -> bool:
     if _matches(path, _named_globs(mine)) or _matches(Path(module), _named_globs(mine)):
         return True
     if packages := next((each for each in path.parents if each.name in PACKAGE_FOLDERS), None):
-        return path in _local_files(packages)
+        return path in _local_files(packages, path.name)
     is_toolchain = any(
         os.access(folder / "conda-meta", os.F_OK) or _is_python_installation(folder, path)
         for folder in path.parents
@@ -97,11 +95,13 @@ def _is_python_installation(folder: Path, path: Path) -> bool:
     )
 
 
-def _local_files(packages: Path) -> Iterator[Path]:
+def _local_files(packages: Path, part_of_name: str) -> Iterator[Path]:
     """The files of packages that came from a local folder, as installers note."""
     for origin in packages.glob("*.dist-info/direct_url.json"):
         with contextlib.suppress(OSError):
             if b'"file:' in origin.read_bytes():
                 record = origin.with_name("RECORD").read_text(errors="surrogateescape")
                 files = (line.partition(",")[0] for line in record.splitlines())
-                yield from {packages / file for file in files}
+                yield from {
+                    packages / file for file in files if part_of_name in file.rpartition("/")[2]
+                }
