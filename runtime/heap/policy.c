@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 
 int policy_opening_guards = 1024, policy_spared_allocations;
-bool policy_moves_large_blocks, policy_shows_no_stacks;
+bool policy_moves_large_blocks, policy_keeps_stacks_brief;
 
 static bool is_fuzzed(void)
 {
@@ -23,7 +23,7 @@ void policy_start(bool has_built_in_checks)
         policy_moves_large_blocks = false;
         quarantine_least_big_slot = LEAST_MOVED_BLOCK;
     }
-    policy_shows_no_stacks = session_is_under_afl && !options.has_suppressions;
+    policy_keeps_stacks_brief = session_is_under_afl && !options.has_suppressions;
     if (options.guard != GUARD_DEFAULT)
         return;
     options.guard = has_built_in_checks                      ? GUARD_NONE

@@ -40,8 +40,8 @@ void policy_decide_opening(void);
 enum { LEAST_MOVED_BLOCK = 16 * KB };
 extern bool policy_moves_large_blocks;
 
-// Under AFL++, a finding is explained on a replay.
-extern bool policy_shows_no_stacks;
+// Under AFL++, which explains a finding on a replay, and while pytest starts.
+extern bool policy_keeps_stacks_brief;
 
 INLINE bool one_in_two_to_the(struct thread *thread, unsigned shift)
 {
@@ -71,7 +71,7 @@ INLINE bool policy_site_is_due(struct thread *thread, stack_id stack)
 INLINE enum stack_length policy_light_stacks(void)
 {
     bool is_brief =
-        policy_shows_no_stacks || (!options.inserts_checks && options.guard == GUARD_AUTO);
+        policy_keeps_stacks_brief || (!options.inserts_checks && options.guard == GUARD_AUTO);
     return is_brief ? BRIEF_STACK : WHOLE_STACK;
 }
 

@@ -17,6 +17,7 @@ static struct {
 
 size_t quarantine_batch_weight[QUEUE_COUNT];
 size_t quarantine_least_big_slot = SIZE_MAX;
+bool quarantine_is_short;
 
 void quarantine_start(void)
 {
@@ -34,6 +35,7 @@ void quarantine_set_limits(void)
     size_t addresses = os_mapping_limit / 16;
     size_t memory =
         smaller(options.quarantine_bytes ? options.quarantine_bytes : SIZE_MAX, addresses);
+    memory = smaller(memory, quarantine_is_short ? 256 * KB : SIZE_MAX);
     queues[QUEUE_LIGHT_SMALL].limit =
         smaller(memory, (size_t)SMALL_BLOCK_REACH * LIGHT_LEAST_WEIGHT);
     queues[QUEUE_LIGHT_LARGE].limit = smaller(memory, 16 * MB);

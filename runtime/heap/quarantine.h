@@ -23,6 +23,8 @@ struct thread;
 extern size_t quarantine_batch_weight[QUEUE_COUNT];
 
 extern size_t quarantine_least_big_slot;
+// Takes effect when the limits are next set.
+extern bool quarantine_is_short;
 
 void quarantine_start(void);
 void quarantine_set_limits(void);

@@ -117,9 +117,9 @@ static struct module_record *remember(const struct loaded_object *found)
         return NULL;
     struct module_record *module = &entry->record;
     struct segments segments = module_describe(module, found);
-    CALL_HOOKS(module_is_met, module, &segments);
     module->acts_for_caller = in_runtime(module->start) || named_in(CALLERS_AGENTS, module);
     module->is_chosen = named_in(options.guard_modules, module);
+    CALL_HOOKS(module_is_met, module, &segments);
     entry->first_stack = depot_next_id();
     module->next = root.modules;
     store_release(&root.modules, (uintptr_t)module);

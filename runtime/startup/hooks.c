@@ -7,6 +7,7 @@
 #include "checkers/locks/checks.h"
 #include "checkers/python/attach.h"
 #include "checkers/python/cffi.h"
+#include "checkers/python/checkpoint.h"
 #include "checkers/python/pools.h"
 #include "checkers/shadow/stack.h"
 #include "checkers/undefined/monitor.h"
@@ -29,7 +30,7 @@ const struct hooks hooks = {
                       leaks_check_at_exit, soundness_assert},
     .process_leaves = {closes_settle_before_leaving, patterns_check_before_leaving},
 
-    .module_is_met = {python_notice_module, cffi_notice_module},
+    .module_is_met = {python_notice_module, cffi_notice_module, checkpoint_notice_module},
     .module_is_unloaded = {callbacks_forget_library, regions_note_unloaded},
     .watched_block_is_freed = {inserted_forget_if_link_map, locks_check_free},
     .memory_is_short = {regions_help_out},

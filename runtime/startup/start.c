@@ -59,7 +59,6 @@ bool runtime_start(void)
     inserted_start();
     patterns_start();
     policy_start(has_built_in_checks);
-    checkpoint_begin_start_up(environment);
     python_probe_adjust_options();
     depot_start();
     quarantine_start();
@@ -70,6 +69,7 @@ bool runtime_start(void)
         signals_start();
     thread_begin(thread_next_number());
     policy_decide_opening();
+    checkpoint_begin_start_up(environment);
     descriptors_adopt_process();
     forks_start();
     errno = saved_errno;

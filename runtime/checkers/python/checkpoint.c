@@ -6,30 +6,54 @@
 #include "checkers/leaks/check.h"
 #include "checkers/leaks/young.h"
 #include "heap/patterns.h"
+#include "heap/policy.h"
+#include "heap/quarantine.h"
 #include "reporting/report.h"
 #include "session/session.h"
 #include "stacks/python/frames.h"
 #include "threads/thread.h"
 
 static bool is_starting_up;
+static enum guard later_guard;
 
 void checkpoint_begin_start_up(char *const *environment)
 {
-    is_starting_up =
-        options.guard == GUARD_ALL && environment_value(environment, START_UP_VARIABLE);
-    if (is_starting_up)
-        options.guard = GUARD_AUTO;
+    // Only its whole stack tells that a lost object was made by an import, and so is no leak.
+    is_starting_up = options.leaks != LEAKS_ALL && !policy_keeps_stacks_brief &&
+                     environment_value(environment, START_UP_VARIABLE);
+    if (!is_starting_up)
+        return;
+    later_guard = options.guard;
+    if (options.guard != GUARD_NONE)
+        options.guard = options.inserts_checks ? GUARD_NONE : GUARD_AUTO;
+    policy_keeps_stacks_brief = quarantine_is_short = true;
+    quarantine_set_limits();
+}
+
+static void end_start_up(void)
+{
+    if (!this_thread || !__atomic_exchange_n(&is_starting_up, false, __ATOMIC_ACQ_REL))
+        return;
+    options.guard = later_guard;
+    policy_keeps_stacks_brief = quarantine_is_short = false;
+    quarantine_set_limits();
+    if (later_guard != GUARD_ALL)
+        return;
+    int64_t *outcomes = this_thread->counters->outcomes;
+    outcomes[OUTCOME_START_UP] += outcomes[OUTCOME_NOT_CHOSEN];
+    outcomes[OUTCOME_NOT_CHOSEN] = 0;
+}
+
+void checkpoint_notice_module(const struct module_record *module, const struct segments *segments)
+{
+    (void)segments;
+    if (is_starting_up && !module->acts_for_caller && path_may_be_mine(module->path))
+        end_start_up();
 }
 
 INTERCEPTOR(void, redzone_end_start_up, void)
 {
-    if (!is_starting_up || !this_thread)
-        return;
-    is_starting_up = false;
-    options.guard = GUARD_ALL;
-    int64_t *outcomes = this_thread->counters->outcomes;
-    outcomes[OUTCOME_START_UP] += outcomes[OUTCOME_NOT_CHOSEN];
-    outcomes[OUTCOME_NOT_CHOSEN] = 0;
+    end_start_up();
 }
 
 // A mistake that an earlier test made with the same stack must fail this one too.
