@@ -31,15 +31,24 @@ INLINE struct slot block_starting_at(uintptr_t start)
     return span_at(start) ? slot_of(start) : foreign_slot_at(start);
 }
 
-// Tags in the top bits, and a pointer just past the end, keep a block alive too.
+// It reads no record of the heap's.
+INLINE struct slot any_slot_at(uintptr_t address)
+{
+    struct slot slot = address ? slot_at(address) : (struct slot){0};
+    return unlikely(foreign_slots.count) && !slot.span ? foreign_slot_holding(address) : slot;
+}
+
+// A pointer just past the end keeps a block alive too.
+INLINE bool block_is_kept_by(struct slot slot, uintptr_t address)
+{
+    return slot.block->state == BLOCK_STATE_LIVE && address - block_start(slot) <= block_size(slot);
+}
+
+// The top bits may hold a tag.
 INLINE struct slot block_pointed_at(uintptr_t word)
 {
-    struct slot slot = word ? slot_at(word & ADDRESS_MASK) : (struct slot){0};
-    if (unlikely(foreign_slots.count) && !slot.span)
-        return foreign_slot_holding(word & ADDRESS_MASK);
-    bool holds = slot.span && slot.block->state == BLOCK_STATE_LIVE &&
-                 (word & ADDRESS_MASK) - block_start(slot) <= block_size(slot);
-    return holds ? slot : (struct slot){0};
+    struct slot slot = any_slot_at(word & ADDRESS_MASK);
+    return slot.span && block_is_kept_by(slot, word & ADDRESS_MASK) ? slot : (struct slot){0};
 }
 
 // From the start of a block, which under --align 1 is not that of a word.

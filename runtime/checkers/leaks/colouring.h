@@ -23,6 +23,7 @@ extern struct scratch {
     size_t visit_count, leader_count, group_count, slot_mask;
     size_t followed;                // visits whose blocks have been searched for pointers
     size_t settled;                 // blocks that have been visited, as reached or as lost
+    struct stack_bounds live;       // where all blocks lie
     struct stack_bounds unreached;  // where such blocks lie, once the second look has begun
     bool has_objects, has_candidate;
 } scratch;

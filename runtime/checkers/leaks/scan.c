@@ -35,12 +35,38 @@ static bool is_dead_local(uintptr_t address)
     return poison == POISON_AFTER_RETURN || poison == POISON_AFTER_SCOPE;
 }
 
+// Pointers lead all over the heap. Each waits here while what it leads to is fetched.
+static struct {
+    struct waiting_pointer {
+        uintptr_t holder, address;
+        struct slot target;
+    } ring[32];
+    size_t first, end;
+} waiting;
+
+INLINE void follow_oldest_pointer(void)
+{
+    const struct waiting_pointer *oldest = &waiting.ring[waiting.first++ % COUNT_OF(waiting.ring)];
+    struct slot target = oldest->target;
+    if (COLOUR(target) == COLOUR_UNREACHED && block_is_kept_by(target, oldest->address) &&
+        may_own(oldest->holder, target))
+        visit(target, oldest->holder, COLOUR_REACHED, scratch.visit_count);
+}
+
 INLINE void reach_from(uintptr_t start, uintptr_t end, bool is_root)
 {
-    FOR_EACH_POINTER (at, target, start, end) {
-        if (COLOUR(target) == COLOUR_UNREACHED && !(is_root && is_dead_local(at)) &&
-            may_own(at, target))
-            visit(target, at, COLOUR_REACHED, scratch.visit_count);
+    uintptr_t low = scratch.live.low, width = scratch.live.high - low;
+    for (uintptr_t at = start; at + sizeof at <= end; at += sizeof at) {
+        uintptr_t address = safe_load(at) & ADDRESS_MASK;
+        struct slot target = address - low <= width ? any_slot_at(address) : (struct slot){0};
+        if (!target.span || (is_root && is_dead_local(at)))
+            continue;
+        __builtin_prefetch(target.block, 1);
+        __builtin_prefetch((void *)address);
+        if (waiting.end - waiting.first == COUNT_OF(waiting.ring))
+            follow_oldest_pointer();
+        waiting.ring[waiting.end++ % COUNT_OF(waiting.ring)] =
+            (struct waiting_pointer){at, address, target};
     }
 }
 
@@ -93,23 +119,12 @@ static NOINLINE void reach_from_bytes(uintptr_t start, uintptr_t end, bool is_ro
     }
 }
 
-// An array of pointers leads all over the heap, so ask for the records before waiting for any.
 static void reach_from_range(uintptr_t start, uintptr_t end, bool is_root)
 {
-    enum { STRIDE = 32 * sizeof start };
-    if (scratch.unreached.high) {
+    if (scratch.unreached.high)
         reach_from_bytes(start, end, is_root);
-        return;
-    }
-    for (; start < end; start += STRIDE) {
-        uintptr_t stop = smaller(start + STRIDE, end);
-        for (uintptr_t at = start; at + sizeof at <= stop; at += sizeof at) {
-            uintptr_t word = safe_load(at) & ADDRESS_MASK;
-            if (word)
-                __builtin_prefetch(slot_at(word).block, 1);
-        }
-        reach_from(start, stop, is_root);
-    }
+    else
+        reach_from(start, end, is_root);
 }
 
 static void reach_from_outside(uintptr_t start, uintptr_t end)
@@ -130,16 +145,24 @@ static void reach_from_root(uintptr_t start, uintptr_t end)
         blocks_scan_outside(start, end, reach_from_outside);
 }
 
+INLINE void widen(struct stack_bounds *bounds, struct slot slot)
+{
+    bounds->low = smaller(bounds->low, block_start(slot));
+    bounds->high = larger(bounds->high, block_end(slot));
+}
+
 // Visits the blocks that are roots by themselves, and leaves the rest unreached.
 static void begin_colouring(const struct world *world, struct scan_result *result)
 {
     size_t blocks = 0, bytes = 0;
+    struct stack_bounds live = {UINTPTR_MAX, 0};
     stack_id stack = 0;
     bool is_loaders = false;
     FOR_EACH_LIVE_BLOCK (slot) {
         struct block_record *block = slot.block;
         blocks++;
         bytes += block_size(slot);
+        widen(&live, slot);
         COLOUR(slot) = COLOUR_UNREACHED;
         INDEX(slot) = 0;
         // The loader's blocks hold thread-local storage, and it hides its pointers to them.
@@ -148,6 +171,8 @@ static void begin_colouring(const struct world *world, struct scan_result *resul
         if (unlikely(is_loaders || block->flags & BLOCK_IS_NO_LEAK))
             visit(slot, 0, COLOUR_REACHED, scratch.visit_count);
     }
+    scratch.live = live;
+    waiting.first = waiting.end;  // A scan that failed leaves some.
     result->live_blocks = blocks;
     result->live_bytes = bytes;
     if (world->count == 1 && this_thread && !this_thread->is_busy)
@@ -173,24 +198,32 @@ INLINE void reach_from_block(uintptr_t start, uintptr_t end)
         reach_from_integer(start, end);
     if (unlikely(scratch.has_objects))
         end = end_of_references(start, end);
-    if (likely(end - start <= 128 && !scratch.unreached.high))
-        reach_from(start, end, false);
-    else if (end - start > 128 && span_at(start) && span_at(start)->kind == SPAN_KIND_HUGE)
+    if (unlikely(end - start > 128) && span_at(start) && span_at(start)->kind == SPAN_KIND_HUGE)
         roots_visit_written(start, end, reach_from_root);
+    else if (unlikely(scratch.unreached.high))
+        reach_from_bytes(start, end, false);
     else
-        reach_from_range(start, end, false);
+        reach_from(start, end, false);
 }
 
 // Breadth first, so that each visit's holder is on a shortest chain from a root.
 static void follow_visits(bool keeps_visits)
 {
     enum { LOOKAHEAD = 12 };
-    for (size_t next = scratch.followed; next < scratch.visit_count;) {
+    for (size_t next = scratch.followed;;) {
+        while (next == scratch.visit_count && waiting.first != waiting.end)
+            follow_oldest_pointer();
+        if (next == scratch.visit_count)
+            break;
         struct visit visit = scratch.visits[next++];
-        if (next + LOOKAHEAD < scratch.visit_count)
-            __builtin_prefetch((void *)start_of(scratch.visits[next + LOOKAHEAD]));
-        else if (next == scratch.visit_count && !keeps_visits)
+        if (next + LOOKAHEAD < scratch.visit_count) {
+            struct visit later = scratch.visits[next + LOOKAHEAD];
+            size_t bytes = smaller(later.block >> ADDRESS_BITS, 256);
+            for (size_t at = 0; at < bytes; at += 64)
+                __builtin_prefetch((void *)(start_of(later) + at));
+        } else if (next == scratch.visit_count && !keeps_visits) {
             next = scratch.visit_count = 0;
+        }
         reach_from_block(start_of(visit), end_of(visit));
     }
     scratch.followed = scratch.visit_count;
@@ -314,8 +347,7 @@ static bool begin_second_look(void)
     FOR_EACH_LIVE_BLOCK (slot) {
         if (COLOUR(slot) != COLOUR_UNREACHED)
             continue;
-        unreached.low = smaller(unreached.low, block_start(slot));
-        unreached.high = larger(unreached.high, block_end(slot));
+        widen(&unreached, slot);
         has_candidate = has_candidate || could_be_finding(slot, INDEX(slot));
     }
     if (has_candidate)
