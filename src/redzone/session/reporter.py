@@ -147,12 +147,14 @@ class Reporter:
     def _listen(self) -> None:
         self._mailbox.open()
         self._is_open.set()
+        next_look = 0.0
         try:
             while (event := self._mailbox.event()) or not self._is_closing.is_set():
                 if event is None:
                     self._mailbox.wait(_MEMORY_WATCH_SECONDS)
-                    if not self._is_closing.is_set():
+                    if time.monotonic() >= next_look and not self._is_closing.is_set():
                         self.file.content.memory_is_low = self._memory.now() < self._least_free
+                        next_look = time.monotonic() + _MEMORY_WATCH_SECONDS / 2
                 elif event.trigger == Trigger.FINISH:
                     self.owners_status = event.facts.exit_status
                     self._is_for_fork_child = bool(event.circumstances & Circumstance.FORK_CHILD)
