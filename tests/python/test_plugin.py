@@ -428,3 +428,17 @@ def test_interrupt_hurries_the_report_of_leaks(project):
     body = "import time\ndef test_wait(): os.kill(os.getppid(), 2); time.sleep(2)"
     outcome, _ = project("-p", "hook", hook=hook, test_wait=body)
     assert "hurried" in outcome.stderr
+
+
+@pytest.mark.parametrize("settings", ["", "inserted-checks = false"])
+def test_native_code_in_a_plugin_has_whole_stacks_while_pytest_starts(settings, project):
+    early = """
+        def inner(): mistakes.overrun(FIXED)
+        def outer(): inner()
+        outer()
+    """
+    files = {"early": early, "test_good": "def test_good(): pass"}
+    outcome, _ = project("-p", "early", settings=settings, **files)
+    assert outcome.status == FOUND
+    assert re.search(r"outer +early.py:4", outcome.stderr.partition("allocated by")[2])
+    assert project("-p", "early", settings=settings, fixed=True, **files)[0].status == 0
