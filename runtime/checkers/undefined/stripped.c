@@ -32,8 +32,7 @@ static int32_t number_at(const uint8_t *place)
 
 static uintptr_t find_complaint(void)
 {
-    FOR_EACH_SEGMENT(each)
-    {
+    FOR_EACH_SEGMENT (each) {
         const uint8_t *found = each->p_type == PT_LOAD ? memmem(content_of(each), each->p_filesz,
                                                                 COMPLAINT, sizeof COMPLAINT - 1)
                                                        : NULL;
@@ -94,14 +93,12 @@ void stripped_ubsan_search(const Elf64_Ehdr *executable)
 {
     file = executable;
     const Elf64_Phdr *index = NULL;
-    FOR_EACH_SEGMENT(each)
-    {
+    FOR_EACH_SEGMENT (each) {
         if (each->p_type == PT_GNU_EH_FRAME && each->p_filesz > 12)
             index = each;
     }
     uintptr_t complaint = index ? find_complaint() : 0;
-    FOR_EACH_SEGMENT(each)
-    {
+    FOR_EACH_SEGMENT (each) {
         bool is_code = each->p_type == PT_LOAD && each->p_flags & PF_X;
         uintptr_t reference = complaint && is_code ? find_reference(each, complaint) : 0;
         if (reference)
