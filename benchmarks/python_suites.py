@@ -1,6 +1,6 @@
 """Real test suites under redzone and Valgrind. Prints wall time over native.
 
-Needs pytest, numpy with hypothesis, and greenlet with objgraph and psutil; and valgrind.
+Needs pytest, numpy with hypothesis, and valgrind.
 The extensions' suites need --sources: a folder of their unpacked sdists, each built in place.
 A suite must end as it does natively: a finding, or another count of passes, shows instead.
 """
@@ -13,13 +13,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import Command, Timing, print_header, print_row, time_in_turns
+from timing import Command, Timing, print_header, print_row, time_in_turns, time_once
 
 SUITES = {
     "indexing": "numpy._core.tests.test_indexing",
     "nditer": "numpy._core.tests.test_nditer",
     "fft": "numpy.fft",
-    "greenlet": "greenlet.tests",
 }
 EXTENSIONS = {
     "ujson": "tests/test_ujson.py",
@@ -27,13 +26,11 @@ EXTENSIONS = {
     "bitarray": "bitarray/test_bitarray.py",
 }
 TOOLS = ("redzone", "guards", "valgrind")
-TOO_SLOW = ("greenlet", "valgrind")  # It had not ended after four minutes.
 
 
 def command(tests: list[str], tool: str) -> Command:
     pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
     pytest += ["-m", "not slow"]  # one of numpy's takes 16 GB
-    pytest += ["-k", "not untracked_memory"]  # greenlet's wait for the process's size to settle
     valgrind = ["valgrind", "-q", "--leak-check=no", "--undef-value-errors=no"]
     return {
         "native": Command(pytest),
@@ -58,14 +55,12 @@ def main() -> None:
     parser.add_argument("--suites", nargs="+", choices=[*SUITES, *EXTENSIONS])
     parser.add_argument("--sources", type=lambda text: Path(text).absolute())
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
-    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     suites = arguments.suites or [*SUITES, *(EXTENSIONS if arguments.sources else ())]
     if not arguments.sources and not EXTENSIONS.keys().isdisjoint(suites):
         parser.error("an extension's suite needs --sources")
-    print_header("Suite", "tests", "native: s (MB)", *arguments.tools)
-    # greenlet's own leak checks repeat each test many times, and take minutes natively.
-    os.environ["GREENLET_SKIP_LEAKCHECKS"] = "1"
+    print_header("Suite", "tests", "native: s (MB)", *arguments.tools, "cold: extra s")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Away from any project's settings.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -73,15 +68,18 @@ def main() -> None:
             is_built = name in EXTENSIONS
             os.chdir(next(arguments.sources.glob(f"{name}-*/")) if is_built else folder)
             tests = [EXTENSIONS[name]] if is_built else ["--pyargs", SUITES[name]]
-            # The first native run also compiles what the others then find cached.
-            chosen = [each for each in arguments.tools if (name, each) != TOO_SLOW]
-            tools = ("warm-up", "native", *chosen)
-            commands = {t: command(tests, t.replace("warm-up", "native")) for t in tools}
-            runs = time_in_turns(commands, arguments.rounds)
+            os.environ["XDG_CACHE_HOME"] = f"{folder}/cache of {name}"
+            time_once(command(tests, "native"))  # compiles what the others then find cached
+            cold = time_once(command(tests, "redzone"))
+            tools = dict.fromkeys(("native", "redzone", *arguments.tools))
+            runs = time_in_turns({tool: command(tests, tool) for tool in tools}, arguments.rounds)
             native = runs["native"]
-            cells = (cell(runs[t], native) if t in chosen else "" for t in arguments.tools)
             print_row(
-                name, results(native), f"{native.seconds:.2f} ({native.peak_mb:,.0f})", *cells
+                name,
+                results(native),
+                f"{native.seconds:.2f} ({native.peak_mb:,.0f})",
+                *(cell(runs[tool], native) for tool in arguments.tools),
+                f"{cold.seconds - runs['redzone'].seconds:.1f}",
             )
 
 
