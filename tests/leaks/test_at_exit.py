@@ -74,6 +74,13 @@ def test_wrapper_of_malloc_is_neither_blamed_nor_offered_for_suppression(build, 
     assert '| char *name = xstrdup("name");' in outcome.stderr
 
 
+def test_wrapper_of_free_is_not_offered_for_suppression(build, checked):
+    program = build(HERE / "wrapped_free.c")
+    checked(program, "--fixed").assert_clean()
+    (finding,) = checked(program).findings
+    assert finding["suppression"] == "double-free:^tree_free$"
+
+
 def test_largest_comes_first(build, checked):
     findings = checked(build(PROGRAMS), "two_sizes").findings
     assert list(map(totals, findings)) == [[(1, 9000)], [(1, 10)]]

@@ -23,7 +23,7 @@ _CPP_HEADERS = r"/include/([\w-]+-linux-[\w-]+/)?c\+\+/"
 _CPP_LIBRARY_NAMES = ("std::", "__gnu_cxx::", "__gthread", "operator new", "operator delete")
 # A project's wrapper ends in such a name: xmalloc, g_malloc0, sqlite3Realloc. Those like
 # `tree_alloc` and `db_open` are left out, as they usually do more.
-_ACQUIRER = r"(?i)^(?!test)\w*?((m|c|re|z)alloc|strn?dup|memdup|memalign|fopen)\d*$"
+_ACQUIRER = r"^(?!test)\w*?((m|c|re|z)alloc|strn?dup|memdup|memalign|fopen)\d*$"
 
 
 @lru_cache(maxsize=2**12)
@@ -104,14 +104,24 @@ def past_wrappers(stack: Stack) -> Sequence[Frame]:
     return rest if users_frame(rest) else stack.frames
 
 
+def wrappers_of_free(allocated: Stack) -> set[str]:
+    """`tree_free` usually does more than free, unless the block came from a `tree_malloc`."""
+    wrappers = allocated.frames[: len(allocated.frames) - len(past_wrappers(allocated))]
+    return {re.sub(r"(m|c|re|z)alloc\d*$", "free", plain_name(each.function)) for each in wrappers}
+
+
 def _is_wrapper(frame: Frame) -> bool:
     return frame.language == "native" and (is_standard_library(frame) or _acquires(frame.function))
 
 
 @lru_cache(maxsize=2**12)
+def plain_name(function: str | None) -> str:
+    return bare_name(function or "").partition("(")[0].rpartition("::")[2].lower()
+
+
+@lru_cache(maxsize=2**12)
 def _acquires(function: str | None) -> bool:
-    name = bare_name(function or "").partition("(")[0].rpartition("::")[2]
-    return bool(re.match(_ACQUIRER, name))
+    return bool(re.match(_ACQUIRER, plain_name(function)))
 
 
 def blamed_frame(stack: Stack) -> Frame | None:

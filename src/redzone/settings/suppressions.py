@@ -11,7 +11,12 @@ from redzone.abi.launcher import ORIGINAL_SUFFIX
 from redzone.arguments import suggestion
 from redzone.errors import UsageError
 from redzone.frames.folding import without_start_up
-from redzone.frames.ownership import is_standard_library, past_wrappers
+from redzone.frames.ownership import (
+    is_standard_library,
+    past_wrappers,
+    plain_name,
+    wrappers_of_free,
+)
 from redzone.model import BAD_ACCESSES, Finding, Frame, Kind
 from redzone.settings.user_files import read_text
 
@@ -197,6 +202,9 @@ def suggest(finding: Finding) -> str | None:
     order = ("allocated", "error") if finding.noticed_late else ("error", "referenced", "allocated")
     stacks = [finding.stacks[name] for name in (*order, "freed") if name in finding.stacks]
     frames = [frame for stack in stacks for frame in without_start_up(past_wrappers(stack))]
+    allocated = finding.stacks.get("allocated")
+    shared = wrappers_of_free(allocated) if allocated else set()
+    frames = [frame for frame in frames if plain_name(frame.function) not in shared]
     frames.sort(key=is_standard_library)
     if finding.kind is Kind.ZOMBIE:
         frames = [*_miscounters(finding), *frames]
