@@ -106,7 +106,7 @@ INLINE size_t reach_of_span(const char *text, const char *set, bool stops_in_set
 INLINE size_t reach_of_match(const char *text, const char *wanted)
 {
     size_t at = 0, matched = 0;
-    for (size_t step = 0; step < SEARCHED_BYTES && wanted[matched]; step++) {
+    for (size_t step = 0; wanted && step < SEARCHED_BYTES && wanted[matched]; step++) {
         if (!text[at + matched])
             break;
         bool is_same = text[at + matched] == wanted[matched];
