@@ -18,6 +18,14 @@ void patterns_start(void)
         new_pattern = (struct new_pattern){options.fill, FILLED_BLOCK_BYTES};
 }
 
+void patterns_shorten(void)
+{
+    if (options.inserts_checks)
+        return;
+    freed_pattern.limit = 256;
+    new_pattern.limit = 4 * KB;
+}
+
 // The first byte that is not `byte`, walking from `at` by `direction`; 0 if there is none.
 static uintptr_t first_changed(uintptr_t at, size_t bytes, int direction, uint8_t byte)
 {

@@ -18,6 +18,8 @@ extern __attribute__((visibility("hidden"))) struct new_pattern {
 } new_pattern;
 
 void patterns_start(void);
+// Where poison does the checking, they need only cover the start of a block.
+void patterns_shorten(void);
 
 // A block and the slack on each side that holds REDZONE_BYTE.
 struct zones {

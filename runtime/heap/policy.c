@@ -1,6 +1,7 @@
 #include "heap/policy.h"
 
 #include "base/symbols.h"
+#include "heap/patterns.h"
 #include "heap/quarantine.h"
 
 #include <sys/auxv.h>
@@ -18,10 +19,12 @@ void policy_start(bool has_built_in_checks)
     enum { OPENING_OF_DEFAULT = 2048 };
     bool is_narrowed = options.guard_skip || options.guard_size_end || options.guard_modules[0];
     policy_moves_large_blocks = has_built_in_checks || options.inserts_checks;
-    // A fuzzer's short runs touch little of a large block, and would be mostly spent moving it.
+    // A fuzzer's short runs touch little of a large block, and would be mostly spent moving
+    // and filling it.
     if (has_built_in_checks && is_fuzzed()) {
         policy_moves_large_blocks = false;
         quarantine_least_big_slot = LEAST_MOVED_BLOCK;
+        patterns_shorten();
     }
     policy_keeps_stacks_brief = session_is_under_afl && !options.has_suppressions;
     if (options.guard != GUARD_DEFAULT)
