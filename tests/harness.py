@@ -90,6 +90,8 @@ def finish(process, stdin=b"", timeout=TIMEOUT):
     streams = process.communicate(stdin, timeout)
     stdout, stderr = ((data or b"").decode(errors="replace") for data in streams)
     sys.stderr.write(stderr)  # pytest shows it if the test fails.
+    # Whether a run says this depends on the cache and on the machine's load.
+    stderr = re.sub(r"redzone: preparing inserted checks for .*\n", "", stderr)
     return Outcome(process.returncode, stdout, stderr)
 
 

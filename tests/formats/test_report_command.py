@@ -51,7 +51,6 @@ def rebuilt(native, tmp_path):
 
 
 def test_the_text_is_that_of_the_run(bugs, redzone):
-    redzone("run", bugs, "stale_read")  # A first run may say that it is preparing its checks.
     run = redzone("run", "--json=r.json", bugs, "stale_read")
     again = redzone("report", "r.json")
     (ran,) = (line for line in again.stderr.splitlines(True) if line.startswith("redzone: ran "))
