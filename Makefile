@@ -34,7 +34,7 @@ benchmark: EXTRAS = [test,lint,full]
 benchmark: .venv-test/installed
 	$(BENCHMARK)/latencies.py
 	$(BENCHMARK)/unmodified.py
-	$(BENCHMARK)/unmodified.py --length 10 --rounds 1 --tools libasan auto none
+	$(BENCHMARK)/unmodified.py --length 10 --rounds 1 --tools redzone libasan auto
 	for name in preparing planted_bugs comparison rebuilt fuzzing python_suites leaks locks races uninitialized dumps log_points merging views; \
 		do $(BENCHMARK)/$$name.py || exit; done
 
