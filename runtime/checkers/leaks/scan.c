@@ -119,9 +119,9 @@ static NOINLINE void reach_from_bytes(uintptr_t start, uintptr_t end, bool is_ro
     }
 }
 
-static void reach_from_range(uintptr_t start, uintptr_t end, bool is_root)
+INLINE void reach_from_range(uintptr_t start, uintptr_t end, bool is_root)
 {
-    if (scratch.unreached.high)
+    if (unlikely(scratch.unreached.high))
         reach_from_bytes(start, end, is_root);
     else
         reach_from(start, end, is_root);
@@ -200,10 +200,8 @@ INLINE void reach_from_block(uintptr_t start, uintptr_t end)
         end = end_of_references(start, end);
     if (unlikely(end - start > 128) && span_at(start) && span_at(start)->kind == SPAN_KIND_HUGE)
         roots_visit_written(start, end, reach_from_root);
-    else if (unlikely(scratch.unreached.high))
-        reach_from_bytes(start, end, false);
     else
-        reach_from(start, end, false);
+        reach_from_range(start, end, false);
 }
 
 // Breadth first, so that each visit's holder is on a shortest chain from a root.

@@ -10,6 +10,7 @@
 #include "heap/quarantine.h"
 #include "reporting/report.h"
 #include "session/session.h"
+#include "stacks/owners.h"
 #include "stacks/python/frames.h"
 #include "threads/thread.h"
 
@@ -47,7 +48,7 @@ static void end_start_up(void)
 void checkpoint_notice_module(const struct module_record *module, const struct segments *segments)
 {
     (void)segments;
-    if (is_starting_up && !module->acts_for_caller && path_may_be_mine(module->path))
+    if (is_starting_up && module_may_be_mine((struct module_record *)module))
         end_start_up();
 }
 

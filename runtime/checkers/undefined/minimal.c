@@ -12,8 +12,7 @@
 
 bool minimal_ubsan_is_in(const struct link_map *module)
 {
-    struct symbols symbols = symbols_of(module);
-    return symbols_find(&symbols, "__ubsan_handle_add_overflow_minimal");
+    return module_symbol(module, "__ubsan_handle_add_overflow_minimal");
 }
 
 bool minimal_ubsan_returns_to(const void *return_address)

@@ -2,6 +2,7 @@
 #include "checkers/undefined/stripped.h"
 
 #include "checkers/undefined/names.h"
+#include "stacks/modules.h"
 
 #include <string.h>
 
@@ -11,12 +12,8 @@ static const char COMPLAINT[] = "((0 && \"Invalid arguments passed to " MONITOR_
 enum { LEA = 0x8d, RETURN = 0xc3, MOST_BETWEEN = 3 };
 
 static const Elf64_Ehdr *file;
+static struct segments segments;
 static Elf64_Sym question, monitor;
-
-#define FOR_EACH_SEGMENT(each)                                                        \
-    for (const Elf64_Phdr *each = (const void *)((const char *)file + file->e_phoff), \
-                          *end = each + file->e_phnum;                                \
-         each < end; each++)
 
 static const uint8_t *content_of(const Elf64_Phdr *segment)
 {
@@ -32,7 +29,7 @@ static int32_t number_at(const uint8_t *place)
 
 static uintptr_t find_complaint(void)
 {
-    FOR_EACH_SEGMENT (each) {
+    FOR_EACH_SEGMENT (each, segments) {
         const uint8_t *found = each->p_type == PT_LOAD ? memmem(content_of(each), each->p_filesz,
                                                                 COMPLAINT, sizeof COMPLAINT - 1)
                                                        : NULL;
@@ -92,13 +89,14 @@ static void search_before(const Elf64_Phdr *code, const Elf64_Phdr *index, uintp
 void stripped_ubsan_search(const Elf64_Ehdr *executable)
 {
     file = executable;
+    segments = (struct segments){(const void *)((const char *)file + file->e_phoff), file->e_phnum};
     const Elf64_Phdr *index = NULL;
-    FOR_EACH_SEGMENT (each) {
+    FOR_EACH_SEGMENT (each, segments) {
         if (each->p_type == PT_GNU_EH_FRAME && each->p_filesz > 12)
             index = each;
     }
     uintptr_t complaint = index ? find_complaint() : 0;
-    FOR_EACH_SEGMENT (each) {
+    FOR_EACH_SEGMENT (each, segments) {
         bool is_code = each->p_type == PT_LOAD && each->p_flags & PF_X;
         uintptr_t reference = complaint && is_code ? find_reference(each, complaint) : 0;
         if (reference)
